@@ -1,0 +1,1 @@
+//! The classical distributed algorithms of hustings, as state machines without I/O.

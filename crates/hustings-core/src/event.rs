@@ -1,0 +1,114 @@
+//! What a driver tells those who watch a run.
+
+use std::any::Any;
+
+use crate::{Message, Outcome, Port, Ticks};
+
+/// Something that happened at one node.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Event {
+    /// When, counted from the beginning of the run.
+    pub time: Ticks,
+    /// Where: the node's index in the network, not its id.
+    pub node: usize,
+    /// What.
+    pub what: Happening,
+}
+
+impl Event {
+    /// `what` happened at `node` at `time`.
+    pub fn new(time: Ticks, node: usize, what: Happening) -> Self {
+        Self { time, node, what }
+    }
+}
+
+/// The kinds of [`Event`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Happening {
+    /// The node started by itself.
+    Start,
+    /// It reported an outcome.
+    Report(Outcome),
+    /// It crashed, and will do nothing more.
+    Crash,
+    /// It sent a message.
+    Send(Packet),
+    /// It received one.
+    Deliver(Packet),
+    /// The message that it had just sent was lost on the link.
+    Lose(Packet),
+    /// Its timer ran out.
+    Timeout,
+    /// Its machine is in this state, as `Debug` shows it.
+    State(String),
+}
+
+/// A message as an observer sees it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Packet {
+    /// The port that it leaves or arrives on.
+    pub port: Port,
+    /// Its [`Message::kind`].
+    pub kind: &'static str,
+    /// The message as `Debug` shows it; empty below [`Detail::Contents`].
+    pub text: String,
+}
+
+impl Packet {
+    /// Describes `message`, on `port`, in so much detail.
+    pub fn new(port: Port, message: &impl Message, detail: Detail) -> Self {
+        let text = if detail >= Detail::Contents { format!("{message:?}") } else { String::new() };
+        Self { port, kind: message.kind(), text }
+    }
+}
+
+/// How much an [`Observer`] wants to see. Each level includes those before it, and costs more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Detail {
+    /// Starts, outcomes and crashes. Messages are only counted.
+    Outcomes,
+    /// Every message and timeout.
+    Traffic,
+    /// What each message holds.
+    Contents,
+    /// Each machine's state after each step.
+    States,
+}
+
+/// Watches a run. Events come one at a time, and never before those that caused them.
+pub trait Observer: Send {
+    /// How much it wants to see. This is asked once, before the run.
+    fn detail(&self) -> Detail;
+
+    /// Takes the next event.
+    fn observe(&mut self, event: &Event);
+}
+
+/// Why a driver stopped.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// No message was on its way and no timer was running.
+    Quiescent,
+    /// The nodes were still busy after this many messages and timeouts.
+    OutOfBudget(u64),
+    /// A handler panicked.
+    Panicked {
+        /// The index of its node.
+        node: usize,
+        /// What the panic said.
+        message: String,
+    },
+}
+
+impl Ending {
+    /// The ending for what `catch_unwind` caught from a handler of `node`.
+    pub fn panicked(node: usize, payload: &(dyn Any + Send)) -> Self {
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
+        Self::Panicked { node, message: text.unwrap_or("no message").to_owned() }
+    }
+}

@@ -1,0 +1,30 @@
+//! The vocabulary that algorithms, drivers and the collector share. Depend on `hustings`, which
+//! re-exports what users need.
+//!
+//! Two traits matter. A [`Protocol`] is one node's state machine: it does no I/O, and acts only
+//! through its [`Context`]. An [`Algorithm`] makes those machines, and states what they need, what
+//! they promise and what they may cost.
+
+mod algorithm;
+mod bound;
+mod event;
+mod knowledge;
+mod outcome;
+mod protocol;
+mod random;
+mod refusal;
+mod spec;
+mod tally;
+mod units;
+
+pub use algorithm::{Algorithm, Instance};
+pub use bound::{Bound, Facts, Measured, Quantity};
+pub use event::{Detail, Ending, Event, Happening, Observer, Packet};
+pub use knowledge::{Degree, Knowledge, LinkKey, LinkKeys, Neighbours, Seat, Size};
+pub use outcome::{Name, Outcome};
+pub use protocol::{Context, Driver, Message, Protocol};
+pub use random::{Purpose, Random, mix};
+pub use refusal::Refusal;
+pub use spec::{Family, Parameter, Promise, Shape, Spec, Starters, Timing, Winner};
+pub use tally::{KindCounts, Tally, Traffic};
+pub use units::{NodeId, Port, Ticks};

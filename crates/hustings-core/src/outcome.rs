@@ -1,0 +1,38 @@
+//! What nodes tell the collector.
+
+use crate::{NodeId, Port};
+
+/// Something that a node has concluded or done. Outcomes are all that the collector learns of it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// The node with this id leads. The leader reports its own id.
+    Leader(NodeId),
+    /// This anonymous node leads.
+    Lead,
+    /// Another node leads, and this anonymous node cannot name it.
+    Follow,
+    /// The link on this port belongs to the spanning tree. A root reports `None`; a tree that is
+    /// centred on a link has both its ends name that link.
+    Parent(Option<Port>),
+    /// This anonymous node has taken a name.
+    Named(Name),
+    /// A broadcast has reached this node, with this payload.
+    Informed(u64),
+    /// This starter has found the other one.
+    Met(NodeId),
+    /// This node has begun a round of a randomised algorithm, counting from 1.
+    Round(u32),
+    /// A figure that a [`Bound`](crate::Bound) is stated in, or that one limits.
+    Measure(&'static str, u64),
+}
+
+/// The name that an anonymous node ends with.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Name {
+    /// A number.
+    Number(u64),
+    /// The ports that lead from the root to the node.
+    Path(Box<[Port]>),
+}

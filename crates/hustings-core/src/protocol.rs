@@ -1,0 +1,194 @@
+//! A node's state machine, and the context through which it acts.
+
+use std::fmt::{self, Debug};
+use std::hash::Hash;
+
+use crate::{NodeId, Outcome, Port, Ticks};
+
+/// What the nodes of a [`Protocol`] send to each other: usually an enum.
+pub trait Message: Clone + Debug + Eq + Hash + Send + 'static {
+    /// The name under which this message is tallied, such as `"token"`.
+    fn kind(&self) -> &'static str;
+}
+
+/// One node's state machine.
+///
+/// A driver calls one handler at a time and lets it run to completion. Handlers must be
+/// deterministic and do no I/O, so that a seed fixes a run and the checker can copy, compare and
+/// hash states. There is no halting: a node that has finished ignores what still reaches it.
+pub trait Protocol: Clone + Debug + Eq + Hash + Send + 'static {
+    /// What these nodes send to each other.
+    type Message: Message;
+
+    /// The node starts by itself. This happens at most once, and never after a message has reached
+    /// the node unless [`Spec::starts_when_reached`](crate::Spec::starts_when_reached) is set.
+    fn start(&mut self, cx: &mut Context<'_, Self::Message>);
+
+    /// `message` has arrived on `port`.
+    fn receive(&mut self, port: Port, message: Self::Message, cx: &mut Context<'_, Self::Message>);
+
+    /// The node's timer has run out.
+    fn timeout(&mut self, cx: &mut Context<'_, Self::Message>) {
+        let _ = cx;
+    }
+}
+
+/// Carries out what a handler asks for. Implement it to run a [`Protocol`] on links of your own.
+pub trait Driver<M> {
+    /// How many ports the node has.
+    fn degree(&self) -> usize;
+
+    /// Sends `message` out of `port`.
+    fn send(&mut self, port: Port, message: M);
+
+    /// Sets the node's one timer to a span within these limits, both included, or cancels it.
+    fn set_timer(&mut self, span: Option<(Ticks, Ticks)>);
+
+    /// Draws uniformly from `0..values`, which is not empty, from the node's own random stream.
+    fn draw(&mut self, values: u64) -> u64;
+
+    /// Passes on what the node has concluded.
+    fn report(&mut self, outcome: Outcome);
+}
+
+/// All that a handler can do to the world.
+pub struct Context<'a, M> {
+    driver: &'a mut dyn Driver<M>,
+}
+
+impl<'a, M> Context<'a, M> {
+    /// A context whose effects go to `driver`.
+    #[inline]
+    pub fn new(driver: &'a mut dyn Driver<M>) -> Self {
+        Self { driver }
+    }
+
+    /// How many ports this node has.
+    #[inline]
+    pub fn degree(&self) -> usize {
+        self.driver.degree()
+    }
+
+    /// This node's ports, in order.
+    #[inline]
+    pub fn ports(&self) -> impl DoubleEndedIterator<Item = Port> + Clone + use<M> {
+        Port::all(self.degree())
+    }
+
+    /// Sends `message` out of `port`. A port that the node does not have fails the run.
+    #[inline]
+    pub fn send(&mut self, port: Port, message: M) {
+        self.driver.send(port, message);
+    }
+
+    /// Sends a copy of `message` out of each of `ports`.
+    pub fn send_each(&mut self, ports: impl IntoIterator<Item = Port>, message: M)
+    where
+        M: Clone,
+    {
+        for port in ports {
+            self.send(port, message.clone());
+        }
+    }
+
+    /// Sends a copy of `message` out of every port.
+    pub fn send_all(&mut self, message: M)
+    where
+        M: Clone,
+    {
+        self.send_each(self.ports(), message);
+    }
+
+    /// Sends a copy of `message` out of every port but `except`.
+    pub fn send_except(&mut self, except: impl Into<Option<Port>>, message: M)
+    where
+        M: Clone,
+    {
+        let except = except.into();
+        self.send_each(self.ports().filter(|&port| Some(port) != except), message);
+    }
+
+    /// Calls [`Protocol::timeout`] after `span`. A node has one timer, so this replaces any other.
+    ///
+    /// Messages that are due at the same moment arrive first.
+    pub fn set_timer(&mut self, span: impl Into<Ticks>) {
+        let span = span.into();
+        self.driver.set_timer(Some((span, span)));
+    }
+
+    /// Like [`set_timer`](Self::set_timer), after a random span. The machine never learns which,
+    /// so the checker need not branch on it as it does on a [`draw`](Self::draw).
+    pub fn set_timer_between(&mut self, least: impl Into<Ticks>, most: impl Into<Ticks>) {
+        let (least, most) = (least.into(), most.into());
+        self.driver.set_timer(Some((least, most.max(least))));
+    }
+
+    /// Stops the timer, if it is running.
+    pub fn cancel_timer(&mut self) {
+        self.driver.set_timer(None);
+    }
+
+    /// Draws uniformly from `0..values`, from this node's own random stream. No values give 0.
+    pub fn draw(&mut self, values: u64) -> u64 {
+        self.driver.draw(values.max(1))
+    }
+
+    /// Tells the collector what this node has concluded.
+    #[inline]
+    pub fn report(&mut self, outcome: Outcome) {
+        self.driver.report(outcome);
+    }
+
+    /// Reports that `leader` leads.
+    #[inline]
+    pub fn decide(&mut self, leader: NodeId) {
+        self.report(Outcome::Leader(leader));
+    }
+
+    /// Runs a part of this protocol that has messages of its own, which `wrap` makes into ours.
+    pub fn nest<N, T>(
+        &mut self,
+        wrap: impl FnMut(N) -> M,
+        part: impl FnOnce(&mut Context<'_, N>) -> T,
+    ) -> T {
+        part(&mut Context::new(&mut Nested { outer: self.driver, wrap }))
+    }
+
+    /// The driver behind this context, for a wrapper that passes most effects on.
+    pub fn driver(&mut self) -> &mut dyn Driver<M> {
+        self.driver
+    }
+}
+
+impl<M> Debug for Context<'_, M> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context").field("degree", &self.degree()).finish_non_exhaustive()
+    }
+}
+
+struct Nested<'a, M, F> {
+    outer: &'a mut dyn Driver<M>,
+    wrap: F,
+}
+
+impl<M, N, F: FnMut(N) -> M> Driver<N> for Nested<'_, M, F> {
+    fn degree(&self) -> usize {
+        self.outer.degree()
+    }
+
+    fn send(&mut self, port: Port, message: N) {
+        self.outer.send(port, (self.wrap)(message));
+    }
+
+    fn set_timer(&mut self, span: Option<(Ticks, Ticks)>) {
+        self.outer.set_timer(span);
+    }
+
+    fn draw(&mut self, values: u64) -> u64 {
+        self.outer.draw(values)
+    }
+
+    fn report(&mut self, outcome: Outcome) {
+        self.outer.report(outcome);
+    }
+}

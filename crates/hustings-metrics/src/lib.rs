@@ -1,0 +1,1 @@
+//! The independent collector of hustings: it verifies a run and holds it to its bounds.

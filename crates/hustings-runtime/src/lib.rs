@@ -1,0 +1,1 @@
+//! The node tasks, links, delays and clocks of hustings.
