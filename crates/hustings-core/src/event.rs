@@ -86,6 +86,11 @@ pub trait Observer: Send {
 
     /// Takes the next event.
     fn observe(&mut self, event: &Event);
+
+    /// Hears, now and then during a long run, about how many messages have been sent.
+    fn progress(&mut self, messages: u64) {
+        let _ = messages;
+    }
 }
 
 /// Why a driver stopped.

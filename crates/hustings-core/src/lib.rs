@@ -7,6 +7,7 @@
 
 mod algorithm;
 mod bound;
+mod choices;
 mod event;
 mod knowledge;
 mod outcome;

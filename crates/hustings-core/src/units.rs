@@ -77,6 +77,11 @@ impl fmt::Debug for Port {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Ticks(pub u128);
 
+impl Ticks {
+    /// The last moment of the virtual clock. A timer that is set for later never runs out.
+    pub const HORIZON: Self = Self(u128::MAX >> 1);
+}
+
 impl From<Duration> for Ticks {
     fn from(duration: Duration) -> Self {
         Self(duration.as_nanos())
