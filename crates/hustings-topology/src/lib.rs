@@ -1,3 +1,18 @@
-//! Network builders, port labellings, id layouts and graph file readers for hustings.
+//! Networks to run algorithms on. Depend on `hustings`, which re-exports what users need.
+//!
+//! A [`Topology`] describes a graph: a built-in family such as `ring:16`, or a file. A [`Network`]
+//! is a topology made ready for one run, with ports, ids and weights fixed by a seed.
 
+mod builders;
+mod dot;
 mod graph;
+mod ids;
+mod network;
+mod shape;
+mod topology;
+mod wiring;
+
+pub use ids::Ids;
+pub use network::{Link, Network, NetworkBuilder, Ports};
+pub use topology::Topology;
+pub use wiring::End;

@@ -1,0 +1,168 @@
+//! The description of a graph.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use hustings_core::{Refusal, Shape};
+use petgraph::unionfind::UnionFind;
+
+use crate::builders::Built;
+use crate::graph::{Graph, Vertex};
+use crate::wiring::Wiring;
+
+/// A graph to run on: one of a built-in family, or one read from a file. It is cheap to clone.
+///
+/// Parse one from `ring:N`, `path:N`, `star:N`, `tree:N` (random), `complete:N`, `chordal:N`
+/// (complete, with sense of direction), `bipartite:M`, `grid:WxH`, `torus:S`, `hypercube:D` or
+/// `random:N,E` (connected). The random ones take their links from the seed of each run.
+#[derive(Clone, Debug)]
+pub struct Topology(pub(crate) Source);
+
+#[derive(Clone, Debug)]
+pub(crate) enum Source {
+    Built(Built),
+    File(Arc<File>),
+}
+
+#[derive(Debug)]
+pub(crate) struct File {
+    name: String,
+    graph: Graph,
+    changes: Vec<String>,
+}
+
+impl Topology {
+    /// The member of a built-in `family`, such as `torus`, whose size is nearest to `nodes`.
+    /// A `random` graph gets two links for each node.
+    pub fn near(family: &str, nodes: usize) -> Result<Self, Refusal> {
+        Ok(Self(Source::Built(Built::near(family, nodes)?)))
+    }
+
+    /// Whether `name` is that of a built-in family, such as `ring`.
+    pub fn is_family(name: &str) -> bool {
+        Built::is_family(name)
+    }
+
+    /// How many nodes it has.
+    pub fn nodes(&self) -> usize {
+        match &self.0 {
+            Source::Built(built) => built.size().0 as usize,
+            Source::File(file) => file.graph.nodes.len(),
+        }
+    }
+
+    /// What had to be changed to make the file a simple graph, each as a short phrase.
+    pub fn changes(&self) -> &[String] {
+        self.file().map_or(&[], |file| &file.changes)
+    }
+
+    /// The number of nodes in each connected component, largest first.
+    pub fn component_sizes(&self) -> Vec<usize> {
+        let Some(file) = self.file() else { return vec![self.nodes()] };
+        let (_, mut sizes) = components(&file.graph);
+        sizes.retain(|&size| size > 0);
+        sizes.sort_unstable_by(|a, b| b.cmp(a));
+        sizes
+    }
+
+    /// The largest connected component; of several, the one that the file names first.
+    #[must_use]
+    pub fn largest_component(&self) -> Self {
+        let Some(file) = self.file() else { return self.clone() };
+        let (component_of, sizes) = components(&file.graph);
+        let largest = component_of.iter().rev().max_by_key(|&&component| sizes[component as usize]);
+        let keep = |node: usize| Some(&component_of[node]) == largest;
+        let graph = subgraph(&file.graph, keep);
+        let mut changes = file.changes.clone();
+        if graph.nodes.len() < self.nodes() {
+            let (kept, all) = (graph.nodes.len(), self.nodes());
+            changes.push(format!("kept the largest component, {kept} of {all} nodes"));
+        }
+        Self(Source::File(Arc::new(File { name: file.name.clone(), graph, changes })))
+    }
+
+    /// What the file calls the node with this index.
+    pub fn label(&self, node: usize) -> Option<&str> {
+        Some(&self.vertex(node)?.label)
+    }
+
+    /// Where the file puts the node with this index: x grows to the right and y upwards.
+    pub fn position(&self, node: usize) -> Option<(f64, f64)> {
+        self.vertex(node)?.position
+    }
+
+    pub(crate) fn wire(&self, shape: Shape, seed: u64) -> Wiring {
+        match &self.0 {
+            Source::Built(built) => built.wire(shape, seed),
+            Source::File(file) => {
+                let Graph { nodes, edges, weights } = &file.graph;
+                Wiring::from_edges(nodes.len(), edges, weights.as_deref())
+            }
+        }
+    }
+
+    pub(crate) fn built(&self) -> Option<Built> {
+        match self.0 {
+            Source::Built(built) => Some(built),
+            Source::File(_) => None,
+        }
+    }
+
+    fn file(&self) -> Option<&File> {
+        match &self.0 {
+            Source::Built(_) => None,
+            Source::File(file) => Some(file),
+        }
+    }
+
+    fn vertex(&self, node: usize) -> Option<&Vertex> {
+        self.file()?.graph.nodes.get(node)
+    }
+}
+
+impl FromStr for Topology {
+    type Err = Refusal;
+
+    fn from_str(text: &str) -> Result<Self, Refusal> {
+        Ok(Self(Source::Built(text.parse()?)))
+    }
+}
+
+/// Shows the spec, or the path of the file.
+impl fmt::Display for Topology {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Source::Built(built) => built.fmt(f),
+            Source::File(file) => file.name.fmt(f),
+        }
+    }
+}
+
+/// For each node, the node that stands for its component; and for each of those, its size.
+fn components(graph: &Graph) -> (Vec<u32>, Vec<usize>) {
+    let mut sets = UnionFind::new(graph.nodes.len());
+    for &(a, b) in &graph.edges {
+        sets.union(a, b);
+    }
+    let component_of = sets.into_labeling();
+    let mut sizes = vec![0; component_of.len()];
+    for &component in &component_of {
+        sizes[component as usize] += 1;
+    }
+    (component_of, sizes)
+}
+
+/// The part of `graph` on the nodes to `keep`, which must make up whole components.
+fn subgraph(graph: &Graph, keep: impl Fn(usize) -> bool) -> Graph {
+    let mut nodes = Vec::new();
+    let mut new_index = vec![0; graph.nodes.len()];
+    for (node, vertex) in graph.nodes.iter().enumerate().filter(|&(node, _)| keep(node)) {
+        new_index[node] = nodes.len() as u32;
+        nodes.push(vertex.clone());
+    }
+    let kept = || graph.edges.iter().enumerate().filter(|(_, (a, _))| keep(*a as usize));
+    let edges = kept().map(|(_, &(a, b))| (new_index[a as usize], new_index[b as usize])).collect();
+    let weights = graph.weights.as_ref().map(|all| kept().map(|(edge, _)| all[edge]).collect());
+    Graph { nodes, edges, weights }
+}
