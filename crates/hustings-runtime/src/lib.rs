@@ -1,1 +1,25 @@
-//! The node tasks, links, delays and clocks of hustings.
+//! The drivers that run state machines on a network. Depend on `hustings`, which re-exports what
+//! users need.
+//!
+//! Each takes a [`Plan`] and one machine for each node, tells an observer what happens, and gives
+//! back a [`Record`].
+//!
+//! | Driver | Clock | Nodes |
+//! |---|---|---|
+//! | [`simulate`] | virtual | a tokio task and an mpsc inbox each |
+//! | [`simulate_inline`] | virtual | one loop; the same trace as `simulate` |
+//! | [`run_live`] | real | a task and an inbox each, on any number of threads |
+
+mod crew;
+mod delay;
+mod live;
+mod plan;
+mod simulated;
+mod step;
+mod transit;
+mod witness;
+
+pub use delay::Delay;
+pub use live::run_live;
+pub use plan::{Links, Plan, Record};
+pub use simulated::{simulate, simulate_inline};

@@ -1,0 +1,66 @@
+//! What a driver is given, and what it gives back.
+
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use hustings_core::{Ending, Observer, Tally, Ticks};
+use hustings_topology::Network;
+
+use crate::Delay;
+
+/// Whether links keep messages in order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Links {
+    /// First in, first out: a quick message waits behind a slow one.
+    #[default]
+    Fifo,
+    /// Each message arrives after its own delay.
+    Reorder,
+}
+
+hustings_core::choices!(Links, "kind of link", { "fifo" => Fifo, "reorder" => Reorder });
+
+/// Everything about a run but its machines.
+#[derive(Clone)]
+pub struct Plan {
+    /// Where it runs.
+    pub network: Arc<Network>,
+    /// The source of delays, losses and the nodes' draws.
+    pub seed: u64,
+    /// When which node is told to start. Starts at time zero come before any delivery.
+    pub starts: Vec<(Ticks, usize)>,
+    /// Whether a start still counts at a node that a message has reached.
+    pub starts_when_reached: bool,
+    /// How long messages take.
+    pub delay: Delay,
+    /// Whether they may overtake.
+    pub links: Links,
+    /// When which node crashes.
+    pub crashes: Vec<(Ticks, usize)>,
+    /// The chance that a message is lost.
+    pub loss: f64,
+    /// How many messages and timeouts there may be before the run is given up.
+    pub budget: u64,
+    /// Who is told what happens.
+    pub observer: Arc<Mutex<dyn Observer>>,
+}
+
+impl fmt::Debug for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Plan").field("seed", &self.seed).finish_non_exhaustive()
+    }
+}
+
+/// How a run ended, and what it cost.
+#[derive(Clone, Debug)]
+pub struct Record {
+    /// Why it stopped.
+    pub ending: Ending,
+    /// What was counted.
+    pub tally: Tally,
+    /// On the virtual clock, the time of the last step.
+    pub virtual_time: Option<Ticks>,
+    /// On the virtual clock, a digest of every start, message and outcome, in order.
+    pub trace_hash: Option<u64>,
+}

@@ -1,0 +1,64 @@
+//! Passing events on to the observer and to the log.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use hustings_core::{Detail, Event, Happening, Observer, Ticks};
+use tracing::{Span, debug, debug_span};
+
+use crate::Plan;
+
+pub(crate) struct Witness {
+    observer: Arc<Mutex<dyn Observer>>,
+    /// What the observer wants.
+    observed: Detail,
+    /// What the observer and the log want between them.
+    detail: Detail,
+    /// A span for each node, or none at all if no subscriber would look at them.
+    spans: Vec<Span>,
+}
+
+impl Witness {
+    pub(crate) fn new(plan: &Plan) -> Self {
+        let spans = plan.network.ids().iter().map(|id| debug_span!("node", id = id.0));
+        let spans: Vec<Span> = spans.take_while(|span| !span.is_disabled()).collect();
+        let observed = lock(&plan.observer).detail();
+        let detail = if spans.is_empty() { observed } else { observed.max(Detail::Contents) };
+        Self { observer: Arc::clone(&plan.observer), observed, detail, spans }
+    }
+
+    #[inline]
+    pub(crate) fn detail(&self) -> Detail {
+        self.detail
+    }
+
+    pub(crate) fn tell(&self, time: Ticks, node: usize, what: Happening) {
+        if let Some(span) = self.spans.get(node) {
+            span.in_scope(|| log(time, &what));
+        }
+        let is_outcome = matches!(what, Happening::Start | Happening::Report(_) | Happening::Crash);
+        if is_outcome || self.observed >= Detail::Traffic {
+            lock(&self.observer).observe(&Event::new(time, node, what));
+        }
+    }
+
+    pub(crate) fn progress(&self, messages: u64) {
+        lock(&self.observer).progress(messages);
+    }
+}
+
+/// A panic under one of our locks is reported as the end of the run, so poisoning adds nothing.
+pub(crate) fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn log(Ticks(t): Ticks, what: &Happening) {
+    match what {
+        Happening::Send(packet) => debug!(t, port = packet.port.index(), "send {}", packet.text),
+        Happening::Deliver(packet) => {
+            debug!(t, port = packet.port.index(), "receive {}", packet.text)
+        }
+        Happening::Lose(packet) => debug!(t, port = packet.port.index(), "lose {}", packet.text),
+        Happening::Report(outcome) => debug!(t, "report {outcome:?}"),
+        other => debug!(t, "{other:?}"),
+    }
+}
