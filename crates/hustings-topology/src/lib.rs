@@ -8,11 +8,13 @@ mod dot;
 mod graph;
 mod ids;
 mod network;
+mod read;
 mod shape;
 mod topology;
 mod wiring;
 
 pub use ids::Ids;
 pub use network::{Link, Network, NetworkBuilder, Ports};
+pub use read::{Format, ReadError, ReadOptions};
 pub use topology::Topology;
 pub use wiring::End;

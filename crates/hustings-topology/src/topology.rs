@@ -1,6 +1,7 @@
 //! The description of a graph.
 
 use std::fmt;
+use std::path::Path;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -9,6 +10,7 @@ use petgraph::unionfind::UnionFind;
 
 use crate::builders::Built;
 use crate::graph::{Graph, Vertex};
+use crate::read::{ReadError, ReadOptions, Reading, read_file};
 use crate::wiring::Wiring;
 
 /// A graph to run on: one of a built-in family, or one read from a file. It is cheap to clone.
@@ -33,6 +35,16 @@ pub(crate) struct File {
 }
 
 impl Topology {
+    /// Reads a file in one of the [`Format`](crate::Format)s as a simple undirected graph.
+    ///
+    /// Direction and self-loops are dropped, and of parallel edges the lightest is kept.
+    /// [`changes`](Self::changes) tells of whatever was.
+    pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self, ReadError> {
+        let path = path.as_ref();
+        let Reading { graph, changes } = read_file(path, options)?;
+        Ok(Self(Source::File(Arc::new(File { name: path.display().to_string(), graph, changes }))))
+    }
+
     /// The member of a built-in `family`, such as `torus`, whose size is nearest to `nodes`.
     /// A `random` graph gets two links for each node.
     pub fn near(family: &str, nodes: usize) -> Result<Self, Refusal> {

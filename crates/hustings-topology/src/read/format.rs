@@ -1,0 +1,77 @@
+//! The file formats and their names.
+
+use std::fmt;
+use std::path::Path;
+use std::str::FromStr;
+
+use hustings_core::Refusal;
+
+use super::error::{Fault, quoted};
+
+/// A format of network files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// The Graph Modelling Language: `.gml`.
+    Gml,
+    /// GraphML: `.graphml` or `.xml`.
+    GraphMl,
+    /// The language of Graphviz: `.dot` or `.gv`.
+    Dot,
+    /// Node-link JSON, as NetworkX and D3 have it: `.json`.
+    Json,
+    /// A table with a row for each edge: `.csv` or `.tsv`.
+    Csv,
+    /// A line for each edge, with blanks between the columns: `.txt`, `.edges`, `.edgelist`, `.el`
+    /// or `.ncol`.
+    EdgeList,
+}
+
+const NAMES: [(&str, Format); 6] = [
+    ("gml", Format::Gml),
+    ("graphml", Format::GraphMl),
+    ("dot", Format::Dot),
+    ("json", Format::Json),
+    ("csv", Format::Csv),
+    ("edgelist", Format::EdgeList),
+];
+
+impl Format {
+    /// The format that the extension of `path` stands for.
+    pub(super) fn of(path: &Path) -> Result<Self, Fault> {
+        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let cause = match extension.as_str() {
+            "gml" => return Ok(Self::Gml),
+            "graphml" | "xml" => return Ok(Self::GraphMl),
+            "dot" | "gv" => return Ok(Self::Dot),
+            "json" => return Ok(Self::Json),
+            "csv" | "tsv" => return Ok(Self::Csv),
+            "txt" | "edges" | "edgelist" | "el" | "ncol" => return Ok(Self::EdgeList),
+            "gz" | "bz2" | "xz" | "zst" | "zip" | "graphmlz" => {
+                return Err(Fault::new("the file is compressed", "unpack it first"));
+            }
+            "xls" | "xlsx" | "ods" => {
+                return Err(Fault::new("the file is a spreadsheet", "save it as CSV"));
+            }
+            "" => "the file has no extension to tell its format".to_owned(),
+            other => format!("the extension {} is not that of a known format", quoted(other)),
+        };
+        let names = NAMES.map(|(name, _)| name).join(", ");
+        Err(Fault::new(cause, format!("give `--format` with one of {names}")))
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (name, _) = NAMES.iter().find(|(_, format)| format == self).ok_or(fmt::Error)?;
+        f.pad(name)
+    }
+}
+
+impl FromStr for Format {
+    type Err = Refusal;
+
+    fn from_str(name: &str) -> Result<Self, Refusal> {
+        Refusal::choose("format", &name.replace(['-', '_'], ""), &NAMES)
+    }
+}

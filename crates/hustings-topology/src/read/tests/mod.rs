@@ -1,0 +1,47 @@
+//! Tests of the readers, and what they share.
+
+mod corpus;
+
+use super::{Format, ReadError, ReadOptions, Reading, read_file};
+
+fn read_with(bytes: impl AsRef<[u8]>, options: &ReadOptions) -> Result<Reading, ReadError> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, bytes).unwrap();
+    read_file(file.path(), options)
+}
+
+fn read(format: Format, bytes: impl AsRef<[u8]>) -> Result<Reading, ReadError> {
+    read_with(bytes, &ReadOptions::default().format(format))
+}
+
+/// The edges by label, with their weights: `a-b:1 b-c:2.5`.
+fn edges(reading: &Reading) -> String {
+    let graph = &reading.graph;
+    let label = |node: u32| &graph.nodes[node as usize].label;
+    let edges = graph.edges.iter().enumerate().map(|(edge, &(a, b))| match &graph.weights {
+        Some(weights) => format!("{}-{}:{}", label(a), label(b), weights[edge]),
+        None => format!("{}-{}", label(a), label(b)),
+    });
+    edges.collect::<Vec<_>>().join(" ")
+}
+
+/// Each text must give the [`edges`] beside it.
+#[track_caller]
+fn assert_reads(format: Format, cases: &[(&str, &str)]) {
+    for (text, expected) in cases {
+        let found =
+            read(format, text).map_or_else(|error| error.to_string(), |reading| edges(&reading));
+        assert_eq!(found, *expected, "in {text:?}");
+    }
+}
+
+/// Each text must be refused at the line beside it (0 for none), for a cause with those words.
+#[track_caller]
+fn assert_refuses(format: Format, cases: &[(&str, usize, &str)]) {
+    for &(text, line, words) in cases {
+        let start: String = text.chars().take(200).collect();
+        let error = read(format, text).expect_err(&start);
+        assert!(error.cause().contains(words), "{error}, in {start:?}");
+        assert_eq!(error.line().unwrap_or(0), line, "{error}, in {start:?}");
+    }
+}
