@@ -1,0 +1,66 @@
+//! One node's part in an echo wave.
+//!
+//! A node explores every port but its parent's, and awaits one answer on each: an echo from a
+//! child, or an explorer of the same wave from any other neighbour.
+
+use hustings_core::{Context, Outcome, Port};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Wave {
+    parent: Option<Port>,
+    children: Vec<Port>,
+    awaited: usize,
+}
+
+impl Wave {
+    /// Joins the wave that came from `parent`, or with none opens one.
+    pub(crate) fn spread<M>(
+        parent: Option<Port>,
+        mut explore: impl FnMut(Port) -> M,
+        cx: &mut Context<'_, M>,
+    ) -> Self {
+        let mut awaited = 0;
+        for port in cx.ports().filter(|&port| Some(port) != parent) {
+            cx.send(port, explore(port));
+            awaited += 1;
+        }
+        Self { parent, children: Vec::new(), awaited }
+    }
+
+    /// An explorer has crossed ours, so that link closes a cycle.
+    pub(crate) fn crossed(&mut self) {
+        self.answered();
+    }
+
+    /// A child has echoed.
+    pub(crate) fn echoed(&mut self, child: Port) {
+        self.children.push(child);
+        self.answered();
+    }
+
+    fn answered(&mut self) {
+        self.awaited -= 1;
+        if self.is_complete() {
+            // What follows should not depend on the order in which the echoes came.
+            self.children.sort_unstable();
+        }
+    }
+
+    pub(crate) fn is_complete(&self) -> bool {
+        self.awaited == 0
+    }
+
+    pub(crate) fn parent(&self) -> Option<Port> {
+        self.parent
+    }
+
+    pub(crate) fn children(&self) -> &[Port] {
+        &self.children
+    }
+
+    /// Takes this wave's tree as the final one, and passes the `news` down it.
+    pub(crate) fn announce<M: Clone>(&self, news: M, cx: &mut Context<'_, M>) {
+        cx.report(Outcome::Parent(self.parent));
+        cx.send_each(self.children.iter().copied(), news);
+    }
+}
