@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fmt;
+use std::num::{IntErrorKind, ParseIntError};
 use std::str::FromStr;
 
 use hustings_core::{Purpose, Random, Refusal, Shape};
@@ -158,8 +159,7 @@ impl FromStr for Built {
             let fix = format!("write it like `{family}:{example}`");
             Refusal::new(format!("`{text}` does not give a size that a {family} can have"), fix)
         };
-        let sizes: Result<Vec<usize>, _> =
-            sizes.split(['x', ',']).map(|size| size.trim().parse()).collect();
+        let sizes: Result<Vec<usize>, _> = sizes.split(['x', ',']).map(parse_size).collect();
         let built = match (family, &sizes.map_err(|_| malformed())?[..]) {
             ("ring", &[n]) => Self::Ring(n),
             ("path", &[n]) => Self::Path(n),
@@ -193,6 +193,14 @@ impl fmt::Display for Built {
             Self::Hypercube { dimension } => write!(f, "hypercube:{dimension}"),
             Self::Random { nodes, edges } => write!(f, "random:{nodes},{edges}"),
         }
+    }
+}
+
+/// A size too large to count is still a size, and is refused as too large.
+fn parse_size(text: &str) -> Result<usize, ParseIntError> {
+    match text.trim().parse::<usize>() {
+        Err(error) if *error.kind() == IntErrorKind::PosOverflow => Ok(usize::MAX),
+        parsed => parsed,
     }
 }
 
