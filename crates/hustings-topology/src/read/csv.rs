@@ -5,8 +5,10 @@ use std::io::Read;
 use super::draft::Draft;
 use super::error::Fault;
 use super::header::named_ends;
+use super::python::dictionary;
 use super::table::{self, Row, SAMPLE_ROWS};
-use super::{Format, offset_in};
+use super::weight::number;
+use super::{Format, edge_list, offset_in};
 
 /// Where two fit equally well, the earlier wins: commas also occur in names and numbers.
 const SEPARATORS: [u8; 4] = *b"\t;,|";
@@ -14,9 +16,21 @@ const SEPARATORS: [u8; 4] = *b"\t;,|";
 pub(super) fn read(text: &str, draft: &mut Draft) -> Result<(), Fault> {
     let (separator, body) = match stated_separator(text) {
         Some(stated) => stated,
-        None => (separator(text)?, text),
+        None => match separator(text) {
+            Err(_) if is_numbers_and_blanks(text) => {
+                return table::read(text, edge_list::rows(text, false), Format::EdgeList, draft);
+            }
+            found => (found?, text),
+        },
     };
     table::read(text, rows(body, offset_in(text, body), separator), Format::Csv, draft)
+}
+
+/// Blanks may be part of a name, but between numbers they can only separate columns.
+fn is_numbers_and_blanks(text: &str) -> bool {
+    let is_numbers =
+        |row: Row| row.fields.len() > 1 && row.fields.iter().all(|field| number(field).is_some());
+    edge_list::rows(text, false).take(SAMPLE_ROWS).all(|row| row.is_ok_and(is_numbers))
 }
 
 /// The separator in Excel's `sep=;` line, and the text after that line.
@@ -52,7 +66,11 @@ fn separator(text: &str) -> Result<u8, Fault> {
 }
 
 /// The rows of `text`, which begins at `start` in the file.
-fn rows(text: &str, start: usize, separator: u8) -> impl Iterator<Item = Result<Row, Fault>> {
+pub(super) fn rows(
+    text: &str,
+    start: usize,
+    separator: u8,
+) -> impl Iterator<Item = Result<Row, Fault>> {
     // The csv crate lets an unclosed quote swallow the rest of the file. It then swallows this
     // last line too, which no text can contain.
     let marked = text.as_bytes().chain(&b"\n\0"[..]);
@@ -81,7 +99,14 @@ fn rows(text: &str, start: usize, separator: u8) -> impl Iterator<Item = Result<
             }
             _ => {}
         }
-        let row = Row { fields: record.iter().map(unpadded).collect(), attributes: Vec::new(), at };
+        let mut row =
+            Row { fields: record.iter().map(unpadded).collect(), attributes: Vec::new(), at };
+        if (row.field(2) == "{}" || row.field(2).starts_with("{'"))
+            && let Some(entries) = dictionary(&row.fields[2..].join(","))
+        {
+            row.attributes = entries;
+            row.fields.truncate(2);
+        }
         let is_comment =
             (rest.starts_with("# ") || rest.starts_with("% ")) && named_ends(&row).is_none();
         (row.filled() > 0 && !is_comment).then_some(Ok(row))

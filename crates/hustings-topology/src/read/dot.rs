@@ -279,7 +279,7 @@ fn appearance(attributes: &[Attribute<'_>]) -> Appearance {
         match (name.as_ref(), value.html) {
             ("label", true) => appearance.offer(name, &without_markup(&value.text)),
             // `\N` stands for the id, which is what a node without a label shows.
-            ("label", false) if value.text.contains("\\N") => {}
+            ("label", false) if value.text.split(r"\\").any(|part| part.contains(r"\N")) => {}
             ("label", false) => appearance.offer(name, &without_escapes(&value.text)),
             _ => appearance.offer(name, &value.text),
         }

@@ -6,7 +6,7 @@ use std::collections::hash_map::Entry;
 use super::Reading;
 use super::error::{Fault, counted, quoted};
 use super::node::{Appearance, label};
-use super::weight::{Scales, Weight};
+use super::weight::{Scales, Weight, number};
 use crate::graph::{Graph, MAX_EDGES, MAX_NODES, Vertex};
 
 /// The nodes and edges found so far. Every `at` is an offset into the file's text.
@@ -126,6 +126,7 @@ impl Draft {
 
     pub(super) fn finish(self) -> Result<Reading, Fault> {
         let Self { scales, directed, nodes, mut edges, mut changes, garbled, ids } = self;
+        changes.extend(lookalikes(&ids));
         drop(ids);
         if nodes.is_empty() {
             return Err(Fault::new("the file has no nodes", "give a file that holds a network"));
@@ -163,6 +164,16 @@ impl Draft {
         }
         Ok(Reading { graph: Graph { nodes, edges: pairs, weights }, changes })
     }
+}
+
+/// Ids are text, but a spreadsheet or a data frame may have written `7` as `7.0` in one column.
+fn lookalikes(ids: &HashMap<Box<str>, Known>) -> Option<String> {
+    let twins = ids.iter().filter(|(id, _)| id.contains(['.', ','])).filter_map(|(id, known)| {
+        let whole = number(id).filter(|number| number.fract() == 0.0)?.to_string();
+        ids.contains_key(whole.as_str()).then_some((known.index, whole, id))
+    });
+    let (_, whole, id) = twins.min()?;
+    Some(format!("took {} and {} for two nodes", quoted(&whole), quoted(id)))
 }
 
 /// Each pair of ends once, in the order of the file, and its least weight.

@@ -2,25 +2,45 @@
 
 use super::draft::Draft;
 use super::error::Fault;
+use super::header::named_ends;
+use super::python::dictionary;
 use super::table::{self, Row, SAMPLE_ROWS};
 use super::weight::number;
 use super::{Format, csv, offset_in};
 
 pub(super) fn read(text: &str, draft: &mut Draft) -> Result<(), Fault> {
-    let lines = text
-        .lines()
-        .map(str::trim)
-        .filter(|line| !line.is_empty() && !line.starts_with(['#', '%']));
-    let only_tabs = lines.clone().any(has_blanks_in_names);
-    let sample: Vec<&str> = lines.clone().take(SAMPLE_ROWS).collect();
+    if is_tab_table(text) {
+        return table::read(text, csv::rows(text, 0, b'\t'), Format::EdgeList, draft);
+    }
+    let only_tabs = lines(text).any(has_blanks_in_names);
+    let sample: Vec<&str> = lines(text).take(SAMPLE_ROWS).collect();
     if !only_tabs && 2 * sample.iter().filter(|line| is_csv(line)).count() > sample.len() {
         return csv::read(text, draft);
     }
     if text.starts_with("% bip") {
         draft.remark("took equal ids on the two sides of a bipartite network for one node");
     }
-    let rows = lines.map(|line| row(line, offset_in(text, line), only_tabs));
-    table::read(text, rows, Format::EdgeList, draft)
+    table::read(text, rows(text, only_tabs), Format::EdgeList, draft)
+}
+
+pub(super) fn rows(text: &str, only_tabs: bool) -> impl Iterator<Item = Result<Row, Fault>> {
+    lines(text).map(move |line| row(line, offset_in(text, line), only_tabs))
+}
+
+fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with(['#', '%']))
+}
+
+/// Whether a spreadsheet saved `text`: it has a header, and as many tabs in each line. A cell may
+/// then be empty or hold blanks.
+fn is_tab_table(text: &str) -> bool {
+    let tabs = |line: &str| line.matches('\t').count();
+    let mut lines = text.lines().filter(|line| !line.is_empty());
+    let width = lines.next().map_or(0, tabs);
+    let sample = csv::rows(text, 0, b'\t').take(SAMPLE_ROWS);
+    width > 1
+        && lines.all(|line| tabs(line) == width)
+        && sample.flatten().any(|row| named_ends(&row).is_some())
 }
 
 /// Whether `line` has tabs between its columns, and makes no sense if blanks separate them too.
@@ -73,37 +93,4 @@ fn row(line: &str, at: usize, only_tabs: bool) -> Result<Row, Fault> {
         rest = after.trim_start();
     }
     Ok(row)
-}
-
-/// The entries of the Python dictionary that `text` starts with, such as `{'weight': 3}`.
-fn dictionary(text: &str) -> Option<Vec<(String, String)>> {
-    let mut entries = Vec::new();
-    let (mut depth, mut quote, mut start) = (0_usize, None, 1);
-    let mut chars = text.char_indices();
-    while let Some((place, c)) = chars.next() {
-        match (quote, c) {
-            (Some(_), '\\') => _ = chars.next(),
-            (Some(open), _) => quote = quote.filter(|_| c != open),
-            (None, '\'' | '"') => quote = Some(c),
-            (None, '{' | '[' | '(') => depth += 1,
-            (None, ',' | '}') if depth == 1 => {
-                let entry = text[start..place].split_once(':');
-                entries.extend(entry.map(|(name, value)| (literal(name), literal(value))));
-                start = place + 1;
-                if c == '}' {
-                    return Some(entries);
-                }
-            }
-            (None, '}' | ']' | ')') => depth = depth.checked_sub(1)?,
-            (None, _) => {}
-        }
-    }
-    None
-}
-
-/// What a Python literal holds: `'a'` gives `a`, `np.float64(2.5)` gives `2.5`, `None` nothing.
-fn literal(text: &str) -> String {
-    let text = text.trim();
-    let wrapped = || text.strip_prefix("np.")?.split_once('(')?.1.strip_suffix(')');
-    if text == "None" { "" } else { wrapped().unwrap_or(text).trim_matches(['\'', '"']) }.to_owned()
 }

@@ -88,7 +88,10 @@ impl Fault {
 
 /// Text from a file, made fit for a message: short, on one line, and in backticks.
 pub(super) fn quoted(text: &str) -> String {
-    format!("`{}`", one_line(text, 40))
+    match text.parse::<char>() {
+        Ok(unseen) if unseen.is_control() => format!("the character U+{:04X}", u32::from(unseen)),
+        _ => format!("`{}`", one_line(text, 40)),
+    }
 }
 
 /// The first `most` characters of `text`, with blanks for control characters.

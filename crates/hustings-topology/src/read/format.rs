@@ -23,7 +23,7 @@ pub enum Format {
     /// A table with a row for each edge: `.csv` or `.tsv`.
     Csv,
     /// A line for each edge, with blanks between the columns: `.txt`, `.edges`, `.edgelist`, `.el`
-    /// or `.ncol`.
+    /// or `.ncol`, and KONECT's `out.NAME`.
     EdgeList,
 }
 
@@ -52,6 +52,10 @@ impl Format {
             }
             "xls" | "xlsx" | "ods" => {
                 return Err(Fault::new("the file is a spreadsheet", "save it as CSV"));
+            }
+            // KONECT names its files like `out.facebook`.
+            _ if path.file_stem().is_some_and(|stem| stem == "out") && !extension.is_empty() => {
+                return Ok(Self::EdgeList);
             }
             "" => "the file has no extension to tell its format".to_owned(),
             other => format!("the extension {} is not that of a known format", quoted(other)),

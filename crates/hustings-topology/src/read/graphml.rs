@@ -120,7 +120,15 @@ impl Parser<'_, '_> {
         node.attributes.iter().for_each(|(name, value)| appearance.offer(name, value));
         while let Some(child) = self.xml.child()? {
             if child.name == "data" {
-                let text = self.drawing(&mut appearance)?;
+                let text = self.data(&mut |part, text| match part.name.as_str() {
+                    "nodelabel" => appearance.offer("label", text),
+                    "geometry" => {
+                        for (name, value) in &part.attributes {
+                            appearance.offer_drawn(name, value);
+                        }
+                    }
+                    _ => {}
+                })?;
                 appearance.offer(self.nodes.name(&child)?, &text);
             } else {
                 self.element(&child)?;
@@ -130,19 +138,12 @@ impl Parser<'_, '_> {
         Ok(())
     }
 
-    /// Closes an element and returns its own text. Looks in it for what yEd says of a node.
-    fn drawing(&mut self, appearance: &mut Appearance) -> Result<String, Fault> {
+    /// Closes an element and returns its own text. `visit` sees each element in it, with its text.
+    fn data(&mut self, visit: &mut impl FnMut(&Element, &str)) -> Result<String, Fault> {
         let mut text = String::new();
         while let Some(child) = self.xml.child_after(&mut text)? {
-            let inner = self.drawing(appearance)?;
-            match child.name.as_str() {
-                "nodelabel" => appearance.offer("label", &inner),
-                "geometry" => child
-                    .attributes
-                    .iter()
-                    .for_each(|(name, value)| appearance.offer_drawn(name, value)),
-                _ => {}
-            }
+            let inner = self.data(visit)?;
+            visit(&child, &inner);
         }
         Ok(text)
     }
@@ -161,8 +162,17 @@ impl Parser<'_, '_> {
         }
         while let Some(child) = self.xml.child()? {
             if child.name == "data" {
-                let text = self.xml.close()?;
-                self.draft.scales.offer(&mut weight, self.edges.name(&child)?, &text, child.at)?;
+                let mut label = None;
+                let text = self.data(&mut |part, text| {
+                    if part.name == "edgelabel" {
+                        label.get_or_insert_with(|| text.to_owned());
+                    }
+                })?;
+                let (name, text) = match label {
+                    Some(label) => ("label", label),
+                    None => (self.edges.name(&child)?, text),
+                };
+                self.draft.scales.offer(&mut weight, name, &text, child.at)?;
             } else {
                 self.element(&child)?;
             }

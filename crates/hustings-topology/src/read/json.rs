@@ -24,11 +24,16 @@ const LINKS: &[&str] = &["links", "edges"];
 pub(super) fn read(text: &str, draft: &mut Draft) -> Result<(), Fault> {
     check_depth(text)?;
     let root = serde_json::from_str(text).map_err(|error| syntax(text, &error))?;
-    let mut graph = Json { file: text, raw: root }.object("the file")?;
+    let root = Json { file: text, raw: root };
+    let mut graph = if root.is_list() {
+        Object(vec![("links".to_owned(), root)])
+    } else {
+        root.object("the file")?
+    };
     if !graph.has(LINKS)
-        && let Some(inner) = graph.take(&["graph"])
+        && let Some(inner) = graph.take(&["elements", "graph"])
     {
-        graph = inner.object("`graph`")?;
+        graph = inner.object("the graph")?;
     }
     draft.directed = graph.take(&["directed"]).is_some_and(|flag| flag.text() == "true");
     let links =

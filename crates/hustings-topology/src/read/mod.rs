@@ -15,6 +15,7 @@ mod graphml;
 mod header;
 mod json;
 mod node;
+mod python;
 mod table;
 #[cfg(test)]
 mod tests;

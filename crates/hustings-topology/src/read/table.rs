@@ -64,7 +64,7 @@ pub(super) fn read(
     if !text.ends_with('\n') {
         shape.check_last_row()?;
     }
-    if table.header.is_none() && draft.first_edge_is_apart() {
+    if table.header.is_none() {
         shape.check_first_row(draft)?;
     }
     Ok(())
@@ -121,7 +121,7 @@ impl Table {
             return Err(Fault::at(
                 row.at,
                 cause,
-                "put double quotes around a field that holds the separator",
+                "name every column in the header, and put double quotes around a field that holds the separator",
             ));
         }
         let columns = header.fields.iter().zip(&row.fields).enumerate();
@@ -142,10 +142,12 @@ struct Shape {
     last: Option<Row>,
     /// The fewest fields in any row between them.
     narrowest: Option<usize>,
+    rows: usize,
 }
 
 impl Shape {
     fn add(&mut self, row: Row) {
+        self.rows += 1;
         if self.first.is_none() {
             self.first = Some(row);
         } else if let Some(previous) = self.last.replace(row) {
@@ -169,13 +171,19 @@ impl Shape {
         }
     }
 
-    /// A first row whose nodes are in no other row may be a title or a header.
+    /// A first row whose nodes are in no other row may be a title or a header, and one that ends
+    /// in the number of the other rows may count them.
     fn check_first_row(&self, draft: &mut Draft) -> Result<(), Fault> {
         let (Some(first), Some(last)) = (&self.first, &self.last) else { return Ok(()) };
-        if number(first.field(0)).is_some() {
+        let row = quoted(&first.fields.join(" "));
+        if self.is_short(first, last) && first.field(1).parse() == Ok(self.rows - 1) {
+            let cause =
+                format!("{row} may count the nodes and edges, or be an edge without a weight");
+            return Err(Fault::at(first.at, cause, "remove it, or give it a weight"));
+        }
+        if number(first.field(0)).is_some() || !draft.first_edge_is_apart() {
             return Ok(());
         }
-        let row = quoted(&first.fields.join(" "));
         if self.is_short(first, last) {
             let cause = format!("{row} may be a title or an edge without a weight");
             return Err(Fault::at(first.at, cause, "remove it, or give it a weight"));

@@ -3,7 +3,9 @@
 use super::error::{Fault, quoted};
 
 /// How many attribute names a message lists.
-const MAX_NAMES: usize = 16;
+const MAX_NAMES: usize = 24;
+/// A name from a header or a key is met again at every edge, so a long one would be slow to compare.
+const MAX_NAME_BYTES: usize = 200;
 
 /// The weight of one edge, from those of its attributes that have been seen so far.
 #[derive(Clone, Copy, Debug, Default)]
@@ -50,7 +52,7 @@ impl Scales {
         at: usize,
     ) -> Result<(), Fault> {
         if self.names.len() < MAX_NAMES
-            && !name.is_empty()
+            && (1..=MAX_NAME_BYTES).contains(&name.len())
             && !self.names.iter().any(|known| known == name)
         {
             self.names.push(name.to_owned());

@@ -22,6 +22,27 @@ fn forest(graph: &Graph) -> (usize, f64) {
     (graph.nodes.len() - edges.len(), edges.iter().map(|(weight, _)| weight).sum())
 }
 
+/// The weights of the trees are from Prim's algorithm, run apart from this crate.
+#[test]
+fn the_samples_are_connected_and_need_no_change() {
+    let samples = [
+        ("europe.gml", 50, 90, 14279.0),
+        ("datacentre.csv", 12, 16, 25.9),
+        ("round-table.dot", 8, 8, 7.0),
+    ];
+    for (name, nodes, edges, tree) in samples {
+        let reading = read_file(&from_root("samples").join(name), &ReadOptions::default()).unwrap();
+        let (components, weight) = forest(&reading.graph);
+        assert_eq!(
+            (reading.graph.nodes.len(), reading.graph.edges.len(), components),
+            (nodes, edges, 1),
+            "{name}"
+        );
+        assert!((weight - tree).abs() < 1e-9, "{name}: {weight}");
+        assert_eq!(reading.changes, [""; 0], "{name}");
+    }
+}
+
 #[test]
 fn real_files_give_the_expected_counts_and_weights() {
     let folder = from_root("../shared/topologies");

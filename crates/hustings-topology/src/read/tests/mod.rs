@@ -1,8 +1,15 @@
 //! Tests of the readers, and what they share.
 
 mod corpus;
+mod files;
+mod languages;
+mod properties;
+mod tables;
 
-use super::{Format, ReadError, ReadOptions, Reading, read_file};
+use super::{Format, MAX_BYTES, ReadError, ReadOptions, Reading, read_file};
+
+const FORMATS: [Format; 6] =
+    [Format::Gml, Format::GraphMl, Format::Dot, Format::Json, Format::Csv, Format::EdgeList];
 
 fn read_with(bytes: impl AsRef<[u8]>, options: &ReadOptions) -> Result<Reading, ReadError> {
     let file = tempfile::NamedTempFile::new().unwrap();
@@ -44,4 +51,9 @@ fn assert_refuses(format: Format, cases: &[(&str, usize, &str)]) {
         assert!(error.cause().contains(words), "{error}, in {start:?}");
         assert_eq!(error.line().unwrap_or(0), line, "{error}, in {start:?}");
     }
+}
+
+#[track_caller]
+fn assert_changes(format: Format, text: &str, changes: &[&str]) {
+    assert_eq!(read(format, text).unwrap().changes, changes, "in {text:?}");
 }
