@@ -35,7 +35,7 @@ pub(super) fn read(text: &str, draft: &mut Draft) -> Result<(), Fault> {
     match tokens.next {
         Token::End => {}
         Token::Symbol("strict" | "graph" | "digraph") => {
-            draft.remark("ignored every graph but the first")
+            draft.remark("ignored every graph but the first");
         }
         _ => return Err(tokens.expected("nothing after the graph's closing `}`")),
     }

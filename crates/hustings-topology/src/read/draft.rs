@@ -147,7 +147,7 @@ impl Draft {
         let weighted = weighed > 0 && weighed == edges.len();
         match edges.iter().find(|edge| edge.weight.is_none()) {
             Some(bare) => {
-                changes.extend(scales.go_without(weighed, edges.len(), bare.at as usize)?)
+                changes.extend(scales.go_without(weighed, edges.len(), bare.at as usize)?);
             }
             None => scales.check_notation()?,
         }
@@ -168,9 +168,9 @@ impl Draft {
 
 /// Ids are text, but a spreadsheet or a data frame may have written `7` as `7.0` in one column.
 fn lookalikes(ids: &HashMap<Box<str>, Known>) -> Option<String> {
-    let twins = ids.iter().filter(|(id, _)| id.contains(['.', ','])).filter_map(|(id, known)| {
+    let twins = ids.iter().filter_map(|(id, known)| {
         let whole = number(id).filter(|number| number.fract() == 0.0)?.to_string();
-        ids.contains_key(whole.as_str()).then_some((known.index, whole, id))
+        (*whole != **id && ids.contains_key(whole.as_str())).then_some((known.index, whole, id))
     });
     let (_, whole, id) = twins.min()?;
     Some(format!("took {} and {} for two nodes", quoted(&whole), quoted(id)))

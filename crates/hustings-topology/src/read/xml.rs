@@ -77,7 +77,7 @@ impl<'a> Xml<'a> {
                 Event::Text(part) => text.push_str(&part),
                 Event::CData(part) => text.push_str(&part),
                 Event::GeneralRef(name) => {
-                    text.push_str(&self.expand(&format!("&{};", &*name), at)?)
+                    text.push_str(&self.expand(&format!("&{};", &*name), at)?);
                 }
                 Event::DocType(doctype) => self.declare_entities(&doctype, at)?,
                 _ => {}

@@ -114,6 +114,7 @@ fn every_change_and_guess_is_told() {
     );
     assert_changes(Csv, "a,b,\nb,c,2\n", &["ignored `weight`, which only 1 of 2 edges have"]);
     assert_changes(Csv, "Roads\nfrom,to\na,b\n", &["skipped 1 line above the table"]);
+    assert_changes(EdgeList, "1 1e+05\n100000 2\n", &["took `100000` and `1e+05` for two nodes"]);
     assert_changes(Csv, "1,2.0\n2,3.0\n", &["took `2` and `2.0` for two nodes"]);
     assert_changes(
         Csv,
