@@ -5,6 +5,7 @@
 //! lg is the logarithm to base 2, rounded down.
 
 pub mod graph;
+pub mod resource;
 pub mod ring;
 
 pub use graph::echo::Echo;
