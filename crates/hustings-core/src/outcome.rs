@@ -29,7 +29,6 @@ pub enum Outcome {
 
 /// The name that an anonymous node ends with.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
 pub enum Name {
     /// A number.
     Number(u64),

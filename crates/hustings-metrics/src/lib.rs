@@ -1,1 +1,18 @@
-//! The independent collector of hustings: it verifies a run and holds it to its bounds.
+//! The collector, which verifies a run. Depend on `hustings`, which re-exports what users need.
+//!
+//! It is independent of the algorithms: it sees the network, the driver's counts and the outcomes
+//! that nodes report, and never a machine's state. What it remembers of a node is a [`Standing`].
+//! A [`Judge`] holds the standings against the promises, for a [`Collector`] at the end of a run
+//! and for the checker in every state.
+
+mod collector;
+mod costs;
+mod judge;
+mod promises;
+mod report;
+mod standing;
+
+pub use collector::{Collector, Conclusion};
+pub use judge::{Findings, Judge};
+pub use report::{BoundCheck, Messages, NodeName, NodeTraffic, Report, Time, Tree, Verdict};
+pub use standing::Standing;

@@ -1,0 +1,198 @@
+//! Watching one run, and writing its report.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use hustings_core::{
+    Bound, Detail, Ending, Event, Facts, Happening, Observer, Outcome, Promise, Quantity, Spec,
+    Tally, Ticks, Timing,
+};
+use hustings_topology::Network;
+
+use crate::costs::{Costs, unused_links};
+use crate::judge::Scene;
+use crate::promises::{leader, tree};
+use crate::{
+    BoundCheck, Findings, Judge, Messages, NodeName, NodeTraffic, Report, Standing, Time, Tree,
+    Verdict,
+};
+
+/// The [`Observer`] that verifies a run.
+#[derive(Debug)]
+pub struct Collector {
+    spec: Spec,
+    network: Arc<Network>,
+    standings: Vec<Standing>,
+    costs: Costs,
+}
+
+/// What the driver knows when the run is over.
+#[derive(Debug)]
+pub struct Conclusion {
+    /// The seed of the run.
+    pub seed: u64,
+    /// Why it stopped.
+    pub ending: Ending,
+    /// What was counted.
+    pub tally: Tally,
+    /// On the virtual clock, the time of the last step.
+    pub virtual_time: Option<Ticks>,
+    /// How long it really took.
+    pub wall_time: Duration,
+    /// On the virtual clock, a digest of the trace.
+    pub trace_hash: Option<u64>,
+}
+
+impl Observer for Collector {
+    fn detail(&self) -> Detail {
+        Detail::Outcomes
+    }
+
+    #[inline]
+    fn observe(&mut self, &Event { time, node, ref what, .. }: &Event) {
+        self.standings[node].note(what);
+        let costs = &mut self.costs;
+        match *what {
+            Happening::Start => {
+                costs.first_start.get_or_insert(time);
+                costs.last_start = time;
+            }
+            Happening::Report(Outcome::Round(round)) => costs.rounds.add(round.into()),
+            Happening::Report(Outcome::Measure(name, value)) => {
+                costs.measures.entry(name).or_default().add(value);
+            }
+            Happening::Report(_) => costs.last_result = time,
+            _ => {}
+        }
+    }
+}
+
+impl Collector {
+    /// A collector for one run of the algorithm that `spec` describes.
+    pub fn new(spec: Spec, network: Arc<Network>) -> Self {
+        let standings = vec![Standing::default(); network.nodes()];
+        Self { spec, network, standings, costs: Costs::default() }
+    }
+
+    /// Judges the run, and holds it to the `bounds` that its facts give.
+    pub fn report(&self, end: Conclusion, bounds: impl FnOnce(&Facts) -> Vec<Bound>) -> Report {
+        let scene = self.scene();
+        let nodes = self.network.ids().iter().zip(&self.standings);
+        let initiators = nodes.filter(|(_, standing)| standing.started).map(|(id, _)| id.0);
+        let facts = self.costs.facts(&self.network, initiators.clone());
+        let bounds = bounds(&facts);
+        let (verdict, violations, checks) = self.verify(&end, &bounds);
+
+        let leaders = leader::leaders(scene).count();
+        let leader = leader::leaders(scene).next().filter(|_| leaders == 1);
+        let label = leader.and_then(|(node, _)| self.network.topology().label(node));
+        Report {
+            algorithm: self.spec.name,
+            topology: self.network.topology().to_string(),
+            seed: end.seed,
+            nodes: self.network.nodes(),
+            edges: self.network.edges(),
+            initiators: initiators.count(),
+            verdict,
+            violations,
+            leader: leader.map(|(_, id)| id.0),
+            leader_label: label.map(str::to_owned),
+            leaders,
+            rounds: (facts.rounds.count > 0).then_some(facts.rounds.peak),
+            messages: self.messages(&end.tally, &bounds),
+            bounds: checks,
+            time: self.time(&end),
+            tree: self.tree(),
+            names: self.names(),
+            trace_hash: end.trace_hash.map(|hash| format!("{hash:016x}")),
+        }
+    }
+
+    fn verify(
+        &self,
+        end: &Conclusion,
+        bounds: &[Bound],
+    ) -> (Verdict, Vec<String>, Vec<BoundCheck>) {
+        let judge = Judge::new(&self.network, &self.spec.promises);
+        let at_rest = end.ending == Ending::Quiescent;
+        let Findings { mut violations, mut stalls } =
+            if at_rest { judge.at_rest(&self.standings) } else { judge.midway(&self.standings) };
+
+        let whole = at_rest && stalls.is_empty() && !self.standings.iter().any(|node| node.crashed);
+        if whole && self.spec.promises.contains(&Promise::EveryLinkUsed) {
+            violations.extend(unused_links(&self.network, &end.tally));
+        }
+        let check = |&bound| self.costs.check(bound, &end.tally, whole);
+        let checks: Vec<BoundCheck> = bounds.iter().filter_map(check).collect();
+        let broken = checks.iter().filter(|check| !check.held).map(BoundCheck::to_string);
+
+        let mut unfinished = Verdict::Stalled;
+        match &end.ending {
+            Ending::Quiescent => violations.extend(broken),
+            Ending::Panicked { node, message } => {
+                let id = self.network.ids()[*node];
+                violations.insert(0, format!("node {id} panicked: {message}"));
+            }
+            Ending::OutOfBudget(budget) => {
+                unfinished = Verdict::OutOfBudget;
+                stalls
+                    .push(format!("still busy after the budget of {budget} messages and timeouts"));
+            }
+        }
+        let verdict = match (violations.is_empty(), stalls.is_empty()) {
+            (false, _) => Verdict::Violated,
+            (true, false) => unfinished,
+            (true, true) => Verdict::Ok,
+        };
+        violations.append(&mut stalls);
+        (verdict, violations, checks)
+    }
+
+    fn scene(&self) -> Scene<'_> {
+        Scene { network: &self.network, standings: &self.standings, ended: true }
+    }
+
+    fn messages(&self, tally: &Tally, bounds: &[Bound]) -> Messages {
+        let on_total = bounds.iter().filter(|bound| bound.quantity == Quantity::Messages);
+        let by_node = self.network.ids().iter().zip(&tally.by_node);
+        Messages {
+            total: tally.by_kind.iter().map(|(_, count)| count).sum(),
+            bound: on_total.map(|bound| bound.most).min(),
+            by_kind: tally.by_kind.iter().collect(),
+            by_node: by_node
+                .map(|(id, each)| NodeTraffic {
+                    node: id.0,
+                    sent: each.sent,
+                    received: each.received,
+                })
+                .collect(),
+        }
+    }
+
+    fn time(&self, end: &Conclusion) -> Time {
+        let ticks = end.virtual_time.map(|time| time.0);
+        let synchronous = self.spec.timing == Timing::Synchronous;
+        Time {
+            virtual_ms: ticks.filter(|_| !synchronous).map(|nanos| nanos as f64 / 1e6),
+            ticks: ticks.filter(|_| synchronous),
+            wall_ms: end.wall_time.as_micros() as f64 / 1e3,
+        }
+    }
+
+    fn tree(&self) -> Option<Tree> {
+        let is_tree =
+            |promise| matches!(promise, &Promise::SpanningTree | &Promise::MinimumSpanningTree);
+        self.spec.promises.iter().find(|&promise| is_tree(promise))?;
+        let links = tree::links(self.scene()).ok()?;
+        let ids = self.network.ids();
+        Some(Tree {
+            edges: links.iter().map(|link| link.ends.map(|end| ids[end.node()].0)).collect(),
+            weight: links.iter().fold(0.0, |sum, link| sum + link.weight),
+        })
+    }
+
+    fn names(&self) -> Option<Vec<Option<NodeName>>> {
+        self.standings.iter().find(|standing| standing.name.is_some())?;
+        Some(self.standings.iter().map(|node| node.name.as_deref().map(NodeName::from)).collect())
+    }
+}

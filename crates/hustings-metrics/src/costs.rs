@@ -1,0 +1,86 @@
+//! What a run cost, against what it may.
+
+use std::collections::{BTreeMap, HashSet};
+
+use hustings_core::{Bound, Facts, Measured, Quantity, Tally, Ticks};
+use hustings_topology::Network;
+
+use crate::BoundCheck;
+use crate::judge::listed;
+
+/// The figures that nodes reported under one name.
+#[derive(Debug, Default)]
+pub(crate) struct Gauge {
+    summary: Measured,
+    values: HashSet<u64>,
+}
+
+impl Gauge {
+    pub(crate) fn add(&mut self, value: u64) {
+        self.summary.count += 1;
+        self.summary.distinct += u64::from(self.values.insert(value));
+        self.summary.sum = self.summary.sum.saturating_add(value);
+        self.summary.peak = self.summary.peak.max(value);
+    }
+}
+
+/// What the collector measures for itself, beside the driver's tally.
+#[derive(Debug, Default)]
+pub(crate) struct Costs {
+    pub(crate) first_start: Option<Ticks>,
+    pub(crate) last_start: Ticks,
+    pub(crate) last_result: Ticks,
+    pub(crate) rounds: Gauge,
+    pub(crate) measures: BTreeMap<&'static str, Gauge>,
+}
+
+impl Costs {
+    pub(crate) fn facts(&self, network: &Network, initiators: impl Iterator<Item = u64>) -> Facts {
+        let (k, lowest) = initiators.fold((0, u64::MAX), |(k, lowest), id| (k + 1, id.min(lowest)));
+        let mut facts = Facts::new(network.nodes() as u64, network.edges() as u64, k.max(1));
+        facts.lowest_initiator = if k == 0 { 0 } else { lowest };
+        facts.rounds = self.rounds.summary;
+        facts.measures = self.measures.iter().map(|(&name, gauge)| (name, gauge.summary)).collect();
+        facts
+    }
+
+    /// Holds the run to `bound`, if the quantity could be measured. A run that was cut short is
+    /// held to the upper limit alone.
+    pub(crate) fn check(&self, bound: Bound, tally: &Tally, whole: bool) -> Option<BoundCheck> {
+        let value = self.value(bound.quantity, tally)?;
+        let held = if whole { bound.allows(value) } else { value <= bound.most };
+        let Bound { quantity, least, most, .. } = bound;
+        Some(BoundCheck { quantity, value, least, most, held })
+    }
+
+    fn value(&self, quantity: Quantity, tally: &Tally) -> Option<u128> {
+        let counts = tally.by_kind.iter().map(|(kind, count)| (kind, u128::from(count)));
+        Some(match quantity {
+            Quantity::Messages => counts.map(|(_, count)| count).sum(),
+            Quantity::Kind(kind) => counts.filter(|each| each.0 == kind).map(|each| each.1).sum(),
+            Quantity::TimeFromFirstStart => self.delays_since(self.first_start?, tally)?,
+            Quantity::TimeFromLastStart => self.delays_since(self.last_start, tally)?,
+            Quantity::LastTick => tally.longest_delay.map(|_| tally.last_delivery.0)?,
+            Quantity::Peak(name) => self.measures.get(name)?.summary.peak.into(),
+            _ => return None,
+        })
+    }
+
+    fn delays_since(&self, start: Ticks, tally: &Tally) -> Option<u128> {
+        let longest = tally.longest_delay.filter(|&longest| longest > Ticks(0))?;
+        Some(self.last_result.0.saturating_sub(start.0).div_ceil(longest.0))
+    }
+}
+
+/// Names the links that no message crossed, if there are any.
+pub(crate) fn unused_links(network: &Network, tally: &Tally) -> Option<String> {
+    let used = |node, port: usize| tally.used_ports[network.slots(node).start + port];
+    let mut unused = network
+        .links()
+        .filter(|link| !link.ends.iter().any(|end| used(end.node(), end.port().index())))
+        .map(|link| link.ends.map(|end| network.ids()[end.node()]))
+        .map(|[a, b]| format!("{a}-{b}"))
+        .peekable();
+    unused.peek()?;
+    Some(format!("no message crossed {}", listed("link", unused)))
+}

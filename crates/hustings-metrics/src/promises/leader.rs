@@ -1,0 +1,88 @@
+//! Exactly one leader, known to all, and the right one.
+
+use hustings_core::{NodeId, Winner};
+
+use crate::Findings;
+use crate::judge::{Scene, listed};
+use crate::standing::Decision;
+
+/// The surviving nodes that take themselves to lead: index and id.
+pub(crate) fn leaders(scene: Scene<'_>) -> impl Iterator<Item = (usize, NodeId)> + Clone {
+    scene.survivors().filter_map(|(node, id, standing)| {
+        let leads = [Some(Decision::Lead), Some(Decision::Leader(id))].contains(&standing.decision);
+        leads.then_some((node, id))
+    })
+}
+
+pub(crate) fn no_retraction(scene: Scene<'_>, findings: &mut Findings) {
+    let fickle = scene.survivors().filter(|node| node.2.retracted.is_some()).map(|node| node.1);
+    if fickle.clone().next().is_some() {
+        findings.violations.push(format!("{} went back on a decision", listed("node", fickle)));
+    }
+}
+
+pub(crate) fn one_leader(scene: Scene<'_>, winner: Winner, findings: &mut Findings) {
+    let all_decided = scene.all_have(|standing| standing.decision.is_some(), "decided", findings);
+    let leaders = leaders(scene).map(|(_, id)| id);
+    let violation = if leaders.clone().nth(1).is_some() {
+        Some(format!("several leaders: {}", listed("node", leaders)))
+    } else if let Some(leader) = leaders.clone().next() {
+        dissent(scene, leader).or_else(|| wrong_winner(scene, leader, winner))
+    } else if all_decided && scene.ended {
+        Some(no_leader(scene))
+    } else {
+        named_leaders(scene).next().and_then(|(_, named)| dissent(scene, named))
+    };
+    findings.violations.extend(violation);
+}
+
+/// Each survivor that has named a leader, with that leader.
+fn named_leaders(scene: Scene<'_>) -> impl Iterator<Item = (NodeId, NodeId)> {
+    scene.survivors().filter_map(|(_, id, standing)| match standing.decision {
+        Some(Decision::Leader(named)) => Some((id, named)),
+        _ => None,
+    })
+}
+
+fn dissent(scene: Scene<'_>, leader: NodeId) -> Option<String> {
+    let (id, named) = named_leaders(scene).find(|&(_, named)| named != leader)?;
+    Some(format!("disagreement: node {id} decided for {named}, and another for {leader}"))
+}
+
+fn no_leader(scene: Scene<'_>) -> String {
+    let Some((id, named)) = named_leaders(scene).next() else {
+        return "no leader: no surviving node leads".to_owned();
+    };
+    let why = match scene.network.ids().iter().position(|&id| id == named) {
+        None => "which is no node's id",
+        Some(node) if scene.standings[node].crashed => "which has crashed",
+        Some(_) => "which follows another",
+    };
+    format!("no leader: node {id} decided for {named}, {why}")
+}
+
+/// Who should win is settled only at the end, since nodes may yet start or crash.
+fn wrong_winner(scene: Scene<'_>, leader: NodeId, winner: Winner) -> Option<String> {
+    if !scene.ended {
+        return None;
+    }
+    let everyone = scene.survivors().map(|(_, id, _)| id);
+    let mut initiators = scene.survivors().filter(|node| node.2.started).map(|(_, id, _)| id);
+    let mirrored = scene.network.is_mirrored();
+    let (rightful, title) = match (winner, mirrored) {
+        (Winner::Highest, false) => (everyone.max()?, "the highest id"),
+        (Winner::Highest, true) => (everyone.min()?, "the lowest id"),
+        (Winner::HighestInitiator, false) | (Winner::LowestInitiator, true) => {
+            (initiators.max()?, "the highest initiator")
+        }
+        (Winner::HighestInitiator, true) | (Winner::LowestInitiator, false) => {
+            (initiators.min()?, "the lowest initiator")
+        }
+        (Winner::AnyInitiator, _) if !initiators.any(|id| id == leader) => {
+            return Some(format!("the wrong leader: node {leader} leads, but is no initiator"));
+        }
+        _ => return None,
+    };
+    (leader != rightful)
+        .then(|| format!("the wrong leader: node {leader} leads, but {title} is {rightful}"))
+}

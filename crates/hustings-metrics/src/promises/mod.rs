@@ -1,0 +1,6 @@
+//! The checks behind each promise.
+
+pub(crate) mod broadcast;
+pub(crate) mod leader;
+pub(crate) mod names;
+pub(crate) mod tree;

@@ -1,0 +1,31 @@
+//! A name of its own for every node.
+
+use std::collections::HashMap;
+
+use hustings_core::Name;
+
+use crate::judge::Scene;
+use crate::{Findings, NodeName};
+
+pub(crate) fn distinct(scene: Scene<'_>, findings: &mut Findings) {
+    scene.all_have(|standing| standing.name.is_some(), "took a name", findings);
+    let mut owners = HashMap::new();
+    findings.violations.extend(scene.survivors().find_map(|(_, id, standing)| {
+        let name = standing.name.as_deref()?;
+        let other = owners.insert(name, id)?;
+        Some(format!("nodes {other} and {id} have the same name, {}", NodeName::from(name)))
+    }));
+}
+
+pub(crate) fn compact(scene: Scene<'_>, findings: &mut Findings) {
+    distinct(scene, findings);
+    let nodes = scene.network.nodes() as u64;
+    findings.violations.extend(scene.survivors().find_map(|(_, id, standing)| {
+        match standing.name.as_deref()? {
+            Name::Number(number) if *number < nodes => None,
+            name => {
+                Some(format!("node {id} is named {}, not 0 to {}", NodeName::from(name), nodes - 1))
+            }
+        }
+    }));
+}
