@@ -64,3 +64,10 @@ pub struct Record {
     /// On the virtual clock, a digest of every start, message and outcome, in order.
     pub trace_hash: Option<u64>,
 }
+
+/// The record of a run that ended before its first step.
+impl From<Ending> for Record {
+    fn from(ending: Ending) -> Self {
+        Self { ending, tally: Tally::default(), virtual_time: None, trace_hash: None }
+    }
+}

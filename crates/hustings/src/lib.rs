@@ -1,1 +1,72 @@
-//! Leader election and coordination on tokio: verified classical algorithms and an embeddable service.
+//! Leader election and coordination on tokio.
+//!
+//! To **study an algorithm**, give it to a [`Run`]. Each node becomes a tokio task with an mpsc
+//! inbox, and an independent collector verifies the result and holds the messages to their proven
+//! bound.
+//!
+//! ```
+//! use hustings::{Run, algorithms::Ghs};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), hustings::Error> {
+//! let report = Run::new(Ghs).topology("grid:8x8".parse()?).seed(7).await?;
+//! assert!(report.is_ok());
+//! assert_eq!(report.leader, Some(64));
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | choose an algorithm, by type or by name | [`algorithms`], [`catalogue`] |
+//! | run it once, or on many seeds | [`Run`], [`Sweep`] |
+//! | run it on a network from a file | [`Topology::read`] |
+//! | write your own | [`protocol`] |
+
+mod any;
+pub mod catalogue;
+mod error;
+mod replay;
+mod run;
+mod starts;
+mod sweep;
+mod trace;
+mod trial;
+
+#[doc(inline)]
+pub use hustings_algorithms as algorithms;
+pub use hustings_core::Refusal;
+pub use hustings_metrics::{Report, Verdict};
+pub use hustings_runtime::{Delay, Links};
+pub use hustings_topology::{Format, Ids, Ports, ReadError, ReadOptions, Topology};
+
+pub use self::any::AnyAlgorithm;
+pub use self::error::Error;
+pub use self::run::{Clock, Elect, Engine, Run};
+pub use self::starts::Initiators;
+pub use self::sweep::Sweep;
+pub use self::trial::Trial;
+
+pub mod protocol {
+    //! What an algorithm is made of.
+    //!
+    //! A [`Protocol`] is one node's state machine: it does no I/O, and acts only through its
+    //! [`Context`]. An [`Algorithm`] makes those machines, and states what they need, what they
+    //! promise and what they may cost. [`Run`](crate::Run) takes any `Algorithm`.
+
+    pub use hustings_core::{
+        Algorithm, Bound, Context, Degree, Driver, Facts, Family, Instance, Knowledge, LinkKey,
+        LinkKeys, Measured, Message, Name, Neighbours, NodeId, Outcome, Parameter, Port, Promise,
+        Protocol, Quantity, Shape, Size, Spec, Starters, Ticks, Timing, Winner,
+    };
+}
+
+pub mod report {
+    //! The parts of a [`Report`](crate::Report), what a [`Sweep`](crate::Sweep) gives, and what
+    //! [`Trial::observe`](crate::Trial::observe) sees.
+
+    pub use hustings_core::{Detail, Event, Happening, Packet};
+    pub use hustings_metrics::{BoundCheck, Messages, NodeName, NodeTraffic, Time, Tree};
+
+    pub use crate::sweep::{ErrorRate, Failure, Spread, Summary};
+}

@@ -1,0 +1,143 @@
+//! An algorithm whose type is forgotten, so that it can be chosen by name.
+
+use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use futures::FutureExt;
+use futures::future::{BoxFuture, ready};
+use hustings_core::{Algorithm, Bound, Ending, Facts, Instance, Knowledge, Spec};
+use hustings_core::{Refusal, Starters, Timing};
+use hustings_runtime::{Plan, Record, run_live, simulate, simulate_inline};
+use hustings_topology::Network;
+
+use crate::Clock;
+
+/// Any [`Algorithm`], as the [`catalogue`](crate::catalogue) holds them. It is cheap to clone.
+///
+/// Only the start of a run is dispatched dynamically. Its nodes and messages keep their types.
+#[derive(Clone)]
+pub struct AnyAlgorithm(pub(crate) Arc<dyn Erased>);
+
+impl AnyAlgorithm {
+    /// Its name, what it needs and what it promises.
+    pub fn spec(&self) -> Spec {
+        self.0.spec()
+    }
+
+    /// Whether its nodes cannot read ids.
+    pub fn is_anonymous(&self) -> bool {
+        !self.0.knows().ids
+    }
+
+    /// All that it assumes, each as a short phrase.
+    pub fn needs(&self) -> Vec<String> {
+        let (spec, knows) = (self.spec(), self.0.knows());
+        let starters = match spec.starters {
+            Starters::Exactly(1) => "one initiator".to_owned(),
+            Starters::Exactly(count) => format!("{count} initiators"),
+            _ => "all initiate".to_owned(),
+        };
+        let needs = [
+            (spec.shape.to_string(), true),
+            ("ids".to_owned(), knows.ids),
+            ("n".to_owned(), knows.size),
+            ("weights".to_owned(), knows.weights),
+            ("FIFO".to_owned(), spec.fifo),
+            ("synchrony".to_owned(), spec.timing == Timing::Synchronous),
+            ("timeouts".to_owned(), spec.timing == Timing::Timeouts),
+            (starters, spec.starters != Starters::Any),
+        ];
+        needs.into_iter().filter_map(|(need, needed)| needed.then_some(need)).collect()
+    }
+
+    /// The same algorithm with one of its [`Spec::parameters`] set from text.
+    pub fn set(&self, key: &str, value: &str) -> Result<Self, Refusal> {
+        let Spec { name, parameters, .. } = self.spec();
+        let keys: Vec<_> = parameters.iter().map(|each| (each.name, each.name)).collect();
+        self.0.set(Refusal::choose(&format!("{name} parameter"), key, &keys)?, value)
+    }
+}
+
+impl<A: Algorithm> From<A> for AnyAlgorithm {
+    fn from(algorithm: A) -> Self {
+        Self(Arc::new(algorithm))
+    }
+}
+
+impl fmt::Debug for AnyAlgorithm {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("AnyAlgorithm").field(&self.spec().name).finish()
+    }
+}
+
+pub(crate) struct Knows {
+    ids: bool,
+    size: bool,
+    weights: bool,
+}
+
+/// All that is done with an algorithm's types.
+pub(crate) trait Erased: Send + Sync {
+    fn spec(&self) -> Spec;
+    fn knows(&self) -> Knows;
+    fn bounds(&self, facts: &Facts) -> Vec<Bound>;
+    fn set(&self, key: &str, value: &str) -> Result<AnyAlgorithm, Refusal>;
+    fn admit(&self, instance: &Instance<'_>) -> Result<(), Refusal>;
+    fn run_inline(&self, plan: Plan) -> Record;
+    fn run_tasks(&self, plan: Plan, clock: Clock) -> BoxFuture<'static, Option<Record>>;
+}
+
+impl<A: Algorithm> Erased for A {
+    fn spec(&self) -> Spec {
+        Algorithm::spec(self)
+    }
+
+    fn knows(&self) -> Knows {
+        Knows { ids: A::Knows::IDS, size: A::Knows::SIZE, weights: A::Knows::WEIGHTS }
+    }
+
+    fn bounds(&self, facts: &Facts) -> Vec<Bound> {
+        Algorithm::bounds(self, facts)
+    }
+
+    fn set(&self, key: &str, value: &str) -> Result<AnyAlgorithm, Refusal> {
+        let mut algorithm = self.clone();
+        Algorithm::set(&mut algorithm, key, value)?;
+        Ok(algorithm.into())
+    }
+
+    fn admit(&self, instance: &Instance<'_>) -> Result<(), Refusal> {
+        Algorithm::admit(self, instance)
+    }
+
+    fn run_inline(&self, plan: Plan) -> Record {
+        match machines(self, &plan.network) {
+            Ok(machines) => simulate_inline(plan, machines),
+            Err(ending) => ending.into(),
+        }
+    }
+
+    fn run_tasks(&self, plan: Plan, clock: Clock) -> BoxFuture<'static, Option<Record>> {
+        match (machines(self, &plan.network), clock) {
+            (Ok(machines), Clock::Virtual) => simulate(plan, machines).boxed(),
+            (Ok(machines), Clock::Real) => run_live(plan, machines).boxed(),
+            (Err(ending), _) => ready(Some(ending.into())).boxed(),
+        }
+    }
+}
+
+/// Every node in its first state, or the ending of a run in which making one panicked.
+pub(crate) fn machines<A: Algorithm>(
+    algorithm: &A,
+    network: &Network,
+) -> Result<Vec<A::Node>, Ending> {
+    let mut machines = Vec::with_capacity(network.nodes());
+    let make = |node| algorithm.node(A::Knows::learn(&network.seat(node)));
+    let fill = || (0..network.nodes()).for_each(|node| machines.push(make(node)));
+
+    match catch_unwind(AssertUnwindSafe(fill)) {
+        Ok(()) => Ok(machines),
+        Err(panic) => Err(Ending::panicked(machines.len(), &*panic)),
+    }
+}

@@ -1,0 +1,205 @@
+//! The settings of a run.
+
+use std::time::Duration;
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+
+use crate::{AnyAlgorithm, Delay, Error, Ids, Initiators, Links, Ports, Refusal, Report};
+use crate::{Sweep, Topology, Trial};
+
+/// One verified run: set it up, then `.await` it.
+///
+/// Awaiting makes each node a task of the current tokio runtime. Dropping that future ends them
+/// all. [`inline`](Self::inline) gives the same run without tasks or a runtime.
+///
+/// ```
+/// use hustings::{Initiators, Links, Run, algorithms::EchoExtinction};
+///
+/// let run = Run::new(EchoExtinction)
+///     .topology("random:50,120".parse()?)
+///     .initiators(Initiators::Ids(vec![5, 9]))
+///     .delay("pareto:1ms".parse()?)
+///     .links(Links::Reorder);
+/// assert_eq!(run.inline()?.leader, Some(9));
+/// # Ok::<(), hustings::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use = "a run does nothing until it is awaited"]
+pub struct Run {
+    pub(crate) algorithm: AnyAlgorithm,
+    pub(crate) topology: Option<Topology>,
+    pub(crate) ports: Ports,
+    pub(crate) ids: Ids,
+    pub(crate) elect: Elect,
+    pub(crate) initiators: Initiators,
+    pub(crate) stagger: Duration,
+    pub(crate) delay: Option<Delay>,
+    pub(crate) links: Links,
+    pub(crate) clock: Clock,
+    pub(crate) seed: u64,
+    pub(crate) crashes: Vec<(u64, Duration)>,
+    pub(crate) loss: f64,
+    pub(crate) budget: Option<u64>,
+    pub(crate) checked: bool,
+}
+
+impl Run {
+    /// A run of `algorithm` on its example topology, with a random seed, which the report shows.
+    pub fn new(algorithm: impl Into<AnyAlgorithm>) -> Self {
+        Self {
+            algorithm: algorithm.into(),
+            topology: None,
+            ports: Ports::default(),
+            ids: Ids::default(),
+            elect: Elect::default(),
+            initiators: Initiators::default(),
+            stagger: Duration::ZERO,
+            delay: None,
+            links: Links::default(),
+            clock: Clock::default(),
+            // Short enough to retype, and for any reader of JSON to hold exactly.
+            seed: rand::random::<u32>().into(),
+            crashes: Vec::new(),
+            loss: 0.0,
+            budget: None,
+            checked: true,
+        }
+    }
+
+    /// Runs on this topology.
+    pub fn topology(self, topology: Topology) -> Self {
+        Self { topology: Some(topology), ..self }
+    }
+
+    /// Numbers each node's ports in this way.
+    pub fn ports(self, ports: Ports) -> Self {
+        Self { ports, ..self }
+    }
+
+    /// Lays out the ids in this way. Anonymous nodes have none.
+    pub fn ids(self, ids: Ids) -> Self {
+        Self { ids, ..self }
+    }
+
+    /// Favours the highest or the lowest id.
+    pub fn elect(self, elect: Elect) -> Self {
+        Self { elect, ..self }
+    }
+
+    /// Tells these nodes to start.
+    pub fn initiators(self, initiators: Initiators) -> Self {
+        Self { initiators, ..self }
+    }
+
+    /// Tells each initiator to start at a random time within this span, by when it may be a relay.
+    /// Without it, all start before any message arrives.
+    pub fn stagger(self, stagger: Duration) -> Self {
+        Self { stagger, ..self }
+    }
+
+    /// Delays messages by this law. The default is uniform from 1 to 10 ms.
+    pub fn delay(self, delay: Delay) -> Self {
+        Self { delay: Some(delay), ..self }
+    }
+
+    /// Uses links of this kind.
+    pub fn links(self, links: Links) -> Self {
+        Self { links, ..self }
+    }
+
+    /// Runs by this clock.
+    pub fn clock(self, clock: Clock) -> Self {
+        Self { clock, ..self }
+    }
+
+    /// Takes every random choice from this seed. On the virtual clock it fixes the whole run.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Crashes the node with this id at `time`, for good. On a synchronous network a tick counts
+    /// as a nanosecond.
+    pub fn crash(mut self, id: u64, time: Duration) -> Self {
+        self.crashes.push((id, time));
+        self
+    }
+
+    /// Loses each message with this chance.
+    pub fn loss(self, loss: f64) -> Self {
+        Self { loss, ..self }
+    }
+
+    /// Gives up after this many messages and timeouts. The default is a million, plus twice the
+    /// algorithm's bound, plus a thousand for each node and each link.
+    pub fn budget(self, budget: u64) -> Self {
+        Self { budget: Some(budget), ..self }
+    }
+
+    /// Runs although the algorithm's needs are not met, to watch it fail.
+    pub fn unchecked(self) -> Self {
+        Self { checked: false, ..self }
+    }
+
+    /// Builds the network and refuses what is wrong, but runs nothing yet.
+    pub fn prepare(&self) -> Result<Trial, Refusal> {
+        Trial::new(self)
+    }
+
+    /// Runs in one loop on this thread, by the virtual clock. The trace is the same as with tasks.
+    pub fn inline(&self) -> Result<Report, Error> {
+        self.prepare()?.inline()
+    }
+
+    /// So many runs, with one seed after another from this run's on.
+    pub fn sweep(self, runs: u64) -> Sweep {
+        Sweep::new(self, runs)
+    }
+}
+
+impl IntoFuture for Run {
+    type Output = Result<Report, Error>;
+    type IntoFuture = BoxFuture<'static, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        async move { self.prepare()?.await }.boxed()
+    }
+}
+
+/// Which end of the order of ids an election favours.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Elect {
+    /// The highest, as the algorithms are written.
+    #[default]
+    Highest,
+    /// The lowest: the nodes are shown their ids in reverse order. Synchronous algorithms, which
+    /// compute with ids, always elect the lowest.
+    Lowest,
+}
+
+hustings_core::choices!(Elect, "order", { "highest" => Highest, "lowest" => Lowest });
+
+/// What time a run goes by.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Clock {
+    /// Time jumps from one event to the next, and the seed fixes the run.
+    #[default]
+    Virtual,
+    /// Delays are really waited out, and nodes run at once on the runtime's threads.
+    Real,
+}
+
+hustings_core::choices!(Clock, "clock", { "virtual" => Virtual, "real" => Real });
+
+/// What runs the nodes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Engine {
+    /// A tokio task and an mpsc inbox for each.
+    Tasks,
+    /// One loop, on the virtual clock only.
+    Inline,
+}
+
+hustings_core::choices!(Engine, "engine", { "tasks" => Tasks, "inline" => Inline });

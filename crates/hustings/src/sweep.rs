@@ -1,0 +1,108 @@
+//! Many runs, on all cores.
+
+mod summary;
+
+use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::{fmt, panic, thread};
+
+use self::summary::Totals;
+pub use self::summary::{ErrorRate, Failure, Spread, Summary};
+use crate::{Clock, Engine, Error, Refusal, Run};
+
+/// Runs that differ only in their seeds. [`Run::sweep`] makes one.
+///
+/// On the virtual clock the summary is the same on any number of threads.
+///
+/// ```
+/// use hustings::{Run, algorithms::ChangRoberts};
+///
+/// let summary = Run::new(ChangRoberts).topology("ring:8".parse()?).sweep(500).execute()?;
+/// assert!(summary.is_ok());
+/// assert!(summary.messages.max <= 44);
+/// # Ok::<(), hustings::Error>(())
+/// ```
+#[must_use = "a sweep does nothing until it is executed"]
+pub struct Sweep {
+    run: Run,
+    runs: u64,
+    engine: Engine,
+    threads: NonZeroUsize,
+    progress: Box<dyn Fn(u64) + Send + Sync>,
+}
+
+impl Sweep {
+    pub(crate) fn new(run: Run, runs: u64) -> Self {
+        let engine = if run.clock == Clock::Real { Engine::Tasks } else { Engine::Inline };
+        let threads = thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+        Self { run, runs, engine, threads, progress: Box::new(|_| {}) }
+    }
+
+    /// Uses this engine. The default is inline, unless the clock is real.
+    pub fn engine(self, engine: Engine) -> Self {
+        Self { engine, ..self }
+    }
+
+    /// Makes so many runs at once, each on a thread of its own. The default is one for each core.
+    pub fn threads(self, threads: NonZeroUsize) -> Self {
+        Self { threads, ..self }
+    }
+
+    /// Calls `progress` as runs finish, with how many have since its last call.
+    pub fn on_progress(self, progress: impl Fn(u64) + Send + Sync + 'static) -> Self {
+        Self { progress: Box::new(progress), ..self }
+    }
+
+    /// Makes the runs, and blocks until they are done.
+    pub fn execute(&self) -> Result<Summary, Error> {
+        if self.runs == 0 {
+            return Err(
+                Refusal::new("a sweep of no runs shows nothing", "ask for at least 1").into()
+            );
+        }
+        let taken = AtomicU64::new(0);
+        let totals = thread::scope(|scope| {
+            let work =
+                || self.work(&taken).inspect_err(|_| taken.store(self.runs, Ordering::Relaxed));
+            let workers = (0..self.runs).take(self.threads.get());
+            let workers = workers.map(|_| thread::Builder::new().spawn_scoped(scope, work));
+            let mut totals = Totals::default();
+            for worker in workers.collect::<Result<Vec<_>, _>>()? {
+                totals.merge(worker.join().unwrap_or_else(|panic| panic::resume_unwind(panic))?);
+            }
+            Ok::<_, Error>(totals)
+        })?;
+        Ok(totals.summary(&self.run))
+    }
+
+    fn work(&self, taken: &AtomicU64) -> Result<Totals, Error> {
+        // Runs are taken in batches, so that tiny ones do not contend for the counter.
+        let batch = (self.runs / 1024).clamp(1, 256);
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+        let (mut run, mut totals) = (self.run.clone(), Totals::default());
+        loop {
+            let first = taken.fetch_add(batch, Ordering::Relaxed);
+            if first >= self.runs {
+                return Ok(totals);
+            }
+            let last = first.saturating_add(batch).min(self.runs);
+            for index in first..last {
+                run.seed = self.run.seed.wrapping_add(index);
+                let trial = run.prepare()?;
+                let report = match self.engine {
+                    Engine::Inline => trial.inline(),
+                    Engine::Tasks => runtime.block_on(trial.into_future()),
+                };
+                totals.add(&run, report?);
+            }
+            (self.progress)(last - first);
+        }
+    }
+}
+
+impl fmt::Debug for Sweep {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { run, runs, .. } = self;
+        f.debug_struct("Sweep").field("run", run).field("runs", runs).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,122 @@
+//! A run that has been admitted, and its execution.
+
+mod admission;
+mod audience;
+
+use std::fmt;
+use std::io::Write;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use hustings_core::{Detail, Event};
+use hustings_metrics::{Collector, Conclusion};
+use hustings_runtime::{Plan, Record};
+use tokio::runtime::Handle;
+
+pub(crate) use self::audience::Spectator;
+use self::audience::{Audience, Listener, Progress};
+use crate::trace::Trace;
+use crate::{AnyAlgorithm, Clock, Error, Refusal, Report, Run};
+
+/// A [`Run`] that has passed every check, and has its network. Say who is to watch, then `.await`
+/// it or run it [`inline`](Self::inline).
+///
+/// Since nothing can be refused any more, this is the moment to create output files.
+#[must_use = "a trial does nothing until it is awaited"]
+pub struct Trial {
+    pub(crate) algorithm: AnyAlgorithm,
+    pub(crate) plan: Plan,
+    clock: Clock,
+    audience: Arc<Mutex<Audience>>,
+}
+
+impl Trial {
+    pub(crate) fn new(run: &Run) -> Result<Self, Refusal> {
+        let spec = run.algorithm.spec();
+        let admitted = admission::admit(run, &spec)?;
+        let network = Arc::new(admitted.network);
+        let starts_when_reached = spec.starts_when_reached;
+        let collector = Collector::new(spec, Arc::clone(&network));
+        let audience = Arc::new(Mutex::new(Audience { collector, spectators: Vec::new() }));
+        let plan = Plan {
+            network,
+            seed: run.seed,
+            starts: admitted.starts,
+            starts_when_reached,
+            delay: admitted.delay,
+            links: run.links,
+            crashes: admitted.crashes,
+            loss: run.loss,
+            budget: admitted.budget,
+            observer: audience.clone(),
+        };
+        Ok(Self { algorithm: run.algorithm.clone(), plan, clock: run.clock, audience })
+    }
+
+    /// Writes every event to `out` as JSON Lines, buffered, as the run goes.
+    pub fn trace(self, out: impl Write + Send + 'static) -> Self {
+        let trace = Trace::new(out, &self.algorithm.spec(), &self.plan);
+        self.seat(trace)
+    }
+
+    /// Shows `observer` the events of the run, in at least this much `detail`.
+    pub fn observe(self, detail: Detail, observer: impl FnMut(&Event) + Send + 'static) -> Self {
+        self.seat(Listener { detail, observer })
+    }
+
+    /// Calls `progress` now and then during a long run, with about how many messages have been sent.
+    pub fn on_progress(self, progress: impl FnMut(u64) + Send + 'static) -> Self {
+        self.seat(Progress(progress))
+    }
+
+    pub(crate) fn seat(self, spectator: impl Spectator + 'static) -> Self {
+        let mut audience = self.audience.lock().unwrap_or_else(PoisonError::into_inner);
+        audience.spectators.push(Box::new(spectator));
+        drop(audience);
+        self
+    }
+
+    /// Runs in one loop on this thread, by the virtual clock.
+    pub fn inline(self) -> Result<Report, Error> {
+        if self.clock == Clock::Real {
+            let cause = "the inline engine has only the virtual clock";
+            return Err(Refusal::new(cause, "run the real clock with `--engine tasks`").into());
+        }
+        let began = Instant::now();
+        let record = self.algorithm.0.run_inline(self.plan.clone());
+        self.conclude(record, began)
+    }
+
+    pub(crate) fn conclude(self, record: Record, began: Instant) -> Result<Report, Error> {
+        let Record { ending, tally, virtual_time, trace_hash } = record;
+        let (seed, wall_time) = (self.plan.seed, began.elapsed());
+        let end = Conclusion { seed, ending, tally, virtual_time, wall_time, trace_hash };
+        let mut audience = self.audience.lock().unwrap_or_else(PoisonError::into_inner);
+        let report = audience.collector.report(end, |facts| self.algorithm.0.bounds(facts));
+        audience.spectators.iter_mut().try_for_each(|spectator| spectator.finish(&report))?;
+        Ok(report)
+    }
+}
+
+impl IntoFuture for Trial {
+    type Output = Result<Report, Error>;
+    type IntoFuture = BoxFuture<'static, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        async move {
+            Handle::try_current().map_err(|_| Error::Runtime)?;
+            let began = Instant::now();
+            let record = self.algorithm.0.run_tasks(self.plan.clone(), self.clock).await;
+            self.conclude(record.ok_or(Error::Runtime)?, began)
+        }
+        .boxed()
+    }
+}
+
+impl fmt::Debug for Trial {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Trial").field("algorithm", &self.algorithm).finish_non_exhaustive()
+    }
+}

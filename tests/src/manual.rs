@@ -1,0 +1,5 @@
+//! Each page of the manual that has Rust samples, as a doctest.
+#![cfg(doctest)]
+
+#[doc = include_str!("../../README.md")]
+mod readme {}

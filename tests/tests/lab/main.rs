@@ -1,0 +1,4 @@
+//! The algorithms, the runtime and the collector, through the public API. One binary links faster
+//! than many.
+
+mod catalogue;
