@@ -1,0 +1,153 @@
+//! Settings for an in-process cluster.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hustings_topology::{Network, Topology};
+
+use super::{Cluster, unknown_node};
+use crate::Error;
+use crate::config::{Config, Settings, Voters, distinct_names};
+use crate::peer::Name;
+
+const MAX_NODES: usize = 4096;
+/// A link takes about 7 KiB.
+const MAX_LINKS: usize = 65_536;
+
+/// Settings for a [`Cluster`]. They are checked by [`start`](Self::start).
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct ClusterBuilder {
+    topology: Topology,
+    seed: u64,
+    names: Option<Vec<String>>,
+    voters: Option<Vec<String>>,
+    settings: Settings,
+    priorities: BTreeMap<String, i32>,
+    leases: BTreeMap<String, Duration>,
+}
+
+impl ClusterBuilder {
+    pub(super) fn new(topology: &Topology) -> Self {
+        let (topology, settings) = (topology.clone(), Settings::default());
+        let (priorities, leases) = Default::default();
+        Self { topology, seed: 0, names: None, voters: None, settings, priorities, leases }
+    }
+
+    /// Names the nodes, in the topology's order. The default is `n0`, `n1` and so on.
+    pub fn names(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.names = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// The nodes of which a majority must back a leader. The default is all of them.
+    pub fn voters(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.voters = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// For how long a leader leads without a renewal, and so about how long the cluster is without
+    /// one after a crash: from 20 ms to an hour. The default is one second.
+    pub fn lease(mut self, lease: Duration) -> Self {
+        self.settings.lease = lease;
+        self
+    }
+
+    /// Gives one node a [`lease`](Self::lease) of another length.
+    pub fn lease_of(mut self, node: impl Into<String>, lease: Duration) -> Self {
+        self.leases.insert(node.into(), lease);
+        self
+    }
+
+    /// How much any clock may gain or lose in one lease: at most a quarter of it. The default is a
+    /// twentieth.
+    pub fn margin(mut self, margin: Duration) -> Self {
+        self.settings.margin = Some(margin);
+        self
+    }
+
+    /// For how long a leader that is told to stop may keep its guard, and with it the lease. The
+    /// default is ten seconds.
+    pub fn grace(mut self, grace: Duration) -> Self {
+        self.settings.grace = grace;
+        self
+    }
+
+    /// Of the nodes that campaign, the highest priority wins, and of equals the last name. The
+    /// default is 0.
+    pub fn priority(mut self, node: impl Into<String>, priority: i32) -> Self {
+        self.priorities.insert(node.into(), priority);
+        self
+    }
+
+    /// Whether a leader hands over to a campaigner of higher priority. By default it stays.
+    pub fn preempt(mut self, preempt: bool) -> Self {
+        self.settings.preempt = preempt;
+        self
+    }
+
+    /// Picks the links of a random topology. The default is 0.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.seed = seed;
+        self
+    }
+
+    /// Starts every node as a task of the current tokio runtime, which must have timers enabled.
+    ///
+    /// # Errors
+    /// [`Error::NoRuntime`], or the error that names the setting at fault. The topology must be
+    /// connected, with at most 4,096 nodes and 65,536 links.
+    pub fn start(self) -> Result<Cluster, Error> {
+        let links = self.links()?;
+        let nodes = self.topology.nodes();
+        let numbered = || (0..nodes).map(|node| format!("n{node}")).collect();
+        let names: Vec<String> = self.names.clone().unwrap_or_else(numbered);
+        if names.len() != nodes {
+            return Err(Error::NameCount { names: names.len(), nodes });
+        }
+        let roster: Arc<[Name]> = distinct_names(&names)?.into();
+        let voters = self.voters.as_ref().unwrap_or(&names);
+        for name in voters.iter().chain(self.priorities.keys()).chain(self.leases.keys()) {
+            if roster.binary_search_by(|known| (**known).cmp(name)).is_err() {
+                return Err(unknown_node(name, &*roster));
+            }
+        }
+        let voters = Voters::new(voters)?;
+        let configs = names.iter().map(|name| {
+            let priority = self.priorities.get(name).copied().unwrap_or_default();
+            let lease = self.leases.get(name).copied().unwrap_or(self.settings.lease);
+            let settings = Settings { priority, lease, ..self.settings };
+            Ok(Config { roster: roster.clone(), ..Config::new(name, voters.clone(), &settings)? })
+        });
+        Cluster::start(configs.collect::<Result<_, Error>>()?, &links)
+    }
+
+    fn links(&self) -> Result<Vec<(usize, usize)>, Error> {
+        let too_large = || Error::Topology {
+            reason: format!(
+                "`{}` is too large for one process; give at most {MAX_NODES} nodes and \
+                 {MAX_LINKS} links",
+                self.topology
+            ),
+        };
+        if self.topology.nodes() > MAX_NODES {
+            return Err(too_large());
+        }
+        let network = Network::builder(&self.topology).build(self.seed);
+        let network = network.map_err(|refusal| Error::Topology { reason: refusal.to_string() })?;
+        if network.edges() > MAX_LINKS {
+            return Err(too_large());
+        }
+        Ok(simple_links(&network))
+    }
+}
+
+/// Each pair of neighbours once. The smallest rings have a loop, or two links side by side.
+pub(crate) fn simple_links(network: &Network) -> Vec<(usize, usize)> {
+    let links = network.links().map(|link| (link.ends[0].node(), link.ends[1].node()));
+    let mut links: Vec<_> = links.filter(|(a, b)| a != b).collect();
+    links.sort_unstable();
+    links.dedup();
+    links
+}

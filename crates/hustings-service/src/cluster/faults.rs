@@ -1,0 +1,134 @@
+//! Things that go wrong, on request.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use super::Cluster;
+use super::host::Host;
+use crate::sync::lock;
+use crate::{Error, Node};
+
+/// # Faults
+///
+/// Each method that takes a node's name fails with [`Error::UnknownNode`] if there is no such node.
+impl Cluster {
+    /// Cuts every link between the nodes of `side` and the rest. As on a real network, nobody is
+    /// told: the messages just stop arriving.
+    pub fn partition(&self, side: impl IntoIterator<Item: AsRef<str>>) -> Result<(), Error> {
+        let side: Vec<_> = side.into_iter().map(|name| name.as_ref().to_owned()).collect();
+        let state = self.state();
+        let side: BTreeSet<_> =
+            side.iter().map(|name| state.find(name)).collect::<Result<_, _>>()?;
+        for ((from, to), cut) in &state.cuts {
+            cut.fetch_or(side.contains(from) != side.contains(to), Relaxed);
+        }
+        Ok(())
+    }
+
+    /// Cuts the link between two neighbours. Any other pair is an [`Error::NoLink`].
+    pub fn cut(&self, a: &str, b: &str) -> Result<(), Error> {
+        self.cut_one_way(a, b).and_then(|()| self.cut_one_way(b, a))
+    }
+
+    /// Loses what one node sends to a neighbour, but not what comes back. Any other pair is an
+    /// [`Error::NoLink`].
+    pub fn cut_one_way(&self, from: &str, to: &str) -> Result<(), Error> {
+        let state = self.state();
+        let cut = state.cuts.get(&(state.find(from)?, state.find(to)?));
+        cut.ok_or_else(|| Error::NoLink { a: from.into(), b: to.into() })?.store(true, Relaxed);
+        Ok(())
+    }
+
+    /// Mends every link that was cut. Its ends reconnect.
+    pub fn heal(&self) {
+        let mut state = self.state();
+        let mut mended = BTreeSet::new();
+        for (&(from, to), cut) in state.cuts.iter_mut().filter(|(_, cut)| cut.load(Relaxed)) {
+            *cut = Arc::default();
+            mended.insert((from.min(to), from.max(to)));
+        }
+        mended.into_iter().for_each(|(a, b)| state.connect(a, b));
+    }
+
+    /// Freezes a node, with its links open and its clock running. Your own tasks are not frozen,
+    /// and see its leadership end at the deadline.
+    pub fn pause(&self, node: &str) -> Result<(), Error> {
+        self.with_host(node, |host| host.run.brake.set(true))
+    }
+
+    /// Lets a paused node run on.
+    pub fn resume(&self, node: &str) -> Result<(), Error> {
+        self.with_host(node, |host| host.run.brake.set(false))
+    }
+
+    /// Kills a node without warning. Its links close, and only what it had stored remains.
+    ///
+    /// A real crash would also end your own work there. So drop its lock guards before you restart
+    /// it, when their resources may go to others. Once this has been polled, cancelling it does not
+    /// save the node.
+    pub async fn crash(&self, node: &str) -> Result<(), Error> {
+        self.with_host(node, |host| host.run.task.abort())?;
+        let _stopped = self.node(node)?.wait_for(|_| false).await;
+        Ok(())
+    }
+
+    /// Starts a node again from what it had stored, after a [`crash`](Self::crash) if it was still
+    /// running. Old handles stay stopped; this returns the new one. Cancelling this may leave the
+    /// node crashed.
+    pub async fn restart(&self, node: &str) -> Result<Node, Error> {
+        self.start_again(node, false).await
+    }
+
+    /// Like [`restart`](Self::restart), with an empty disk. The node rejoins: it casts no vote
+    /// until it has waited out the longest lease and learnt the highest token from the others.
+    /// For the only voter that is an [`Error::RejoinAlone`].
+    pub async fn wipe(&self, node: &str) -> Result<Node, Error> {
+        self.start_again(node, true).await
+    }
+
+    /// Makes a node's clock run at `rate` times the true rate, from 0.01 to 100; anything else is
+    /// an [`Error::BadRate`]. Beyond the [margin](super::ClusterBuilder::margin), leases can overlap.
+    pub fn drift(&self, node: &str, rate: f64) -> Result<(), Error> {
+        if !(0.01..=100.0).contains(&rate) {
+            return Err(Error::BadRate { rate: rate.to_string() });
+        }
+        self.with_host(node, |host| host.clock.set_rate(rate))
+    }
+
+    /// Makes each write of a node's state take `delay`, the present one too. Zero ends the fault.
+    pub fn slow_disk(&self, node: &str, delay: Duration) -> Result<(), Error> {
+        self.with_host(node, |host| host.disk.delay.send_modify(|old| *old = delay))
+    }
+
+    fn with_host<T>(&self, node: &str, act: impl FnOnce(&Host) -> T) -> Result<T, Error> {
+        let state = self.state();
+        Ok(act(&state.hosts[state.find(node)?]))
+    }
+
+    async fn start_again(&self, node: &str, wiped: bool) -> Result<Node, Error> {
+        let mut config = self.with_host(node, |host| host.config.clone())?;
+        if wiped {
+            let longest = self.state().hosts.iter().map(|host| host.config.terms.lease).max();
+            config = config.rejoining(longest.unwrap_or_default())?;
+        }
+        // Another call may have restarted it meanwhile, and two runs must never share a disk.
+        loop {
+            self.crash(node).await?;
+            let state = &mut *self.state();
+            let index = state.find(node)?;
+            let host = &mut state.hosts[index];
+            if !self.handle(host).snapshot().is_stopped() {
+                continue;
+            }
+            if wiped {
+                *lock(&host.disk.record) = None;
+            }
+            host.restart(config, &state.runtime)?;
+            state.neighbours(index).for_each(|neighbour| state.connect(index, neighbour));
+            state.hosts[index].run.brake.set(false);
+            return Ok(self.handle(&state.hosts[index]));
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! A node's settings, and the limits on them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::Error;
+use crate::lease::Terms;
+use crate::peer::Name;
+
+/// The longest payload of a broadcast, a question or an answer.
+pub const MAX_PAYLOAD_BYTES: usize = 64 * 1024;
+pub(crate) const MAX_NAME_BYTES: usize = 255;
+pub(crate) const MIN_LEASE: Duration = Duration::from_millis(20);
+pub(crate) const MAX_LEASE: Duration = Duration::from_secs(3600);
+
+/// What a builder has been told about one node, not yet checked.
+#[derive(Clone, Debug)]
+pub(crate) struct Settings {
+    pub(crate) lease: Duration,
+    pub(crate) margin: Option<Duration>,
+    pub(crate) grace: Duration,
+    pub(crate) priority: i32,
+    pub(crate) preempt: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let (lease, grace) = (Duration::from_secs(1), Duration::from_secs(10));
+        Self { lease, margin: None, grace, priority: 0, preempt: false }
+    }
+}
+
+/// The checked settings of one node.
+#[derive(Clone, Debug)]
+pub(crate) struct Config {
+    pub(crate) name: Name,
+    pub(crate) voters: Voters,
+    /// The nodes that a gather reports as missing even when they cannot be reached.
+    pub(crate) roster: Arc<[Name]>,
+    pub(crate) terms: Terms,
+    /// For how long the lease is kept for a leader that was asked to stop and has not.
+    pub(crate) grace: Duration,
+    pub(crate) priority: i32,
+    /// Whether this node, when it leads, gives way to a higher priority.
+    pub(crate) preempt: bool,
+    /// Set if this node may have voted before and lost its state: the longest that any grant
+    /// binds. It has no effect on a node that has state.
+    pub(crate) rejoin: Option<Duration>,
+}
+
+impl Config {
+    pub(crate) fn new(name: &str, voters: Voters, settings: &Settings) -> Result<Self, Error> {
+        let &Settings { lease, margin, grace, priority, preempt } = settings;
+        let terms = checked_terms(lease, margin)?;
+        let name = checked_name(name)?;
+        let roster = voters.0.clone();
+        Ok(Self { name, voters, roster, terms, grace, priority, preempt, rejoin: None })
+    }
+
+    /// The settings for a start without state, in a cluster whose longest lease is `longest`.
+    pub(crate) fn rejoining(mut self, longest: Duration) -> Result<Self, Error> {
+        if self.voters.names() == [self.name.clone()] {
+            return Err(Error::RejoinAlone);
+        }
+        // The other nodes' margins are unknown, but none is more than a quarter of its lease.
+        let longest = checked_terms(longest.max(self.terms.lease), None)?.lease;
+        self.rejoin = Some(longest + longest / 4);
+        Ok(self)
+    }
+}
+
+fn checked_terms(lease: Duration, margin: Option<Duration>) -> Result<Terms, Error> {
+    let margin = margin.unwrap_or(lease / 20);
+    if (MIN_LEASE..=MAX_LEASE).contains(&lease) && margin <= lease / 4 {
+        Ok(Terms { lease, margin })
+    } else {
+        Err(Error::BadLease { lease, margin })
+    }
+}
+
+pub(crate) fn checked_name(name: &str) -> Result<Name, Error> {
+    if (1..=MAX_NAME_BYTES).contains(&name.len()) && !name.contains(char::is_control) {
+        Ok(name.into())
+    } else {
+        Err(Error::BadName { name: name.chars().take(MAX_NAME_BYTES).collect() })
+    }
+}
+
+/// The names of the voters, in order. There are none where an outside authority grants leases.
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Voters(Arc<[Name]>);
+
+impl Voters {
+    pub(crate) fn new(names: impl IntoIterator<Item: AsRef<str>>) -> Result<Self, Error> {
+        let names = distinct_names(names)?;
+        if names.is_empty() { Err(Error::NoVoters) } else { Ok(Self(names.into())) }
+    }
+
+    pub(crate) fn names(&self) -> &[Name] {
+        &self.0
+    }
+
+    pub(crate) fn index(&self, name: &Name) -> Option<usize> {
+        self.0.binary_search(name).ok()
+    }
+}
+
+/// Checks `names`, and sorts them.
+pub(crate) fn distinct_names(
+    names: impl IntoIterator<Item: AsRef<str>>,
+) -> Result<Vec<Name>, Error> {
+    let names = names.into_iter().map(|name| checked_name(name.as_ref()));
+    let mut names = names.collect::<Result<Vec<_>, _>>()?;
+    names.sort();
+    match names.windows(2).find(|pair| pair[0] == pair[1]) {
+        Some(pair) => Err(Error::DuplicateName { name: pair[0].to_string() }),
+        None => Ok(names),
+    }
+}

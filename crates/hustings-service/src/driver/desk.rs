@@ -1,0 +1,195 @@
+//! The driver's side of the user's calls.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use bytes::Bytes;
+use futures::future::BoxFuture;
+use futures::stream::{FuturesUnordered, StreamExt};
+use tokio::sync::{mpsc, oneshot, watch};
+
+use super::BATCH;
+use crate::config::Config;
+use crate::machine::{Input, Notice, Term};
+use crate::message::Purpose;
+use crate::node::{Question, Shared, Tenure};
+use crate::peer::Name;
+use crate::seams::Clock;
+use crate::snapshot::Snapshot;
+use crate::time::Time;
+
+/// So many calls of each kind may wait for the node. Later ones wait for room.
+const CALLS: usize = 256;
+
+/// A call that the node takes at once.
+#[derive(Debug)]
+pub(crate) enum Command {
+    /// The node reports on the campaign here, and hangs up when it is over.
+    Campaign(watch::Sender<Option<Tenure>>),
+    Resign,
+}
+
+/// A call that waits until the node has a tree.
+#[derive(Debug)]
+pub(crate) enum Errand {
+    Broadcast(Bytes, oneshot::Sender<()>),
+    /// It ends at this time, and its receipt is where the replies will arrive.
+    Gather(Bytes, Time, oneshot::Sender<oneshot::Receiver<Replies>>),
+}
+
+type Replies = Vec<(Name, Bytes)>;
+
+pub(super) struct Desk {
+    shared: Arc<Shared>,
+    commands: mpsc::Receiver<Command>,
+    errands: mpsc::Receiver<Errand>,
+    snapshots: watch::Sender<Snapshot>,
+    campaign: Option<watch::Sender<Option<Tenure>>>,
+    gathers: BTreeMap<u64, oneshot::Sender<Replies>>,
+    gathers_begun: u64,
+    /// One for each question that the user has yet to answer.
+    replies: FuturesUnordered<BoxFuture<'static, Input>>,
+    is_stopping: bool,
+}
+
+impl Desk {
+    pub(super) fn new(config: Config, clock: Arc<dyn Clock>, snapshot: Snapshot) -> Self {
+        let (commands, errands) = (mpsc::channel(CALLS), mpsc::channel(CALLS));
+        let snapshots = watch::channel(snapshot);
+        Self {
+            shared: Arc::new(Shared::new(config, clock, commands.0, errands.0, snapshots.1)),
+            commands: commands.1,
+            errands: errands.1,
+            snapshots: snapshots.0,
+            campaign: None,
+            gathers: BTreeMap::new(),
+            gathers_begun: 0,
+            replies: FuturesUnordered::new(),
+            is_stopping: false,
+        }
+    }
+
+    pub(super) fn shared(&self) -> Arc<Shared> {
+        self.shared.clone()
+    }
+
+    /// Turns the calls that have arrived into `inputs`. They come first in a turn, while the machine
+    /// still `has_tree` if it had one.
+    pub(super) fn poll_inputs(
+        &mut self,
+        cx: &mut Context<'_>,
+        has_tree: bool,
+        inputs: &mut Vec<Input>,
+    ) {
+        for _ in 0..if has_tree { BATCH } else { 0 } {
+            let Poll::Ready(Some(errand)) = self.errands.poll_recv(cx) else { break };
+            inputs.extend(self.accept(errand));
+        }
+        while let Poll::Ready(Some(command)) = self.commands.poll_recv(cx) {
+            match command {
+                Command::Campaign(_) if self.is_stopping => {}
+                Command::Campaign(campaign) => {
+                    self.campaign = Some(campaign);
+                    inputs.push(Input::Campaign);
+                }
+                Command::Resign => {
+                    self.campaign = None;
+                    inputs.push(Input::Resign);
+                    // The next campaign must not hear the last news of this one.
+                    break;
+                }
+            }
+        }
+        if !self.is_stopping && self.shared.poll_shutdown(cx) {
+            self.is_stopping = true;
+            self.campaign.take_if(|campaign| campaign.borrow().is_none());
+            inputs.push(Input::Shutdown);
+        }
+        while !self.replies.is_empty()
+            && let Poll::Ready(Some(reply)) = self.replies.poll_next_unpin(cx)
+        {
+            inputs.push(reply);
+        }
+    }
+
+    /// The input for `errand`, unless its caller has gone.
+    fn accept(&mut self, errand: Errand) -> Option<Input> {
+        match errand {
+            Errand::Broadcast(payload, sent) => {
+                sent.send(()).ok().map(|()| Input::Broadcast(payload))
+            }
+            Errand::Gather(payload, ends, begun) => {
+                let (replies, receipt) = oneshot::channel();
+                begun.send(receipt).ok()?;
+                self.gathers_begun += 1;
+                self.gathers.insert(self.gathers_begun, replies);
+                Some(Input::Gather { number: self.gathers_begun, payload, ends })
+            }
+        }
+    }
+
+    pub(super) fn handle_notice(&mut self, notice: Notice) {
+        match notice {
+            Notice::Term(term) => self.handle_term(term),
+            Notice::Broadcast { from, payload } => self.shared.audience.hear(&from, &payload),
+            Notice::Question(id, payload) => {
+                let (question, reply) = Question::new(id.asker.name.clone(), payload);
+                self.shared.audience.ask(question);
+                self.replies.push(Box::pin(async { Input::Reply(id, reply.await.ok()) }));
+            }
+            Notice::Gathered { number, replies } => {
+                if let Some(caller) = self.gathers.remove(&number) {
+                    let _ = caller.send(replies);
+                }
+            }
+        }
+    }
+
+    fn handle_term(&mut self, term: Term) {
+        match term {
+            Term::Began { token, .. } => tracing::info!(token, "leading"),
+            Term::Extended { took, .. } => tracing::trace!(?took, "renewed the lease"),
+            Term::Recalled(why) => tracing::info!(%why, "stopping the leader's work"),
+            Term::Ended(why) => tracing::info!(%why, "stepped down"),
+        }
+        if let Some(campaign) = &self.campaign {
+            campaign.send_modify(|tenure| Tenure::apply(tenure, term));
+        }
+    }
+
+    pub(super) fn handle_storage(&mut self, error: Option<&io::Error>) {
+        let error = error.map(io::Error::to_string);
+        if self.snapshots.borrow().storage_error != error {
+            match &error {
+                Some(error) => tracing::error!(error, "cannot store the state, so cannot vote"),
+                None => tracing::info!("the state is stored again"),
+            }
+            self.snapshots.send_modify(|snapshot| snapshot.storage_error = error);
+        }
+    }
+
+    pub(super) fn publish(&mut self, mut snapshot: Snapshot) {
+        snapshot.storage_error = self.snapshots.borrow().storage_error.clone();
+        if *self.snapshots.borrow() != snapshot {
+            for name in snapshot.name_clashes() {
+                tracing::error!(name, "two running nodes have one name; stop or rename one");
+            }
+            self.snapshots.send_replace(snapshot);
+        }
+    }
+
+    pub(super) fn count(&self, purpose: Purpose) {
+        self.shared.sent.count(purpose);
+    }
+}
+
+/// However the driver ends, no call is left waiting.
+impl Drop for Desk {
+    fn drop(&mut self) {
+        self.shared.begin_shutdown();
+        self.shared.audience.dismiss();
+        self.snapshots.send_modify(Snapshot::stop);
+    }
+}

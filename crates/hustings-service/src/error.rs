@@ -1,0 +1,119 @@
+//! What can go wrong.
+
+use std::time::Duration;
+
+use crate::config::{MAX_LEASE, MAX_NAME_BYTES, MAX_PAYLOAD_BYTES, MIN_LEASE};
+
+/// Why a node could not start, or a call on one failed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The node has shut down or crashed, or is shutting down.
+    #[error("the node has stopped; start it again and use the new handle")]
+    Stopped,
+
+    /// Nodes are tokio tasks, so they need a runtime.
+    #[error("there is no tokio runtime on this thread; start nodes from async code")]
+    NoRuntime,
+
+    /// No node has this name.
+    #[error("there is no node `{name}`; {hint}")]
+    UnknownNode {
+        /// The name that was given.
+        name: String,
+        /// The nearest name that exists, or a list of them.
+        hint: String,
+    },
+
+    /// A name of a node or resource is empty, too long or holds a control character.
+    #[error("{name:?} cannot be a name; give 1 to {MAX_NAME_BYTES} bytes of printable text")]
+    BadName {
+        /// The start of the name that was given.
+        name: String,
+    },
+
+    /// Two nodes or two resources were given one name.
+    #[error("the name `{name}` is given twice; give each its own")]
+    DuplicateName {
+        /// That name.
+        name: String,
+    },
+
+    /// There are more or fewer names than nodes.
+    #[error("{names} names were given for {nodes} nodes; give one for each")]
+    NameCount {
+        /// How many names there are.
+        names: usize,
+        /// How many nodes there are.
+        nodes: usize,
+    },
+
+    /// The topology cannot carry a cluster.
+    #[error("{reason}")]
+    Topology {
+        /// What is wrong with it, and what to do.
+        reason: String,
+    },
+
+    /// Two nodes have no link, but the call needs one.
+    #[error("`{a}` and `{b}` have no link; name two neighbours")]
+    NoLink {
+        /// One node.
+        a: String,
+        /// The other.
+        b: String,
+    },
+
+    /// The list of voters is empty.
+    #[error("there are no voters; name at least one, and three to survive a failure")]
+    NoVoters,
+
+    /// The voters are not those with which this node's state was stored.
+    #[error(
+        "this node's state was stored with the voters {stored:?}, not {given:?}; \
+         start it with the stored ones"
+    )]
+    VotersChanged {
+        /// The voters that were stored.
+        stored: Vec<String>,
+        /// The voters that were given.
+        given: Vec<String>,
+    },
+
+    /// The only voter cannot rejoin, since nobody else knows the highest token.
+    #[error("the only voter has nobody to rejoin; restore its state, or start a new cluster")]
+    RejoinAlone,
+
+    /// The lease is too short for its margin, or outside the limits.
+    #[error(
+        "a lease of {lease:?} with a margin of {margin:?} cannot work; \
+         give a lease of {MIN_LEASE:?} to {MAX_LEASE:?} that is at least four times the margin"
+    )]
+    BadLease {
+        /// The lease that was given.
+        lease: Duration,
+        /// The margin that was given, or the default.
+        margin: Duration,
+    },
+
+    /// A clock cannot run at this rate.
+    #[error("a clock cannot run at {rate} times the true rate; give a rate from 0.01 to 100")]
+    BadRate {
+        /// The rate that was given.
+        rate: String,
+    },
+
+    /// A gather found no spanning tree in time, because elections followed one another.
+    #[error("the cluster did not settle within {timeout:?}; try again, or allow longer")]
+    Unsettled {
+        /// The time that was allowed.
+        timeout: Duration,
+    },
+
+    /// A payload is longer than [`MAX_PAYLOAD_BYTES`].
+    #[error("a payload of {bytes} bytes is too long; send at most {MAX_PAYLOAD_BYTES}")]
+    PayloadTooLong {
+        /// Its length.
+        bytes: usize,
+    },
+}

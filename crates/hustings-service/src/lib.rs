@@ -1,0 +1,55 @@
+//! Leadership with fencing tokens, locks and tree broadcast, for async services. Depend on
+//! `hustings`, which re-exports this crate as `hustings::service`.
+//!
+//! Two types matter. A [`Node`] is a member of a cluster, and gives out guards. A [`Cluster`] runs
+//! several nodes inside one process, and can give them faults.
+//!
+//! ```
+//! # use hustings_service::Cluster;
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let cluster = Cluster::in_process(&"ring:5".parse()?)?;
+//! let node = cluster.node("n0")?;
+//! let token = node.while_leader(|lease| async move { lease.token() }).await?;
+//! assert_eq!(token, 1);
+//! # Ok(()) }
+//! ```
+//!
+//! In each connected part of the network, an echo election from the catalogue *chooses* one
+//! candidate and a spanning tree. That candidate leads only while a majority of the voters *grant*
+//! it a lease, so a partition cannot make two leaders.
+
+// How the crate is put together:
+//
+//   node/     the handles and guards that users hold
+//     │  bounded queues
+//   driver/   one tokio task for each node  ──  seams.rs  ──  cluster/ (channels and memory)
+//     │  inputs and effects
+//   machine/  all decisions, with no I/O, clock or randomness; lease/ is the part safety rests on
+//
+// To run a node on anything else, fill in `seams::Parts`: a checked `Config`, a queue of `Link`s,
+// a `Storage` with the `Record` it holds, a `Clock`, and an `Authority` if there are no voters.
+// Then spawn the future that `driver::assemble` returns, and wrap the rest with `Node::new`, as
+// `cluster/host.rs` does. `Message`, `Peer`, `Record` and `Snapshot` are serialisable.
+
+mod cluster;
+mod config;
+mod driver;
+mod error;
+mod lease;
+mod machine;
+mod message;
+mod node;
+mod peer;
+mod seams;
+mod snapshot;
+mod sync;
+mod time;
+
+pub use bytes::Bytes;
+pub use cluster::{Cluster, ClusterBuilder};
+pub use config::MAX_PAYLOAD_BYTES;
+pub use error::Error;
+pub use machine::Loss;
+pub use node::{Broadcast, Feed, Gathered, Leadership, Lease, Node, Question, Traffic};
+pub use snapshot::Snapshot;

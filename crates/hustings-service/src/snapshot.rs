@@ -1,0 +1,111 @@
+//! What a node sees of its cluster.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::Voters;
+use crate::peer::Name;
+
+/// What one node knew at one moment.
+///
+/// It is news, not permission: only a valid [`Leadership`](crate::Leadership) entitles a node to
+/// act as the leader.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub(crate) name: Name,
+    pub(crate) leader: Option<(Name, u64)>,
+    pub(crate) is_leader: bool,
+    /// In order. A name is here once for each running node that bears it.
+    pub(crate) members: Arc<[Name]>,
+    /// The neighbours to which a link is open, and whether each answers.
+    pub(crate) links: BTreeMap<Name, bool>,
+    pub(crate) voters: Voters,
+    pub(crate) has_quorum: bool,
+    pub(crate) is_rejoining: bool,
+    pub(crate) lease: Duration,
+    pub(crate) storage_error: Option<String>,
+    pub(crate) is_stopped: bool,
+}
+
+impl Snapshot {
+    /// The node whose view this is.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The node whose lease was last heard to be renewed, unless it has since ended.
+    pub fn leader(&self) -> Option<&str> {
+        self.leader.as_ref().map(|(name, _)| &**name)
+    }
+
+    /// That leader's fencing token.
+    pub fn token(&self) -> Option<u64> {
+        self.leader.as_ref().map(|&(_, token)| token)
+    }
+
+    /// Whether that leader is this node.
+    pub fn is_leader(&self) -> bool {
+        self.is_leader
+    }
+
+    /// The nodes that the latest election reached, this one among them, in order of name.
+    pub fn reachable(&self) -> impl Iterator<Item = &str> {
+        self.members.chunk_by(PartialEq::eq).map(|namesakes| &*namesakes[0])
+    }
+
+    /// The names that two or more reachable nodes bear, which is a mistake in their settings.
+    pub fn name_clashes(&self) -> impl Iterator<Item = &str> {
+        self.members.chunk_by(PartialEq::eq).filter_map(|namesakes| Some(&**namesakes.get(1)?))
+    }
+
+    /// The neighbours to which a link is open, in order of name.
+    pub fn neighbours(&self) -> impl Iterator<Item = &str> {
+        self.links.keys().map(|name| &**name)
+    }
+
+    /// Those of the neighbours that have stopped answering.
+    pub fn suspects(&self) -> impl Iterator<Item = &str> {
+        self.links.iter().filter(|&(_, answers)| !answers).map(|(name, _)| &**name)
+    }
+
+    /// The voters, in order of name. There are none where an outside authority grants the lease.
+    pub fn voters(&self) -> impl Iterator<Item = &str> {
+        self.voters.names().iter().map(|name| &**name)
+    }
+
+    /// Whether the reachable nodes include a majority of the voters, or no voters are needed.
+    pub fn has_quorum(&self) -> bool {
+        self.has_quorum
+    }
+
+    /// Whether this voter lost its state and does not vote yet.
+    pub fn is_rejoining(&self) -> bool {
+        self.is_rejoining
+    }
+
+    /// The length of the lease that this node asks for.
+    pub fn lease(&self) -> Duration {
+        self.lease
+    }
+
+    /// Why the node's state could not be stored, if the last attempt failed. It casts no new vote
+    /// until an attempt succeeds.
+    pub fn storage_error(&self) -> Option<&str> {
+        self.storage_error.as_deref()
+    }
+
+    /// Whether the node has shut down or crashed. Such a snapshot is its last.
+    pub fn is_stopped(&self) -> bool {
+        self.is_stopped
+    }
+
+    /// Makes this the view of a node that has stopped, and so sees nothing.
+    pub(crate) fn stop(&mut self) {
+        (self.leader, self.members) = (None, Arc::default());
+        (self.is_leader, self.has_quorum, self.is_stopped) = (false, false, true);
+        self.links.clear();
+    }
+}
