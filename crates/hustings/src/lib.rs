@@ -22,6 +22,7 @@
 //! | run it once, or on many seeds | [`Run`], [`Sweep`] |
 //! | run it on a network from a file | [`Topology::read`] |
 //! | write your own | [`protocol`] |
+//! | elect a leader or share devices in your own program | `service`, a default feature |
 
 mod any;
 pub mod catalogue;
@@ -38,6 +39,9 @@ pub use hustings_algorithms as algorithms;
 pub use hustings_core::Refusal;
 pub use hustings_metrics::{Report, Verdict};
 pub use hustings_runtime::{Delay, Links};
+#[cfg(feature = "service")]
+#[doc(inline)]
+pub use hustings_service as service;
 pub use hustings_topology::{Format, Ids, Ports, ReadError, ReadOptions, Topology};
 
 pub use self::any::AnyAlgorithm;
