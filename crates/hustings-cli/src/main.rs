@@ -1,3 +1,86 @@
-//! The `hustings` command.
+//! The `hustings` command: arguments and presentation. The work is done by the `hustings` crate.
 
-fn main() {}
+mod commands;
+mod options;
+mod output;
+mod source;
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use clap::{ArgAction, CommandFactory, Parser, Subcommand};
+use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::LevelFilter;
+
+const AFTER_HELP: &str = "\
+Try:
+  hustings list
+  hustings run ghs --topology grid:8x8
+  hustings sweep chang-roberts --topology ring:64 --runs 1000
+
+Exit status: 0 verified, 1 failed verification, 2 bad usage or input, 3 a check ran out of budget.";
+
+/// Leader election and coordination: run, verify and embed distributed algorithms
+#[derive(Parser)]
+#[command(name = "hustings", version, after_help = AFTER_HELP, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Log to stderr; twice for every event of every node. RUST_LOG can be more precise
+    #[arg(short, long, action = ArgAction::Count, global = true, display_order = 100)]
+    verbose: u8,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the algorithms, with what each needs and costs
+    List(commands::list::Args),
+    /// Make one verified run
+    Run(commands::run::Args),
+    /// Make many runs, with one seed after another, on all cores
+    Sweep(commands::sweep::Args),
+    /// Describe a topology, or export it
+    Topology(commands::topology::Args),
+    /// Print a script that completes this command in a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    start_logging(cli.verbose);
+    let outcome = match cli.command {
+        Command::List(args) => args.execute(),
+        Command::Run(args) => args.execute(),
+        Command::Sweep(args) => args.execute(),
+        Command::Topology(args) => args.execute(),
+        Command::Completions { shell } => completions(shell),
+    };
+    outcome.unwrap_or_else(|error| {
+        output::note(format_args!("error: {error:#}"));
+        ExitCode::from(2)
+    })
+}
+
+fn start_logging(verbose: u8) {
+    let level = [LevelFilter::WARN, LevelFilter::INFO, LevelFilter::DEBUG][verbose.min(2) as usize];
+    let filter = EnvFilter::builder().with_default_directive(level.into()).from_env_lossy();
+    tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(io::stderr)
+        .with_ansi(io::stderr().is_terminal())
+        .with_target(false)
+        .log_internal_errors(false)
+        .init();
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
+    // The generator panics if it cannot write, as on a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "hustings", &mut script);
+    output::print(|out| out.write_all(&script))?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -2,18 +2,19 @@
 
 use std::fmt::{self, Display};
 
-use crate::Network;
+use crate::{Network, Topology};
 
-impl Network {
-    /// The graph in the DOT language, with nodes named by index, labels and weights.
-    pub fn dot(&self) -> impl Display {
-        Dot(self)
+impl Topology {
+    /// The graph that `seed` gives, in the DOT language: nodes by index, with labels and weights.
+    pub fn dot(&self, seed: u64) -> impl Display + use<> {
+        let network = Network::builder(self).checked(false).build(seed);
+        Dot(network.expect("only a check or a list of ids can refuse a network"))
     }
 }
 
-struct Dot<'a>(&'a Network);
+struct Dot(Network);
 
-impl Display for Dot<'_> {
+impl Display for Dot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let topology = self.0.topology();
         writeln!(f, "graph {{")?;

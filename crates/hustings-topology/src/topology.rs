@@ -64,6 +64,11 @@ impl Topology {
         }
     }
 
+    /// How many links it has, as a simple graph.
+    pub fn edges(&self) -> usize {
+        self.wire(Shape::Connected, 0).edges()
+    }
+
     /// What had to be changed to make the file a simple graph, each as a short phrase.
     pub fn changes(&self) -> &[String] {
         self.file().map_or(&[], |file| &file.changes)

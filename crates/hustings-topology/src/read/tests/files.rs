@@ -75,6 +75,6 @@ fn an_exported_network_reads_back() {
     fs::write(&file, text).unwrap();
     let topology = Topology::read(&file, &ReadOptions::default()).unwrap();
     let network = Network::builder(&topology).checked(false).build(0).unwrap();
-    let exported = read(Format::Dot, network.dot().to_string()).unwrap();
+    let exported = read(Format::Dot, network.topology().dot(0).to_string()).unwrap();
     assert_eq!(exported.graph, read(Format::Json, text).unwrap().graph);
 }

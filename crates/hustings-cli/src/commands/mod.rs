@@ -1,0 +1,6 @@
+//! One module for each subcommand.
+
+pub(crate) mod list;
+pub(crate) mod run;
+pub(crate) mod sweep;
+pub(crate) mod topology;

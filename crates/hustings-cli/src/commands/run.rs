@@ -1,0 +1,151 @@
+//! `hustings run`
+
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use hustings::protocol::{Promise, Quantity};
+use hustings::{AnyAlgorithm, Clock, Engine, Report, Trial};
+use tokio::runtime::{Builder, Runtime};
+
+use crate::options::{AlgorithmParser, RunOptions};
+use crate::output::{self, Out, OutputFile, counted};
+use crate::source::keep_apart;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// One of those that `list` shows
+    #[arg(value_parser = AlgorithmParser, hide_possible_values = true)]
+    algorithm: AnyAlgorithm,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+
+    /// Write every event to this file, as JSON Lines
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+
+    #[command(flatten)]
+    options: RunOptions,
+}
+
+impl Args {
+    pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
+        let run = self.options.run(self.algorithm.clone())?;
+        let mut trial = run.prepare()?;
+        if let Some(path) = &self.trace {
+            keep_apart(self.options.topology.as_deref(), path)?;
+            trial = trial.trace(OutputFile::open(path)?);
+        }
+        let report = self.drive(trial)?;
+        output::present(&report, self.json, |report, out| {
+            describe(report, &self.algorithm.spec().promises, out)?;
+            if !report.is_ok() {
+                writeln!(out, "replay: {}{}", run.command_line(), self.options.file.flags())?;
+            }
+            Ok(())
+        })?;
+        Ok(output::exit_code(report.is_ok()))
+    }
+
+    fn drive(&self, trial: Trial) -> anyhow::Result<Report> {
+        let progress = output::progress(None, "messages");
+        let trial = trial.on_progress(move |messages| progress.set_position(messages));
+        Ok(match self.options.engine {
+            Some(Engine::Inline) => trial.inline()?,
+            _ => self.runtime()?.block_on(trial.into_future())?,
+        })
+    }
+
+    fn runtime(&self) -> io::Result<Runtime> {
+        // On the virtual clock one node steps at a time, so more threads would not help.
+        let usual = match self.options.clock {
+            Clock::Real => std::thread::available_parallelism()?,
+            _ => NonZeroUsize::MIN,
+        };
+        match self.options.threads.unwrap_or(usual).get() {
+            1 => Builder::new_current_thread().enable_time().build(),
+            threads => Builder::new_multi_thread().worker_threads(threads).enable_time().build(),
+        }
+    }
+}
+
+fn describe(report: &Report, promises: &[Promise], out: &mut Out) -> io::Result<()> {
+    let Report { algorithm, topology, verdict, .. } = report;
+    let sizes = [(report.nodes, "node"), (report.edges, "link"), (report.initiators, "initiator")];
+    let sizes = sizes.map(|(count, noun)| counted(count, noun));
+    writeln!(out, "{algorithm} on {topology}: {}\n", sizes.join(", "))?;
+
+    let findings: Vec<String> = if report.is_ok() {
+        promises.iter().filter_map(|promise| kept(promise, report)).collect()
+    } else {
+        report.violations.clone()
+    };
+    for finding in findings {
+        writeln!(out, "{verdict}: {finding}")?;
+    }
+    writeln!(out, "\n{}\n", output::table(["", "count", "bound"], &[1], costs(report)))?;
+
+    let nodes = &report.messages.by_node;
+    if let Some(busiest) = nodes.iter().max_by_key(|node| node.sent).filter(|node| node.sent > 0) {
+        writeln!(out, "busiest: node {} sent {}", busiest.node, busiest.sent)?;
+    }
+    if let Some(rounds) = report.rounds {
+        writeln!(out, "rounds: {rounds}")?;
+    }
+    let simulated = match (report.time.virtual_ms, report.time.ticks) {
+        (Some(millis), _) => format!("{millis:.1} ms virtual, "),
+        (_, Some(ticks)) => format!("{ticks} ticks, "),
+        _ => String::new(),
+    };
+    writeln!(out, "time: {simulated}{:.1} ms real", report.time.wall_ms)?;
+    writeln!(out, "seed: {}", report.seed)
+}
+
+/// What was verified, in the words of this run.
+fn kept(promise: &Promise, report: &Report) -> Option<String> {
+    let tree = || {
+        let tree = report.tree.as_ref()?;
+        Some((counted(tree.edges.len(), "link"), (tree.weight * 1e6).round() / 1e6))
+    };
+    Some(match promise {
+        Promise::Leader(_) | Promise::EventualLeader(_) => {
+            let label = report.leader_label.as_deref().map(output::plain);
+            let label = label.map(|label| format!(" ({label})")).unwrap_or_default();
+            format!("node {}{label} is the one leader, and every node has decided", report.leader?)
+        }
+        Promise::SpanningTree => format!("a spanning tree of {}", tree()?.0),
+        Promise::MinimumSpanningTree => tree().map(|(links, weight)| {
+            format!("the minimum spanning tree: {links}, weight {weight}")
+        })?,
+        Promise::DistinctNames => "every node has a name of its own".to_owned(),
+        Promise::CompactNames => format!("the nodes are named 0 to {}", report.nodes - 1),
+        Promise::Broadcast => "every node has heard the broadcast".to_owned(),
+        Promise::Rendezvous => "the two starters have found each other".to_owned(),
+        _ => return None,
+    })
+}
+
+/// A row for each kind of message, for their total, and for whatever else has a bound.
+fn costs(report: &Report) -> Vec<[String; 3]> {
+    let row = |label: String, quantity: Quantity, value: u128| {
+        let checks = report.bounds.iter().filter(|check| check.quantity == quantity);
+        let limits = checks.map(|check| {
+            let broken = if check.held { "" } else { "  BROKEN" };
+            format!("{}{broken}", quantity.between(check.least, check.most))
+        });
+        [label, value.to_string(), limits.collect::<Vec<_>>().join(", ")]
+    };
+    let kinds = report.messages.by_kind.iter();
+    let mut rows: Vec<_> = kinds
+        .map(|(&kind, &count)| row(kind.to_owned(), Quantity::Kind(kind), count.into()))
+        .collect();
+    rows.push(row("all messages".to_owned(), Quantity::Messages, report.messages.total.into()));
+    let others = report.bounds.iter();
+    let others =
+        others.filter(|check| !matches!(check.quantity, Quantity::Messages | Quantity::Kind(_)));
+    rows.extend(others.map(|check| row(check.quantity.to_string(), check.quantity, check.value)));
+    rows
+}

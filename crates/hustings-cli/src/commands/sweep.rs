@@ -1,0 +1,102 @@
+//! `hustings sweep`
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use hustings::report::{Spread, Summary};
+use hustings::{AnyAlgorithm, Sweep};
+
+use crate::options::{AlgorithmParser, RunOptions};
+use crate::output::{self, Out};
+
+const FAILURES_SHOWN: usize = 3;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// One of those that `list` shows
+    #[arg(value_parser = AlgorithmParser, hide_possible_values = true)]
+    algorithm: AnyAlgorithm,
+
+    /// How many runs to make
+    #[arg(long, value_name = "N", default_value_t = 1000)]
+    runs: u64,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    options: RunOptions,
+}
+
+impl Args {
+    pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
+        let options = &self.options;
+        let progress = output::progress(Some(self.runs), "runs");
+        let mut sweep = options.run(self.algorithm)?.sweep(self.runs);
+        sweep = options.engine.into_iter().fold(sweep, Sweep::engine);
+        sweep = options.threads.into_iter().fold(sweep, Sweep::threads);
+        let mut summary = sweep.on_progress(move |runs| progress.inc(runs)).execute()?;
+        for failure in &mut summary.failures {
+            failure.replay += &options.file.flags();
+        }
+        output::present(&summary, self.json, describe)?;
+        Ok(output::exit_code(summary.is_ok()))
+    }
+}
+
+fn describe(summary: &Summary, out: &mut Out) -> io::Result<()> {
+    let Summary { algorithm, topology, runs, seed, failures, .. } = summary;
+    writeln!(out, "{algorithm} on {topology}: {runs} runs, from seed {seed} on\n")?;
+    match (summary.is_ok(), failures.len()) {
+        (true, 0) => writeln!(out, "ok: every run was verified")?,
+        (true, _) => writeln!(out, "ok: no more errors than a Monte Carlo algorithm is allowed")?,
+        (false, failed) => writeln!(out, "failed: {failed} of {runs} runs")?,
+    }
+    if let Some(rate) = summary.error_rate {
+        let (errors, observed, epsilon) = (rate.errors, rate.observed, rate.epsilon);
+        writeln!(
+            out,
+            "several leaders in {errors} runs: a rate of {observed:.4}, beside epsilon {epsilon}"
+        )?;
+    }
+
+    let rows = [
+        Some(row("messages", summary.messages, summary.bound)),
+        summary.rounds.map(|rounds| row("rounds", rounds, None)),
+        summary.virtual_ms.map(|millis| row("virtual ms", millis, None)),
+        summary.ticks.map(|ticks| row("ticks", ticks, None)),
+    ];
+    let header = ["", "min", "mean", "max", "bound"];
+    writeln!(out, "\n{}", output::table(header, &[1, 2, 3, 4], rows.into_iter().flatten()))?;
+
+    if !summary.runs_by_rounds.is_empty() {
+        let rows = summary.runs_by_rounds.iter().map(|(rounds, &count)| {
+            let bar = "#".repeat((40.0 * count as f64 / *runs as f64).round() as usize);
+            [rounds.to_string(), count.to_string(), bar]
+        });
+        writeln!(out, "\n{}", output::table(["rounds", "runs", ""], &[0, 1], rows))?;
+    }
+    for failure in failures.iter().take(FAILURES_SHOWN) {
+        let reasons = failure.violations.join("; ");
+        writeln!(out, "\n{}: {reasons}\n  {}", failure.verdict, failure.replay)?;
+    }
+    if failures.len() > FAILURES_SHOWN {
+        writeln!(out, "\nand {} more, which `--json` lists", failures.len() - FAILURES_SHOWN)?;
+    }
+    Ok(())
+}
+
+fn row(label: &str, spread: Spread<impl Display>, bound: Option<u128>) -> [String; 5] {
+    let Spread { min, mean, max, .. } = spread;
+    let decimals = if mean < 100.0 { 3 } else { 1 };
+    let bound = bound.map(|bound| bound.to_string()).unwrap_or_default();
+    [
+        label.to_owned(),
+        format!("{min:.1}"),
+        format!("{mean:.decimals$}"),
+        format!("{max:.1}"),
+        bound,
+    ]
+}

@@ -1,0 +1,168 @@
+//! The options that every kind of run shares.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use anyhow::Context;
+use clap::builder::{PossibleValue, TypedValueParser};
+use hustings::{
+    AnyAlgorithm, Clock, Delay, Elect, Engine, Ids, Initiators, Links, Ports, Refusal, Run,
+    catalogue,
+};
+
+use crate::source::FileOptions;
+
+const MOST_THREADS: usize = 1024;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The network")]
+pub(crate) struct RunOptions {
+    /// ring:N, path:N, star:N, tree:N, complete:N, chordal:N, bipartite:M, grid:WxH, torus:S,
+    /// hypercube:D, random:N,E, or a file [default: the algorithm's example]
+    #[arg(long, short)]
+    pub(crate) topology: Option<String>,
+
+    /// oriented, or shuffled: each node numbers its ports at random
+    #[arg(long, default_value_t)]
+    ports: Ports,
+
+    /// random, ascending, descending, bit-reversal, fibonacci, or a list in node order: 5,2,9
+    #[arg(long, default_value_t)]
+    ids: Ids,
+
+    /// none, fixed:1ms, uniform:1ms..10ms, exp:5ms or pareto:1ms [default: uniform:1ms..10ms]
+    #[arg(long, value_name = "LAW")]
+    delay: Option<Delay>,
+
+    /// fifo or reorder
+    #[arg(long, value_name = "KIND", default_value_t)]
+    links: Links,
+
+    /// Crash a node, as in 5@20ms; may be repeated
+    #[arg(long, value_name = "ID@TIME", value_parser = crash)]
+    crash: Vec<(u64, Duration)>,
+
+    /// Lose each message with this chance
+    #[arg(long, value_name = "P", default_value_t = 0.0, allow_negative_numbers = true)]
+    loss: f64,
+
+    /// Set one of the algorithm's parameters, which `list` shows; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = setting, help_heading = "The run")]
+    set: Vec<(String, String)>,
+
+    /// highest or lowest
+    #[arg(long, value_name = "ORDER", default_value_t, help_heading = "The run")]
+    elect: Elect,
+
+    /// all, a count to choose at random, or a list: ids:5,9
+    #[arg(long, value_name = "WHO", default_value_t, help_heading = "The run")]
+    initiators: Initiators,
+
+    /// Tell each initiator to start at a random time within this span
+    #[arg(long, value_name = "SPAN", default_value = "0s", help_heading = "The run")]
+    #[arg(value_parser = humantime::parse_duration)]
+    stagger: Duration,
+
+    /// The source of every random choice [default: random, and shown]
+    #[arg(long, help_heading = "The run")]
+    seed: Option<u64>,
+
+    /// virtual or real
+    #[arg(long, default_value_t, help_heading = "The run")]
+    pub(crate) clock: Clock,
+
+    /// tasks, or inline: the same run in one loop [default: tasks for a single run]
+    #[arg(long, help_heading = "The run")]
+    pub(crate) engine: Option<Engine>,
+
+    /// Threads for the real clock, or for a sweep [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = threads, help_heading = "The run")]
+    pub(crate) threads: Option<NonZeroUsize>,
+
+    /// Give up after so many messages and timeouts [default: far above the bound]
+    #[arg(long, value_name = "N", help_heading = "The run")]
+    budget: Option<u64>,
+
+    /// Run although the algorithm's needs are not met, to watch it fail
+    #[arg(long, help_heading = "The run")]
+    unchecked: bool,
+
+    #[command(flatten)]
+    pub(crate) file: FileOptions,
+}
+
+impl RunOptions {
+    /// The run that these options describe.
+    pub(crate) fn run(&self, algorithm: AnyAlgorithm) -> anyhow::Result<Run> {
+        let run = self.without_topology(self.configure(algorithm)?)?;
+        Ok(match &self.topology {
+            Some(source) => run.topology(self.file.load(source)?),
+            None => run,
+        })
+    }
+
+    /// The algorithm with its parameters set.
+    pub(crate) fn configure(&self, algorithm: AnyAlgorithm) -> Result<AnyAlgorithm, Refusal> {
+        self.set.iter().try_fold(algorithm, |algorithm, (key, value)| algorithm.set(key, value))
+    }
+
+    /// A run with all these options but `--topology` and `--set`.
+    pub(crate) fn without_topology(&self, algorithm: AnyAlgorithm) -> anyhow::Result<Run> {
+        anyhow::ensure!(
+            (self.engine, self.clock) != (Some(Engine::Inline), Clock::Real),
+            "the inline engine has only the virtual clock; run the real one with `--engine tasks`"
+        );
+        let mut run = Run::new(algorithm)
+            .ports(self.ports)
+            .ids(self.ids.clone())
+            .elect(self.elect)
+            .initiators(self.initiators.clone())
+            .stagger(self.stagger)
+            .links(self.links)
+            .clock(self.clock)
+            .loss(self.loss);
+        run = self.delay.into_iter().fold(run, Run::delay);
+        run = self.seed.into_iter().fold(run, Run::seed);
+        run = self.budget.into_iter().fold(run, Run::budget);
+        run = self.crash.iter().fold(run, |run, &(id, time)| run.crash(id, time));
+        Ok(if self.unchecked { run.unchecked() } else { run })
+    }
+}
+
+/// Finds an algorithm in the catalogue, and offers the names to shell completion.
+#[derive(Clone)]
+pub(crate) struct AlgorithmParser;
+
+impl TypedValueParser for AlgorithmParser {
+    type Value = AnyAlgorithm;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        arg: Option<&clap::Arg>,
+        value: &std::ffi::OsStr,
+    ) -> Result<AnyAlgorithm, clap::Error> {
+        catalogue::find.parse_ref(command, arg, value)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(catalogue::all().into_iter().map(|each| each.spec().name.into())))
+    }
+}
+
+fn crash(text: &str) -> anyhow::Result<(u64, Duration)> {
+    let parse = |(id, time): (&str, &str)| {
+        Some((id.trim().parse().ok()?, humantime::parse_duration(time.trim()).ok()?))
+    };
+    text.split_once('@').and_then(parse).context("write a node's id and a time, like 5@20ms")
+}
+
+fn setting(text: &str) -> anyhow::Result<(String, String)> {
+    let (key, value) = text.split_once('=').context("write a key and a value, like meals=3")?;
+    Ok((key.to_owned(), value.to_owned()))
+}
+
+fn threads(text: &str) -> anyhow::Result<NonZeroUsize> {
+    let threads = text.parse().ok().filter(|threads: &NonZeroUsize| threads.get() <= MOST_THREADS);
+    threads.with_context(|| format!("give a number from 1 to {MOST_THREADS}"))
+}

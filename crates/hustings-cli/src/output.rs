@@ -1,0 +1,121 @@
+//! Writing results, notes, progress and files.
+
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, BufWriter, ErrorKind, StdoutLock, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Context;
+use comfy_table::{CellAlignment, Table, presets};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde::Serialize;
+
+pub(crate) type Out = BufWriter<StdoutLock<'static>>;
+
+/// Writes a result to stdout. A reader that has gone away is no error.
+pub(crate) fn print(write: impl FnOnce(&mut Out) -> io::Result<()>) -> anyhow::Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write the result"),
+    }
+}
+
+/// Prints `value` as JSON or else for people.
+pub(crate) fn present<T: Serialize>(
+    value: &T,
+    json: bool,
+    for_people: impl FnOnce(&T, &mut Out) -> io::Result<()>,
+) -> anyhow::Result<()> {
+    print(|out| {
+        if !json {
+            return for_people(value, out);
+        }
+        serde_json::to_writer(&mut *out, value)?;
+        writeln!(out)
+    })
+}
+
+/// Writes a line to stderr, if it is open.
+pub(crate) fn note(line: impl Display) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
+pub(crate) fn exit_code(verified: bool) -> ExitCode {
+    if verified { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// A table without rules, in which the columns that hold `figures` are set to the right.
+pub(crate) fn table<const N: usize>(
+    header: [&str; N],
+    figures: &[usize],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
+    let mut table = Table::new();
+    table.load_preset(presets::NOTHING).set_header(header).add_rows(rows);
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((2, 0));
+        if figures.contains(&index) {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    table.trim_fmt()
+}
+
+/// `1 node`, `2 nodes`.
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Text from a file, without the characters that a terminal would act on.
+pub(crate) fn plain(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+/// Progress on stderr, if that is a terminal: a bar where the `total` is known, else a counter.
+pub(crate) fn progress(total: Option<u64>, unit: &'static str) -> ProgressBar {
+    let (bar, template) = match total {
+        Some(total) => {
+            (ProgressBar::new(total), "{bar:30} {human_pos}/{human_len} {msg}, {eta} left")
+        }
+        None => (ProgressBar::no_length(), "{spinner} {human_pos} {msg} in {elapsed}"),
+    };
+    let style = ProgressStyle::with_template(template).expect("the templates are well formed");
+    bar.with_style(style).with_message(unit).with_finish(ProgressFinish::AndClear)
+}
+
+/// A file that is known to be writable, but keeps what it holds until something is written to it.
+pub(crate) struct OutputFile {
+    path: PathBuf,
+    file: File,
+    holds_old_contents: bool,
+}
+
+impl OutputFile {
+    pub(crate) fn open(path: &Path) -> anyhow::Result<Self> {
+        let file = File::options().write(true).create(true).truncate(false).open(path);
+        let file = file.with_context(|| format!("cannot write {}", path.display()))?;
+        let holds_old_contents = file.metadata()?.is_file();
+        Ok(Self { path: path.to_owned(), file, holds_old_contents })
+    }
+}
+
+impl Write for OutputFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if std::mem::take(&mut self.holds_old_contents) {
+            self.file.set_len(0)?;
+        }
+        match self.file.write(bytes) {
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(bytes.len()),
+            written => written.map_err(|error| {
+                let path = self.path.display();
+                io::Error::new(error.kind(), format!("cannot write {path}: {error}"))
+            }),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}
