@@ -11,4 +11,6 @@ pub mod ring;
 pub use graph::echo::Echo;
 pub use graph::echo_extinction::EchoExtinction;
 pub use graph::ghs::Ghs;
+pub use resource::drinking::Drinking;
+pub use resource::philosophers::Philosophers;
 pub use ring::chang_roberts::ChangRoberts;

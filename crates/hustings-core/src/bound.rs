@@ -55,6 +55,8 @@ pub enum Quantity {
     Messages,
     /// The messages of one kind.
     Kind(&'static str),
+    /// The messages of several kinds together.
+    Kinds(&'static [&'static str]),
     /// The time from the first start until the last node has its result, in units of the run's
     /// longest message delay, rounded up. Times are known only on the virtual clock.
     TimeFromFirstStart,
@@ -89,6 +91,7 @@ impl fmt::Display for Quantity {
         match self {
             Self::Messages => f.write_str("messages"),
             Self::Kind(kind) => write!(f, "{kind} messages"),
+            Self::Kinds(kinds) => write!(f, "{} messages", kinds.join(" + ")),
             Self::TimeFromFirstStart => f.write_str("delays from the first start"),
             Self::TimeFromLastStart => f.write_str("delays from the last start"),
             Self::LastTick => f.write_str("last tick"),

@@ -21,6 +21,14 @@ pub enum Outcome {
     Informed(u64),
     /// This starter has found the other one.
     Met(NodeId),
+    /// This node has asked for resources that it shares with its neighbours.
+    Hungry,
+    /// It has begun to use those of all its links.
+    Eating,
+    /// It has begun to use those of the links on these ports.
+    Drinking(Box<[Port]>),
+    /// It has stopped using them. Report this before sending anything that lets a neighbour begin.
+    Thinking,
     /// This node has begun a round of a randomised algorithm, counting from 1.
     Round(u32),
     /// A figure that a [`Bound`](crate::Bound) is stated in, or that one limits.

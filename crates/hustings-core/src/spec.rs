@@ -263,6 +263,13 @@ pub enum Promise {
     Broadcast,
     /// Each of the two starters learns the other's id.
     Rendezvous,
+    /// The two ends of a link never use its resource at the same time.
+    Exclusion,
+    /// Every node that is hungry gets to eat or drink.
+    EveryRequestServed,
+    /// While a node is hungry, each neighbour begins at most one meal. This counts from when the
+    /// node's message of kind `request` arrives, or from its hunger if it sends that neighbour none.
+    OvertakenOnce,
 }
 
 /// Which node an election must choose. Nodes that crashed are out of the running.

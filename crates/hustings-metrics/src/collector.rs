@@ -11,6 +11,7 @@ use hustings_topology::Network;
 
 use crate::costs::{Costs, unused_links};
 use crate::judge::Scene;
+use crate::meals::Meals;
 use crate::promises::{leader, tree};
 use crate::{
     BoundCheck, Findings, Judge, Messages, NodeName, NodeTraffic, Report, Standing, Time, Tree,
@@ -24,6 +25,7 @@ pub struct Collector {
     network: Arc<Network>,
     standings: Vec<Standing>,
     costs: Costs,
+    meals: Option<Meals>,
 }
 
 /// What the driver knows when the run is over.
@@ -45,12 +47,20 @@ pub struct Conclusion {
 
 impl Observer for Collector {
     fn detail(&self) -> Detail {
-        Detail::Outcomes
+        if self.meals.as_ref().is_some_and(Meals::needs_traffic) {
+            Detail::Traffic
+        } else {
+            Detail::Outcomes
+        }
     }
 
     #[inline]
-    fn observe(&mut self, &Event { time, node, ref what, .. }: &Event) {
+    fn observe(&mut self, event: &Event) {
+        let &Event { time, node, ref what, .. } = event;
         self.standings[node].note(what);
+        if let Some(meals) = &mut self.meals {
+            meals.observe(event, &self.network, &self.standings);
+        }
         let costs = &mut self.costs;
         match *what {
             Happening::Start => {
@@ -71,7 +81,8 @@ impl Collector {
     /// A collector for one run of the algorithm that `spec` describes.
     pub fn new(spec: Spec, network: Arc<Network>) -> Self {
         let standings = vec![Standing::default(); network.nodes()];
-        Self { spec, network, standings, costs: Costs::default() }
+        let meals = Meals::new(&spec.promises, &network);
+        Self { spec, network, standings, costs: Costs::default(), meals }
     }
 
     /// Judges the run, and holds it to the `bounds` that its facts give.
@@ -104,6 +115,8 @@ impl Collector {
             time: self.time(&end),
             tree: self.tree(),
             names: self.names(),
+            meals: self.meals.as_ref().map(Meals::served),
+            waits: self.meals.as_ref().map(|meals| meals.waits(&self.network)),
             trace_hash: end.trace_hash.map(|hash| format!("{hash:016x}")),
         }
     }
@@ -117,6 +130,12 @@ impl Collector {
         let at_rest = end.ending == Ending::Quiescent;
         let Findings { mut violations, mut stalls } =
             if at_rest { judge.at_rest(&self.standings) } else { judge.midway(&self.standings) };
+        for violation in self.meals.iter().flat_map(|meals| meals.violations(&self.network)) {
+            // The judge has seen a clash too, if it lasted until the end.
+            if !violations.contains(&violation) {
+                violations.push(violation);
+            }
+        }
 
         let whole = at_rest && stalls.is_empty() && !self.standings.iter().any(|node| node.crashed);
         if whole && self.spec.promises.contains(&Promise::EveryLinkUsed) {

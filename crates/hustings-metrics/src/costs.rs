@@ -58,6 +58,9 @@ impl Costs {
         Some(match quantity {
             Quantity::Messages => counts.map(|(_, count)| count).sum(),
             Quantity::Kind(kind) => counts.filter(|each| each.0 == kind).map(|each| each.1).sum(),
+            Quantity::Kinds(kinds) => {
+                counts.filter(|each| kinds.contains(&each.0)).map(|each| each.1).sum()
+            }
             Quantity::TimeFromFirstStart => self.delays_since(self.first_start?, tally)?,
             Quantity::TimeFromLastStart => self.delays_since(self.last_start, tally)?,
             Quantity::LastTick => tally.longest_delay.map(|_| tally.last_delivery.0)?,

@@ -6,7 +6,7 @@ use hustings_core::{NodeId, Promise};
 use hustings_topology::Network;
 
 use crate::Standing;
-use crate::promises::{broadcast, leader, names, tree};
+use crate::promises::{broadcast, leader, names, sharing, tree};
 
 /// Verifies promises on one network.
 #[derive(Clone, Copy, Debug)]
@@ -67,7 +67,9 @@ impl<'a> Judge<'a> {
                 Promise::CompactNames => names::compact(scene, found),
                 Promise::Broadcast => broadcast::informs_all(scene, found),
                 Promise::Rendezvous => broadcast::starters_meet(scene, found),
-                // `EveryLinkUsed` is a matter for the tally.
+                Promise::Exclusion => sharing::exclusion(scene, found),
+                Promise::EveryRequestServed => sharing::serves_all(scene, found),
+                // `EveryLinkUsed` is a matter for the tally, and `OvertakenOnce` for the events.
                 _ => {}
             }
         }

@@ -8,11 +8,12 @@
 mod collector;
 mod costs;
 mod judge;
+mod meals;
 mod promises;
 mod report;
 mod standing;
 
 pub use collector::{Collector, Conclusion};
 pub use judge::{Findings, Judge};
-pub use report::{BoundCheck, Messages, NodeName, NodeTraffic, Report, Time, Tree, Verdict};
+pub use report::{BoundCheck, Messages, NodeName, NodeTraffic, Report, Time, Tree, Verdict, Waits};
 pub use standing::Standing;

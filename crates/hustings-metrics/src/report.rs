@@ -48,6 +48,12 @@ pub struct Report {
     /// The name that each node took, by index.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub names: Option<Vec<Option<NodeName>>>,
+    /// How many requests for resources were served, where nodes make any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub meals: Option<u64>,
+    /// How long those requests waited.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waits: Option<Waits>,
     /// On the virtual clock, a digest of the trace in hexadecimal.
     pub trace_hash: Option<String>,
 }
@@ -161,6 +167,18 @@ pub struct Tree {
     pub edges: Vec<[u64; 2]>,
     /// The sum of their weights.
     pub weight: f64,
+}
+
+/// The waits from hunger to meal, by the run's clock.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Waits {
+    /// Their mean, in milliseconds.
+    pub mean_ms: f64,
+    /// The longest.
+    pub max_ms: f64,
+    /// The most meals that one neighbour began during one wait, where a limit on that is promised.
+    pub overtaken: Option<u32>,
 }
 
 /// The name that an anonymous node took.

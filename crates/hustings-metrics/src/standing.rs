@@ -15,6 +15,17 @@ pub struct Standing {
     pub(crate) name: Option<Box<Name>>,
     pub(crate) informed: Option<u64>,
     pub(crate) met: Option<NodeId>,
+    pub(crate) appetite: Appetite,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) enum Appetite {
+    #[default]
+    Thinking,
+    Hungry,
+    Eating,
+    /// From the links on these ports, in order.
+    Drinking(Box<[Port]>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,6 +47,12 @@ impl Standing {
         }
     }
 
+    /// Whether the node is waiting for resources. One that waits all the way round a fair cycle of
+    /// states is starving.
+    pub fn is_hungry(&self) -> bool {
+        self.appetite == Appetite::Hungry
+    }
+
     fn note_outcome(&mut self, outcome: &Outcome) {
         match *outcome {
             Outcome::Leader(id) => self.decide(Decision::Leader(id)),
@@ -45,6 +62,14 @@ impl Standing {
             Outcome::Named(ref name) => self.name = Some(Box::new(name.clone())),
             Outcome::Informed(payload) => self.informed = Some(payload),
             Outcome::Met(id) => self.met = Some(id),
+            Outcome::Hungry => self.appetite = Appetite::Hungry,
+            Outcome::Eating => self.appetite = Appetite::Eating,
+            Outcome::Drinking(ref ports) => {
+                let mut ports = ports.clone();
+                ports.sort();
+                self.appetite = Appetite::Drinking(ports);
+            }
+            Outcome::Thinking => self.appetite = Appetite::Thinking,
             _ => {}
         }
     }

@@ -25,6 +25,8 @@ pub fn all() -> Vec<AnyAlgorithm> {
         // Naming
         // Structured networks
         // Resources
+        Philosophers::default().into(),
+        Drinking::default().into(),
     ]
 }
 

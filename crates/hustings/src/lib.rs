@@ -70,7 +70,7 @@ pub mod report {
     //! [`Trial::observe`](crate::Trial::observe) sees.
 
     pub use hustings_core::{Detail, Event, Happening, Packet};
-    pub use hustings_metrics::{BoundCheck, Messages, NodeName, NodeTraffic, Time, Tree};
+    pub use hustings_metrics::{BoundCheck, Messages, NodeName, NodeTraffic, Time, Tree, Waits};
 
     pub use crate::sweep::{ErrorRate, Failure, Spread, Summary};
 }

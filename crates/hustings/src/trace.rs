@@ -57,6 +57,10 @@ enum What<'a> {
     Parent { peer: Option<u64> },
     Name { name: NodeName },
     Round { round: u32 },
+    Hungry,
+    Eat,
+    Drink { peers: Vec<u64> },
+    Think,
     Report { outcome: String },
 }
 
@@ -115,6 +119,12 @@ impl<W: Write> Trace<W> {
                 }
                 Outcome::Named(name) => What::Name { name: name.into() },
                 Outcome::Round(round) => What::Round { round: *round },
+                Outcome::Hungry => What::Hungry,
+                Outcome::Eating => What::Eat,
+                Outcome::Drinking(ports) => {
+                    What::Drink { peers: ports.iter().filter_map(|at| peer(at.index())).collect() }
+                }
+                Outcome::Thinking => What::Think,
                 other => What::Report { outcome: format!("{other:?}") },
             },
             _ => return None,

@@ -2,3 +2,4 @@
 //! than many.
 
 mod catalogue;
+mod resources;

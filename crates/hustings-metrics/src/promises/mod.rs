@@ -3,4 +3,5 @@
 pub(crate) mod broadcast;
 pub(crate) mod leader;
 pub(crate) mod names;
+pub(crate) mod sharing;
 pub(crate) mod tree;

@@ -1,0 +1,125 @@
+//! Chandy and Misra's drinking philosophers: neighbours wait only for what both of them need.
+//!
+//! **Assumes** links that keep order. Here each link stands for one resource of its two ends, and a
+//! session needs each of a node's resources with even chance.
+//!
+//! **Idea.** A resource is a bottle that moves along its link. The [dining](super::philosophers)
+//! rules run underneath, only to say who keeps a bottle that both ends need: the one with the fork.
+//! The rules are those of [`Drinker`], which also takes many resources on a link.
+//!
+//! **Cost.** For a session that needs b bottles, at most 3b messages about bottles, and 3 for each
+//! link about forks. With its bottles at hand it sends nothing.
+//!
+//! ```
+//! use hustings::Run;
+//! use hustings::algorithms::Drinking;
+//!
+//! let report = Run::new(Drinking::default().meals(4)).topology("complete:6".parse()?).inline()?;
+//! assert!(report.is_ok());
+//! assert_eq!(report.meals, Some(24));
+//! # Ok::<(), hustings::Error>(())
+//! ```
+
+use hustings_core::{
+    Algorithm, Bound, Context, Facts, Family, Neighbours, NodeId, Outcome, Port, Promise, Protocol,
+    Quantity, Refusal, Spec,
+};
+
+use super::habits::{Habits, habits};
+use super::{Drinker, FORKS_NEEDED, Glassware, Phase, Resource};
+
+/// The measure of how many bottles a session needs.
+const BOTTLES_NEEDED: &str = "bottles needed";
+
+/// The drinking philosophers [algorithm](self).
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Drinking(Habits);
+
+habits!(Drinking);
+
+/// One of its nodes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Node {
+    drinker: Drinker,
+    /// The ports whose bottles the present session needs, in order.
+    needs: Box<[Port]>,
+    habits: Habits,
+}
+
+impl Node {
+    fn drink_if_served(&self, cx: &mut Context<'_, Glassware>) {
+        if self.drinker.phase() == Phase::Served {
+            self.habits.begin_meal(Outcome::Drinking(self.needs.clone()), cx);
+        }
+    }
+}
+
+impl Protocol for Node {
+    type Message = Glassware;
+
+    fn start(&mut self, cx: &mut Context<'_, Glassware>) {
+        if self.habits.wants_more() {
+            self.needs = cx.ports().filter(|_| cx.draw(2) == 1).collect();
+            cx.report(Outcome::Hungry);
+            cx.report(Outcome::Measure(FORKS_NEEDED, cx.degree() as u64));
+            cx.report(Outcome::Measure(BOTTLES_NEEDED, self.needs.len() as u64));
+            let needs = |port, _| self.needs.binary_search(&port).is_ok();
+            self.drinker.request(needs, |port, message| cx.send(port, message));
+            self.drink_if_served(cx);
+        }
+    }
+
+    fn receive(&mut self, port: Port, message: Glassware, cx: &mut Context<'_, Glassware>) {
+        let thirsty = self.drinker.phase() == Phase::Waiting;
+        self.drinker.receive(port, message, |port, message| cx.send(port, message));
+        if thirsty {
+            self.drink_if_served(cx);
+        }
+    }
+
+    fn timeout(&mut self, cx: &mut Context<'_, Glassware>) {
+        if self.drinker.phase() == Phase::Served {
+            self.habits.end_meal(cx);
+            self.needs = Box::default();
+            self.drinker.release(|port, message| cx.send(port, message));
+        } else {
+            self.start(cx);
+        }
+    }
+}
+
+impl Algorithm for Drinking {
+    type Knows = (NodeId, Neighbours);
+    type Node = Node;
+
+    fn spec(&self) -> Spec {
+        let spec = Spec::new("drinking")
+            .family(Family::Resource)
+            .summary("Each session needs only some of a node's resources; forks settle conflicts")
+            .example("ring:5")
+            .fifo()
+            .starts_when_reached()
+            .promise(Promise::Exclusion)
+            .promise(Promise::EveryRequestServed)
+            .messages("3 deg + 3b a session");
+        self.0.describe(spec)
+    }
+
+    fn node(&self, (id, Neighbours(neighbours)): Self::Knows) -> Node {
+        let links = neighbours.iter().map(|&other| (id > other, vec![Resource(0)]));
+        Node { drinker: Drinker::new(links), needs: Box::default(), habits: self.0 }
+    }
+
+    fn bounds(&self, facts: &Facts) -> Vec<Bound> {
+        let [forks, bottles] = [FORKS_NEEDED, BOTTLES_NEEDED].map(|name| facts.measure(name).sum);
+        vec![
+            Quantity::Messages.at_most(3 * (forks + bottles)),
+            Quantity::Kinds(&["request", "fork", "turn"]).at_most(3 * forks),
+            Quantity::Kinds(&["want", "bottle"]).at_most(3 * bottles),
+        ]
+    }
+
+    fn set(&mut self, key: &str, value: &str) -> Result<(), Refusal> {
+        self.0.set(key, value)
+    }
+}

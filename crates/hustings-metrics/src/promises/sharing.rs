@@ -1,0 +1,30 @@
+//! Resources that neighbours share: never used by both, and granted in the end.
+
+use hustings_core::Port;
+use hustings_topology::Network;
+
+use crate::judge::Scene;
+use crate::standing::Appetite;
+use crate::{Findings, Standing};
+
+pub(crate) fn exclusion(scene: Scene<'_>, findings: &mut Findings) {
+    let clash = |node| clash(scene.network, scene.standings, node);
+    findings.violations.extend((0..scene.standings.len()).find_map(clash));
+}
+
+pub(crate) fn serves_all(scene: Scene<'_>, findings: &mut Findings) {
+    scene.all_have(|standing| !standing.is_hungry(), "got to eat", findings);
+}
+
+/// Tells of a neighbour that is using a link's resource together with `node`, if there is one.
+pub(crate) fn clash(network: &Network, standings: &[Standing], node: usize) -> Option<String> {
+    let uses = |node: usize, port| match &standings[node] {
+        Standing { crashed: true, .. } => false,
+        Standing { appetite: Appetite::Drinking(ports), .. } => ports.binary_search(&port).is_ok(),
+        Standing { appetite, .. } => *appetite == Appetite::Eating,
+    };
+    let mut links = Port::all(network.degree(node)).zip(network.far_ends(node));
+    let (_, far) = links.find(|&(port, far)| uses(node, port) && uses(far.node(), far.port()))?;
+    let (a, b) = (network.ids()[node], network.ids()[far.node()]);
+    Some(format!("nodes {} and {} use what they share at the same time", a.min(b), a.max(b)))
+}
