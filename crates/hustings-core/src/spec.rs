@@ -29,6 +29,8 @@ pub struct Spec {
     pub promises: Vec<Promise>,
     /// The chance with which it may elect several leaders: zero, but for Monte Carlo algorithms.
     pub error_rate: f64,
+    /// How often each node repeats its work. The default budget of a run grows with it.
+    pub repeats: u32,
     /// Its message bound as a formula, announcements included.
     pub messages: &'static str,
     /// Its time bound as a formula, in message delays.
@@ -52,6 +54,7 @@ impl Spec {
             starts_when_reached: false,
             promises: Vec::new(),
             error_rate: 0.0,
+            repeats: 1,
             messages: "",
             time: "",
             parameters: Vec::new(),
@@ -107,6 +110,11 @@ impl Spec {
     /// Allows several leaders with at most this chance.
     pub fn error_rate(self, error_rate: f64) -> Self {
         Self { error_rate, ..self }
+    }
+
+    /// Has each node repeat its work so often.
+    pub fn repeats(self, repeats: u32) -> Self {
+        Self { repeats, ..self }
     }
 
     /// Sets the formula of the message bound.

@@ -26,7 +26,7 @@ fn seeded(algorithm: impl Into<AnyAlgorithm>, spec: &str, seed: u64) -> Run {
     Run::new(algorithm).topology(topology(spec)).delay(delay).seed(seed)
 }
 
-/// The first report, of at most so many runs, that has `verdict` and says `words`.
+/// Insists that one of so many runs has `verdict` and says `words`.
 #[track_caller]
 fn caught(runs: u64, run: impl Fn(u64) -> Run, verdict: Verdict, words: &str) {
     let says = |report: Report| {
@@ -149,6 +149,12 @@ fn holding_such_requests_back_lets_a_late_turn_deadlock_a_triangle() {
 fn a_crashed_philosopher_starves_its_neighbours() {
     let run = seeded(Philosophers::default(), "path:2", 0).crash(2, ms(1));
     assert_eq!(run.inline().unwrap().violations, ["node 1 never got to eat"]);
+}
+
+#[test]
+fn the_default_budget_grows_with_the_meals() {
+    let report = verified(&seeded(Drinking::default().meals(60_000), "ring:5", 1));
+    assert!(report.messages.total > 1_100_000, "{}", report.messages.total);
 }
 
 #[test]

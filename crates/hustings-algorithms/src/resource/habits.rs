@@ -29,7 +29,8 @@ impl Default for Habits {
 impl Habits {
     pub(super) fn describe(&self, spec: Spec) -> Spec {
         let meals = self.meals.map_or("unlimited".to_owned(), |meals| meals.to_string());
-        spec.parameter("meals", meals, "How often each starter eats, or `unlimited` for `check`")
+        spec.repeats(self.meals.unwrap_or(1))
+            .parameter("meals", meals, "How often each starter eats, or `unlimited` for `check`")
             .parameter("eat", self.eat, "How long a meal takes: a duration, or a range of them")
             .parameter("think", self.think, "The pause between meals, likewise")
     }

@@ -104,5 +104,6 @@ fn ample_budget(run: &Run, network: &Network, initiators: usize) -> u64 {
     let on_total = bounds.iter().filter(|bound| bound.quantity == Quantity::Messages);
     let bound = on_total.map(|bound| bound.most).min().unwrap_or(0);
     let twice_the_bound = u64::try_from(bound).unwrap_or(u64::MAX).saturating_mul(2);
-    twice_the_bound.saturating_add(1_000_000 + 1000 * (n + e))
+    let each = 1000_u64.max(32 * u64::from(run.algorithm.spec().repeats));
+    twice_the_bound.saturating_add(1_000_000).saturating_add(each.saturating_mul(n + e))
 }
