@@ -1,0 +1,67 @@
+//! What lock machines send to each other, and what they ask of their drivers.
+
+use hustings_algorithms::resource::{Glassware, Resource};
+use serde::{Deserialize, Serialize};
+
+use super::Departures;
+use crate::peer::{LinkId, Name};
+
+/// What travels on a link. `received` counts, with wrapping, the letters that this run of the sender
+/// has had from this run of the receiver.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum LockMessage {
+    /// The first message on every link.
+    Hail,
+    /// The answer to `Hail`: where the letters should go on from.
+    Resume {
+        received: u32,
+    },
+    Post {
+        received: u32,
+        letter: Letter,
+    },
+}
+
+/// What one run of a node tells one run of another, in order and once, over however many links.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Letter {
+    /// The first letter. From the two of them, both ends work out who has what.
+    Hello {
+        height: u64,
+        bottles: Vec<Resource>,
+    },
+    /// A step of the drinking philosophers.
+    Drinking {
+        height: u64,
+        message: Glassware,
+    },
+    /// Asks for `Sounded`, which arrives behind every bottle that the receiver can spare.
+    Sound,
+    Sounded,
+    /// The sender is stopping, and gives up all that it has.
+    Goodbye,
+    /// The answer to `Goodbye`, once that is stored.
+    Farewell,
+}
+
+/// What the driver must do, in order.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum LockEffect {
+    /// A link must lose nothing while it is open, so this may not be shed.
+    Send(LinkId, LockMessage),
+    /// Make this durable in place of the last, then call
+    /// [`handle_stored`](super::Locks::handle_stored). No other comes until then.
+    Store(Departures),
+    /// The session holds its resources, until [`release`](super::Locks::release).
+    Granted,
+    /// The session of [`try_lock`](super::Locks::try_lock) is over, because of this sharer.
+    Refused(Blocker),
+}
+
+/// A sharer that a request is waiting for.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Blocker {
+    pub(crate) name: Name,
+    /// Whether there is a link to it. If so, it is probably using a resource or is next in line.
+    pub(crate) linked: bool,
+}
