@@ -17,7 +17,18 @@ const ALIASES: [(&str, &str); 1] = [("dolev", "peterson")];
 pub fn all() -> Vec<AnyAlgorithm> {
     vec![
         // Rings
+        LeLann.into(),
         ChangRoberts.into(),
+        HirschbergSinclair.into(),
+        Franklin.into(),
+        Peterson.into(),
+        PetersonAlternating.into(),
+        PetersonFibonacci.into(),
+        TimeSlice::default().into(),
+        VariableSpeeds.into(),
+        CoinFlip.into(),
+        ItaiRodeh::default().into(),
+        MonteCarlo::default().into(),
         // Trees and general graphs
         Echo.into(),
         EchoExtinction.into(),

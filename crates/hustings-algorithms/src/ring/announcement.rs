@@ -1,6 +1,6 @@
 //! Telling the ring who leads, in exactly n messages.
 
-use hustings_core::{Context, NodeId, Port};
+use hustings_core::{Context, Name, NodeId, Outcome, Port};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Announcement {
@@ -33,5 +33,31 @@ impl Announcement {
             cx.decide(leader);
             cx.send(port.opposite(), elected(leader));
         }
+    }
+}
+
+/// On an anonymous ring there is no id to tell, so the news counts its hops from the leader, and
+/// each node takes that distance as its name.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Distance(Option<u64>);
+
+impl Distance {
+    /// Leads, unless this node has already decided.
+    pub(crate) fn lead<M>(&mut self, elected: fn(u64) -> M, cx: &mut Context<'_, M>) {
+        self.hear(0, elected, cx);
+    }
+
+    /// Takes the news from a leader so many `hops` back. A node that has decided absorbs it.
+    pub(crate) fn hear<M>(&mut self, hops: u64, elected: fn(u64) -> M, cx: &mut Context<'_, M>) {
+        if self.0.is_none() {
+            self.0 = Some(hops);
+            cx.report(if hops == 0 { Outcome::Lead } else { Outcome::Follow });
+            cx.report(Outcome::Named(Name::Number(hops)));
+            cx.send(Port::NEXT, elected(hops + 1));
+        }
+    }
+
+    pub(crate) fn leads(&self) -> bool {
+        self.0 == Some(0)
     }
 }

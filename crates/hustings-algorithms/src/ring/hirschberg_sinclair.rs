@@ -1,0 +1,143 @@
+//! Hirschberg and Sinclair: probe twice as far each time.
+//!
+//! **Assumes** a ring with distinct ids and links both ways. It need not be oriented, links may
+//! reorder, and nobody knows n.
+//!
+//! **Idea.** In phase p a candidate probes 2^p hops each way. A higher candidate swallows the
+//! probe; otherwise the last node sends a reply. Two replies open the next phase, so those who
+//! reach it lie more than 2^p apart, and a phase costs at most 8n in all. A loser is never told:
+//! it just waits. The winner's probes at last come round the ring.
+//!
+//! **Cost.** At most 8n⌈log₂ n⌉ + 2n messages, and n to announce.
+//!
+//! ```
+//! use hustings::algorithms::HirschbergSinclair;
+//! use hustings::{Ids, Run};
+//!
+//! let run = Run::new(HirschbergSinclair).topology("ring:8".parse()?).ids(Ids::BitReversal);
+//! assert_eq!(run.inline()?.messages.total, 88 + 8);
+//! # Ok::<(), hustings::Error>(())
+//! ```
+
+use hustings_core::{
+    Algorithm, Bound, Context, Facts, Family, NodeId, Port, Promise, Protocol, Quantity, Shape,
+    Spec, Winner,
+};
+
+use super::announcement::Announcement;
+
+/// The [algorithm](self) of Hirschberg and Sinclair.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct HirschbergSinclair;
+
+/// What its nodes send.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Message {
+    /// A candidate's id, on its way out.
+    Probe {
+        /// The candidate.
+        id: NodeId,
+        /// How many hops it has left, this one included.
+        hops: u32,
+    },
+    /// This candidate's probe met nobody higher.
+    Reply(NodeId),
+    /// The result.
+    Elected(NodeId),
+}
+
+impl hustings_core::Message for Message {
+    fn kind(&self) -> &'static str {
+        match self {
+            Self::Probe { .. } => "probe",
+            Self::Reply(_) => "reply",
+            Self::Elected(_) => "announce",
+        }
+    }
+}
+
+/// One of its nodes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Node {
+    id: NodeId,
+    /// How far its latest probes go. A relay has sent none.
+    reach: Option<u32>,
+    /// Whether one of the two has been answered, or has come round.
+    one_back: bool,
+    announcement: Announcement,
+}
+
+impl Node {
+    fn probe(&mut self, hops: u32, cx: &mut Context<'_, Message>) {
+        self.reach = Some(hops);
+        cx.send_each([Port::NEXT, Port::PREV], Message::Probe { id: self.id, hops });
+    }
+
+    /// Counts one probe back, and says whether it is the second.
+    fn both_back(&mut self) -> bool {
+        self.one_back = !self.one_back;
+        !self.one_back
+    }
+}
+
+impl Protocol for Node {
+    type Message = Message;
+
+    fn start(&mut self, cx: &mut Context<'_, Message>) {
+        self.probe(1, cx);
+    }
+
+    #[inline]
+    fn receive(&mut self, port: Port, message: Message, cx: &mut Context<'_, Message>) {
+        match message {
+            Message::Probe { id, .. } if id == self.id => {
+                if self.both_back() {
+                    self.announcement.begin(id, Message::Elected, cx);
+                }
+            }
+            Message::Probe { id, .. } if self.reach.is_some() && id < self.id => {}
+            Message::Probe { id, hops: 1 } => cx.send(port, Message::Reply(id)),
+            Message::Probe { id, hops } => {
+                cx.send(port.opposite(), Message::Probe { id, hops: hops - 1 });
+            }
+            Message::Reply(id) if id != self.id => cx.send(port.opposite(), message),
+            Message::Reply(_) => {
+                if let (true, Some(reach)) = (self.both_back(), self.reach) {
+                    self.probe(2 * reach, cx);
+                }
+            }
+            Message::Elected(leader) => self.announcement.hear(port, leader, Message::Elected, cx),
+        }
+    }
+}
+
+impl Algorithm for HirschbergSinclair {
+    type Knows = NodeId;
+    type Node = Node;
+
+    fn spec(&self) -> Spec {
+        Spec::new("hirschberg-sinclair")
+            .family(Family::Ring)
+            .summary("Candidates probe both ways, twice as far in each phase")
+            .example("ring:16")
+            .shape(Shape::Ring)
+            .promise(Promise::Leader(Winner::HighestInitiator))
+            .messages("8n⌈log₂ n⌉ + 3n")
+            .time("6n")
+    }
+
+    fn node(&self, id: NodeId) -> Node {
+        Node { id, reach: None, one_back: false, announcement: Announcement::default() }
+    }
+
+    fn bounds(&self, &Facts { n, .. }: &Facts) -> Vec<Bound> {
+        // The winner probes 1, 2, 4, … hops and back, `there` in all, before it goes round.
+        let there = n.next_power_of_two() - 1;
+        let phases = u64::from(there.count_ones());
+        vec![
+            Quantity::Messages.between(4 * there + 3 * n, 8 * n * phases + 3 * n),
+            Quantity::Kind("announce").exactly(n),
+            Quantity::TimeFromLastStart.at_most(2 * there + 2 * n),
+        ]
+    }
+}
