@@ -1,0 +1,25 @@
+# List the recipes
+default:
+    @just --list --unsorted
+
+# Run the tests
+test:
+    cargo test --workspace
+
+# Check formatting, lints and the API docs, with warnings denied
+lint:
+    cargo fmt --all --check
+    cargo clippy --workspace --all-targets --all-features -- -D warnings
+    RUSTDOCFLAGS="-D warnings" cargo doc --workspace --all-features --no-deps
+
+# Run every example to its end
+examples:
+    for file in examples/*.rs; do cargo run --quiet --example "$(basename "$file" .rs)" || exit 1; done
+
+# Make many varied runs of every algorithm
+soak runs="20000":
+    RUNS={{ runs }} cargo test --package tests --test lab a_thousand_varied_runs
+
+# Compare the three ways to run with bare tokio and with actix
+bench nodes="200000":
+    cargo run --release --package benches --bin ring -- {{ nodes }}
