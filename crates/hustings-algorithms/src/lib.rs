@@ -7,6 +7,7 @@
 pub mod graph;
 pub mod resource;
 pub mod ring;
+pub mod structured;
 
 pub use graph::echo::Echo;
 pub use graph::echo_extinction::EchoExtinction;
@@ -25,3 +26,11 @@ pub use ring::peterson_alternating::PetersonAlternating;
 pub use ring::peterson_fibonacci::PetersonFibonacci;
 pub use ring::time_slice::TimeSlice;
 pub use ring::variable_speeds::VariableSpeeds;
+pub use structured::bipartite::Bipartite;
+pub use structured::capture::Capture;
+pub use structured::chordal::{ChordalLog, ChordalSqrt};
+pub use structured::hypercube::Hypercube;
+pub use structured::hypercube_broadcast::HypercubeBroadcast;
+pub use structured::torus_rendezvous::TorusRendezvous;
+pub use structured::unoriented_broadcast::UnorientedBroadcast;
+pub use structured::unoriented_election::UnorientedElection;

@@ -35,6 +35,15 @@ pub fn all() -> Vec<AnyAlgorithm> {
         Ghs.into(),
         // Naming
         // Structured networks
+        Capture.into(),
+        Bipartite.into(),
+        ChordalSqrt.into(),
+        ChordalLog.into(),
+        TorusRendezvous.into(),
+        HypercubeBroadcast.into(),
+        Hypercube.into(),
+        UnorientedBroadcast.into(),
+        UnorientedElection.into(),
         // Resources
         Philosophers::default().into(),
         Drinking::default().into(),
