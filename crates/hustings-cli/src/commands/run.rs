@@ -95,6 +95,9 @@ fn describe(report: &Report, promises: &[Promise], out: &mut Out) -> io::Result<
     if let Some(rounds) = report.rounds {
         writeln!(out, "rounds: {rounds}")?;
     }
+    if let Some(waits) = report.waits {
+        writeln!(out, "waits: {:.1} ms on average, {:.1} ms at most", waits.mean_ms, waits.max_ms)?;
+    }
     let simulated = match (report.time.virtual_ms, report.time.ticks) {
         (Some(millis), _) => format!("{millis:.1} ms virtual, "),
         (_, Some(ticks)) => format!("{ticks} ticks, "),
@@ -124,6 +127,11 @@ fn kept(promise: &Promise, report: &Report) -> Option<String> {
         Promise::CompactNames => format!("the nodes are named 0 to {}", report.nodes - 1),
         Promise::Broadcast => "every node has heard the broadcast".to_owned(),
         Promise::Rendezvous => "the two starters have found each other".to_owned(),
+        Promise::Exclusion => "no two neighbours used what they share at once".to_owned(),
+        Promise::EveryRequestServed => {
+            format!("every request was served: {} in all", report.meals?)
+        }
+        Promise::OvertakenOnce => "no waiting node was overtaken twice by one neighbour".to_owned(),
         _ => return None,
     })
 }

@@ -91,6 +91,17 @@ fn a_waiting_request_names_who_blocks_it() {
 }
 
 #[test]
+fn a_crashed_node_blocks_only_what_it_shares() {
+    let mut world = World::linked(&[0b01, 0b11, 0b10]);
+    world.play(&[Lock(A, 0b01), crash(A)]);
+    for (holder, next) in [(B, C), (C, B)] {
+        world.play(&[Lock(holder, 0b10), Lock(next, 0b10), Release(holder)]);
+        assert!(world.holds(next));
+        world.play(&[Release(next)]);
+    }
+}
+
+#[test]
 fn trying_gets_a_free_resource_and_names_who_withholds_another() {
     let mut world = World::linked(&[PRINTER; 2]);
     world.play(&[TryLock(B, PRINTER)]);
