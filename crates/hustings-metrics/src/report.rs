@@ -11,7 +11,6 @@ use serde::{Serialize, Serializer};
 /// Nodes appear by id, and anonymous ones by their index from 0.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
-#[must_use = "a run that fails verification still gives a report"]
 pub struct Report {
     /// The algorithm's name.
     pub algorithm: &'static str,

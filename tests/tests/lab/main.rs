@@ -2,4 +2,7 @@
 //! than many.
 
 mod catalogue;
+mod collector;
 mod resources;
+mod runtime;
+mod scripted;
