@@ -23,3 +23,7 @@ soak runs="20000":
 # Compare the three ways to run with bare tokio and with actix
 bench nodes="200000":
     cargo run --release --package benches --bin ring -- {{ nodes }}
+
+# Measure runs on a million nodes, and a sweep on one core and on two
+bench-scale:
+    cargo run --release --package benches --bin scale
