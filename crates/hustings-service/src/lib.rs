@@ -42,6 +42,8 @@ mod message;
 mod node;
 mod peer;
 mod seams;
+#[cfg(test)]
+mod simulation;
 mod snapshot;
 mod sync;
 mod time;

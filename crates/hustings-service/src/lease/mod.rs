@@ -14,6 +14,8 @@
 
 pub(crate) mod flaw;
 mod holder;
+#[cfg(test)]
+mod tests;
 mod voter;
 
 use std::time::Duration;

@@ -27,6 +27,11 @@ impl Ballot {
     pub(crate) fn lost(longest: Duration) -> Self {
         Self { forgotten: Some(longest), ..Self::default() }
     }
+
+    #[cfg(test)]
+    pub(crate) fn is_lost(&self) -> bool {
+        self.forgotten.is_some()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -146,12 +151,5 @@ impl Voter {
             self.surveyed.clear();
         }
         rejoined
-    }
-
-    /// The holder and token that this voter backs at `now`.
-    #[cfg(test)]
-    pub(crate) fn backs(&self, now: Time) -> Option<(&Peer, u64)> {
-        let live = self.ballot.grant.as_ref().filter(|_| now < self.expires);
-        live.map(|grant| (&grant.holder, grant.token))
     }
 }

@@ -64,6 +64,8 @@ pub(super) struct Candidacy {
     stage: Stage,
     /// The epoch in which it failed, and the nodes that it could reach then.
     bench: Option<(u64, Arc<[Peer]>)>,
+    /// Whether it has left the bench once already because another node got the lease.
+    reprieved: bool,
 }
 
 impl Candidacy {
@@ -100,7 +102,7 @@ impl Candidacy {
     }
 
     pub(super) fn lead(&mut self) {
-        *self = Self { stage: Stage::Leading, bench: None };
+        *self = Self { stage: Stage::Leading, ..Self::default() };
     }
 
     /// Tells a leader's work to stop, which it has until `by` to do.
@@ -130,6 +132,14 @@ impl Candidacy {
     /// Another node has had its turn.
     pub(super) fn unbench(&mut self) {
         self.bench = None;
+    }
+
+    /// Another node leads, so whatever failed may have been mended. That is worth one more try:
+    /// with `preempt`, each costs the leader its lease.
+    pub(super) fn handle_leader(&mut self) {
+        if !self.reprieved {
+            self.reprieved = self.bench.take().is_some();
+        }
     }
 
     /// A failure says nothing of the chances among other nodes.

@@ -214,11 +214,6 @@ impl Machine {
         self.election.tree()
     }
 
-    #[cfg(test)]
-    pub(crate) fn voter(&self) -> Option<&Voter> {
-        self.voter.as_ref().map(|(_, voter)| voter)
-    }
-
     fn link_up(&mut self, link: LinkId, peer: Peer) {
         if let Some(old) = self.neighbours.link_to(&peer.name) {
             self.link_down(old);
@@ -332,6 +327,9 @@ impl Machine {
 
     fn elect(&mut self, now: Time) {
         let lease = self.config.terms.lease;
+        if self.sighting.leader().is_some() {
+            self.candidacy.handle_leader();
+        }
         // A result can change this node's rank, and so call for another election.
         while let Some(members) =
             self.election.advance(self.rank(), &self.neighbours, &mut self.out)
