@@ -20,6 +20,10 @@ examples:
 soak runs="20000":
     RUNS={{ runs }} cargo test --package tests --test lab a_thousand_varied_runs
 
+# Run the service under seeded faults: a range of seeds, or one to print its steps
+simulate seeds="0..100000":
+    SEEDS={{ seeds }} cargo test --release --package hustings-service --lib every_promise_holds -- --nocapture
+
 # Compare the three ways to run with bare tokio and with actix
 bench nodes="200000":
     cargo run --release --package benches --bin ring -- {{ nodes }}

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use crate::Error;
 use crate::lease::Terms;
+use crate::locks::Table;
 use crate::peer::Name;
 
 /// The longest payload of a broadcast, a question or an answer.
@@ -37,6 +38,8 @@ pub(crate) struct Config {
     pub(crate) voters: Voters,
     /// The nodes that a gather reports as missing even when they cannot be reached.
     pub(crate) roster: Arc<[Name]>,
+    /// The same on every node. Make it with [`checked_resources`].
+    pub(crate) resources: Table,
     pub(crate) terms: Terms,
     /// For how long the lease is kept for a leader that was asked to stop and has not.
     pub(crate) grace: Duration,
@@ -53,8 +56,8 @@ impl Config {
         let &Settings { lease, margin, grace, priority, preempt } = settings;
         let terms = checked_terms(lease, margin)?;
         let name = checked_name(name)?;
-        let roster = voters.0.clone();
-        Ok(Self { name, voters, roster, terms, grace, priority, preempt, rejoin: None })
+        let (roster, resources) = (voters.0.clone(), Table::default());
+        Ok(Self { name, voters, roster, resources, terms, grace, priority, preempt, rejoin: None })
     }
 
     /// The settings for a start without state, in a cluster whose longest lease is `longest`.
@@ -103,6 +106,16 @@ impl Voters {
     pub(crate) fn index(&self, name: &Name) -> Option<usize> {
         self.0.binary_search(name).ok()
     }
+}
+
+/// Checks a list of resources, each with its sharers.
+pub(crate) fn checked_resources(resources: &[(String, Vec<String>)]) -> Result<Table, Error> {
+    distinct_names(resources.iter().map(|(name, _)| name))?;
+    let entry = |(name, sharers): &(String, Vec<String>)| match distinct_names(sharers)? {
+        sharers if sharers.is_empty() => Err(Error::NoSharers { resource: name.clone() }),
+        sharers => Ok((name.as_str().into(), sharers.into_iter().collect())),
+    };
+    Ok(Table::new(resources.iter().map(entry).collect::<Result<_, _>>()?))
 }
 
 /// Checks `names`, and sorts them.

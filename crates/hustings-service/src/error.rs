@@ -25,6 +25,62 @@ pub enum Error {
         hint: String,
     },
 
+    /// No resource has this name.
+    #[error("there is no resource `{name}`; {hint}")]
+    UnknownResource {
+        /// The name that was given.
+        name: String,
+        /// The nearest name that exists, or a list of them.
+        hint: String,
+    },
+
+    /// A node asked for a resource that it does not share.
+    #[error("`{node}` does not share `{resource}`; list it among that resource's sharers")]
+    NotASharer {
+        /// The node that asked.
+        node: String,
+        /// What it asked for.
+        resource: String,
+    },
+
+    /// A resource was given an empty list of sharers.
+    #[error("nobody shares `{resource}`; name the nodes that may lock it")]
+    NoSharers {
+        /// That resource.
+        resource: String,
+    },
+
+    /// Two sharers of a resource are not neighbours, so neither could ever lock it.
+    #[error("`{a}` and `{b}` share `{resource}` but have no link; link all its sharers directly")]
+    UnlinkedSharers {
+        /// The resource.
+        resource: String,
+        /// One sharer.
+        a: String,
+        /// The other.
+        b: String,
+    },
+
+    /// [`try_lock`](crate::Node::try_lock) would have had to wait.
+    #[error("the lock would have to wait for `{by}`; try again later")]
+    Busy {
+        /// The node in the way: this one, if another of its calls is.
+        by: String,
+    },
+
+    /// [`lock_timeout`](crate::Node::lock_timeout) ran out of time.
+    #[error(
+        "no lock within {timeout:?}, waiting for `{}`; \
+         check that each is running and linked, and drops its guards",
+        waiting_for.join("`, `")
+    )]
+    LockTimeout {
+        /// The time that was allowed.
+        timeout: Duration,
+        /// The nodes in the way: this one, if another of its calls is.
+        waiting_for: Vec<String>,
+    },
+
     /// A name of a node or resource is empty, too long or holds a control character.
     #[error("{name:?} cannot be a name; give 1 to {MAX_NAME_BYTES} bytes of printable text")]
     BadName {

@@ -25,7 +25,7 @@
 //     │  bounded queues
 //   driver/   one tokio task for each node  ──  seams.rs  ──  cluster/ (channels and memory)
 //     │  inputs and effects
-//   machine/  all decisions, with no I/O, clock or randomness; lease/ is the part safety rests on
+//   machine/  all decisions, with no I/O, clock or randomness; safety rests on lease/ and locks/
 //
 // To run a node on anything else, fill in `seams::Parts`: a checked `Config`, a queue of `Link`s,
 // a `Storage` with the `Record` it holds, a `Clock`, and an `Authority` if there are no voters.
@@ -37,6 +37,7 @@ mod config;
 mod driver;
 mod error;
 mod lease;
+mod locks;
 mod machine;
 mod message;
 mod node;
@@ -53,5 +54,5 @@ pub use cluster::{Cluster, ClusterBuilder};
 pub use config::MAX_PAYLOAD_BYTES;
 pub use error::Error;
 pub use machine::Loss;
-pub use node::{Broadcast, Feed, Gathered, Leadership, Lease, Node, Question, Traffic};
+pub use node::{Broadcast, Feed, Gathered, Leadership, Lease, LockGuard, Node, Question, Traffic};
 pub use snapshot::Snapshot;

@@ -7,6 +7,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::lease::{Answer, Request};
+use crate::locks::LockMessage;
 use crate::machine::Rank;
 use crate::peer::{Name, Peer};
 
@@ -33,6 +34,7 @@ pub(crate) enum Message {
         answer: Answer,
         hops: u16,
     },
+    Lock(LockMessage),
     /// On its way along the tree of `epoch`.
     Broadcast {
         epoch: u64,
@@ -85,6 +87,7 @@ impl Message {
             Self::Ping | Self::Pong => Purpose::Probe,
             Self::Election { .. } => Purpose::Election,
             Self::Request { .. } | Self::Answer { .. } => Purpose::Lease,
+            Self::Lock(_) => Purpose::Lock,
             Self::Broadcast { .. } | Self::Question { .. } | Self::Replies { .. } => Purpose::Tree,
         }
     }

@@ -22,6 +22,7 @@ pub struct Snapshot {
     pub(crate) members: Arc<[Name]>,
     /// The neighbours to which a link is open, and whether each answers.
     pub(crate) links: BTreeMap<Name, bool>,
+    pub(crate) absent_sharers: Vec<Name>,
     pub(crate) voters: Voters,
     pub(crate) has_quorum: bool,
     pub(crate) is_rejoining: bool,
@@ -69,6 +70,12 @@ impl Snapshot {
     /// Those of the neighbours that have stopped answering.
     pub fn suspects(&self) -> impl Iterator<Item = &str> {
         self.links.iter().filter(|&(_, answers)| !answers).map(|(name, _)| &**name)
+    }
+
+    /// The nodes that share a resource with this one and have no working link to it, though they
+    /// did not stop cleanly. A lock may have to wait until they are back.
+    pub fn absent_sharers(&self) -> impl Iterator<Item = &str> {
+        self.absent_sharers.iter().map(|name| &**name)
     }
 
     /// The voters, in order of name. There are none where an outside authority grants the lease.

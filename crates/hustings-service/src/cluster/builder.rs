@@ -1,6 +1,6 @@
 //! Settings for an in-process cluster.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +8,8 @@ use hustings_topology::{Network, Topology};
 
 use super::{Cluster, unknown_node};
 use crate::Error;
-use crate::config::{Config, Settings, Voters, distinct_names};
+use crate::config::{Config, Settings, Voters, checked_resources, distinct_names};
+use crate::locks::Table;
 use crate::peer::Name;
 
 const MAX_NODES: usize = 4096;
@@ -23,6 +24,7 @@ pub struct ClusterBuilder {
     seed: u64,
     names: Option<Vec<String>>,
     voters: Option<Vec<String>>,
+    resources: Vec<(String, Vec<String>)>,
     settings: Settings,
     priorities: BTreeMap<String, i32>,
     leases: BTreeMap<String, Duration>,
@@ -31,8 +33,17 @@ pub struct ClusterBuilder {
 impl ClusterBuilder {
     pub(super) fn new(topology: &Topology) -> Self {
         let (topology, settings) = (topology.clone(), Settings::default());
-        let (priorities, leases) = Default::default();
-        Self { topology, seed: 0, names: None, voters: None, settings, priorities, leases }
+        let (resources, priorities, leases) = Default::default();
+        Self {
+            topology,
+            seed: 0,
+            names: None,
+            voters: None,
+            resources,
+            settings,
+            priorities,
+            leases,
+        }
     }
 
     /// Names the nodes, in the topology's order. The default is `n0`, `n1` and so on.
@@ -44,6 +55,17 @@ impl ClusterBuilder {
     /// The nodes of which a majority must back a leader. The default is all of them.
     pub fn voters(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
         self.voters = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Adds a resource that its `sharers` can [`lock`](crate::Node::lock). Each two of them must be
+    /// neighbours.
+    pub fn resource(
+        mut self,
+        name: impl Into<String>,
+        sharers: impl IntoIterator<Item: Into<String>>,
+    ) -> Self {
+        self.resources.push((name.into(), sharers.into_iter().map(Into::into).collect()));
         self
     }
 
@@ -108,17 +130,26 @@ impl ClusterBuilder {
         }
         let roster: Arc<[Name]> = distinct_names(&names)?.into();
         let voters = self.voters.as_ref().unwrap_or(&names);
-        for name in voters.iter().chain(self.priorities.keys()).chain(self.leases.keys()) {
+        let sharers = self.resources.iter().flat_map(|(_, sharers)| sharers);
+        for name in
+            voters.iter().chain(sharers).chain(self.priorities.keys()).chain(self.leases.keys())
+        {
             if roster.binary_search_by(|known| (**known).cmp(name)).is_err() {
                 return Err(unknown_node(name, &*roster));
             }
         }
         let voters = Voters::new(voters)?;
+        let resources = checked_resources(&self.resources)?;
+        require_linked_sharers(&resources, &names, &links)?;
         let configs = names.iter().map(|name| {
             let priority = self.priorities.get(name).copied().unwrap_or_default();
             let lease = self.leases.get(name).copied().unwrap_or(self.settings.lease);
             let settings = Settings { priority, lease, ..self.settings };
-            Ok(Config { roster: roster.clone(), ..Config::new(name, voters.clone(), &settings)? })
+            Ok(Config {
+                roster: roster.clone(),
+                resources: resources.clone(),
+                ..Config::new(name, voters.clone(), &settings)?
+            })
         });
         Cluster::start(configs.collect::<Result<_, Error>>()?, &links)
     }
@@ -141,6 +172,23 @@ impl ClusterBuilder {
         }
         Ok(simple_links(&network))
     }
+}
+
+fn require_linked_sharers(
+    resources: &Table,
+    names: &[String],
+    links: &[(usize, usize)],
+) -> Result<(), Error> {
+    let ways = links.iter().flat_map(|&(a, b)| [(&*names[a], &*names[b]), (&names[b], &names[a])]);
+    let linked: BTreeSet<(&str, &str)> = ways.collect();
+    for (resource, sharers) in resources.iter() {
+        let mut pairs = sharers.iter().flat_map(|a| sharers.iter().map(move |b| (&**a, &**b)));
+        if let Some((a, b)) = pairs.find(|&(a, b)| a < b && !linked.contains(&(a, b))) {
+            let resource = resource.to_string();
+            return Err(Error::UnlinkedSharers { resource, a: a.into(), b: b.into() });
+        }
+    }
+    Ok(())
 }
 
 /// Each pair of neighbours once. The smallest rings have a loop, or two links side by side.

@@ -12,7 +12,8 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 use super::BATCH;
 use crate::config::Config;
-use crate::machine::{Input, Notice, Term};
+use crate::locks::Resource;
+use crate::machine::{Input, Machine, Notice, Term};
 use crate::message::Purpose;
 use crate::node::{Question, Shared, Tenure};
 use crate::peer::Name;
@@ -29,6 +30,20 @@ pub(crate) enum Command {
     /// The node reports on the campaign here, and hangs up when it is over.
     Campaign(watch::Sender<Option<Tenure>>),
     Resign,
+    Lock {
+        resources: Vec<Resource>,
+        trying: bool,
+        call: LockCall,
+    },
+    Unlock,
+}
+
+/// A caller who waits for a lock.
+#[derive(Debug)]
+pub(crate) struct LockCall {
+    pub(crate) verdict: oneshot::Sender<Result<(), Name>>,
+    /// For a caller that may give up, and will then want to know whom it was waiting for.
+    pub(crate) blockers: Option<watch::Sender<Vec<Name>>>,
 }
 
 /// A call that waits until the node has a tree.
@@ -47,6 +62,7 @@ pub(super) struct Desk {
     errands: mpsc::Receiver<Errand>,
     snapshots: watch::Sender<Snapshot>,
     campaign: Option<watch::Sender<Option<Tenure>>>,
+    lock: Option<LockCall>,
     gathers: BTreeMap<u64, oneshot::Sender<Replies>>,
     gathers_begun: u64,
     /// One for each question that the user has yet to answer.
@@ -64,6 +80,7 @@ impl Desk {
             errands: errands.1,
             snapshots: snapshots.0,
             campaign: None,
+            lock: None,
             gathers: BTreeMap::new(),
             gathers_begun: 0,
             replies: FuturesUnordered::new(),
@@ -89,7 +106,7 @@ impl Desk {
         }
         while let Poll::Ready(Some(command)) = self.commands.poll_recv(cx) {
             match command {
-                Command::Campaign(_) if self.is_stopping => {}
+                Command::Campaign(_) | Command::Lock { .. } if self.is_stopping => {}
                 Command::Campaign(campaign) => {
                     self.campaign = Some(campaign);
                     inputs.push(Input::Campaign);
@@ -100,11 +117,22 @@ impl Desk {
                     // The next campaign must not hear the last news of this one.
                     break;
                 }
+                Command::Lock { resources, trying, call } => {
+                    self.lock = Some(call);
+                    inputs.push(Input::Lock { resources, trying });
+                    // Nor must the next call get the grant of this one.
+                    break;
+                }
+                Command::Unlock => {
+                    self.lock = None;
+                    inputs.push(Input::Unlock);
+                }
             }
         }
         if !self.is_stopping && self.shared.poll_shutdown(cx) {
             self.is_stopping = true;
             self.campaign.take_if(|campaign| campaign.borrow().is_none());
+            self.lock = None;
             inputs.push(Input::Shutdown);
         }
         while !self.replies.is_empty()
@@ -133,6 +161,12 @@ impl Desk {
     pub(super) fn handle_notice(&mut self, notice: Notice) {
         match notice {
             Notice::Term(term) => self.handle_term(term),
+            Notice::Lock(verdict) => {
+                if let Some(call) = self.lock.take() {
+                    // A caller that has gone has also sent its `Unlock`.
+                    let _ = call.verdict.send(verdict);
+                }
+            }
             Notice::Broadcast { from, payload } => self.shared.audience.hear(&from, &payload),
             Notice::Question(id, payload) => {
                 let (question, reply) = Question::new(id.asker.name.clone(), payload);
@@ -156,6 +190,12 @@ impl Desk {
         }
         if let Some(campaign) = &self.campaign {
             campaign.send_modify(|tenure| Tenure::apply(tenure, term));
+        }
+    }
+
+    pub(super) fn report_blockers(&self, machine: &Machine) {
+        if let Some(LockCall { blockers: Some(blockers), .. }) = &self.lock {
+            blockers.send_replace(machine.lock_blockers().collect());
         }
     }
 

@@ -17,7 +17,7 @@ use tokio::time::Sleep;
 use tracing::Instrument;
 
 use desk::Desk;
-pub(crate) use desk::{Command, Errand};
+pub(crate) use desk::{Command, Errand, LockCall};
 use disk::Disk;
 
 use crate::Error;
@@ -165,6 +165,7 @@ impl Driver {
                 Effect::Stopped => life = Life::Over,
             }
         }
+        self.desk.report_blockers(&self.machine);
         if changed {
             self.desk.publish(self.machine.snapshot());
         }

@@ -166,6 +166,12 @@ impl Locks {
         ports.filter(|&port| self.drinker.waits_on(port)).map(|port| self.blocker(port))
     }
 
+    /// The sharers that a session may have to wait for, which is all that have not left.
+    pub(crate) fn sharers(&self) -> impl Iterator<Item = &Name> {
+        let present = self.sharers.iter().filter(|sharer| sharer.standing != Standing::Parted);
+        present.map(|sharer| &sharer.name)
+    }
+
     /// Gives up everything for good. A session that is waiting ends at once, with no effect to say
     /// so; one that has been granted must first be released.
     pub(crate) fn leave(&mut self, out: &mut Vec<LockEffect>) {

@@ -18,6 +18,11 @@ impl Table {
         Self(sharers.into_iter().collect())
     }
 
+    /// Each resource and its sharers, in order of name.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &(Name, BTreeSet<Name>)> {
+        self.0.iter()
+    }
+
     /// The resource of this name, and its sharers.
     pub(crate) fn find(&self, name: &str) -> Option<(Resource, &BTreeSet<Name>)> {
         let at = self.0.binary_search_by(|(known, _)| (**known).cmp(name)).ok()?;

@@ -7,6 +7,7 @@ use bytes::Bytes;
 
 use super::Record;
 use crate::lease::{Answer, Request};
+use crate::locks::Resource;
 use crate::message::{GatherId, Message};
 use crate::peer::{LinkId, Name, Peer};
 use crate::time::Time;
@@ -25,6 +26,14 @@ pub(crate) enum Input {
     Campaign,
     /// The user's campaign, and any work that it led to, is over.
     Resign,
+    /// The user wants these resources, and is only `trying` if it would not wait for their holders.
+    /// This and `Unlock` take turns.
+    Lock {
+        resources: Vec<Resource>,
+        trying: bool,
+    },
+    /// The user's wish for resources, or its use of them, is over.
+    Unlock,
     /// Goes nowhere unless the node has a [`tree`](super::Machine::tree).
     Broadcast(Bytes),
     /// Likewise.
@@ -62,6 +71,8 @@ pub(crate) enum Effect {
 #[derive(Debug)]
 pub(crate) enum Notice {
     Term(Term),
+    /// The resources are granted, or this sharer stands in the way of a try.
+    Lock(Result<(), Name>),
     Broadcast {
         from: Name,
         payload: Bytes,

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::Voters;
 use crate::lease::{Answer, Ballot};
+use crate::locks::Departures;
 use crate::peer::Peer;
 
 /// While the disk is stuck, so many votes wait. Older ones are dropped: their askers have moved on.
@@ -16,6 +17,7 @@ const MAX_HELD: usize = 1024;
 pub(crate) struct Record {
     pub(crate) voters: Voters,
     pub(crate) ballot: Ballot,
+    pub(crate) departures: Departures,
 }
 
 /// Numbers the versions of the record.

@@ -9,9 +9,10 @@
 //! | [`routes`] | Carries votes back over many hops |
 //! | [`sighting`] | Who leads, for watchers and for the next in line |
 //! | [`gather`] | Collects answers along the tree |
+//! | [`locks`](crate::locks), joined up by [`locking`] | Shares resources with the neighbours |
 //! | [`journal`] | Holds each vote back until it is durable |
 //!
-//! Safety rests on the lease and the journal alone. The other parts make progress.
+//! Safety rests on the lease, the locks and the journal. The other parts make progress.
 
 mod candidacy;
 mod election;
@@ -19,10 +20,12 @@ mod gather;
 mod io;
 mod journal;
 mod leasing;
+mod locking;
 mod neighbours;
 mod routes;
 mod sighting;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -36,6 +39,7 @@ pub use io::Loss;
 pub(crate) use io::{Effect, Input, Notice, Term};
 use journal::Journal;
 pub(crate) use journal::Record;
+use locking::Locking;
 use neighbours::Neighbours;
 use routes::Routes;
 use sighting::Sighting;
@@ -43,6 +47,7 @@ use sighting::Sighting;
 use crate::Error;
 use crate::config::{Config, Voters};
 use crate::lease::{Ballot, Holder, Voter};
+use crate::locks::Locks;
 use crate::message::{GatherId, Message};
 use crate::peer::{LinkId, Name, Peer};
 use crate::snapshot::Snapshot;
@@ -71,6 +76,7 @@ pub(crate) struct Machine {
     routes: Routes,
     sighting: Sighting,
     gathers: Gathers,
+    locking: Locking,
     journal: Journal,
     probe_at: Time,
     survey_at: Time,
@@ -102,14 +108,14 @@ impl Machine {
             // From now on a start with other voters is refused, and a rejoin cannot be cut short.
             journal.change_ballot();
         }
-        let ballot = match record {
+        let (ballot, departures) = match record {
             Some(record) if record.voters != config.voters => {
                 let list = |voters: &Voters| voters.names().iter().map(Name::to_string).collect();
                 let (stored, given) = (list(&record.voters), list(&config.voters));
                 return Err(Error::VotersChanged { stored, given });
             }
-            Some(record) => record.ballot,
-            None => config.rejoin.map(Ballot::lost).unwrap_or_default(),
+            Some(record) => (record.ballot, record.departures),
+            None => (config.rejoin.map(Ballot::lost).unwrap_or_default(), Default::default()),
         };
         let me = Peer::new(config.name.clone(), incarnation);
         let voter = config.voters.index(&me.name).map(|index| (index, Voter::start(now, ballot)));
@@ -126,6 +132,7 @@ impl Machine {
             routes: Routes::default(),
             sighting: Sighting::default(),
             gathers: Gathers::default(),
+            locking: Locking::start(me.name.clone(), &config.resources, departures),
             journal,
             probe_at: Time::NEVER,
             survey_at: survey_at.unwrap_or(Time::NEVER),
@@ -141,11 +148,19 @@ impl Machine {
             Input::LinkUp(link, peer) => self.link_up(link, peer),
             Input::LinkDown(link) => self.link_down(link),
             Input::Message(link, message) => self.receive(now, link, message),
-            Input::Stored(version) => self.journal.handle_stored(version),
+            Input::Stored(version) => self.handle_stored(version),
             Input::Ruling(answer) => self.handle_answer(now, self.me.clone(), 0, answer, 0),
             Input::Campaign if self.life == Life::Running => self.candidacy.seek(),
             Input::Campaign => {}
             Input::Resign => self.step_down(now, Loss::Resigned),
+            Input::Lock { resources, trying } => {
+                let begin = if trying { Locks::try_lock } else { Locks::lock };
+                self.drive_locks(|locks, out| begin(locks, &resources, out));
+            }
+            Input::Unlock => {
+                self.locking.is_held = false;
+                self.drive_locks(Locks::release);
+            }
             Input::Broadcast(payload) => {
                 self.broadcast(self.election.epoch(), None, self.me.name.clone(), payload);
             }
@@ -172,8 +187,11 @@ impl Machine {
         self.send_votes(now);
         if let Some(version) = self.journal.poll_write() {
             let ballot = self.voter.as_ref().map(|(_, voter)| voter.ballot().clone());
-            let record =
-                Record { voters: self.config.voters.clone(), ballot: ballot.unwrap_or_default() };
+            let record = Record {
+                voters: self.config.voters.clone(),
+                ballot: ballot.unwrap_or_default(),
+                departures: self.locking.departures.clone(),
+            };
             self.out.push(Effect::Store { version, record });
         }
         self.part(now);
@@ -186,12 +204,15 @@ impl Machine {
 
     pub(crate) fn snapshot(&self) -> Snapshot {
         let links = self.neighbours.peers().map(|(peer, trusted)| (peer.name.clone(), trusted));
+        let links: BTreeMap<_, _> = links.collect();
+        let absent = self.locking.locks.sharers().filter(|name| links.get(*name) != Some(&true));
         Snapshot {
             name: self.me.name.clone(),
             leader: self.sighting.leader().map(|(peer, token)| (peer.name.clone(), token)),
             is_leader: self.sighting.leader().is_some_and(|(peer, _)| *peer == self.me),
             members: self.members.iter().map(|peer| peer.name.clone()).collect(),
-            links: links.collect(),
+            absent_sharers: absent.cloned().collect(),
+            links,
             voters: self.config.voters.clone(),
             has_quorum: self.quorate,
             is_rejoining: self.survey_at != Time::NEVER,
@@ -219,6 +240,7 @@ impl Machine {
             self.link_down(old);
             self.out.push(Effect::Close(old));
         }
+        self.drive_locks(|locks, out| locks.handle_link_up(link, &peer, out));
         self.neighbours.add(link, peer);
         self.links_changed();
     }
@@ -231,6 +253,7 @@ impl Machine {
     fn link_down(&mut self, link: LinkId) {
         if self.neighbours.remove(link).is_some() {
             self.gathers.handle_link_down(link, &mut self.out);
+            self.drive_locks(|locks, out| locks.handle_link_down(link, out));
             self.links_changed();
         }
     }
@@ -253,6 +276,9 @@ impl Machine {
             Message::Request { number, request } => self.handle_request(now, link, number, request),
             Message::Answer { to, voter, answer, hops } => {
                 self.handle_answer(now, to, voter, answer, hops);
+            }
+            Message::Lock(message) => {
+                self.drive_locks(|locks, out| locks.handle_message(link, message, out));
             }
             Message::Broadcast { epoch, from, payload } => {
                 self.broadcast(epoch, Some(link), from, payload);
@@ -360,6 +386,7 @@ impl Machine {
     fn shut_down(&mut self, now: Time) {
         if self.life == Life::Running {
             self.life = Life::Draining;
+            self.drive_locks(Locks::leave);
             self.candidacy.recall(Loss::Stopped, now + self.config.grace, &mut self.out);
             if !self.candidacy.holds_lease() {
                 self.step_down(now, Loss::Stopped);
@@ -368,10 +395,12 @@ impl Machine {
     }
 
     fn part(&mut self, now: Time) {
-        if self.life == Life::Draining && !self.candidacy.holds_lease() {
+        if self.life == Life::Draining && !self.candidacy.holds_lease() && !self.locking.is_held {
             self.life = Life::Parting { by: now + self.config.terms.lease };
         }
-        if matches!(self.life, Life::Parting { by } if now >= by || self.journal.is_clean()) {
+        if let Life::Parting { by } = self.life
+            && (now >= by || self.journal.is_clean() && self.locking.locks.has_left())
+        {
             self.out.push(Effect::Stopped);
         }
     }

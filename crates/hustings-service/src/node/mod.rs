@@ -2,6 +2,7 @@
 
 mod feed;
 mod leadership;
+mod locks;
 mod traffic;
 mod tree;
 
@@ -16,6 +17,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, watch};
 pub use feed::Feed;
 pub(crate) use leadership::Tenure;
 pub use leadership::{Leadership, Lease};
+pub use locks::LockGuard;
 pub use traffic::Traffic;
 pub use tree::{Broadcast, Gathered, Question};
 
@@ -46,6 +48,8 @@ pub(crate) struct Shared {
     snapshots: watch::Receiver<Snapshot>,
     /// The right to campaign, which callers get in the order in which they asked.
     campaign_turn: Arc<Semaphore>,
+    /// Likewise the right to lock.
+    lock_turn: Arc<Semaphore>,
     driver: AtomicWaker,
     pub(crate) audience: tree::Audience,
     pub(crate) sent: traffic::Counters,
@@ -59,14 +63,26 @@ impl Shared {
         errands: mpsc::Sender<Errand>,
         snapshots: watch::Receiver<Snapshot>,
     ) -> Self {
-        let campaign_turn = Arc::new(Semaphore::new(1));
+        let [campaign_turn, lock_turn] = [(); 2].map(|()| Arc::new(Semaphore::new(1)));
         let (driver, audience, sent) = Default::default();
-        Self { config, clock, commands, errands, snapshots, campaign_turn, driver, audience, sent }
+        Self {
+            config,
+            clock,
+            commands,
+            errands,
+            snapshots,
+            campaign_turn,
+            lock_turn,
+            driver,
+            audience,
+            sent,
+        }
     }
 
     /// Fails the calls that wait for their turn and all later ones, and tells the driver.
     pub(crate) fn begin_shutdown(&self) {
         self.campaign_turn.close();
+        self.lock_turn.close();
         self.driver.wake();
     }
 

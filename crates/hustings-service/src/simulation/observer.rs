@@ -6,6 +6,7 @@ use std::fmt;
 use bytes::Bytes;
 
 use crate::Snapshot;
+use crate::locks::Resource;
 use crate::peer::Name;
 use crate::time::Time;
 
@@ -17,6 +18,14 @@ pub(super) enum Violation {
     TokenFell {
         from: u64,
         to: u64,
+    },
+    LocksOverlap {
+        resource: Resource,
+        nodes: [usize; 2],
+    },
+    /// A shutdown did not wait for a guard.
+    StoppedHolding {
+        node: usize,
     },
     /// A lease was extended after its deadline.
     LeaseRevived {
@@ -61,6 +70,8 @@ pub(super) enum Sight {
     Preemptions,
     Rejoins,
     Shutdowns,
+    Locks,
+    TriesRefused,
     Gathers,
     FollowersLost,
 }
@@ -69,9 +80,21 @@ pub(super) enum Sight {
 pub(super) struct Sights([u64; Self::ALL.len()]);
 
 impl Sights {
-    const ALL: [Sight; 9] = {
+    const ALL: [Sight; 11] = {
         use Sight::*;
-        [Events, Faults, Terms, Expiries, Preemptions, Rejoins, Shutdowns, Gathers, FollowersLost]
+        [
+            Events,
+            Faults,
+            Terms,
+            Expiries,
+            Preemptions,
+            Rejoins,
+            Shutdowns,
+            Locks,
+            TriesRefused,
+            Gathers,
+            FollowersLost,
+        ]
     };
 
     pub(super) fn note(&mut self, sight: Sight) -> u64 {
@@ -109,6 +132,7 @@ pub(super) struct Observer {
     pub(super) preempted: Option<u64>,
     latest: Option<Reign>,
     winners: BTreeMap<u64, Name>,
+    holders: BTreeMap<Resource, usize>,
     heard: BTreeSet<(Bytes, usize)>,
 }
 
@@ -147,6 +171,25 @@ impl Observer {
         if let Some(reign) = self.latest.as_mut().filter(|reign| reign.token == token) {
             reign.until = Time::ZERO;
         }
+    }
+
+    pub(super) fn locked(&mut self, node: usize, resources: &[Resource]) -> Result<(), Violation> {
+        self.sights.note(Sight::Locks);
+        for &resource in resources {
+            if let Some(holder) = self.holders.insert(resource, node) {
+                return Err(Violation::LocksOverlap { resource, nodes: [holder, node] });
+            }
+        }
+        Ok(())
+    }
+
+    /// The node has dropped its guard, or has crashed.
+    pub(super) fn unlocked(&mut self, node: usize) {
+        self.holders.retain(|_, holder| *holder != node);
+    }
+
+    pub(super) fn holds_lock(&self, node: usize) -> bool {
+        self.holders.values().any(|&holder| holder == node)
     }
 
     pub(super) fn saw(&self, node: usize, snapshot: &Snapshot) -> Result<(), Violation> {

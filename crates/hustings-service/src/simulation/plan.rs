@@ -7,7 +7,7 @@ use hustings_topology::Network;
 
 use super::faults::Fault;
 use crate::cluster::simple_links;
-use crate::config::{Config, Settings, Voters};
+use crate::config::{Config, Settings, Voters, checked_resources};
 use crate::time::nanos;
 
 /// The usual lease. Other spans are drawn in proportion to it.
@@ -50,12 +50,21 @@ impl Plan {
             voters.truncate(dice.pick(&[1, 2, 3, 3, 3, 4, 5]));
         }
         let voters = Voters::new(voters).unwrap();
+        let links = simple_links(&network);
+        let cliques = (0..dice.below(nodes.min(6) + 1)).map(|_| clique(&mut dice, nodes, &links));
+        let resources = cliques.enumerate().map(|(number, sharers)| {
+            (format!("r{number}"), sharers.into_iter().map(|node| names[node].clone()).collect())
+        });
+        let resources = checked_resources(&Vec::from_iter(resources)).unwrap();
         let (mixed, ranks, preempt) = (dice.one_in(4), dice.pick(&[1, 3]), dice.one_in(3));
         let configs = names.iter().map(|name| {
             let lease = if mixed { dice.pick(&[LEASE / 2, LEASE, 2 * LEASE]) } else { LEASE };
             let priority = dice.below(ranks) as i32;
             let settings = Settings { lease, margin: None, grace: LEASE, priority, preempt };
-            Config::new(name, voters.clone(), &settings).unwrap()
+            Config {
+                resources: resources.clone(),
+                ..Config::new(name, voters.clone(), &settings).unwrap()
+            }
         });
         let configs: Vec<_> = configs.collect();
 
@@ -66,7 +75,7 @@ impl Plan {
         kinds.truncate(2 + dice.below(kinds.len() - 1));
         Self {
             topology,
-            links: simple_links(&network),
+            links,
             configs,
             latency,
             whim: dice.pick(&[LEASE / 2, 2 * LEASE, 8 * LEASE]),
@@ -80,6 +89,18 @@ impl Plan {
     pub(super) fn longest_lease(&self) -> Duration {
         self.configs.iter().map(|config| config.terms.lease).max().unwrap()
     }
+}
+
+/// Two neighbours, and perhaps others that are linked to all the rest.
+fn clique(dice: &mut Dice, nodes: usize, links: &[(usize, usize)]) -> Vec<usize> {
+    let mut clique = <[usize; 2]>::from(dice.pick(links)).to_vec();
+    for _ in 0..3 {
+        let node = dice.below(nodes);
+        if clique.iter().all(|&other| links.contains(&(node.min(other), node.max(other)))) {
+            clique.push(node);
+        }
+    }
+    clique
 }
 
 #[derive(Debug)]

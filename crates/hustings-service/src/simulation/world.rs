@@ -253,6 +253,9 @@ impl World {
         }
         if stopped {
             self.observer.sights.note(Sight::Shutdowns);
+            if self.observer.holds_lock(node) {
+                return Err(Violation::StoppedHolding { node });
+            }
             self.stop(node);
             // A node that was stopped after the healing began must not stay away.
             if self.calm {
@@ -274,6 +277,7 @@ impl World {
     pub(super) fn stop(&mut self, node: usize) {
         self.tell(format_args!("n{node} stops"));
         self.hosts[node].run = None;
+        self.observer.unlocked(node);
         self.hosts[node].disk_busy_until = Time::ZERO;
         self.edges_of(node).into_iter().for_each(|edge| self.close(edge));
     }

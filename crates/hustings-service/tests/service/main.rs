@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod leadership;
+mod locks;
 mod tree;
 
 use std::time::Duration;
