@@ -6,3 +6,6 @@ mod readme {}
 
 #[doc = include_str!("../../docs/resources.md")]
 mod resources {}
+
+#[doc = include_str!("../../docs/rings.md")]
+mod rings {}

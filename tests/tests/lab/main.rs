@@ -4,5 +4,6 @@
 mod catalogue;
 mod collector;
 mod resources;
+mod rings;
 mod runtime;
 mod scripted;
