@@ -71,7 +71,7 @@ impl Observer for Collector {
             Happening::Report(Outcome::Measure(name, value)) => {
                 costs.measures.entry(name).or_default().add(value);
             }
-            Happening::Report(_) => costs.last_result = time,
+            Happening::Report(_) => costs.last_result = Some(time),
             _ => {}
         }
     }

@@ -29,7 +29,7 @@ impl Gauge {
 pub(crate) struct Costs {
     pub(crate) first_start: Option<Ticks>,
     pub(crate) last_start: Ticks,
-    pub(crate) last_result: Ticks,
+    pub(crate) last_result: Option<Ticks>,
     pub(crate) rounds: Gauge,
     pub(crate) measures: BTreeMap<&'static str, Gauge>,
 }
@@ -71,7 +71,7 @@ impl Costs {
 
     fn delays_since(&self, start: Ticks, tally: &Tally) -> Option<u128> {
         let longest = tally.longest_delay.filter(|&longest| longest > Ticks(0))?;
-        Some(self.last_result.0.saturating_sub(start.0).div_ceil(longest.0))
+        Some(self.last_result?.0.saturating_sub(start.0).div_ceil(longest.0))
     }
 }
 

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use hustings::protocol::{Promise, Quantity};
+use hustings::protocol::{Promise, Quantity, Winner};
 use hustings::{AnyAlgorithm, Clock, Engine, Report, Trial};
 use tokio::runtime::{Builder, Runtime};
 
@@ -41,7 +41,7 @@ impl Args {
         }
         let report = self.drive(trial)?;
         output::present(&report, self.json, |report, out| {
-            describe(report, &self.algorithm.spec().promises, out)?;
+            describe(report, &self.algorithm, out)?;
             if !report.is_ok() {
                 writeln!(out, "replay: {}{}", run.command_line(), self.options.file.flags())?;
             }
@@ -72,19 +72,22 @@ impl Args {
     }
 }
 
-fn describe(report: &Report, promises: &[Promise], out: &mut Out) -> io::Result<()> {
-    let Report { algorithm, topology, verdict, .. } = report;
+fn describe(report: &Report, algorithm: &AnyAlgorithm, out: &mut Out) -> io::Result<()> {
+    let Report { algorithm: name, topology, verdict, .. } = report;
     let sizes = [(report.nodes, "node"), (report.edges, "link"), (report.initiators, "initiator")];
     let sizes = sizes.map(|(count, noun)| counted(count, noun));
-    writeln!(out, "{algorithm} on {topology}: {}\n", sizes.join(", "))?;
+    writeln!(out, "{name} on {topology}: {}\n", sizes.join(", "))?;
 
     let findings: Vec<String> = if report.is_ok() {
-        promises.iter().filter_map(|promise| kept(promise, report)).collect()
+        algorithm.spec().promises.iter().filter_map(|promise| kept(promise, report)).collect()
     } else {
         report.violations.clone()
     };
     for finding in findings {
         writeln!(out, "{verdict}: {finding}")?;
+    }
+    for note in notes(report, algorithm) {
+        writeln!(out, "note: {note}")?;
     }
     writeln!(out, "\n{}\n", output::table(["", "count", "bound"], &[1], costs(report)))?;
 
@@ -105,6 +108,23 @@ fn describe(report: &Report, promises: &[Promise], out: &mut Out) -> io::Result<
     };
     writeln!(out, "time: {simulated}{:.1} ms real", report.time.wall_ms)?;
     writeln!(out, "seed: {}", report.seed)
+}
+
+/// What a reader needs to know so as not to mistake the findings.
+fn notes(report: &Report, algorithm: &AnyAlgorithm) -> Vec<String> {
+    let (spec, mut notes) = (algorithm.spec(), Vec::new());
+    if algorithm.is_anonymous() {
+        notes.push("the nodes have no ids, and are shown by their index from 0".to_owned());
+    }
+    if spec.promises.contains(&Promise::Leader(Winner::LowestInitiator)) {
+        notes.push(format!("{} always elects the lowest initiator", spec.name));
+    }
+    if spec.error_rate > 0.0 && report.leaders > 1 {
+        let chance = spec.error_rate;
+        notes
+            .push(format!("it may err with a chance of {chance}; `sweep` shows how often it does"));
+    }
+    notes
 }
 
 /// What was verified, in the words of this run.

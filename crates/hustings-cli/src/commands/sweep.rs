@@ -56,14 +56,20 @@ fn describe(summary: &Summary, out: &mut Out) -> io::Result<()> {
     }
     if let Some(rate) = summary.error_rate {
         let (errors, observed, epsilon) = (rate.errors, rate.observed, rate.epsilon);
+        // Enough decimals that a single error does not show as zero.
+        let decimals = runs.ilog10() as usize + 1;
         writeln!(
             out,
-            "several leaders in {errors} runs: a rate of {observed:.4}, beside epsilon {epsilon}"
+            "several leaders in {errors} runs: a rate of {observed:.decimals$}, beside epsilon {epsilon}"
         )?;
     }
 
+    // A Las Vegas run is bounded by its own rounds, so no one figure holds for all seeds.
+    let las_vegas = summary.rounds.is_some() && summary.error_rate.is_none();
+    let bound =
+        summary.bound.map(|most| if las_vegas { "per round".to_owned() } else { most.to_string() });
     let rows = [
-        Some(row("messages", summary.messages, summary.bound)),
+        Some(row("messages", summary.messages, bound)),
         summary.rounds.map(|rounds| row("rounds", rounds, None)),
         summary.virtual_ms.map(|millis| row("virtual ms", millis, None)),
         summary.ticks.map(|ticks| row("ticks", ticks, None)),
@@ -71,7 +77,7 @@ fn describe(summary: &Summary, out: &mut Out) -> io::Result<()> {
     let header = ["", "min", "mean", "max", "bound"];
     writeln!(out, "\n{}", output::table(header, &[1, 2, 3, 4], rows.into_iter().flatten()))?;
 
-    if !summary.runs_by_rounds.is_empty() {
+    if summary.runs_by_rounds.len() > 1 {
         let rows = summary.runs_by_rounds.iter().map(|(rounds, &count)| {
             let bar = "#".repeat((40.0 * count as f64 / *runs as f64).round() as usize);
             [rounds.to_string(), count.to_string(), bar]
@@ -88,15 +94,13 @@ fn describe(summary: &Summary, out: &mut Out) -> io::Result<()> {
     Ok(())
 }
 
-fn row(label: &str, spread: Spread<impl Display>, bound: Option<u128>) -> [String; 5] {
+fn row(label: &str, spread: Spread<impl Display>, bound: Option<String>) -> [String; 5] {
     let Spread { min, mean, max, .. } = spread;
-    let decimals = if mean < 100.0 { 3 } else { 1 };
-    let bound = bound.map(|bound| bound.to_string()).unwrap_or_default();
-    [
-        label.to_owned(),
-        format!("{min:.1}"),
-        format!("{mean:.decimals$}"),
-        format!("{max:.1}"),
-        bound,
-    ]
+    let mean = match mean {
+        ..100.0 => format!("{mean:.3}"),
+        100.0..1e12 => format!("{mean:.1}"),
+        // Synchronous times outgrow the digits that a float gets right.
+        _ => format!("{mean:.3e}"),
+    };
+    [label.to_owned(), format!("{min:.1}"), mean, format!("{max:.1}"), bound.unwrap_or_default()]
 }

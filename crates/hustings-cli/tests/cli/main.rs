@@ -2,6 +2,7 @@
 
 mod manual;
 mod refusals;
+mod rings;
 mod run;
 mod sweep;
 
