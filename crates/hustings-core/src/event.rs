@@ -81,7 +81,8 @@ pub enum Detail {
 
 /// Watches a run. Events come one at a time, and never before those that caused them.
 pub trait Observer: Send {
-    /// How much it wants to see. This is asked once, before the run.
+    /// How much it wants to see. This is asked before the run, and again after each
+    /// [`Happening::State`], so that one that has seen enough can ask for less, once and for good.
     fn detail(&self) -> Detail;
 
     /// Takes the next event.

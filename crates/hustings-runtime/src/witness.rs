@@ -1,6 +1,6 @@
 //! Passing events on to the observer and to the log.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use hustings_core::{Detail, Event, Happening, Observer, Ticks};
 use tracing::{Span, debug, debug_span};
@@ -9,10 +9,10 @@ use crate::Plan;
 
 pub(crate) struct Witness {
     observer: Arc<Mutex<dyn Observer>>,
-    /// What the observer wants.
-    observed: Detail,
-    /// What the observer and the log want between them.
-    detail: Detail,
+    /// What the observer wanted before the run.
+    first_wish: Detail,
+    /// What it wants since it has seen enough states.
+    last_wish: OnceLock<Detail>,
     /// A span for each node, or none at all if no subscriber would look at them.
     spans: Vec<Span>,
 }
@@ -21,14 +21,22 @@ impl Witness {
     pub(crate) fn new(plan: &Plan) -> Self {
         let spans = plan.network.ids().iter().map(|id| debug_span!("node", id = id.0));
         let spans: Vec<Span> = spans.take_while(|span| !span.is_disabled()).collect();
-        let observed = lock(&plan.observer).detail();
-        let detail = if spans.is_empty() { observed } else { observed.max(Detail::Contents) };
-        Self { observer: Arc::clone(&plan.observer), observed, detail, spans }
+        let first_wish = lock(&plan.observer).detail();
+        Self { observer: Arc::clone(&plan.observer), first_wish, last_wish: OnceLock::new(), spans }
+    }
+
+    /// What the observer and the log want between them.
+    #[inline]
+    pub(crate) fn detail(&self) -> Detail {
+        if self.spans.is_empty() { self.wish() } else { self.wish().max(Detail::Contents) }
     }
 
     #[inline]
-    pub(crate) fn detail(&self) -> Detail {
-        self.detail
+    fn wish(&self) -> Detail {
+        match self.first_wish {
+            Detail::States => self.last_wish.get().copied().unwrap_or(Detail::States),
+            less => less,
+        }
     }
 
     pub(crate) fn tell(&self, time: Ticks, node: usize, what: Happening) {
@@ -36,8 +44,12 @@ impl Witness {
             span.in_scope(|| log(time, &what));
         }
         let is_outcome = matches!(what, Happening::Start | Happening::Report(_) | Happening::Crash);
-        if is_outcome || self.observed >= Detail::Traffic {
-            lock(&self.observer).observe(&Event::new(time, node, what));
+        if is_outcome || self.wish() >= Detail::Traffic {
+            let (mut observer, event) = (lock(&self.observer), Event::new(time, node, what));
+            observer.observe(&event);
+            if matches!(event.what, Happening::State(_)) && observer.detail() < Detail::States {
+                self.last_wish.get_or_init(|| observer.detail());
+            }
         }
     }
 
