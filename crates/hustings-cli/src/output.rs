@@ -1,5 +1,6 @@
 //! Writing results, notes, progress and files.
 
+use std::collections::HashSet;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, StdoutLock, Write};
@@ -10,6 +11,8 @@ use anyhow::Context;
 use comfy_table::{CellAlignment, Table, presets};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
+
+use crate::source::keep_apart;
 
 pub(crate) type Out = BufWriter<StdoutLock<'static>>;
 
@@ -93,6 +96,30 @@ pub(crate) struct OutputFile {
 }
 
 impl OutputFile {
+    /// Opens those of `paths` that are given, which must differ from each other and from the
+    /// topology's `source`. If one is refused, none is left behind.
+    pub(crate) fn open_all<const N: usize>(
+        paths: [&Option<PathBuf>; N],
+        source: Option<&str>,
+    ) -> anyhow::Result<[Option<Self>; N]> {
+        let given = paths.into_iter().flatten();
+        let new: Vec<_> = given.filter(|path| path.symlink_metadata().is_err()).collect();
+        let mut files = [const { None }; N];
+        let mut taken = HashSet::new();
+        let opened = paths.iter().zip(&mut files).try_for_each(|(path, slot)| {
+            let Some(path) = path else { return Ok(()) };
+            keep_apart(source, path)?;
+            *slot = Some(Self::open(path)?);
+            let is_free = !path.is_file() || taken.insert(path.canonicalize()?);
+            anyhow::ensure!(is_free, "{} is named twice; give each output a file", path.display());
+            Ok(())
+        });
+        if opened.is_err() {
+            new.into_iter().for_each(|path| drop(std::fs::remove_file(path)));
+        }
+        opened.map(|()| files)
+    }
+
     pub(crate) fn open(path: &Path) -> anyhow::Result<Self> {
         let file = File::options().write(true).create(true).truncate(false).open(path);
         let file = file.with_context(|| format!("cannot write {}", path.display()))?;

@@ -27,6 +27,7 @@
 mod any;
 pub mod catalogue;
 mod error;
+mod html;
 mod replay;
 mod run;
 mod starts;

@@ -13,10 +13,12 @@ use futures::future::BoxFuture;
 use hustings_core::{Detail, Event};
 use hustings_metrics::{Collector, Conclusion};
 use hustings_runtime::{Plan, Record};
+use hustings_view::Recorder;
 use tokio::runtime::Handle;
 
 pub(crate) use self::audience::Spectator;
 use self::audience::{Audience, Listener, Progress};
+use crate::html::Html;
 use crate::trace::Trace;
 use crate::{AnyAlgorithm, Clock, Error, Refusal, Report, Run};
 
@@ -59,6 +61,15 @@ impl Trial {
     pub fn trace(self, out: impl Write + Send + 'static) -> Self {
         let trace = Trace::new(out, &self.algorithm.spec(), &self.plan);
         self.seat(trace)
+    }
+
+    /// Writes one self-contained HTML page that replays the run to `out`, when the run ends.
+    ///
+    /// Past 1,024 nodes, 5,000 links, 50,000 steps or messages, or 32 MB of states and messages,
+    /// recording stops, and the page gives only the verdict and the tallies.
+    pub fn html(self, out: impl Write + Send + 'static) -> Self {
+        let recorder = Recorder::new(self.algorithm.spec(), Arc::clone(&self.plan.network));
+        self.seat(Html { recorder, out })
     }
 
     /// Shows `observer` the events of the run, in at least this much `detail`.

@@ -11,7 +11,6 @@ use tokio::runtime::{Builder, Runtime};
 
 use crate::options::{AlgorithmParser, RunOptions};
 use crate::output::{self, Out, OutputFile, counted};
-use crate::source::keep_apart;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -27,6 +26,10 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
 
+    /// Write a page that replays the run to this file
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+
     #[command(flatten)]
     options: RunOptions,
 }
@@ -35,10 +38,10 @@ impl Args {
     pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
         let run = self.options.run(self.algorithm.clone())?;
         let mut trial = run.prepare()?;
-        if let Some(path) = &self.trace {
-            keep_apart(self.options.topology.as_deref(), path)?;
-            trial = trial.trace(OutputFile::open(path)?);
-        }
+        let source = self.options.topology.as_deref();
+        let [trace, html] = OutputFile::open_all([&self.trace, &self.html], source)?;
+        trial = trace.into_iter().fold(trial, Trial::trace);
+        trial = html.into_iter().fold(trial, Trial::html);
         let report = self.drive(trial)?;
         output::present(&report, self.json, |report, out| {
             describe(report, &self.algorithm, out)?;

@@ -1,0 +1,163 @@
+// The space-time diagram: a line for each node, and a thread for each message. A long run is shown
+// a window at a time.
+
+import { byId, set, svg } from "./dom.js";
+import { crossPath, kindClass, xy } from "./marks.js";
+import { countBelow } from "./run.js";
+import { shortened } from "./words.js";
+/** @import { Player } from "./player.js" */
+/** @import { Flight, Run } from "./run.js" */
+
+const GUTTER = 34;
+const AXIS = 20;
+const PIXELS_FOR_A_DELAY = 26;
+const PIXELS_FOR_A_TIME = 130;
+
+/** A stretch of the run, and where its moments and nodes fall. */
+class Stretch {
+  /** @param {Run} run @param {number} width @param {number} span @param {number} from */
+  constructor(run, width, span, from) {
+    this.run = run;
+    this.width = width;
+    this.from = from;
+    this.to = from + span;
+    this.unit = (width - GUTTER - 8) / span;
+    this.row = Math.min(26, Math.max(170 / run.nodes.length, Math.min(10, 520 / run.nodes.length)));
+    this.bottom = this.row * (run.nodes.length + 0.5);
+    const [first, last] = [from, this.to].map((time) => countBelow(run.times, time));
+    this.steps = Array.from({ length: last - first }, (_, index) => first + index);
+  }
+
+  /** @param {number} time */
+  x(time) {
+    return GUTTER + 6 + (time - this.from) * this.unit;
+  }
+
+  /** @param {number} node */
+  y(node) {
+    return (node + 0.75) * this.row;
+  }
+
+  /** A message's line, and where that ends. @param {Flight} flight */
+  thread({ from, way, leaves, ends, reach }) {
+    const count = this.run.nodes.length;
+    // Over the seam of a ring it leaves by one edge and comes in by the other.
+    const wraps = this.run.replay.drawing.ring && Math.abs(way.peer - from) === count - 1;
+    const rows = wraps ? Math.sign(from - way.peer) : way.peer - from;
+    /** @type {(origin: number, share: number) => [number, number]} */
+    const at = (origin, share) => [this.x(leaves + ((ends - leaves) * share) / reach), this.y(origin + rows * share)];
+    const seam = wraps && reach > 0.5 ? `L${xy(at(from, 0.5))}M${xy(at(way.peer - rows, 0.5))}` : "";
+    const end = at(seam ? way.peer - rows : from, reach);
+    return { path: `M${xy(at(from, 0))}${seam}L${xy(end)}`, end };
+  }
+
+  threads() {
+    const flights = this.run.flights.filter(({ leaves, ends }) => leaves < this.to && ends >= this.from);
+    const lines = this.run.kinds.map((_, kind) => {
+      const paths = flights.filter((flight) => flight.kind === kind).map((flight) => this.thread(flight).path);
+      return svg("path", { class: `threads ${kindClass(kind)}`, d: paths.join("") });
+    });
+    const lost = flights.filter(({ fate }) => fate === "lost").map((flight) => crossPath(this.thread(flight).end, 2.5));
+    const crosses = svg("path", { class: "losses", d: lost.join("") });
+    return svg("g", { class: flights.length > 400 ? "crowded" : "" }, [...lines, crosses]);
+  }
+
+  /** Each node's line, drawn by the role that it has at the time. */
+  spells() {
+    const { steps, stepsOf, times } = this.run;
+    /** @type {Map<string, string>} */
+    const paths = new Map();
+    stepsOf.forEach((own, node) => {
+      const changes = own.filter((step, index) => steps[step].role !== steps[own[index - 1]]?.role);
+      changes.forEach((step, index) => {
+        const [begins, ends] = [times[step], times[changes[index + 1]] ?? this.to];
+        if (ends < this.from || begins > this.to) return;
+        const { role } = steps[step];
+        paths.set(role, `${paths.get(role) ?? ""}M${xy([this.x(begins), this.y(node)])}H${this.x(ends) + 1}`);
+      });
+    });
+    return [...paths].map(([role, d]) => svg("path", { class: `spell ${role}`, d }));
+  }
+
+  /** A dot for each step, a cross for each crash, and a zigzag where a silence was cut short. */
+  marks() {
+    const { steps, times, replay } = this.run;
+    /** @type {(step: number) => [number, number]} */
+    const at = (step) => [this.x(times[step]), this.y(steps[step].node)];
+    const dots = this.steps.map((step) => `M${xy(at(step))}h0`);
+    const crashes = this.steps.filter((step) => steps[step].cause === "crash").map((step) => crossPath(at(step), 4.5));
+    const zigzag = "l3 5-3 5".repeat(this.bottom / 10);
+    const cuts = this.steps.filter((step) => replay.moments[step].cut).map((step) => `M${this.x(times[step] - 1.5)} 0${zigzag}`);
+    return [
+      svg("path", { class: "steps", "stroke-width": Math.min(3.5, this.row / 4), d: dots.join("") }),
+      svg("path", { class: "losses", d: crashes.join("") }),
+      svg("path", { class: "cuts", d: cuts.join("") }),
+    ];
+  }
+
+  /** Ids down the side, and along the foot the run's own time at some of the steps. */
+  axes() {
+    const every = Math.ceil(10 / this.row);
+    const texts = this.run.nodes.flatMap(({ id }, node) =>
+      node % every ? [] : [svg("text", { class: "id", x: GUTTER - 4, y: this.y(node) }, [shortened(id, 5)])],
+    );
+    let [free, ticks] = [0, ""];
+    for (const step of this.steps) {
+      const x = this.x(this.run.times[step]);
+      if (x < free || x > this.width - 80) continue;
+      free = x + PIXELS_FOR_A_TIME;
+      ticks += `M${x} 0V${this.bottom + AXIS - 4}`;
+      texts.push(svg("text", { x: x + 4, y: this.bottom + AXIS / 2 }, [this.run.time(step)]));
+    }
+    return svg("g", { class: "axis" }, [svg("path", { class: "grid", d: ticks }), ...texts]);
+  }
+
+  draw() {
+    const lifelines = this.run.nodes.map((_, node) => `M${GUTTER} ${this.y(node)}H${this.width}`);
+    const plot = { x: GUTTER, width: this.width - GUTTER, height: this.bottom };
+    return [
+      this.axes(),
+      // An inner frame clips what runs out of the window.
+      svg("svg", { ...plot, viewBox: `${GUTTER} 0 ${plot.width} ${plot.height}` }, [
+        svg("path", { class: "lifelines", d: lifelines.join("") }),
+        ...this.spells(),
+        this.threads(),
+        ...this.marks(),
+      ]),
+    ];
+  }
+}
+
+/** Draws the diagram to fit its panel, and gives the function that keeps it up to date. @param {Player} player */
+export function drawDiagram(player) {
+  const { run } = player;
+  const frame = byId("diagram");
+  const width = frame.clientWidth;
+  const span = Math.min(run.end, width / PIXELS_FOR_A_DELAY);
+  const [future, band] = ["future", "band"].map((name) => svg("rect", { class: name }));
+  const now = svg("path", { class: "now" });
+
+  function turnPage() {
+    const stretch = new Stretch(run, width, span, Math.max(0, Math.min(player.clock - span / 4, run.end - span)));
+    set(frame, { height: stretch.bottom + AXIS }).replaceChildren(...stretch.draw(), future, band, now);
+    return stretch;
+  }
+  let stretch = turnPage();
+
+  frame.onclick = ({ clientX, clientY }) => {
+    const { left, top } = frame.getBoundingClientRect();
+    const node = Math.round((clientY - top - stretch.y(0)) / stretch.row);
+    if (node in run.nodes) player.choose(node);
+    const time = stretch.from + (clientX - left - stretch.x(stretch.from)) / stretch.unit;
+    if (clientX - left > GUTTER) player.seek(countBelow(run.times, time));
+  };
+
+  return () => {
+    const { clock, chosen } = player;
+    if (clock < stretch.from || clock > stretch.to) stretch = turnPage();
+    const [x, { row, bottom }] = [stretch.x(clock), stretch];
+    set(future, { x, width: Math.max(0, width - x), height: bottom });
+    set(now, { d: `M${x} 0V${bottom}` });
+    set(band, { y: stretch.y(chosen ?? 0) - row / 2, width, height: chosen === null ? 0 : Math.max(row, 2) });
+  };
+}

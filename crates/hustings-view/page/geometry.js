@@ -1,0 +1,89 @@
+// The drawing of the network, fitted to a frame and measured in pixels.
+
+import { xy } from "./marks.js";
+/** @import { Point, Replay } from "./types.js" */
+/** @import { Way } from "./run.js" */
+
+const LARGEST_RADIUS = 17;
+const SMALLEST_RADIUS = 2;
+const MARGIN = 30;
+/** Keeps a network of two or three from sprawling. */
+const WIDEST_SPACING = 260;
+
+/** @param {Point} a @param {Point} b */
+function distance(a, b) {
+  return Math.hypot(a[0] - b[0], a[1] - b[1]);
+}
+
+/** How far most points are from their nearest neighbour, at least. @param {Point[]} points */
+function spacing(points) {
+  const nearest = points.map((a) => Math.min(...points.map((b) => (a === b ? Infinity : distance(a, b)))));
+  return points.length < 2 ? 1.6 : nearest.sort((a, b) => a - b)[points.length >> 3];
+}
+
+export class Geometry {
+  /** @param {Replay["drawing"]} drawing @param {number} width @param {number} height */
+  constructor({ nodes, links }, width, height) {
+    const places = nodes.map((node) => node.at);
+    const points = [...places, ...links.map((link) => link.via)];
+    const [[left, right], [top, bottom]] = [0, 1].map((axis) => {
+      const values = points.map((point) => point[axis]);
+      return [Math.min(...values), Math.max(...values)];
+    });
+    const room = spacing(places);
+    const scale = Math.min(
+      (width - 2 * MARGIN) / (right - left),
+      (height - 2 * MARGIN) / (bottom - top),
+      WIDEST_SPACING / room,
+    );
+    /** @type {(point: Point) => Point} */
+    const fit = ([x, y]) => [
+      width / 2 + (x - (left + right) / 2) * scale,
+      height / 2 + (y - (top + bottom) / 2) * scale,
+    ];
+    this.centres = places.map(fit);
+    this.radius = Math.max(SMALLEST_RADIUS, Math.min(0.36 * room * scale, LARGEST_RADIUS));
+    /** Each link as the four points of a cubic curve. */
+    this.curves = links.map(({ nodes: [a, b], via }) => {
+      const [from, to, [x, y]] = [this.centres[a], this.centres[b], fit(via)];
+      const [dx, dy] = [(4 * x - 2 * (from[0] + to[0])) / 3, (4 * y - 2 * (from[1] + to[1])) / 3];
+      const spread = a === b ? dy : (to[0] - from[0]) / 3;
+      const rise = (to[1] - from[1]) / 3;
+      return /** @type {Point[]} */ ([
+        from,
+        [from[0] + dx + spread, from[1] + dy + rise],
+        [to[0] + dx - spread, to[1] + dy - rise],
+        to,
+      ]);
+    });
+  }
+
+  /** @param {number} link */
+  path(link) {
+    const [from, ...rest] = this.curves[link].map(xy);
+    return `M${from}C${rest.join(" ")}`;
+  }
+
+  /**
+   * The point at `share` of the way from the rim of one node to the rim of the next.
+   * @param {Way} way @param {number} share @returns {Point}
+   */
+  along({ link, forward }, share) {
+    const curve = this.curves[link];
+    const rim = Math.min(0.4, (this.radius + 3) / (3 * distance(curve[0], curve[1])));
+    const t = rim + (1 - 2 * rim) * (forward ? share : 1 - share);
+    const weights = [(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t ** 2 * (1 - t), t ** 3];
+    const [x, y] = [0, 1].map((axis) => curve.reduce((sum, point, i) => sum + point[axis] * weights[i], 0));
+    return [x, y];
+  }
+
+  /** An arrowhead halfway along. @param {Way} way */
+  arrow(way) {
+    const [[x, y], ahead] = [this.along(way, 0.5), this.along(way, 0.51)];
+    const angle = Math.atan2(ahead[1] - y, ahead[0] - x);
+    const size = Math.min(7, 2 + this.radius / 2);
+    const corner = (/** @type {number} */ turn) =>
+      xy([x + size * Math.cos(angle + turn), y + size * Math.sin(angle + turn)]);
+    return `M${[0, 2.3, -2.3].map(corner).join("L")}z`;
+  }
+}

@@ -1,0 +1,88 @@
+//! What a page says of a run of any size: the report, without its entries for each node.
+
+use hustings_core::{Quantity, Spec};
+use hustings_metrics::{BoundCheck, Report, Time, Verdict};
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub(super) struct Summary<'a> {
+    algorithm: &'a str,
+    idea: &'a str,
+    formula: &'a str,
+    topology: &'a str,
+    seed: String,
+    nodes: usize,
+    edges: usize,
+    initiators: usize,
+    time: Time,
+    verdict: Verdict,
+    reasons: Vec<String>,
+    kinds: Vec<&'a str>,
+    tallies: Vec<Tally<'a>>,
+}
+
+/// A figure beside its bound.
+#[derive(Serialize)]
+struct Tally<'a> {
+    label: String,
+    /// The kinds of message that it counts; `None` if it counts something else.
+    kinds: Option<Vec<&'a str>>,
+    value: u128,
+    bound: Option<&'a BoundCheck>,
+}
+
+impl<'a> Summary<'a> {
+    pub(super) fn new(spec: &'a Spec, report: &'a Report) -> Self {
+        Self {
+            algorithm: spec.name,
+            idea: spec.summary,
+            formula: spec.messages,
+            topology: &report.topology,
+            seed: report.seed.to_string(),
+            nodes: report.nodes,
+            edges: report.edges,
+            initiators: report.initiators,
+            time: report.time,
+            verdict: report.verdict,
+            reasons: if report.is_ok() { findings(report) } else { report.violations.clone() },
+            kinds: report.messages.by_kind.keys().copied().collect(),
+            tallies: tallies(report),
+        }
+    }
+}
+
+fn findings(report: &Report) -> Vec<String> {
+    let label = report.leader_label.as_ref().map(|label| format!(" ({label})")).unwrap_or_default();
+    let findings = [
+        report.leader.map(|leader| format!("node {leader}{label} is the one leader")),
+        report.tree.as_ref().map(|_| "the tree spans the network".to_owned()),
+        report.names.as_ref().map(|_| "every node has a name of its own".to_owned()),
+        report.meals.map(|meals| format!("requests served: {meals}")),
+        Some("every promise and bound was kept".to_owned()),
+    ];
+    findings.into_iter().flatten().collect()
+}
+
+/// The total, each kind of message, and whatever else has a bound.
+fn tallies(report: &Report) -> Vec<Tally<'_>> {
+    let by_kind = &report.messages.by_kind;
+    let mut figures = vec![(Quantity::Messages, u128::from(report.messages.total))];
+    figures.extend(by_kind.iter().map(|(&kind, &count)| (Quantity::Kind(kind), count.into())));
+    for check in &report.bounds {
+        if !figures.contains(&(check.quantity, check.value)) {
+            figures.push((check.quantity, check.value));
+        }
+    }
+    let tally = |(quantity, value): (Quantity, u128)| {
+        let (label, kinds) = match quantity {
+            Quantity::Messages => ("all".to_owned(), Some(by_kind.keys().copied().collect())),
+            Quantity::Kind(kind) => (kind.to_owned(), Some(vec![kind])),
+            Quantity::Kinds(kinds) => (kinds.join(" + "), Some(kinds.to_vec())),
+            other => (other.to_string(), None),
+        };
+        // Of several bounds, one that broke matters most, and then the tightest.
+        let checks = report.bounds.iter().filter(|check| check.quantity == quantity);
+        Tally { label, kinds, value, bound: checks.min_by_key(|check| (check.held, check.most)) }
+    };
+    figures.into_iter().map(tally).collect()
+}

@@ -1,0 +1,30 @@
+//! A run as a page that replays it. `docs/replay.md` describes the page.
+
+use std::io::{self, Write};
+
+use hustings_core::{Detail, Event, Observer};
+use hustings_view::Recorder;
+
+use crate::Report;
+use crate::trial::Spectator;
+
+pub(crate) struct Html<W> {
+    pub(crate) recorder: Recorder,
+    pub(crate) out: W,
+}
+
+impl<W: Write + Send> Observer for Html<W> {
+    fn detail(&self) -> Detail {
+        self.recorder.detail()
+    }
+
+    fn observe(&mut self, event: &Event) {
+        self.recorder.observe(event);
+    }
+}
+
+impl<W: Write + Send> Spectator for Html<W> {
+    fn finish(&mut self, report: &Report) -> io::Result<()> {
+        self.recorder.write(report, &mut self.out)
+    }
+}
