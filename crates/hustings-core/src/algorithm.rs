@@ -42,11 +42,15 @@ pub struct Instance<'a> {
     pub nodes: usize,
     /// The ids of the nodes that will be told to start.
     pub initiators: &'a [NodeId],
+    /// How many links there are.
+    pub edges: usize,
+    /// How many links lie between the first initiator and the node farthest from it.
+    pub depth: usize,
 }
 
 impl<'a> Instance<'a> {
-    /// A run on this many nodes, with these initiators.
+    /// A run on this many nodes, with these initiators, and as yet no links.
     pub fn new(nodes: usize, initiators: &'a [NodeId]) -> Self {
-        Self { nodes, initiators }
+        Self { nodes, initiators, edges: 0, depth: 0 }
     }
 }

@@ -35,6 +35,11 @@ pub trait Knowledge: sealed::Sealed + Clone + fmt::Debug + Eq + Hash + Send + 's
 
     /// Reads this knowledge off a node's seat.
     fn learn(seat: &impl Seat) -> Self;
+
+    /// The node's own id, if this includes it.
+    fn id(&self) -> Option<NodeId> {
+        None
+    }
 }
 
 mod sealed {
@@ -120,6 +125,10 @@ impl Knowledge for NodeId {
     fn learn(seat: &impl Seat) -> Self {
         seat.id()
     }
+
+    fn id(&self) -> Option<NodeId> {
+        Some(*self)
+    }
 }
 
 impl sealed::Sealed for Degree {}
@@ -159,7 +168,7 @@ impl Knowledge for LinkKeys {
 }
 
 macro_rules! tuple_knowledge {
-    ($($part:ident),+) => {
+    ($($part:ident $index:tt),+) => {
         impl<$($part: Knowledge),+> sealed::Sealed for ($($part,)+) {}
         impl<$($part: Knowledge),+> Knowledge for ($($part,)+) {
             const IDS: bool = $($part::IDS)||+;
@@ -169,10 +178,14 @@ macro_rules! tuple_knowledge {
             fn learn(seat: &impl Seat) -> Self {
                 ($($part::learn(seat),)+)
             }
+
+            fn id(&self) -> Option<NodeId> {
+                None$(.or(self.$index.id()))+
+            }
         }
     };
 }
 
-tuple_knowledge!(A, B);
-tuple_knowledge!(A, B, C);
-tuple_knowledge!(A, B, C, D);
+tuple_knowledge!(A 0, B 1);
+tuple_knowledge!(A 0, B 1, C 2);
+tuple_knowledge!(A 0, B 1, C 2, D 3);

@@ -1,5 +1,6 @@
 //! A topology made ready for one run.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use hustings_core::{NodeId, Outcome, Port, Purpose, Random, Refusal, Seat, Shape, mix};
@@ -177,6 +178,23 @@ impl Network {
                 .filter(is_lesser_end)
                 .map(move |port| self.link(node, port))
         })
+    }
+
+    /// How many links lie between `root` and the farthest node that it can reach.
+    pub fn depth(&self, root: usize) -> usize {
+        let mut reached = vec![false; self.nodes()];
+        reached[root] = true;
+        let mut queue = VecDeque::from([(root, 0)]);
+        let mut deepest = 0;
+        while let Some((node, depth)) = queue.pop_front() {
+            deepest = depth;
+            for far_end in self.far_ends(node) {
+                if !std::mem::replace(&mut reached[far_end.node()], true) {
+                    queue.push_back((far_end.node(), depth + 1));
+                }
+            }
+        }
+        deepest
     }
 
     /// What `node` may be told before the run.

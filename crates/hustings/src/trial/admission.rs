@@ -26,7 +26,10 @@ pub(super) fn admit(run: &Run, spec: &Spec) -> Result<Admitted, Refusal> {
     if run.checked {
         needs_met(run, spec, starts.len(), network.nodes())?;
         let initiators: Vec<NodeId> = starts.iter().map(|&(_, node)| network.ids()[node]).collect();
-        run.algorithm.0.admit(&Instance::new(network.nodes(), &initiators))?;
+        let mut instance = Instance::new(network.nodes(), &initiators);
+        instance.edges = network.edges();
+        instance.depth = starts.first().map_or(0, |&(_, node)| network.depth(node));
+        run.algorithm.0.admit(&instance)?;
     }
     let (crashing, times): (Vec<u64>, Vec<Duration>) = run.crashes.iter().copied().unzip();
     let crashing = locate(&network, &crashing, "crash")?;
