@@ -5,13 +5,23 @@
 //! lg is the logarithm to base 2, rounded down.
 
 pub mod graph;
+pub mod naming;
 pub mod resource;
 pub mod ring;
 pub mod structured;
+pub mod then;
 
 pub use graph::echo::Echo;
+pub use graph::echo_adoption::EchoAdoption;
+pub use graph::echo_all::EchoAll;
 pub use graph::echo_extinction::EchoExtinction;
 pub use graph::ghs::Ghs;
+pub use graph::kkm::Kkm;
+pub use graph::reductions::{ElectionToTree, TreeToElection};
+pub use graph::tree::Tree;
+pub use naming::itai_rodeh_echo::ItaiRodehEcho;
+pub use naming::name_intervals::NameIntervals;
+pub use naming::name_paths::NamePaths;
 pub use resource::drinking::Drinking;
 pub use resource::philosophers::Philosophers;
 pub use ring::chang_roberts::ChangRoberts;
@@ -34,3 +44,4 @@ pub use structured::hypercube_broadcast::HypercubeBroadcast;
 pub use structured::torus_rendezvous::TorusRendezvous;
 pub use structured::unoriented_broadcast::UnorientedBroadcast;
 pub use structured::unoriented_election::UnorientedElection;
+pub use then::Then;

@@ -30,10 +30,19 @@ pub fn all() -> Vec<AnyAlgorithm> {
         ItaiRodeh::default().into(),
         MonteCarlo::default().into(),
         // Trees and general graphs
+        Tree::default().into(),
         Echo.into(),
+        EchoAll.into(),
         EchoExtinction.into(),
+        EchoAdoption.into(),
         Ghs.into(),
+        Kkm::default().into(),
+        ElectionToTree::default().into(),
+        TreeToElection.into(),
         // Naming
+        NameIntervals.into(),
+        NamePaths.into(),
+        ItaiRodehEcho::default().into(),
         // Structured networks
         Capture.into(),
         Bipartite.into(),

@@ -24,6 +24,7 @@ use hustings_core::{
 };
 
 use super::wave::Wave;
+use crate::then::Spanning;
 
 /// The echo [algorithm](self).
 #[derive(Clone, Copy, Debug, Default)]
@@ -86,6 +87,12 @@ impl Protocol for Node {
             (Message::Echo, None) => unreachable!("an echo answers an explorer"),
         }
         self.finish_if_complete(cx);
+    }
+}
+
+impl Spanning for Node {
+    fn branches(&self) -> Vec<Port> {
+        self.wave.as_ref().map(Wave::branches).unwrap_or_default()
     }
 }
 

@@ -26,6 +26,7 @@ use hustings_core::{
 };
 
 use super::wave::Wave;
+use crate::then::Spanning;
 
 /// The [algorithm](self) of echo with extinction.
 #[derive(Clone, Copy, Debug, Default)]
@@ -140,6 +141,12 @@ impl Protocol for Node {
         if !knew && let Some(&leader) = self.leader() {
             cx.decide(leader);
         }
+    }
+}
+
+impl Spanning for Node {
+    fn branches(&self) -> Vec<Port> {
+        self.current.as_ref().map(|(_, wave)| wave.branches()).unwrap_or_default()
     }
 }
 

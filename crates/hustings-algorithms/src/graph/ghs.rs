@@ -28,6 +28,8 @@ use hustings_core::{
     Protocol, Quantity, Spec, Winner,
 };
 
+use crate::then::Spanning;
+
 /// The [algorithm](self) of Gallager, Humblet and Spira.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Ghs;
@@ -275,6 +277,13 @@ impl Node {
 
     fn weight(&self, port: Port) -> Weight {
         Weight::Finite(self.keys[port.index()])
+    }
+}
+
+impl Spanning for Node {
+    fn branches(&self) -> Vec<Port> {
+        let ports = Port::all(self.roles.len());
+        ports.filter(|port| self.roles[port.index()] == Role::Branch).collect()
     }
 }
 

@@ -5,6 +5,10 @@
 
 use hustings_core::{Context, Outcome, Port};
 
+/// So many children are kept in order as they come, so that the checker finds equal states equal.
+/// More are sorted once, at the end, so that an echo costs no more at a hub than elsewhere.
+const KEPT_IN_ORDER: usize = 16;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Wave {
     parent: Option<Port>,
@@ -40,8 +44,7 @@ impl Wave {
 
     fn answered(&mut self) {
         self.awaited -= 1;
-        if self.is_complete() {
-            // What follows should not depend on the order in which the echoes came.
+        if self.is_complete() || self.children.len() <= KEPT_IN_ORDER {
             self.children.sort_unstable();
         }
     }
@@ -56,6 +59,16 @@ impl Wave {
 
     pub(crate) fn children(&self) -> &[Port] {
         &self.children
+    }
+
+    /// The ports of the parent and the children.
+    pub(crate) fn branches(&self) -> Vec<Port> {
+        self.children.iter().copied().chain(self.parent).collect()
+    }
+
+    /// What an anonymous node decides if this wave's root leads.
+    pub(crate) fn role(&self) -> Outcome {
+        if self.parent.is_none() { Outcome::Lead } else { Outcome::Follow }
     }
 
     /// Takes this wave's tree as the final one, and passes the `news` down it.

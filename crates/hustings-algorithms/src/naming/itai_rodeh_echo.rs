@@ -1,0 +1,188 @@
+//! Itai and Rodeh's election, carried from rings to any anonymous graph by echo waves.
+//!
+//! **Assumes** a connected graph whose nodes know n exactly. Links may reorder.
+//!
+//! **Idea.** This is [extinction](crate::graph::echo_extinction) with tags that are drawn at random,
+//! and echoes that count nodes. Roots with equal tags share the graph, so each counts fewer than n,
+//! and draws again for the next round. Later rounds beat earlier ones. A root that counts n leads.
+//!
+//! **Cost.** It ends with probability 1, and never with two leaders. With W different tags drawn,
+//! it sends at most 2eW messages, and n - 1 to announce. Fewer than two rounds are usual.
+//!
+//! ```
+//! use hustings::Run;
+//! use hustings::algorithms::ItaiRodehEcho;
+//!
+//! let coins = ItaiRodehEcho::default().range(2);
+//! let report = Run::new(coins).topology("grid:4x4".parse()?).inline()?;
+//! assert_eq!(report.leaders, 1);
+//! # Ok::<(), hustings::Error>(())
+//! ```
+
+use hustings_core::{
+    Algorithm, Bound, Context, Facts, Family, Instance, Outcome, Port, Promise, Protocol, Quantity,
+    Refusal, Size, Spec, Winner,
+};
+
+use crate::graph::wave::Wave;
+use crate::then::Spanning;
+
+const RANGES: &str = "`n`, or a whole number from 2 to 4294967295";
+
+/// The [algorithm](self) of Itai and Rodeh, with echo waves.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ItaiRodehEcho {
+    range: Option<u32>,
+}
+
+impl ItaiRodehEcho {
+    /// Draws from so many values, at least 2. The default is n.
+    pub fn range(self, range: u32) -> Self {
+        Self { range: Some(range) }
+    }
+}
+
+/// What tells waves apart, unless two roots draw alike.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Tag {
+    round: u32,
+    draw: u32,
+}
+
+/// What its nodes send.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Message {
+    /// The wave spreads.
+    Explore(Tag),
+    /// In that wave the sender is a child, with so many nodes in its subtree.
+    Echo(Tag, usize),
+    /// The wave has won.
+    Announce,
+}
+
+impl hustings_core::Message for Message {
+    fn kind(&self) -> &'static str {
+        match self {
+            Self::Explore(_) => "explore",
+            Self::Echo(..) => "echo",
+            Self::Announce => "announce",
+        }
+    }
+}
+
+/// One of its nodes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Node {
+    n: usize,
+    range: u32,
+    current: Option<(Tag, Wave)>,
+    /// The nodes counted in that wave, this one included.
+    size: usize,
+}
+
+type Cx<'a, 'b> = &'a mut Context<'b, Message>;
+
+impl Protocol for Node {
+    type Message = Message;
+
+    fn start(&mut self, cx: Cx) {
+        self.stand(1, cx);
+        self.finish_if_complete(cx);
+    }
+
+    fn receive(&mut self, port: Port, message: Message, cx: Cx) {
+        match (message, &mut self.current) {
+            (Message::Explore(tag), Some((current, wave))) if tag == *current => wave.crossed(),
+            (Message::Explore(tag), Some((current, _))) if tag < *current => return,
+            (Message::Explore(tag), _) => self.join(tag, Some(port), cx),
+            (Message::Echo(tag, size), Some((current, wave))) if tag == *current => {
+                wave.echoed(port);
+                self.size += size;
+            }
+            (Message::Announce, Some((_, wave))) => return announce(wave, cx),
+            _ => return,
+        }
+        self.finish_if_complete(cx);
+    }
+}
+
+impl Node {
+    fn stand(&mut self, round: u32, cx: Cx) {
+        let draw = cx.draw(self.range.into());
+        cx.report(Outcome::Round(round));
+        cx.report(Outcome::Measure("tag", u64::from(round) << 32 | draw));
+        self.join(Tag { round, draw: draw as u32 }, None, cx);
+    }
+
+    fn join(&mut self, tag: Tag, parent: Option<Port>, cx: Cx) {
+        self.current = Some((tag, Wave::spread(parent, |_| Message::Explore(tag), cx)));
+        self.size = 1;
+    }
+
+    fn finish_if_complete(&mut self, cx: Cx) {
+        if let Some((tag, wave)) = self.current.as_ref().filter(|(_, wave)| wave.is_complete()) {
+            match wave.parent() {
+                Some(parent) => cx.send(parent, Message::Echo(*tag, self.size)),
+                None if self.size == self.n => announce(wave, cx),
+                None => self.stand(tag.round + 1, cx),
+            }
+        }
+    }
+}
+
+fn announce(wave: &Wave, cx: Cx) {
+    wave.announce(Message::Announce, cx);
+    cx.report(wave.role());
+}
+
+impl Spanning for Node {
+    fn branches(&self) -> Vec<Port> {
+        self.current.as_ref().map(|(_, wave)| wave.branches()).unwrap_or_default()
+    }
+}
+
+impl Algorithm for ItaiRodehEcho {
+    type Knows = Size;
+    type Node = Node;
+
+    fn spec(&self) -> Spec {
+        let range = self.range.map_or("n".to_owned(), |range| range.to_string());
+        Spec::new("itai-rodeh-echo")
+            .family(Family::Naming)
+            .summary("Echo waves with random tags, drawn again until one wave counts all n nodes")
+            .promise(Promise::Leader(Winner::AnyInitiator))
+            .promise(Promise::SpanningTree)
+            .promise(Promise::EveryLinkUsed)
+            .messages("2eW + n - 1, for W different tags")
+            .time("O(n) a round")
+            .parameter("range", range, "How many values a tag is drawn from: n, or 2 and up")
+    }
+
+    fn node(&self, Size(n): Size) -> Node {
+        let range = self.range.unwrap_or(u32::try_from(n.max(2)).unwrap_or(u32::MAX));
+        Node { n, range, current: None, size: 0 }
+    }
+
+    fn bounds(&self, facts @ &Facts { n, e, .. }: &Facts) -> Vec<Bound> {
+        let tags = facts.measure("tag").distinct.max(1);
+        vec![
+            Quantity::Messages.between(2 * e + n - 1, 2 * e * tags + n - 1),
+            Quantity::Kind("announce").exactly(n - 1),
+        ]
+    }
+
+    fn set(&mut self, key: &str, value: &str) -> Result<(), Refusal> {
+        self.range = (value != "n").then(|| Refusal::parse(key, value, RANGES)).transpose()?;
+        Ok(())
+    }
+
+    fn admit(&self, _: &Instance<'_>) -> Result<(), Refusal> {
+        match self.range {
+            Some(range @ ..2) => Err(Refusal::new(
+                format!("a range of {range} can never break a tie"),
+                format!("give {RANGES}"),
+            )),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! A node that runs two stages.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+
+use hustings_core::{
+    Algorithm, Context, Driver, Knowledge, Name, NodeId, Outcome, Port, Protocol, Ticks,
+};
+
+use super::{Handover, Then};
+
+/// What the nodes of a [`Then`] send. Each message is tallied as its own stage would have it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Message<M, N> {
+    /// A message of the first stage.
+    First(M),
+    /// A message of the second.
+    Second(N),
+}
+
+impl<M: hustings_core::Message, N: hustings_core::Message> hustings_core::Message
+    for Message<M, N>
+{
+    fn kind(&self) -> &'static str {
+        match self {
+            Self::First(message) => message.kind(),
+            Self::Second(message) => message.kind(),
+        }
+    }
+}
+
+type Sent<A> = <<A as Algorithm>::Node as Protocol>::Message;
+type Cx<'a, 'b, A, B> = &'a mut Context<'b, Message<Sent<A>, Sent<B>>>;
+
+/// One node of a [`Then`].
+#[derive(Clone)]
+pub struct Node<A: Algorithm, B: Algorithm, K = <B as Algorithm>::Knows> {
+    /// The same at every node and at all times, so no part of the state.
+    stages: Then<A, B, K>,
+    first: A::Node,
+    second: Second<B::Node, K>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Second<P: Protocol, K> {
+    Awaited { id: Option<NodeId>, told: K, held: Vec<(Port, P::Message)> },
+    Entered(P, View),
+}
+
+/// How the second stage sees its node.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct View {
+    /// The real port behind each of its own, in order, if it does not see them all.
+    ports: Option<Vec<Port>>,
+    /// The name that it takes for an id. The collector knows of no such ids.
+    name: Option<NodeId>,
+}
+
+impl<A: Algorithm, B: Algorithm, K: Knowledge> Protocol for Node<A, B, K> {
+    type Message = Message<Sent<A>, Sent<B>>;
+
+    fn start(&mut self, cx: Cx<A, B>) {
+        self.in_first(cx, |first, cx| first.start(cx));
+    }
+
+    fn receive(&mut self, port: Port, message: Self::Message, cx: Cx<A, B>) {
+        match (message, &mut self.second) {
+            (Message::First(message), _) => {
+                self.in_first(cx, |first, cx| first.receive(port, message, cx));
+            }
+            (Message::Second(message), Second::Awaited { held, .. }) => held.push((port, message)),
+            (Message::Second(message), Second::Entered(second, view)) => {
+                view.show(cx, |cx| second.receive(view.inward(port), message, cx));
+            }
+        }
+    }
+
+    fn timeout(&mut self, cx: Cx<A, B>) {
+        match &mut self.second {
+            Second::Awaited { .. } => self.in_first(cx, |first, cx| first.timeout(cx)),
+            Second::Entered(second, view) => view.show(cx, |cx| second.timeout(cx)),
+        }
+    }
+}
+
+impl<A: Algorithm, B: Algorithm, K: Knowledge> Node<A, B, K> {
+    pub(super) fn new(stages: Then<A, B, K>, knows: A::Knows, told: K) -> Self {
+        let second = Second::Awaited { id: knows.id(), told, held: Vec::new() };
+        Self { first: stages.first.node(knows), second, stages }
+    }
+
+    fn in_first(
+        &mut self,
+        cx: Cx<A, B>,
+        handle: impl FnOnce(&mut A::Node, &mut Context<'_, Sent<A>>),
+    ) {
+        let mut results = Vec::new();
+        let mut stage = Stage {
+            outer: cx.driver(),
+            wrap: Message::First,
+            ports: None,
+            has_timer: matches!(self.second, Second::Awaited { .. }),
+            translate: |outcome: Outcome| {
+                let is_decision =
+                    matches!(outcome, Outcome::Leader(_) | Outcome::Lead | Outcome::Follow);
+                if is_decision || matches!(outcome, Outcome::Named(_)) {
+                    results.push(outcome.clone());
+                }
+                (!is_decision).then_some(outcome)
+            },
+        };
+        handle(&mut self.first, &mut Context::new(&mut stage));
+        for result in results {
+            self.enter_second(&result, cx);
+        }
+    }
+
+    /// Enters the second stage, if this is the `result` that it awaits.
+    fn enter_second(&mut self, result: &Outcome, cx: Cx<A, B>) {
+        let Second::Awaited { id, told, held } = &mut self.second else { return };
+        let (starts, name) = match (self.stages.handover, result) {
+            (Handover::Names, &Outcome::Named(Name::Number(name))) => (true, Some(NodeId(name))),
+            (Handover::Names, _) | (_, Outcome::Named(_)) => return,
+            (Handover::Leader, &Outcome::Leader(leader)) => (Some(leader) == *id, None),
+            (Handover::Leader, _) => (*result == Outcome::Lead, None),
+            (Handover::Tree, _) => (true, None),
+        };
+        let Some(knows) = (self.stages.brief)(told.clone(), name) else { return };
+        let mut second = self.stages.second.node(knows);
+        let mut view = View { ports: (self.stages.ports)(&self.first), name };
+        view.ports.iter_mut().for_each(|ports| ports.sort_unstable());
+
+        cx.cancel_timer();
+        view.show(cx, |cx| {
+            if starts {
+                second.start(cx);
+            }
+            for (port, message) in held.drain(..) {
+                second.receive(view.inward(port), message, cx);
+            }
+        });
+        self.second = Second::Entered(second, view);
+    }
+
+    fn state(&self) -> (&A::Node, &Second<B::Node, K>) {
+        (&self.first, &self.second)
+    }
+}
+
+impl View {
+    fn show<M, N>(
+        &self,
+        cx: &mut Context<'_, Message<M, N>>,
+        handle: impl FnOnce(&mut Context<'_, N>),
+    ) {
+        handle(&mut Context::new(&mut Stage {
+            outer: cx.driver(),
+            wrap: Message::Second,
+            ports: self.ports.as_deref(),
+            has_timer: true,
+            translate: |outcome| match (outcome, self.name) {
+                (Outcome::Leader(leader), Some(name)) if leader == name => Some(Outcome::Lead),
+                (Outcome::Leader(_), Some(_)) => Some(Outcome::Follow),
+                (outcome, _) => Some(outcome),
+            },
+        }));
+    }
+
+    fn inward(&self, real: Port) -> Port {
+        let Some(ports) = &self.ports else { return real };
+        Port::new(ports.binary_search(&real).expect("both ends agree that a link is in the tree"))
+    }
+}
+
+/// Carries out the effects of one stage.
+struct Stage<'a, M, W, T> {
+    outer: &'a mut dyn Driver<M>,
+    wrap: W,
+    ports: Option<&'a [Port]>,
+    /// A node has one timer, which passes to the second stage for good.
+    has_timer: bool,
+    translate: T,
+}
+
+impl<M, W, T> Stage<'_, M, W, T> {
+    fn outward(&self, port: Port) -> Port {
+        self.ports.map_or(port, |ports| ports[port.index()])
+    }
+}
+
+impl<M, N, W: Fn(N) -> M, T: FnMut(Outcome) -> Option<Outcome>> Driver<N> for Stage<'_, M, W, T> {
+    fn degree(&self) -> usize {
+        self.ports.map_or_else(|| self.outer.degree(), <[Port]>::len)
+    }
+
+    fn send(&mut self, port: Port, message: N) {
+        self.outer.send(self.outward(port), (self.wrap)(message));
+    }
+
+    fn set_timer(&mut self, span: Option<(Ticks, Ticks)>) {
+        if self.has_timer {
+            self.outer.set_timer(span);
+        }
+    }
+
+    fn draw(&mut self, values: u64) -> u64 {
+        self.outer.draw(values)
+    }
+
+    fn report(&mut self, outcome: Outcome) {
+        match (self.translate)(outcome) {
+            Some(Outcome::Parent(Some(port))) => {
+                self.outer.report(Outcome::Parent(Some(self.outward(port))));
+            }
+            Some(outcome) => self.outer.report(outcome),
+            None => {}
+        }
+    }
+}
+
+impl<A: Algorithm, B: Algorithm, K: Knowledge> PartialEq for Node<A, B, K> {
+    fn eq(&self, other: &Self) -> bool {
+        self.state() == other.state()
+    }
+}
+
+impl<A: Algorithm, B: Algorithm, K: Knowledge> Eq for Node<A, B, K> {}
+
+impl<A: Algorithm, B: Algorithm, K: Knowledge> Hash for Node<A, B, K> {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.state().hash(hasher);
+    }
+}
+
+impl<A: Algorithm, B: Algorithm, K: Knowledge> fmt::Debug for Node<A, B, K> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Node").field("first", &self.first).field("second", &self.second).finish()
+    }
+}
