@@ -4,6 +4,9 @@
 #[doc = include_str!("../../README.md")]
 mod readme {}
 
+#[doc = include_str!("../../docs/graphs.md")]
+mod graphs {}
+
 #[doc = include_str!("../../docs/resources.md")]
 mod resources {}
 

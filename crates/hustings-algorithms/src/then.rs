@@ -92,6 +92,7 @@ impl<A: Algorithm, B: Algorithm, K: Knowledge> Algorithm for Then<A, B, K> {
         let mut spec = first.clone().summary("").messages("").time("");
         spec.name = self.name;
         spec.fifo |= second.fifo;
+        spec.repeats = first.repeats.max(second.repeats);
         spec.error_rate = (first.error_rate + second.error_rate).min(1.0);
         spec.promises = self.handover.promises(&first, &second);
         if self.handover != Handover::Tree && second.shape != Shape::Connected {

@@ -3,6 +3,7 @@
 
 mod catalogue;
 mod collector;
+mod graphs;
 mod resources;
 mod rings;
 mod runtime;

@@ -14,7 +14,7 @@
 //!
 //! ```
 //! use hustings::Run;
-//! use hustings::algorithms::kkm::{Kkm, Traversal};
+//! use hustings::algorithms::graph::kkm::{Kkm, Traversal};
 //!
 //! let kkm = Kkm::default().traversal(Traversal::Complete);
 //! let report = Run::new(kkm).topology("complete:64".parse()?).inline()?;
@@ -190,7 +190,7 @@ impl Algorithm for Kkm {
             .parameter(
                 "traversal",
                 self.traversal,
-                "How tokens travel: depth-first, tarry, ring or complete",
+                "how tokens travel: depth-first, tarry, ring or complete",
             );
         match self.traversal {
             Traversal::DepthFirst | Traversal::Tarry => spec

@@ -46,8 +46,8 @@ impl Algorithm for ElectionToTree {
             .called("election-to-tree")
             .spec()
             .summary("The leader that kkm elects starts an echo, which builds a spanning tree")
-            .messages("kkm + 2e")
-            .time("kkm + 3n")
+            .messages("that of kkm, and 2e")
+            .time("that of kkm, and O(n)")
     }
 
     fn node(&self, knows: Self::Knows) -> Self::Node {

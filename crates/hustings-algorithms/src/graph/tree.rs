@@ -187,11 +187,11 @@ impl Algorithm for Tree {
             .promise(Promise::EveryLinkUsed)
             .messages(if self.acknowledge { "4n + k - 4" } else { "3n + k - 4" })
             .time("3n")
-            .parameter("merge", self.merge, "Let a contract stand in for an explode: true or false")
+            .parameter("merge", self.merge, "let a contract stand in for an explode: true or false")
             .parameter(
                 "acknowledge",
                 self.acknowledge,
-                "Tell the centre that all know, for n more messages: true or false",
+                "tell the centre that all know, for n more messages: true or false",
             )
     }
 

@@ -155,7 +155,7 @@ impl Algorithm for ItaiRodehEcho {
             .promise(Promise::EveryLinkUsed)
             .messages("2eW + n - 1, for W different tags")
             .time("O(n) a round")
-            .parameter("range", range, "How many values a tag is drawn from: n, or 2 and up")
+            .parameter("range", range, "how many values a tag is drawn from: n, or 2 and up")
     }
 
     fn node(&self, Size(n): Size) -> Node {

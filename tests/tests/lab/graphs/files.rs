@@ -1,0 +1,29 @@
+//! Real networks.
+
+use hustings::protocol::{Family, Shape};
+use hustings::{Initiators, ReadOptions, Run, Topology, catalogue};
+use serde_json::Value;
+use tests::{reference, verified};
+
+#[test]
+fn each_algorithm_for_any_graph_is_verified_on_every_reference_network() {
+    let Some(folder) = reference("topologies") else { return };
+    let index = std::fs::read(folder.join("expected.json")).unwrap();
+    for case in serde_json::from_slice::<Vec<Value>>(&index).unwrap() {
+        let path = folder.join(case["file"].as_str().unwrap());
+        let network = Topology::read(path, &ReadOptions::default()).unwrap().largest_component();
+        for algorithm in catalogue::all() {
+            let spec = algorithm.spec();
+            if spec.shape == Shape::Connected
+                && matches!(spec.family, Family::Graph | Family::Naming)
+            {
+                let initiators = match spec.name {
+                    "echo-all" => Initiators::Count(network.nodes().min(8)),
+                    _ => Initiators::All,
+                };
+                let run = Run::new(algorithm).topology(network.clone()).initiators(initiators);
+                let _ = verified(&run.seed(1));
+            }
+        }
+    }
+}
