@@ -15,6 +15,8 @@ pub struct Standing {
     pub(crate) name: Option<Box<Name>>,
     pub(crate) informed: Option<u64>,
     pub(crate) met: Option<NodeId>,
+    /// Whether it has reported two different payloads, or two different starters.
+    pub(crate) wavered: bool,
     pub(crate) appetite: Appetite,
 }
 
@@ -60,8 +62,8 @@ impl Standing {
             Outcome::Follow => self.decide(Decision::Follow),
             Outcome::Parent(port) => self.parent = Some(port),
             Outcome::Named(ref name) => self.name = Some(Box::new(name.clone())),
-            Outcome::Informed(payload) => self.informed = Some(payload),
-            Outcome::Met(id) => self.met = Some(id),
+            Outcome::Informed(payload) => self.wavered |= changes(&mut self.informed, payload),
+            Outcome::Met(id) => self.wavered |= changes(&mut self.met, id),
             Outcome::Hungry => self.appetite = Appetite::Hungry,
             Outcome::Eating => self.appetite = Appetite::Eating,
             Outcome::Drinking(ref ports) => {
@@ -78,4 +80,9 @@ impl Standing {
         let earlier = self.decision.replace(decision);
         self.retracted = self.retracted.or(earlier.filter(|&earlier| earlier != decision));
     }
+}
+
+/// Stores `value`, and says whether it took the place of a different one.
+fn changes<T: Copy + PartialEq>(slot: &mut Option<T>, value: T) -> bool {
+    slot.replace(value).is_some_and(|earlier| earlier != value)
 }
