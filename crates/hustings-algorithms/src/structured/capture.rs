@@ -6,7 +6,7 @@
 //! majorities would overlap, so the first to hold one leads. It need not have the highest id.
 //!
 //! **Cost.** At most n/s candidates ever hold s nodes, so the claims add up to a harmonic sum:
-//! under 4n H(n/2) messages, on a graph that has n(n-1)/2 links.
+//! at most 4n H(n/2) messages, on a graph that has n(n-1)/2 links.
 //!
 //! ```
 //! use hustings::{Run, algorithms::Capture};
@@ -62,6 +62,7 @@ impl Node {
         let Some(contest) = &mut self.contest else { return };
         if cx.nest(Message::Contest, |cx| contest.capture(self.id, self.n / 2, cx)) {
             self.decide(self.id, cx);
+            // On a bipartite graph the leader has no links to its own side.
             let relay = (cx.degree() + 1 < self.n).then_some(Port::new(0));
             cx.send_each(relay, Message::Relay(self.id));
             cx.send_except(relay, Message::Elected(self.id));
@@ -82,9 +83,9 @@ impl Protocol for Node {
     }
 
     fn receive(&mut self, port: Port, message: Message, cx: &mut Context<'_, Message>) {
+        let Some(contest) = &mut self.contest else { return };
         match message {
             Message::Contest(message) => {
-                let Some(contest) = &mut self.contest else { return };
                 if cx.nest(Message::Contest, |cx| contest.receive(port, message, cx)) {
                     self.capture(cx);
                 }

@@ -175,10 +175,9 @@ impl Protocol for Node {
     }
 
     fn receive(&mut self, port: Port, message: Message, cx: &mut Context<'_, Message>) {
-        if let Message::Elected(leader) = message {
-            return self.decide(leader, cx);
+        if !matches!(message, Message::Elected(_)) {
+            self.wake(cx);
         }
-        self.wake(cx);
         let Some(contest) = &mut self.contest else { return };
         let rank = contest.rank().max(1);
         match message {
@@ -192,7 +191,8 @@ impl Protocol for Node {
                     self.advance(rank + 1, cx);
                 }
             }
-            _ => {}
+            Message::Elected(leader) => self.decide(leader, cx),
+            Message::Wake | Message::Annex(_) | Message::Ceded(_) => {}
         }
     }
 }

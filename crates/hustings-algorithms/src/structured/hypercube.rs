@@ -134,7 +134,7 @@ impl Protocol for Node {
             self.start(cx);
         }
         match message {
-            Message::Match(..) if self.role == Role::Done => {}
+            _ if self.role == Role::Done => {}
             Message::Match(challenge, route) if route.len() == 0 => self.face(challenge, cx),
             // Only passing through, even if this node is a champion.
             Message::Match(challenge, route) => forward(challenge, route, cx),

@@ -6,7 +6,8 @@
 //! **Idea.** Each starter marks its row and its column. Its row crosses the other's column in one
 //! node, which sends the news east until it arrives. No other node learns anything.
 //!
-//! **Cost.** 4s probes, and at most s - 1 hops for each of the two findings.
+//! **Cost.** 4s probes. The two findings each travel from one starter's column east to the other's,
+//! which makes s hops between them, or none if the starters share a column.
 //!
 //! ```
 //! use hustings::{Run, algorithms::TorusRendezvous};
@@ -115,7 +116,7 @@ impl Algorithm for TorusRendezvous {
             .starters(Starters::Exactly(2))
             .starts_when_reached()
             .promise(Promise::Rendezvous)
-            .messages("6 sqrt(n) - 2")
+            .messages("5 sqrt(n)")
             .time("2 sqrt(n) - 2")
     }
 
@@ -126,7 +127,7 @@ impl Algorithm for TorusRendezvous {
     fn bounds(&self, facts: &Facts) -> Vec<Bound> {
         let side = facts.n.isqrt();
         vec![
-            Quantity::Messages.between(4 * side, 6 * side - 2),
+            Quantity::Messages.between(4 * side, 5 * side),
             Quantity::TimeFromLastStart.at_most(2 * side - 2),
         ]
     }

@@ -183,8 +183,8 @@ impl Protocol for Node {
                 wave.unacknowledged -= 1;
                 self.settle(cx);
             }
-            (Message::Elected(leader), _) => self.announce(leader, cx),
-            (Message::Contest(_) | Message::Ack { .. }, _) => {}
+            (Message::Elected(leader), Phase::Wave(_)) => self.announce(leader, cx),
+            _ => {}
         }
     }
 }
