@@ -12,3 +12,6 @@ mod resources {}
 
 #[doc = include_str!("../../docs/rings.md")]
 mod rings {}
+
+#[doc = include_str!("../../docs/structured.md")]
+mod structured {}

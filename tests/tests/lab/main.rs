@@ -8,3 +8,4 @@ mod resources;
 mod rings;
 mod runtime;
 mod scripted;
+mod structured;

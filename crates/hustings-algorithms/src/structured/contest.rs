@@ -1,4 +1,4 @@
-//! The contest for nodes, on which four of these elections are built.
+//! The contest for nodes, on which five of these elections are built.
 //!
 //! A candidate *claims* a node, showing its strength. A free node grants the claim unless it is
 //! stronger itself. An owned node first *asks* its owner, and changes hands only if the owner is

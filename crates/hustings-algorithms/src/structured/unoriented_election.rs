@@ -171,7 +171,8 @@ impl Protocol for Node {
     fn receive(&mut self, port: Port, message: Message, cx: &mut Context<'_, Message>) {
         match (message, &mut self.phase) {
             (Message::Contest(message), Phase::Contest(contest)) => {
-                if cx.nest(Message::Contest, |cx| contest.receive(port, message, cx)) {
+                let granted = cx.nest(Message::Contest, |cx| contest.receive(port, message, cx));
+                if granted {
                     self.capture(cx);
                 }
             }
