@@ -1,5 +1,6 @@
 //! A node's settings, and the limits on them.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -49,6 +50,8 @@ pub(crate) struct Config {
     /// Set if this node may have voted before and lost its state: the longest that any grant
     /// binds. It has no effect on a node that has state.
     pub(crate) rejoin: Option<Duration>,
+    /// Where this node listens, if it does.
+    pub(crate) address: Option<SocketAddr>,
 }
 
 impl Config {
@@ -57,7 +60,18 @@ impl Config {
         let terms = checked_terms(lease, margin)?;
         let name = checked_name(name)?;
         let (roster, resources) = (voters.0.clone(), Table::default());
-        Ok(Self { name, voters, roster, resources, terms, grace, priority, preempt, rejoin: None })
+        Ok(Self {
+            name,
+            voters,
+            roster,
+            resources,
+            terms,
+            grace,
+            priority,
+            preempt,
+            rejoin: None,
+            address: None,
+        })
     }
 
     /// The settings for a start without state, in a cluster whose longest lease is `longest`.

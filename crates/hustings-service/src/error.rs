@@ -1,5 +1,6 @@
 //! What can go wrong.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::config::{MAX_LEASE, MAX_NAME_BYTES, MAX_PAYLOAD_BYTES, MIN_LEASE};
@@ -150,6 +151,115 @@ pub enum Error {
         lease: Duration,
         /// The margin that was given, or the default.
         margin: Duration,
+    },
+
+    /// An address is not of the form `host:port`.
+    #[error("{address:?} is not an address; give a host and a port, as in `127.0.0.1:7401`")]
+    BadAddress {
+        /// The address that was given.
+        address: String,
+    },
+
+    /// Something else listens at the address.
+    #[error("the address {address} is in use; stop what listens there, or give another port")]
+    AddressInUse {
+        /// The address that was given.
+        address: String,
+    },
+
+    /// The node cannot listen at the address, for some other reason.
+    #[error("cannot listen at {address}: {reason}")]
+    Listen {
+        /// The address that was given.
+        address: String,
+        /// What the system said.
+        reason: String,
+    },
+
+    /// The address is beyond loopback, and neither TLS nor `insecure` is set.
+    #[error(
+        "whoever can reach {address} could pose as any node; \
+         use TLS, or set `insecure` if the network is trusted"
+    )]
+    Insecure {
+        /// The address that was given.
+        address: String,
+    },
+
+    /// A certificate or key cannot be used.
+    #[error("cannot use {what} for TLS: {reason}")]
+    Tls {
+        /// The file, or the part that it plays.
+        what: String,
+        /// What is wrong with it.
+        reason: String,
+    },
+
+    /// The voters and resources do not fit in a handshake.
+    #[error("the voters and resources take over {limit} bytes; give fewer, or shorter names")]
+    SettingsTooLong {
+        /// The most that fits.
+        limit: usize,
+    },
+
+    /// No node told its status.
+    #[error("no status from {address}: {reason}")]
+    NoStatus {
+        /// The address that was asked.
+        address: String,
+        /// What happened instead.
+        reason: String,
+    },
+
+    /// A voter or a sharer was given no data directory.
+    #[error("a node that votes or shares a resource keeps state; give it a data directory")]
+    NoDataDir,
+
+    /// The data directory cannot be created, locked or read.
+    #[error("cannot keep state in {}: {reason}", path.display())]
+    DataDir {
+        /// The directory, or a file in it.
+        path: PathBuf,
+        /// What the system said.
+        reason: String,
+    },
+
+    /// Another node is running on the data directory.
+    #[error("a running node holds {}; stop it, or give each its own directory", path.display())]
+    DataDirInUse {
+        /// The directory.
+        path: PathBuf,
+    },
+
+    /// The stored state is not as it was written. The file is left as it is.
+    #[error("{} is damaged; move it away and start with `rejoin`", path.display())]
+    DamagedState {
+        /// The file.
+        path: PathBuf,
+    },
+
+    /// A later release stored the state. The file is left as it is.
+    #[error("{} has format {version}, from a later release; run that release", path.display())]
+    NewerState {
+        /// The file.
+        path: PathBuf,
+        /// The version of its format.
+        version: u16,
+    },
+
+    /// The stored state is that of another node or cluster. The file is left as it is.
+    #[error(
+        "{} belongs to the node `{node}` of the cluster `{cluster}`; \
+         give each node its own directory",
+        path.display()
+    )]
+    ForeignState {
+        /// The file.
+        path: PathBuf,
+        /// The cluster in which it was stored.
+        cluster: String,
+        /// The node that stored it.
+        node: String,
     },
 
     /// A clock cannot run at this rate.

@@ -2,7 +2,8 @@
 //! `hustings`, which re-exports this crate as `hustings::service`.
 //!
 //! Two types matter. A [`Node`] is a member of a cluster, and gives out guards. A [`Cluster`] runs
-//! several nodes inside one process, and can give them faults.
+//! several nodes inside one process, and can give them faults. [`Node::builder`] starts a node whose
+//! peers are in other processes.
 //!
 //! ```
 //! # use hustings_service::Cluster;
@@ -24,7 +25,7 @@
 //   node/     the handles and guards that users hold
 //     │  bounded queues
 //   driver/   one tokio task for each node  ──  seams.rs  ──  cluster/ (channels and memory)
-//     │  inputs and effects
+//     │  inputs and effects                      └──  process/ (a directory) and net/ (TCP)
 //   machine/  all decisions, with no I/O, clock or randomness; safety rests on lease/ and locks/
 //
 // To run a node on anything else, fill in `seams::Parts`: a checked `Config`, a queue of `Link`s,
@@ -40,8 +41,10 @@ mod lease;
 mod locks;
 mod machine;
 mod message;
+mod net;
 mod node;
 mod peer;
+mod process;
 mod seams;
 #[cfg(test)]
 mod simulation;
@@ -54,5 +57,9 @@ pub use cluster::{Cluster, ClusterBuilder};
 pub use config::MAX_PAYLOAD_BYTES;
 pub use error::Error;
 pub use machine::Loss;
+pub use net::status;
+#[cfg(feature = "tls")]
+pub use net::{Tls, status_tls};
 pub use node::{Broadcast, Feed, Gathered, Leadership, Lease, LockGuard, Node, Question, Traffic};
+pub use process::NodeBuilder;
 pub use snapshot::Snapshot;

@@ -3,12 +3,14 @@
 //! Fill in [`Parts`] and call [`assemble`](crate::driver::assemble). The in-process
 //! [`Cluster`](crate::Cluster) is one such filling.
 
+use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::io;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use futures::future::BoxFuture;
+use futures::stream::BoxStream;
 use tokio::sync::mpsc::{self, error::TrySendError};
 use tokio::task::JoinSet;
 use tokio::time::Instant;
@@ -17,7 +19,7 @@ use crate::config::Config;
 use crate::lease::{Answer, Request};
 use crate::machine::Record;
 use crate::message::{Message, Purpose};
-use crate::peer::Peer;
+use crate::peer::{Name, Peer};
 use crate::time::Time;
 
 /// So many messages may wait on a link in each direction.
@@ -36,12 +38,17 @@ pub(crate) struct Parts {
     /// that name, so both ends must agree on which is the newer. The node empties this queue at
     /// every turn, and closes it when it stops; limiting connections is the sender's job.
     pub(crate) links: mpsc::UnboundedReceiver<(Peer, Box<dyn Link>)>,
+    /// For snapshots. It may be polled after its end.
+    pub(crate) link_errors: BoxStream<'static, LinkErrors>,
     /// Needed exactly when the `config` has no voters.
     pub(crate) authority: Option<Authority>,
     /// The tasks behind the other parts. Once a shutdown has dropped those parts, the tasks have
     /// one lease to send what is left and end. A crash aborts them.
     pub(crate) tasks: JoinSet<()>,
 }
+
+/// Why the last attempt to reach each of these peers failed.
+pub(crate) type LinkErrors = BTreeMap<Name, String>;
 
 /// One end of a connection. While it is open it loses, repeats and reorders nothing, though it may
 /// fall silent for good. Dropping it closes the connection, after what was sent.

@@ -23,6 +23,7 @@ pub struct Snapshot {
     /// The neighbours to which a link is open, and whether each answers.
     pub(crate) links: BTreeMap<Name, bool>,
     pub(crate) absent_sharers: Vec<Name>,
+    pub(crate) link_errors: BTreeMap<Name, String>,
     pub(crate) voters: Voters,
     pub(crate) has_quorum: bool,
     pub(crate) is_rejoining: bool,
@@ -78,6 +79,13 @@ impl Snapshot {
         self.absent_sharers.iter().map(|name| &**name)
     }
 
+    /// Each listed [peer](crate::NodeBuilder::peer) to which there is no link, with its address and
+    /// the reason why the last attempt failed.
+    pub fn link_errors(&self) -> impl Iterator<Item = (&str, &str)> {
+        let unlinked = self.link_errors.iter().filter(|(name, _)| !self.links.contains_key(*name));
+        unlinked.map(|(name, error)| (&**name, &**error))
+    }
+
     /// The voters, in order of name. There are none where an outside authority grants the lease.
     pub fn voters(&self) -> impl Iterator<Item = &str> {
         self.voters.names().iter().map(|name| &**name)
@@ -114,5 +122,6 @@ impl Snapshot {
         (self.leader, self.members) = (None, Arc::default());
         (self.is_leader, self.has_quorum, self.is_stopped) = (false, false, true);
         self.links.clear();
+        self.link_errors.clear();
     }
 }

@@ -71,6 +71,7 @@ impl Run {
             storage: Box::new(disk.clone()),
             clock: clock.clone(),
             links: opening,
+            link_errors: Box::pin(futures::stream::empty()),
             authority: None,
             tasks: JoinSet::new(),
         })?;

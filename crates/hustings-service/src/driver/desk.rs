@@ -17,7 +17,7 @@ use crate::machine::{Input, Machine, Notice, Term};
 use crate::message::Purpose;
 use crate::node::{Question, Shared, Tenure};
 use crate::peer::Name;
-use crate::seams::Clock;
+use crate::seams::{Clock, LinkErrors};
 use crate::snapshot::Snapshot;
 use crate::time::Time;
 
@@ -210,7 +210,12 @@ impl Desk {
         }
     }
 
+    pub(super) fn handle_link_errors(&mut self, errors: LinkErrors) {
+        self.snapshots.send_modify(|snapshot| snapshot.link_errors = errors);
+    }
+
     pub(super) fn publish(&mut self, mut snapshot: Snapshot) {
+        snapshot.link_errors = self.snapshots.borrow().link_errors.clone();
         snapshot.storage_error = self.snapshots.borrow().storage_error.clone();
         if *self.snapshots.borrow() != snapshot {
             for name in snapshot.name_clashes() {

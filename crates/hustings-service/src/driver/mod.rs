@@ -11,6 +11,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
+use futures::stream::{BoxStream, StreamExt};
 use tokio::sync::mpsc;
 use tokio::task::coop;
 use tokio::time::Sleep;
@@ -24,7 +25,7 @@ use crate::Error;
 use crate::machine::{Effect, Input, Machine};
 use crate::node::Shared;
 use crate::peer::{LinkId, Peer};
-use crate::seams::{Authority, Clock, Link, Parts};
+use crate::seams::{Authority, Clock, Link, LinkErrors, Parts};
 use crate::time::Time;
 
 /// So much is taken from each source in one turn, so that none can keep the others waiting.
@@ -35,7 +36,17 @@ const BATCH: usize = 64;
 pub(crate) fn assemble(
     parts: Parts,
 ) -> Result<(Arc<Shared>, impl Future<Output = ()> + Send + use<>), Error> {
-    let Parts { config, incarnation, record, storage, clock, links, authority, mut tasks } = parts;
+    let Parts {
+        config,
+        incarnation,
+        record,
+        storage,
+        clock,
+        links,
+        link_errors,
+        authority,
+        mut tasks,
+    } = parts;
     let span = tracing::info_span!("node", name = %config.name);
     let lease = config.terms.lease;
     let machine = Machine::start(clock.now(), config.clone(), incarnation, record)?;
@@ -50,6 +61,7 @@ pub(crate) fn assemble(
         opening: links,
         links: BTreeMap::new(),
         links_opened: 0,
+        link_errors,
         inputs: Vec::new(),
         effects: Vec::new(),
     };
@@ -74,6 +86,7 @@ struct Driver {
     opening: mpsc::UnboundedReceiver<(Peer, Box<dyn Link>)>,
     links: BTreeMap<LinkId, Box<dyn Link>>,
     links_opened: u64,
+    link_errors: BoxStream<'static, LinkErrors>,
     inputs: Vec<Input>,
     effects: Vec<Effect>,
 }
@@ -121,6 +134,9 @@ impl Driver {
             }
             true
         });
+        while let Poll::Ready(Some(errors)) = self.link_errors.poll_next_unpin(cx) {
+            self.desk.handle_link_errors(errors);
+        }
         while let Poll::Ready(result) = self.disk.poll(cx) {
             self.desk.handle_storage(result.as_ref().err());
             self.inputs.extend(result.map(Input::Stored));

@@ -217,6 +217,7 @@ impl Machine {
             has_quorum: self.quorate,
             is_rejoining: self.survey_at != Time::NEVER,
             lease: self.config.terms.lease,
+            link_errors: Default::default(),
             storage_error: None,
             is_stopped: false,
         }

@@ -8,6 +8,7 @@ mod tree;
 
 use std::any::Any;
 use std::fmt;
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::task::Context;
 
@@ -45,7 +46,7 @@ pub(crate) struct Shared {
     clock: Arc<dyn Clock>,
     commands: mpsc::Sender<Command>,
     errands: mpsc::Sender<Errand>,
-    snapshots: watch::Receiver<Snapshot>,
+    pub(crate) snapshots: watch::Receiver<Snapshot>,
     /// The right to campaign, which callers get in the order in which they asked.
     campaign_turn: Arc<Semaphore>,
     /// Likewise the right to lock.
@@ -149,6 +150,11 @@ impl Node {
     /// This node's name.
     pub fn name(&self) -> &str {
         &self.shared.config.name
+    }
+
+    /// The address at which this node [listens](crate::NodeBuilder::listen), if it does.
+    pub fn local_addr(&self) -> Option<SocketAddr> {
+        self.shared.config.address
     }
 
     /// What this node sees now.

@@ -1,0 +1,199 @@
+//! Mutual TLS, in which a node's certificate bears its name.
+
+use std::fmt::{self, Display};
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use tokio::net::TcpStream;
+use tokio_rustls::rustls::client::danger::{
+    HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier,
+};
+use tokio_rustls::rustls::client::{
+    Resumption, verify_server_cert_signed_by_trust_anchor, verify_server_name,
+};
+use tokio_rustls::rustls::crypto::{self, WebPkiSupportedAlgorithms};
+use tokio_rustls::rustls::pki_types::pem::PemObject;
+use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use tokio_rustls::rustls::server::{ParsedCertificate, WebPkiClientVerifier};
+use tokio_rustls::rustls::{
+    self, ClientConfig, DigitallySignedStruct, RootCertStore, ServerConfig, SignatureScheme,
+};
+use tokio_rustls::{TlsAcceptor, TlsConnector, TlsStream};
+
+use super::fault::Fault;
+use super::transport::{Side, Stream};
+use crate::Error;
+
+/// What one node needs for mutual TLS 1.3: whom to trust, and its own certificate and key.
+///
+/// A node's certificate must hold the node's name as a DNS name among its subject alternative
+/// names, and be good for both servers and clients. Host names and addresses play no part.
+#[derive(Clone)]
+pub struct Tls {
+    connector: TlsConnector,
+    acceptor: TlsAcceptor,
+    own: Certificate,
+}
+
+impl Tls {
+    /// Takes, as PEM, the certificates of the authorities to trust, this node's certificate followed
+    /// by any intermediate ones, and its private key.
+    ///
+    /// # Errors
+    /// [`Error::Tls`] if one of them is missing or malformed, or the key is not the certificate's.
+    pub fn from_pem(authority: &[u8], certificate: &[u8], key: &[u8]) -> Result<Self, Error> {
+        let mut roots = RootCertStore::empty();
+        for root in certificates(authority, "the authority's certificate")? {
+            roots.add(root).map_err(unusable("the authority's certificate"))?;
+        }
+        let chain = certificates(certificate, "the certificate")?;
+        let key = PrivateKeyDer::from_pem_slice(key).map_err(unusable("the private key"))?;
+        Self::new(Arc::new(roots), chain, key).map_err(unusable("the certificate with this key"))
+    }
+
+    /// Like [`from_pem`](Self::from_pem), from three files. They are read once, now.
+    ///
+    /// # Errors
+    /// [`Error::Tls`], also if a file cannot be read.
+    pub fn from_pem_files(
+        authority: impl AsRef<Path>,
+        certificate: impl AsRef<Path>,
+        key: impl AsRef<Path>,
+    ) -> Result<Self, Error> {
+        let read = |path: &Path| std::fs::read(path).map_err(unusable(path.display()));
+        let authority = read(authority.as_ref())?;
+        Self::from_pem(&authority, &read(certificate.as_ref())?, &read(key.as_ref())?)
+    }
+
+    fn new(
+        roots: Arc<RootCertStore>,
+        chain: Vec<CertificateDer<'static>>,
+        key: PrivateKeyDer<'static>,
+    ) -> Result<Self, Box<dyn std::error::Error>> {
+        #[allow(deprecated, reason = "it lacks post-quantum key exchange, as the manual says")]
+        let (provider, own) = (Arc::new(crypto::ring::default_provider()), chain[0].clone());
+        let clients = WebPkiClientVerifier::builder_with_provider(roots.clone(), provider.clone());
+        let servers = AnyName { roots, algorithms: provider.signature_verification_algorithms };
+        let mut server = ServerConfig::builder_with_provider(provider.clone())
+            .with_protocol_versions(&[&rustls::version::TLS13])?
+            .with_client_cert_verifier(clients.build()?)
+            .with_single_cert(chain.clone(), key.clone_key())?;
+        let mut client = ClientConfig::builder_with_provider(provider)
+            .with_protocol_versions(&[&rustls::version::TLS13])?
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(servers))
+            .with_client_auth_cert(chain, key)?;
+        // A resumed session would not notice that a certificate has expired.
+        (server.send_tls13_tickets, client.resumption) = (0, Resumption::disabled());
+        let (connector, acceptor) = (Arc::new(client).into(), Arc::new(server).into());
+        Ok(Self { connector, acceptor, own: Certificate(own) })
+    }
+
+    pub(crate) fn check_name(&self, name: &str) -> Result<(), Error> {
+        if self.own.names(name) {
+            return Ok(());
+        }
+        let reason = format!("it does not name `{name}`; issue one with that DNS name");
+        Err(unusable("the certificate")(reason))
+    }
+
+    /// Returns the other end's certificate, which a trusted authority has signed for *some* name.
+    pub(super) async fn secure(
+        &self,
+        tcp: TcpStream,
+        side: Side,
+    ) -> Result<(Stream, Certificate), Fault> {
+        let stream = match side {
+            Side::Dialler => {
+                let host = tcp.peer_addr()?.ip().into();
+                self.connector.connect(host, tcp).await.map(TlsStream::from)
+            }
+            Side::Listener => self.acceptor.accept(tcp).await.map(TlsStream::from),
+        };
+        let stream = stream.map_err(explained)?;
+        let shown = stream.get_ref().1.peer_certificates().and_then(<[_]>::first);
+        let shown = Certificate(shown.ok_or(Fault::Foreign)?.clone());
+        Ok((Box::new(stream), shown))
+    }
+}
+
+impl fmt::Debug for Tls {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tls").finish_non_exhaustive()
+    }
+}
+
+fn explained(error: io::Error) -> Fault {
+    match error.get_ref().and_then(|cause| cause.downcast_ref()) {
+        Some(rustls::Error::InvalidMessage(_)) => Fault::Foreign,
+        _ => Fault::Io(error),
+    }
+}
+
+fn certificates(pem: &[u8], what: &str) -> Result<Vec<CertificateDer<'static>>, Error> {
+    let all: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(pem).collect();
+    let all = all.map_err(unusable(what))?;
+    if all.is_empty() { Err(unusable(what)("there is no PEM certificate in it")) } else { Ok(all) }
+}
+
+fn unusable<E: Display>(what: impl Display) -> impl FnOnce(E) -> Error {
+    move |reason| Error::Tls { what: what.to_string(), reason: reason.to_string() }
+}
+
+#[derive(Clone)]
+pub(super) struct Certificate(CertificateDer<'static>);
+
+impl Certificate {
+    pub(super) fn names(&self, name: &str) -> bool {
+        match (ParsedCertificate::try_from(&self.0), ServerName::try_from(name)) {
+            (Ok(certificate), Ok(name)) => verify_server_name(&certificate, &name).is_ok(),
+            _ => false,
+        }
+    }
+}
+
+/// Checks all of a server's certificate but its name, as rustls does of a client's. Both ends check
+/// the name once they are told it: whoever asks for a status does not know it sooner.
+#[derive(Debug)]
+struct AnyName {
+    roots: Arc<RootCertStore>,
+    algorithms: WebPkiSupportedAlgorithms,
+}
+
+impl ServerCertVerifier for AnyName {
+    fn verify_server_cert(
+        &self,
+        certificate: &CertificateDer<'_>,
+        intermediates: &[CertificateDer<'_>],
+        _: &ServerName<'_>,
+        _: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        let (parsed, all) = (ParsedCertificate::try_from(certificate)?, self.algorithms.all);
+        verify_server_cert_signed_by_trust_anchor(&parsed, &self.roots, intermediates, now, all)?;
+        Ok(ServerCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        crypto::verify_tls12_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        crypto::verify_tls13_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.algorithms.supported_schemes()
+    }
+}

@@ -1,0 +1,185 @@
+//! Settings for a node whose peers are in other processes.
+
+use std::io;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+
+use crate::Node;
+use crate::config::Settings;
+use crate::net::{Resolver, Transport};
+
+/// Settings for a [`Node`] that reaches its peers over TCP. They are checked by
+/// [`start`](Self::start).
+///
+/// All nodes of a cluster must be given the same [`cluster`](Self::cluster) name,
+/// [`voters`](Self::voters) and [resources](Self::resource). The rest may differ.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct NodeBuilder {
+    pub(super) name: String,
+    pub(super) cluster: String,
+    pub(super) listen: Option<String>,
+    pub(super) peers: Vec<(String, String)>,
+    pub(super) voters: Vec<String>,
+    pub(super) resources: Vec<(String, Vec<String>)>,
+    pub(super) data_dir: Option<PathBuf>,
+    pub(super) rejoin: Option<Duration>,
+    pub(super) settings: Settings,
+    pub(super) transport: Transport,
+    pub(super) insecure: bool,
+    pub(super) resolver: Resolver,
+}
+
+impl Node {
+    /// Begins the settings of a node that reaches its peers over TCP. No other node of the cluster
+    /// may have this `name`.
+    ///
+    /// ```no_run
+    /// # use hustings_service::{Error, Node};
+    /// # async fn serve() -> Result<(), Error> {
+    /// let node = Node::builder("api-1")
+    ///     .listen("127.0.0.1:7401")
+    ///     .peer("api-2", "localhost:7402")
+    ///     .peer("api-3", "localhost:7403")
+    ///     .voters(["api-1", "api-2", "api-3"])
+    ///     .data_dir("state/api-1")
+    ///     .start()
+    ///     .await?;
+    /// let leadership = node.campaign().await?;
+    /// # Ok(()) }
+    /// ```
+    pub fn builder(name: impl Into<String>) -> NodeBuilder {
+        NodeBuilder {
+            name: name.into(),
+            cluster: "hustings".into(),
+            listen: None,
+            peers: Vec::new(),
+            voters: Vec::new(),
+            resources: Vec::new(),
+            data_dir: None,
+            rejoin: None,
+            settings: Settings::default(),
+            transport: Transport::default(),
+            insecure: false,
+            resolver: Resolver::default(),
+        }
+    }
+}
+
+impl NodeBuilder {
+    /// Names the cluster, so that its nodes refuse those of another. The default is `hustings`.
+    pub fn cluster(mut self, name: impl Into<String>) -> Self {
+        self.cluster = name.into();
+        self
+    }
+
+    /// Takes connections at `host:port`. With port 0 the system picks one, and
+    /// [`Node::local_addr`] tells which. By default a node only dials.
+    pub fn listen(mut self, address: impl ToString) -> Self {
+        self.listen = Some(address.to_string());
+        self
+    }
+
+    /// Keeps a link to the node `name` at `host:port`. It is enough that either lists the other.
+    ///
+    /// The host is resolved anew at each attempt, and need not exist yet. An entry for this node
+    /// itself is passed over, so all nodes can be given one list.
+    pub fn peer(mut self, name: impl Into<String>, address: impl ToString) -> Self {
+        self.peers.push((name.into(), address.to_string()));
+        self
+    }
+
+    /// The nodes of which a majority must back a leader. They need not be neighbours, nor include
+    /// this node. They are stored, and cannot be changed later.
+    pub fn voters(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.voters = names.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Declares a resource that its `sharers` can lock. Each two of them need a link.
+    pub fn resource(
+        mut self,
+        name: impl Into<String>,
+        sharers: impl IntoIterator<Item: Into<String>>,
+    ) -> Self {
+        self.resources.push((name.into(), sharers.into_iter().map(Into::into).collect()));
+        self
+    }
+
+    /// Where this node keeps its state. A voter or a sharer must have a directory of its own,
+    /// which is created if it is absent.
+    pub fn data_dir(mut self, path: impl Into<PathBuf>) -> Self {
+        self.data_dir = Some(path.into());
+        self
+    }
+
+    /// Starts a voter that has lost its data directory, in a cluster whose longest lease is
+    /// `longest_lease`. It waits out any grant that it has forgotten, learns the highest token from
+    /// the other voters, and only then votes. With state in the directory, this has no effect.
+    pub fn rejoin(mut self, longest_lease: Duration) -> Self {
+        self.rejoin = Some(longest_lease);
+        self
+    }
+
+    /// For how long this node leads without a renewal, and so about how long the cluster is without
+    /// a leader if it crashes: from 20 ms to an hour. The default is one second.
+    pub fn lease(mut self, lease: Duration) -> Self {
+        self.settings.lease = lease;
+        self
+    }
+
+    /// How much any node's clock may gain or lose in one lease: at most a quarter of it. The
+    /// default is a twentieth.
+    pub fn margin(mut self, margin: Duration) -> Self {
+        self.settings.margin = Some(margin);
+        self
+    }
+
+    /// For how long this node keeps the lease for work that was told to stop and has not. The
+    /// default is ten seconds.
+    pub fn grace(mut self, grace: Duration) -> Self {
+        self.settings.grace = grace;
+        self
+    }
+
+    /// This node's rank among those that campaign: the highest wins, and of equals the last name.
+    /// The default is 0.
+    pub fn priority(mut self, priority: i32) -> Self {
+        self.settings.priority = priority;
+        self
+    }
+
+    /// Whether this node, when it leads, hands over to a higher priority. By default it stays.
+    pub fn preempt(mut self, preempt: bool) -> Self {
+        self.settings.preempt = preempt;
+        self
+    }
+
+    /// Uses mutual TLS on every connection. The certificate must bear this node's name.
+    #[cfg(feature = "tls")]
+    pub fn tls(mut self, tls: crate::Tls) -> Self {
+        self.transport = Transport::Tls(tls);
+        self
+    }
+
+    /// Whether to listen beyond loopback without TLS. Whoever can reach the port can then pose as
+    /// any node. By default that is refused.
+    pub fn insecure(mut self, insecure: bool) -> Self {
+        self.insecure = insecure;
+        self
+    }
+
+    /// Finds peers through `resolve`, and not through the system's resolver. At each attempt it is
+    /// given the `host:port` of a [`peer`](Self::peer), and has five seconds to say what to try.
+    pub fn resolver<F>(mut self, resolve: impl Fn(String) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = io::Result<Vec<SocketAddr>>> + Send + 'static,
+    {
+        self.resolver = Resolver(Arc::new(move |address| resolve(address).boxed()));
+        self
+    }
+}

@@ -1,0 +1,163 @@
+//! A TCP relay on loopback that can go silent, in one direction or both.
+//!
+//! It needs nothing but `std` and runs on threads of its own, so any test can take it in with
+//! `#[path]`, whether its nodes are tasks or processes.
+#![allow(dead_code, reason = "each test binary uses a part of it")]
+
+use std::io::{Read, Write};
+use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
+use std::sync::{Arc, Condvar, Mutex};
+use std::thread;
+
+/// Which bytes get through. The rest are held up, and so is the news that an end has closed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Flow {
+    #[default]
+    Both,
+    /// Only from the end that dialled.
+    ToTarget,
+    FromTarget,
+    Silent,
+}
+
+/// Dropping it closes its port and all its connections.
+pub(crate) struct Relay {
+    address: SocketAddr,
+    shared: Arc<Shared>,
+}
+
+#[derive(Default)]
+struct Shared {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    target: Option<SocketAddr>,
+    flow: Flow,
+    /// Connections are numbered from 0. So many have been accepted, stranded and severed.
+    accepted: usize,
+    stranded: usize,
+    severed: usize,
+    open: Vec<std::sync::Weak<TcpStream>>,
+    is_dropped: bool,
+}
+
+impl Relay {
+    /// A relay on a free port. It closes each connection at once until it has a target.
+    pub(crate) fn new() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let relay = Self { address: listener.local_addr().unwrap(), shared: Arc::default() };
+        let shared = relay.shared.clone();
+        thread::spawn(move || shared.serve(&listener));
+        relay
+    }
+
+    pub(crate) fn to(target: SocketAddr) -> Self {
+        let relay = Self::new();
+        relay.point_at(target);
+        relay
+    }
+
+    pub(crate) fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Sends later connections to `target`.
+    pub(crate) fn point_at(&self, target: SocketAddr) {
+        self.change(|state| state.target = Some(target));
+    }
+
+    /// Closes later connections at once. Call it before the target's port is given up, so that
+    /// nothing goes to whoever has that port next.
+    pub(crate) fn point_nowhere(&self) {
+        self.change(|state| state.target = None);
+    }
+
+    /// Applies to all connections, now and later.
+    pub(crate) fn set(&self, flow: Flow) {
+        self.change(|state| state.flow = flow);
+    }
+
+    /// Silences the present connections for good, as if one end had lost power. Later ones work.
+    pub(crate) fn strand(&self) {
+        self.change(|state| state.stranded = state.accepted);
+    }
+
+    /// Closes the present connections, and loses what was held up in them.
+    pub(crate) fn sever(&self) {
+        self.change(|state| {
+            state.severed = state.accepted;
+            for socket in state.open.drain(..).filter_map(|socket| socket.upgrade()) {
+                let _ = socket.shutdown(Shutdown::Both);
+            }
+        });
+    }
+
+    /// How many connections have come so far.
+    pub(crate) fn connections(&self) -> usize {
+        self.shared.state.lock().unwrap().accepted
+    }
+
+    fn change(&self, change: impl FnOnce(&mut State)) {
+        change(&mut self.shared.state.lock().unwrap());
+        self.shared.changed.notify_all();
+    }
+}
+
+impl Drop for Relay {
+    fn drop(&mut self) {
+        self.change(|state| state.is_dropped = true);
+        self.sever();
+        // Wakes the thread that accepts.
+        let _ = TcpStream::connect(self.address);
+    }
+}
+
+impl Shared {
+    fn serve(self: Arc<Self>, listener: &TcpListener) {
+        for caller in listener.incoming().flatten() {
+            let mut state = self.state.lock().unwrap();
+            if state.is_dropped {
+                return;
+            }
+            let number = state.accepted;
+            state.accepted += 1;
+            let Some(Ok(target)) = state.target.map(TcpStream::connect) else { continue };
+            let (caller, target) = (Arc::new(caller), Arc::new(target));
+            state.open.retain(|socket| socket.strong_count() > 0);
+            for (from, to, way) in
+                [(&caller, &target, Flow::ToTarget), (&target, &caller, Flow::FromTarget)]
+            {
+                state.open.push(Arc::downgrade(from));
+                let (shared, from, to) = (self.clone(), from.clone(), to.clone());
+                thread::spawn(move || shared.carry(number, way, &from, &to));
+            }
+        }
+    }
+
+    fn carry(&self, number: usize, way: Flow, mut from: &TcpStream, mut to: &TcpStream) {
+        let _ = to.set_nodelay(true);
+        let mut buffer = [0; 16 * 1024];
+        loop {
+            let read = from.read(&mut buffer).unwrap_or(0);
+            if !self.wait_for_passage(number, way)
+                || read == 0
+                || to.write_all(&buffer[..read]).is_err()
+            {
+                let _ = to.shutdown(Shutdown::Write);
+                return;
+            }
+        }
+    }
+
+    /// Returns false if the connection is severed first.
+    fn wait_for_passage(&self, number: usize, way: Flow) -> bool {
+        let is_held = |state: &mut State| {
+            let flows = number >= state.stranded && [Flow::Both, way].contains(&state.flow);
+            number >= state.severed && !flows
+        };
+        number >= self.changed.wait_while(self.state.lock().unwrap(), is_held).unwrap().severed
+    }
+}
