@@ -61,7 +61,7 @@ fn a_garbled_payload_is_caught() {
     use hypercube_broadcast::Message;
     let garbles = tampered(HypercubeBroadcast, |node, input, cx| match input {
         Input::Message(port, _) if node.id.0 == 3 => {
-            node.pass(Input::Message(port, Message(0)), cx)
+            node.pass(Input::Message(port, Message(0)), cx);
         }
         input => node.pass(input, cx),
     });
