@@ -67,7 +67,7 @@ impl Protocol for Node {
         self.flip(1, cx);
     }
 
-    fn receive(&mut self, port: Port, theirs: Flip, cx: &mut Context<'_, Flip>) {
+    fn receive(&mut self, _: Port, theirs: Flip, cx: &mut Context<'_, Flip>) {
         let own = self.own.unwrap_or_else(|| self.flip(1, cx));
         if theirs.round > own.round {
             self.early = Some(theirs);
@@ -76,7 +76,7 @@ impl Protocol for Node {
         } else {
             self.flip(own.round + 1, cx);
             if let Some(early) = self.early.take() {
-                self.receive(port, early, cx);
+                self.receive(Port::PREV, early, cx);
             }
         }
     }

@@ -3,7 +3,7 @@
 //! **Assumes** an oriented ring with distinct ids. Links may reorder, and nobody knows n.
 //!
 //! **Idea.** A node cannot hear its successor, as it would for [Franklin](super::franklin). But in
-//! two [steps](super::steps) it can learn the values of the two active nodes behind it, and then it
+//! two [steps] it can learn the values of the two active nodes behind it, and then it
 //! knows both neighbours of the nearer one. If that value is a local maximum, the node adopts it
 //! and goes on. So values outlive their owners, and the node that announces is seldom the leader.
 //!

@@ -2,7 +2,7 @@
 //!
 //! **Assumes** an oriented ring with distinct ids. Links may reorder, and nobody knows n.
 //!
-//! **Idea.** Odd [steps](super::steps) are those of the
+//! **Idea.** Odd [steps] are those of the
 //! [alternating algorithm](super::peterson_alternating). In an even step a value should meet the
 //! one ahead of it, which cannot be sent back. So it goes there: if it is the higher, the node
 //! ahead adopts it, and if not, that node becomes a relay. The node that announces is seldom the
