@@ -4,6 +4,9 @@
 #[doc = include_str!("../../README.md")]
 mod readme {}
 
+#[doc = include_str!("../../docs/cluster.md")]
+mod cluster {}
+
 #[doc = include_str!("../../docs/graphs.md")]
 mod graphs {}
 

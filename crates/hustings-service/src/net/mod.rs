@@ -16,6 +16,8 @@ mod listen;
 mod pump;
 mod seats;
 mod status;
+#[cfg(test)]
+mod tests;
 mod throttle;
 #[cfg(feature = "tls")]
 mod tls;

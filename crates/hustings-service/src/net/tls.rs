@@ -29,6 +29,14 @@ use crate::Error;
 ///
 /// A node's certificate must hold the node's name as a DNS name among its subject alternative
 /// names, and be good for both servers and clients. Host names and addresses play no part.
+///
+/// ```no_run
+/// # use hustings_service::{Error, Node, Tls};
+/// # fn settings() -> Result<(), Error> {
+/// let tls = Tls::from_pem_files("ca.pem", "a.pem", "a.key")?;
+/// let node = Node::builder("a").listen("0.0.0.0:7401").tls(tls);
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Tls {
     connector: TlsConnector,

@@ -3,15 +3,23 @@
 //! The clock is real and the machine may be busy. So a test waits for a named condition, with a
 //! deadline far beyond need, and one that asserts that a leader stays gives it a long lease.
 
+mod data_dir;
 mod links;
 mod relay;
+mod scenarios;
+mod strangers;
+#[cfg(feature = "tls")]
+mod tls;
 
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::time::Duration;
 
-use hustings_service::{Leadership, Node, NodeBuilder, Snapshot};
+use hustings_service::{Error, Leadership, Node, NodeBuilder, Snapshot};
 use tempfile::TempDir;
 use tokio::time::timeout;
+
+use relay::{Flow, Relay};
 
 const DEADLINE: Duration = Duration::from_secs(60);
 /// The lease of a leader that must outlast any stall of the machine.
@@ -27,26 +35,39 @@ impl Site {
         Self(TempDir::new().unwrap())
     }
 
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
     /// A node on a free port, which dials each of `peers`.
     fn node(&self, name: &str, peers: &[&Node]) -> NodeBuilder {
         let node = Node::builder(name).listen("127.0.0.1:0").voters(["a", "b", "c"]).lease(BRISK);
-        let node = node.data_dir(self.0.path().join(name));
+        let node = node.data_dir(self.path(name));
         peers.iter().fold(node, |node, peer| node.peer(peer.name(), address(peer)))
     }
 
-    /// `a`, `b` and `c`, all linked, of which `a` has a steady lease.
+    /// `a`, `b` and `c`, all linked. `a` has a steady lease, and may stop: nobody dials its port.
     async fn trio(&self) -> [Node; 3] {
-        let a = start(self.node("a", &[]).lease(STEADY)).await;
-        let b = start(self.node("b", &[&a])).await;
-        let c = start(self.node("c", &[&a, &b])).await;
+        let c = start(self.node("c", &[])).await;
+        let b = start(self.node("b", &[&c])).await;
+        let a = start(self.node("a", &[&b, &c]).lease(STEADY)).await;
         linked(&a, &["b", "c"]).await;
         linked(&b, &["a", "c"]).await;
         [a, b, c]
     }
 }
 
+/// On a slow disk, the last write of an earlier run may still hold the directory.
 async fn start(node: NodeBuilder) -> Node {
-    node.start().await.unwrap()
+    let started = async {
+        loop {
+            match node.clone().start().await {
+                Err(Error::DataDirInUse { .. }) => tokio::time::sleep(BRISK).await,
+                started => return started.unwrap(),
+            }
+        }
+    };
+    soon("the data directory is free", started).await
 }
 
 fn address(node: &Node) -> SocketAddr {
@@ -76,4 +97,15 @@ async fn lead(node: &Node) -> Leadership {
 async fn follows(node: &Node, leader: &str, lease: &Leadership) {
     let expected = (Some(leader), Some(lease.token()));
     until(node, &format!("{leader} leads"), |seen| (seen.leader(), seen.token()) == expected).await;
+}
+
+/// Waits until `node` gives a reason for having no link that holds `words`.
+async fn complains(node: &Node, words: &str) {
+    until(node, words, |seen| seen.link_errors().any(|(_, error)| error.contains(words))).await;
+}
+
+/// The leader outlasts its present lease, so it was renewed after all that has happened so far.
+async fn stays(lease: &Leadership) {
+    let lost = timeout(STEADY, lease.lost()).await;
+    assert!(lost.is_err() && lease.is_valid(), "the leader did not stay: {lost:?}");
 }

@@ -1,0 +1,110 @@
+//! State outlives its node, and state that cannot be trusted stops the start.
+
+use std::fs;
+
+use super::*;
+
+/// Stored by `a`, which had granted the token 41 to `b` and seen the sharer `c` leave.
+const VERSION_1: &[u8] = include_bytes!("../fixtures/data-dir-1/state");
+
+fn with_state(bytes: &[u8]) -> (Site, PathBuf) {
+    let site = Site::new();
+    let file = site.path("a").join("state");
+    fs::create_dir(site.path("a")).unwrap();
+    fs::write(&file, bytes).unwrap();
+    (site, file)
+}
+
+#[tokio::test]
+async fn a_directory_of_version_1_opens() {
+    let (site, _) = with_state(VERSION_1);
+    let a = start(site.node("a", &[]).resource("printer", ["a", "c"])).await;
+    let _b = start(site.node("b", &[&a]).resource("printer", ["a", "c"])).await;
+    assert!(lead(&a).await.token() > 41);
+    let _guard = soon("a locks without c", a.lock(["printer"])).await.unwrap();
+}
+
+#[tokio::test]
+async fn tokens_rise_through_restarts_of_every_node() {
+    let (site, mut highest) = (Site::new(), 0);
+    for _ in 0..3 {
+        let nodes = site.trio().await;
+        let token = lead(&nodes[0]).await.token();
+        assert!(token > highest);
+        highest = token;
+        for node in nodes {
+            node.shutdown().await;
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_damaged_file_stops_the_start_and_is_left_as_it_is() {
+    let (site, path) = with_state(VERSION_1);
+    for at in 0..VERSION_1.len() {
+        let mut flipped = VERSION_1.to_vec();
+        flipped[at] ^= 1 << (at % 8);
+        for bytes in [&flipped, &VERSION_1[..at]] {
+            fs::write(&path, bytes).unwrap();
+            let error = site.node("a", &[]).rejoin(BRISK).start().await.unwrap_err();
+            assert_eq!(error, Error::DamagedState { path: path.clone() });
+            assert_eq!(fs::read(&path).unwrap(), bytes);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_newer_file_stops_the_start_and_is_left_as_it_is() {
+    let mut bytes = b"hustings\0\x02 and whatever comes next".to_vec();
+    bytes.extend(crc32fast::hash(&bytes).to_be_bytes());
+    let (site, path) = with_state(&bytes);
+    let error = site.node("a", &[]).start().await.unwrap_err();
+    assert!(error.to_string().contains(path.to_str().unwrap()));
+    assert_eq!(fs::read(&path).unwrap(), bytes);
+    assert_eq!(error, Error::NewerState { path, version: 2 });
+}
+
+#[tokio::test]
+async fn a_directory_serves_one_node_of_one_cluster_with_one_set_of_voters() {
+    let (site, path) = with_state(VERSION_1);
+    let error = async |node: NodeBuilder| node.data_dir(site.path("a")).start().await.unwrap_err();
+    let foreign = Error::ForeignState { path, cluster: "hustings".into(), node: "a".into() };
+    assert_eq!(error(site.node("b", &[])).await, foreign);
+    assert_eq!(error(site.node("a", &[]).cluster("staging")).await, foreign);
+    assert!(matches!(error(site.node("a", &[]).voters(["a"])).await, Error::VotersChanged { .. }));
+
+    let _running = start(site.node("a", &[])).await;
+    assert_eq!(error(site.node("a", &[])).await, Error::DataDirInUse { path: site.path("a") });
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_voter_with_a_full_disk_casts_no_vote_until_there_is_room() {
+    let site = Site::new();
+    let next = site.path("b").join("state.new");
+    fs::create_dir(site.path("b")).unwrap();
+    std::os::unix::fs::symlink("/dev/full", &next).unwrap();
+    let a = start(site.node("a", &[])).await;
+    let b = start(site.node("b", &[&a])).await;
+    until(&a, "a majority is reachable", Snapshot::has_quorum).await;
+    let seen = until(&b, "the disk is full", |seen| seen.storage_error().is_some()).await;
+    assert!(seen.storage_error().unwrap().contains("No space left"));
+    assert!(timeout(3 * BRISK, a.campaign()).await.is_err());
+
+    fs::remove_file(next).unwrap();
+    let _lease = lead(&a).await;
+    until(&b, "the error has gone", |seen| seen.storage_error().is_none()).await;
+}
+
+#[tokio::test]
+async fn a_voter_that_lost_its_directory_rejoins_with_the_highest_token() {
+    let (site, _) = with_state(VERSION_1);
+    let c = start(site.node("c", &[])).await;
+    let b = start(site.node("b", &[&c]).rejoin(BRISK)).await;
+    assert!(b.snapshot().is_rejoining());
+    let a = start(site.node("a", &[&b])).await;
+    until(&b, "b has rejoined", |seen| !seen.is_rejoining()).await;
+    // Only `a` knew of the token 41.
+    a.shutdown().await;
+    assert!(lead(&c).await.token() > 41);
+}
