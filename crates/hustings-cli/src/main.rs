@@ -40,6 +40,8 @@ enum Command {
     Run(commands::run::Args),
     /// Make many runs, with one seed after another, on all cores
     Sweep(commands::sweep::Args),
+    /// Measure algorithms on networks of rising size, beside their bounds
+    Compare(commands::compare::Args),
     /// Describe a topology, or export it
     Topology(commands::topology::Args),
     /// Print a script that completes this command in a shell
@@ -56,6 +58,7 @@ fn main() -> ExitCode {
         Command::List(args) => args.execute(),
         Command::Run(args) => args.execute(),
         Command::Sweep(args) => args.execute(),
+        Command::Compare(args) => args.execute(),
         Command::Topology(args) => args.execute(),
         Command::Completions { shell } => completions(shell),
     };

@@ -106,6 +106,24 @@ impl RunOptions {
         self.set.iter().try_fold(algorithm, |algorithm, (key, value)| algorithm.set(key, value))
     }
 
+    /// The algorithms, each with those of the parameters set that it has. One that none has is
+    /// refused.
+    pub(crate) fn configure_each(
+        &self,
+        algorithms: &[AnyAlgorithm],
+    ) -> Result<Vec<AnyAlgorithm>, Refusal> {
+        let keys_of = |each: &AnyAlgorithm| each.spec().parameters.into_iter().map(|p| p.name);
+        let keys: Vec<_> = algorithms.iter().flat_map(keys_of).map(|key| (key, key)).collect();
+        let mut algorithms = algorithms.to_vec();
+        for (key, value) in &self.set {
+            let key = Refusal::choose("parameter", key, &keys)?;
+            for each in algorithms.iter_mut().filter(|each| keys_of(each).any(|own| own == key)) {
+                *each = each.set(key, value)?;
+            }
+        }
+        Ok(algorithms)
+    }
+
     /// A run with all these options but `--topology` and `--set`.
     pub(crate) fn without_topology(&self, algorithm: AnyAlgorithm) -> anyhow::Result<Run> {
         anyhow::ensure!(

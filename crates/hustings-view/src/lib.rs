@@ -1,8 +1,10 @@
-//! Pictures of runs. Depend on `hustings`, which offers them as `Trial::html` and `Comparison`.
+//! Pictures of runs. Depend on `hustings`, which offers them as `Trial::html` and `report::chart`.
 //!
-//! A [`Recorder`] watches one run and writes the page that replays it. The page's own sources are
-//! in `page/`.
+//! A [`Recorder`] watches one run and writes the page that replays it; the page's own sources are
+//! in `page/`. A [`Chart`] shows how costs grow with the network.
 
+mod chart;
 mod replay;
 
+pub use chart::{Chart, Plot, Sample};
 pub use replay::Recorder;

@@ -73,5 +73,5 @@ pub mod report {
     pub use hustings_core::{Detail, Event, Happening, Packet};
     pub use hustings_metrics::{BoundCheck, Messages, NodeName, NodeTraffic, Time, Tree, Waits};
 
-    pub use crate::sweep::{ErrorRate, Failure, Spread, Summary};
+    pub use crate::sweep::{ErrorRate, Failure, Spread, Summary, chart};
 }

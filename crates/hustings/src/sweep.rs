@@ -1,11 +1,13 @@
 //! Many runs, on all cores.
 
+mod chart;
 mod summary;
 
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{fmt, panic, thread};
 
+pub use self::chart::chart;
 use self::summary::Totals;
 pub use self::summary::{ErrorRate, Failure, Spread, Summary};
 use crate::{Clock, Engine, Error, Refusal, Run};

@@ -1,5 +1,7 @@
 //! The `hustings` binary, as a user meets it.
 
+mod compare;
+mod html;
 mod manual;
 mod refusals;
 mod rings;

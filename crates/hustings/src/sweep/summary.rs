@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use hustings_core::Quantity::{LastTick, TimeFromFirstStart, TimeFromLastStart};
 use serde::Serialize;
 
 use crate::{Report, Run, Verdict};
@@ -34,6 +35,11 @@ pub struct Summary {
     pub virtual_ms: Option<Spread<f64>>,
     /// The ticks of a run on a synchronous network.
     pub ticks: Option<Spread<u128>>,
+    /// The time of a run as the algorithm's time bound counts it: in its longest message delays,
+    /// which on a synchronous network are ticks.
+    pub delays: Option<Spread<u128>>,
+    /// The greatest of the runs' time bounds.
+    pub delays_bound: Option<u128>,
     /// The rounds of a randomised algorithm.
     pub rounds: Option<Spread<u64>>,
     /// How many runs took each number of rounds.
@@ -148,6 +154,8 @@ pub(super) struct Totals {
     messages: Series,
     nanos: Series,
     ticks: Series,
+    delays: Series,
+    delays_bound: Option<u128>,
     rounds: Series,
     runs_by_rounds: BTreeMap<u64, u64>,
 }
@@ -158,6 +166,10 @@ impl Totals {
         self.messages.add(Some(report.messages.total));
         self.nanos.add(report.time.virtual_ms.map(|millis| (millis * 1e6).round() as u128));
         self.ticks.add(report.time.ticks);
+        let times = [TimeFromFirstStart, TimeFromLastStart, LastTick];
+        let time = report.bounds.iter().find(|check| times.contains(&check.quantity));
+        self.delays.add(time.map(|check| check.value));
+        self.delays_bound = self.delays_bound.max(time.map(|check| check.most));
         self.rounds.add(report.rounds);
         if let Some(rounds) = report.rounds {
             *self.runs_by_rounds.entry(rounds).or_default() += 1;
@@ -178,6 +190,8 @@ impl Totals {
         self.messages.merge(other.messages);
         self.nanos.merge(other.nanos);
         self.ticks.merge(other.ticks);
+        self.delays.merge(other.delays);
+        self.delays_bound = self.delays_bound.max(other.delays_bound);
         self.rounds.merge(other.rounds);
         for (rounds, runs) in other.runs_by_rounds {
             *self.runs_by_rounds.entry(rounds).or_default() += runs;
@@ -200,6 +214,8 @@ impl Totals {
             bound: self.bound,
             virtual_ms: millis.map(|spread| Spread { mean: spread.mean / 1e6, ..spread }),
             ticks: self.ticks.spread(|ticks| ticks),
+            delays: self.delays.spread(|delays| delays),
+            delays_bound: self.delays_bound,
             rounds: self.rounds.spread(|rounds| rounds as u64),
             runs_by_rounds: self.runs_by_rounds,
             error_rate: (spec.error_rate > 0.0)

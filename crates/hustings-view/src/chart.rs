@@ -1,0 +1,225 @@
+//! Measurements against the number of nodes, as SVG. Both axes are logarithmic, so that a slope is
+//! an exponent.
+
+use std::f64::consts::TAU;
+
+use plotters::coord::Shift;
+use plotters::element::DashedPathElement;
+use plotters::prelude::*;
+
+type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
+type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
+type Pixel = (i32, i32);
+
+const WIDTH: u32 = 1080;
+const HEADING: u32 = 62;
+const PLOTS: u32 = 400;
+const KEY_WIDTH: u32 = 204;
+const KEY_HEIGHT: u32 = 22;
+const KEYS_IN_A_ROW: u32 = WIDTH / KEY_WIDTH;
+
+const INK: RGBColor = RGBColor(29, 33, 38);
+const QUIET: RGBColor = RGBColor(95, 102, 112);
+const RULE: RGBColor = RGBColor(229, 229, 225);
+const COLOURS: [RGBColor; 7] = [
+    RGBColor(20, 97, 184),
+    RGBColor(200, 80, 10),
+    RGBColor(11, 130, 98),
+    RGBColor(169, 63, 148),
+    RGBColor(160, 132, 0),
+    RGBColor(50, 54, 60),
+    RGBColor(60, 160, 200),
+];
+/// The marks: how many corners, where the first lies as a share of the circle, and the radii of
+/// even and odd ones.
+const MARKS: [(u32, f64, [f64; 2]); 8] = [
+    (8, 0.0625, [4.6, 4.6]),
+    (4, 0.125, [5.6, 5.6]),
+    (3, 0.0, [6.0, 6.0]),
+    (4, 0.0, [6.0, 6.0]),
+    (3, 0.5, [6.0, 6.0]),
+    (10, 0.0, [7.0, 3.0]),
+    (8, 0.125, [7.0, 2.0]),
+    (6, 0.25, [7.0, 3.0]),
+];
+
+/// Plots side by side, with one legend.
+#[derive(Clone, Debug)]
+pub struct Chart {
+    /// The heading.
+    pub title: String,
+    /// The line below it.
+    pub subtitle: String,
+    /// The name of each series.
+    pub series: Vec<String>,
+    /// One with nothing above zero is left out.
+    pub plots: Vec<Plot>,
+}
+
+/// One quantity against n.
+#[derive(Clone, Debug)]
+pub struct Plot {
+    /// What is measured.
+    pub title: &'static str,
+    /// The samples of each series, by rising n.
+    pub series: Vec<Vec<Sample>>,
+}
+
+/// How a quantity varied at one size.
+#[derive(Clone, Copy, Debug)]
+pub struct Sample {
+    /// The number of nodes.
+    pub n: f64,
+    /// The least.
+    pub min: f64,
+    /// The mean.
+    pub mean: f64,
+    /// The greatest.
+    pub max: f64,
+    /// The proven limit.
+    pub bound: Option<f64>,
+}
+
+impl Chart {
+    /// The chart as an SVG document. It has a white ground of its own, whatever page it is put on.
+    pub fn to_svg(&self) -> String {
+        let mut svg = String::new();
+        let legend = (self.series.len() as u32).div_ceil(KEYS_IN_A_ROW) * KEY_HEIGHT;
+        let size = (WIDTH, HEADING + PLOTS + legend + 24);
+        self.draw(SVGBackend::with_string(&mut svg, size).into_drawing_area())
+            .expect("drawing into a string cannot fail");
+        svg
+    }
+
+    fn draw(&self, whole: Area<'_>) -> Drawn {
+        whole.fill(&WHITE)?;
+        whole.draw_text(&self.title, &font(23, &INK), (24, 18))?;
+        whole.draw_text(&self.subtitle, &font(15, &QUIET), (24, 44))?;
+        let (above, legend) = whole.split_vertically(HEADING + PLOTS);
+        let plots: Vec<_> = self.plots.iter().filter(|plot| plot.samples().count() > 0).collect();
+        let areas = above.margin(HEADING, 0, 10, 10).split_evenly((1, plots.len().max(1)));
+        for (plot, area) in plots.iter().zip(&areas) {
+            plot.draw(area)?;
+        }
+        for (series, name) in self.series.iter().enumerate() {
+            let (row, column) = (series as u32 / KEYS_IN_A_ROW, series as u32 % KEYS_IN_A_ROW);
+            let (x, y) = ((24 + column * KEY_WIDTH) as i32, (16 + row * KEY_HEIGHT) as i32);
+            draw_means(&legend, series, &[(x, y), (x + 30, y)], &[(x + 15, y)])?;
+            legend.draw_text(name, &font(16, &INK), (x + 38, y - 5))?;
+        }
+        whole.present()
+    }
+}
+
+impl Plot {
+    fn samples(&self) -> impl Iterator<Item = &Sample> {
+        self.series.iter().flatten().filter(|sample| sample.mean > 0.0)
+    }
+
+    fn draw(&self, area: &Area<'_>) -> Drawn {
+        let sizes = || self.samples().map(|sample| sample.n);
+        let values = self.samples().flat_map(|s| [s.min, s.mean, s.max, s.bound.unwrap_or(s.max)]);
+        let ((left, right), (low, high)) = (extent(sizes()), extent(values));
+        let decades = (low.log10().floor() as i32, high.log10().floor() as i32 + 1);
+        let floor = 10_f64.powi(decades.0);
+        let every = (decades.1 - decades.0) as usize / 8 + 1;
+        let powers = (decades.0..=decades.1).step_by(every).map(|power| 10_f64.powi(power));
+
+        area.draw_text(self.title, &font(17, &INK), (14, 16))?;
+        let mut axes = ChartBuilder::on(area)
+            .margin(14)
+            .margin_top(46)
+            .x_label_area_size(38)
+            .y_label_area_size(36)
+            .build_cartesian_2d(
+                (left / 1.15..right * 1.15).log_scale().with_key_points(spaced(sizes().collect())),
+                (floor..10_f64.powi(decades.1)).log_scale().with_key_points(powers.collect()),
+            )?;
+        axes.configure_mesh()
+            .disable_x_mesh()
+            .bold_line_style(RULE)
+            .axis_style(RULE)
+            .label_style(font(14, &QUIET))
+            .x_desc("nodes")
+            .x_label_formatter(&|n| n.to_string())
+            .y_label_formatter(&|&value| short(value))
+            .draw()?;
+
+        let (x0, y0) = area.get_base_pixel();
+        let at = |n: f64, value: f64| {
+            let (x, y) = axes.backend_coord(&(n, value.max(floor)));
+            (x - x0, y - y0)
+        };
+        let shown = |series: usize| self.series[series].iter().filter(|sample| sample.mean > 0.0);
+        for series in 0..self.series.len() {
+            let bounds: Vec<_> = shown(series).filter_map(|s| Some(at(s.n, s.bound?))).collect();
+            draw_bounds(area, series, &bounds)?;
+        }
+        for series in 0..self.series.len() {
+            for sample in shown(series) {
+                let ((x, low), (_, high)) = (at(sample.n, sample.min), at(sample.n, sample.max));
+                let bar = [(-3, low), (3, low), (0, low), (0, high), (-3, high), (3, high)];
+                area.draw(&PathElement::new(bar.map(|(dx, y)| (x + dx, y)), colour(series)))?;
+            }
+            let means: Vec<_> = shown(series).map(|sample| at(sample.n, sample.mean)).collect();
+            draw_means(area, series, &means, &means)?;
+        }
+        Ok(())
+    }
+}
+
+fn draw_means(area: &Area<'_>, series: usize, line: &[Pixel], marks: &[Pixel]) -> Drawn {
+    area.draw(&PathElement::new(line, colour(series).stroke_width(2)))?;
+    marks.iter().try_for_each(|&at| area.draw(&Polygon::new(mark(series, at), colour(series))))
+}
+
+fn draw_bounds(area: &Area<'_>, series: usize, line: &[Pixel]) -> Drawn {
+    area.draw(&DashedPathElement::new(line.to_vec(), 5, 4, colour(series).mix(0.75)))?;
+    line.iter().try_for_each(|&at| {
+        area.draw(&Polygon::new(mark(series, at), WHITE))?;
+        area.draw(&PathElement::new(mark(series, at), colour(series)))
+    })
+}
+
+fn colour(series: usize) -> RGBColor {
+    COLOURS[series % COLOURS.len()]
+}
+
+/// A closed outline.
+fn mark(series: usize, (x, y): Pixel) -> Vec<Pixel> {
+    let (corners, first, radii) = MARKS[series % MARKS.len()];
+    let corner = |index: u32| {
+        let (sin, cos) = (TAU * (first + f64::from(index) / f64::from(corners))).sin_cos();
+        let radius = radii[index as usize % 2];
+        (x + (radius * sin).round() as i32, y - (radius * cos).round() as i32)
+    };
+    (0..=corners).map(corner).collect()
+}
+
+fn font(size: u32, colour: &RGBColor) -> TextStyle<'static> {
+    ("sans-serif", size).into_font().color(colour)
+}
+
+/// The least and the greatest of those that a logarithmic axis can show.
+fn extent(values: impl Iterator<Item = f64>) -> (f64, f64) {
+    values.filter(|&v| v > 0.0).fold((f64::MAX, 0.0), |(low, high), v| (v.min(low), v.max(high)))
+}
+
+/// Those of the sizes whose labels have room.
+fn spaced(mut sizes: Vec<f64>) -> Vec<f64> {
+    let (least, most) = extent(sizes.iter().copied());
+    let ratio = (most / least).powf(1.0 / 8.0);
+    sizes.sort_by(f64::total_cmp);
+    sizes.dedup_by(|next, kept| *next <= *kept * ratio);
+    sizes
+}
+
+/// A power of ten, as in `0.1`, `10k` or `1e12`.
+fn short(value: f64) -> String {
+    match value.log10().round() as i32 {
+        power @ -2..=2 => 10_f64.powi(power).to_string(),
+        power @ 3..=5 => format!("{}k", 10_f64.powi(power - 3)),
+        power @ 6..=8 => format!("{}M", 10_f64.powi(power - 6)),
+        power => format!("1e{power}"),
+    }
+}
