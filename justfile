@@ -12,6 +12,24 @@ lint:
     cargo clippy --workspace --all-targets --all-features -- -D warnings
     RUSTDOCFLAGS="-D warnings" cargo doc --workspace --all-features --no-deps
 
+# Lint and type-check the replay page's JavaScript
+lint-page: page-tools
+    npm --prefix crates/hustings-view run lint
+
+# Test the replay page in headless Chromium
+browser: page-tools
+    cargo build --package hustings-cli
+    npm --prefix crates/hustings-view test
+
+# Make the pictures in docs/images again
+pictures: page-tools
+    cargo run -- compare lelann,chang-roberts,hirschberg-sinclair,franklin,peterson --seed 1 --svg docs/images/rings.svg
+    node crates/hustings-view/browser/picture.js docs/images/replay.png 104 hirschberg-sinclair --topology ring:12 --seed 7
+
+[private]
+page-tools:
+    cd crates/hustings-view && [ node_modules -nt package-lock.json ] || npm ci --no-audit --no-fund
+
 # Run every example to its end
 examples:
     for file in examples/*.rs; do cargo run --quiet --example "$(basename "$file" .rs)" || exit 1; done

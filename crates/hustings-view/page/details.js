@@ -1,7 +1,7 @@
 // The run in words: what the last step did, and how the chosen node stands.
 
 import { byId, html } from "./dom.js";
-import { counted, fields, figure } from "./words.js";
+import { counted, figure, outline } from "./words.js";
 /** @import { Player } from "./player.js" */
 /** @import { Flight, Run } from "./run.js" */
 
@@ -46,8 +46,8 @@ export function showStory({ run, count }) {
 function machine(run, history) {
   const [now, before] = [-1, -2].map((back) => run.steps[history.at(back) ?? -1]?.state);
   if (!now) return [];
-  const old = fields(before ?? now);
-  const lines = fields(now).map((line, index) => html(line === old[index] ? "span" : "mark", {}, [`${line}\n`]));
+  const old = new Set(outline(before ?? now));
+  const lines = outline(now).map((line) => html(old.has(line) ? "span" : "mark", {}, [line]));
   const caveat = "The lowest id is to win, so ids inside states and messages are in reverse order.";
   return [html("pre", {}, lines), run.replay.mirrored ? html("p", { class: "quiet" }, [caveat]) : ""];
 }

@@ -13,11 +13,27 @@ const AXIS = 20;
 const PIXELS_FOR_A_DELAY = 26;
 const PIXELS_FOR_A_TIME = 130;
 
+/** The nodes in depth-first order, which keeps neighbours near and leaves a ring as it is. @param {Run} run */
+function rowOrder(run) {
+  /** @type {Set<number>} */
+  const order = new Set();
+  /** @param {number} node */
+  function visit(node) {
+    if (order.has(node)) return;
+    order.add(node);
+    run.ways[node].map((way) => way.peer).sort((a, b) => a - b).forEach(visit);
+  }
+  run.nodes.forEach((_, node) => visit(node));
+  return [...order];
+}
+
 /** A stretch of the run, and where its moments and nodes fall. */
 class Stretch {
   /** @param {Run} run @param {number} width @param {number} span @param {number} from */
   constructor(run, width, span, from) {
     this.run = run;
+    this.order = rowOrder(run);
+    this.rowOf = run.nodes.map((_, node) => this.order.indexOf(node));
     this.width = width;
     this.from = from;
     this.to = from + span;
@@ -33,9 +49,9 @@ class Stretch {
     return GUTTER + 6 + (time - this.from) * this.unit;
   }
 
-  /** @param {number} node */
-  y(node) {
-    return (node + 0.75) * this.row;
+  /** @param {number} node @param {number} below So many rows further down. */
+  y(node, below = 0) {
+    return (this.rowOf[node] + below + 0.75) * this.row;
   }
 
   /** A message's line, and where that ends. @param {Flight} flight */
@@ -43,12 +59,15 @@ class Stretch {
     const count = this.run.nodes.length;
     // Over the seam of a ring it leaves by one edge and comes in by the other.
     const wraps = this.run.replay.drawing.ring && Math.abs(way.peer - from) === count - 1;
-    const rows = wraps ? Math.sign(from - way.peer) : way.peer - from;
-    /** @type {(origin: number, share: number) => [number, number]} */
-    const at = (origin, share) => [this.x(leaves + ((ends - leaves) * share) / reach), this.y(origin + rows * share)];
-    const seam = wraps && reach > 0.5 ? `L${xy(at(from, 0.5))}M${xy(at(way.peer - rows, 0.5))}` : "";
-    const end = at(seam ? way.peer - rows : from, reach);
-    return { path: `M${xy(at(from, 0))}${seam}L${xy(end)}`, end };
+    const rows = wraps ? Math.sign(from - way.peer) : this.rowOf[way.peer] - this.rowOf[from];
+    /** @type {(share: number, pastSeam: boolean) => [number, number]} */
+    const at = (share, pastSeam) => [
+      this.x(leaves + ((ends - leaves) * share) / reach),
+      pastSeam ? this.y(way.peer, rows * (share - 1)) : this.y(from, rows * share),
+    ];
+    const seam = wraps && reach > 0.5 ? `L${xy(at(0.5, false))}M${xy(at(0.5, true))}` : "";
+    const end = at(reach, seam !== "");
+    return { path: `M${xy(at(0, false))}${seam}L${xy(end)}`, end };
   }
 
   threads() {
@@ -99,15 +118,15 @@ class Stretch {
   axes() {
     const every = Math.ceil(10 / this.row);
     const texts = this.run.nodes.flatMap(({ id }, node) =>
-      node % every ? [] : [svg("text", { class: "id", x: GUTTER - 4, y: this.y(node) }, [shortened(id, 5)])],
+      this.rowOf[node] % every ? [] : [svg("text", { class: "id", x: GUTTER - 4, y: this.y(node) }, [shortened(id, 5)])],
     );
-    let [free, ticks] = [0, ""];
+    let [free, ticks, last] = [0, "", ""];
     for (const step of this.steps) {
       const x = this.x(this.run.times[step]);
-      if (x < free || x > this.width - 80) continue;
-      free = x + PIXELS_FOR_A_TIME;
+      if (x < free || x > this.width - 80 || this.run.time(step) === last) continue;
+      [free, last] = [x + PIXELS_FOR_A_TIME, this.run.time(step)];
       ticks += `M${x} 0V${this.bottom + AXIS - 4}`;
-      texts.push(svg("text", { x: x + 4, y: this.bottom + AXIS / 2 }, [this.run.time(step)]));
+      texts.push(svg("text", { x: x + 4, y: this.bottom + AXIS / 2 }, [last]));
     }
     return svg("g", { class: "axis" }, [svg("path", { class: "grid", d: ticks }), ...texts]);
   }
@@ -146,8 +165,7 @@ export function drawDiagram(player) {
 
   frame.onclick = ({ clientX, clientY }) => {
     const { left, top } = frame.getBoundingClientRect();
-    const node = Math.round((clientY - top - stretch.y(0)) / stretch.row);
-    if (node in run.nodes) player.choose(node);
+    player.choose(stretch.order[Math.round((clientY - top - stretch.y(0)) / stretch.row)] ?? player.chosen);
     const time = stretch.from + (clientX - left - stretch.x(stretch.from)) / stretch.unit;
     if (clientX - left > GUTTER) player.seek(countBelow(run.times, time));
   };

@@ -42,7 +42,7 @@ export class Geometry {
       height / 2 + (y - (top + bottom) / 2) * scale,
     ];
     this.centres = places.map(fit);
-    this.radius = Math.max(SMALLEST_RADIUS, Math.min(0.36 * room * scale, LARGEST_RADIUS));
+    this.radius = Math.max(SMALLEST_RADIUS, Math.min(0.33 * room * scale, LARGEST_RADIUS));
     /** Each link as the four points of a cubic curve. */
     this.curves = links.map(({ nodes: [a, b], via }) => {
       const [from, to, [x, y]] = [this.centres[a], this.centres[b], fit(via)];
@@ -66,20 +66,23 @@ export class Geometry {
 
   /**
    * The point at `share` of the way from the rim of one node to the rim of the next.
-   * @param {Way} way @param {number} share @returns {Point}
+   * @param {Way} way @param {number} share @param {number} behind About so many pixels less.
+   * @returns {Point}
    */
-  along({ link, forward }, share) {
+  along({ link, forward }, share, behind = 0) {
     const curve = this.curves[link];
-    const rim = Math.min(0.4, (this.radius + 3) / (3 * distance(curve[0], curve[1])));
-    const t = rim + (1 - 2 * rim) * (forward ? share : 1 - share);
+    const length = 3 * distance(curve[0], curve[1]) || 1;
+    const rim = Math.min(0.4, (this.radius + 3) / length);
+    const covered = Math.max(0, rim + (1 - 2 * rim) * share - behind / length);
+    const t = forward ? covered : 1 - covered;
     const weights = [(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t ** 2 * (1 - t), t ** 3];
     const [x, y] = [0, 1].map((axis) => curve.reduce((sum, point, i) => sum + point[axis] * weights[i], 0));
     return [x, y];
   }
 
-  /** An arrowhead halfway along. @param {Way} way */
+  /** An arrowhead, short of halfway so that two can face each other. @param {Way} way */
   arrow(way) {
-    const [[x, y], ahead] = [this.along(way, 0.5), this.along(way, 0.51)];
+    const [[x, y], ahead] = [this.along(way, 0.4), this.along(way, 0.41)];
     const angle = Math.atan2(ahead[1] - y, ahead[0] - x);
     const size = Math.min(7, 2 + this.radius / 2);
     const corner = (/** @type {number} */ turn) =>

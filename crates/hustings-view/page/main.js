@@ -30,7 +30,8 @@ function showReplay(summary, replay) {
   let told = "";
   function showWords() {
     const { count, chosen, playing } = player;
-    if (told === (told = `${count} ${chosen} ${playing}`)) return;
+    if (told === `${count} ${chosen} ${playing}`) return;
+    told = `${count} ${chosen} ${playing}`;
     showControls();
     showStory(player);
     showDetails(player);
@@ -38,9 +39,12 @@ function showReplay(summary, replay) {
   }
 
   function fit() {
+    // A frame that is folded away has no room to draw in.
+    if (byId("diagram").clientWidth < 100) return;
     player.views = [showWords, drawDiagram(player), drawNetwork(player)];
     player.show();
   }
+  player.views = [showWords];
   player.seek(Math.floor(Number(new URLSearchParams(location.hash.slice(1)).get("step"))) || 0);
   fit();
   addEventListener("resize", fit);

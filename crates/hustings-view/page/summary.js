@@ -36,7 +36,7 @@ export function showTallies(summary, valueOf) {
     const broken = bound !== null && !bound.held && (value > bound.most || value === tally.value);
     const limit = bound ? ` of ${figure(bound.most)}${broken ? ", bound broken" : ""}` : "";
     const row = html("div", { class: broken ? "tally broken" : "tally" }, [
-      html("span", kinds ? {} : { class: "quiet" }, [kind < 0 ? "" : kindKey(kind), kinds ? label : `${label}, in all`]),
+      html("span", kinds ? {} : { class: "quiet", title: "Over the whole run" }, [kind < 0 ? "" : kindKey(kind), label]),
       html("span", {}, [html("b", {}, [figure(value)]), html("span", { class: "quiet" }, [limit])]),
     ]);
     if (bound && kinds) {

@@ -1,5 +1,7 @@
 // Numbers, times and states, put for people.
 
+const LONGEST_LINE = 38;
+
 /** @param {number} value */
 export function figure(value) {
   if (value < 1e12) return value.toLocaleString("en", { maximumFractionDigits: 2 });
@@ -18,19 +20,29 @@ export function shortened(text, most) {
   return letters.length > most ? `${letters.slice(0, most - 1).join("")}…` : text;
 }
 
-/**
- * Breaks what Rust's `Debug` wrote into lines, one for each field of the outermost struct.
- * @param {string} state
- */
-export function fields(state) {
-  const body = /^\w+ \{ (.*) \}$/s.exec(state)?.[1];
-  if (!body) return [state];
-  const lines = [""];
+/** Splits at the commas that are within no bracket or string. @param {string} list */
+function items(list) {
+  const found = [""];
   let depth = 0;
-  for (const [token] of body.matchAll(/"(?:\\.|[^"\\])*"|, |./gs)) {
+  for (const [token] of list.matchAll(/"(?:\\.|[^"\\])*"|, |./gs)) {
     depth += Number("{[(".includes(token)) - Number("}])".includes(token));
-    if (token === ", " && depth === 0) lines.push("");
-    else lines[lines.length - 1] += token;
+    if (token === ", " && depth === 0) found.push("");
+    else found[found.length - 1] += token;
   }
-  return lines;
+  return found;
+}
+
+/**
+ * Sets out a struct, as Rust's `Debug` wrote it, with a line for each field. A field that holds a
+ * long struct is set out in turn.
+ * @param {string} value @param {string} indent @returns {string[]}
+ */
+export function outline(value, indent = "") {
+  const body = /^\w+ \{ (.*) \}$/s.exec(value)?.[1];
+  if (!body) return [indent + value];
+  return items(body).flatMap((field) => {
+    const [, name, inner] = /^(\w+:) (\w+ \{ .* \})$/s.exec(field) ?? [];
+    const opens = inner && field.length > LONGEST_LINE && indent.length < LONGEST_LINE / 2;
+    return opens ? [indent + name, ...outline(inner, `${indent}  `)] : [indent + field];
+  });
 }

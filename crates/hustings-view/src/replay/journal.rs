@@ -109,7 +109,7 @@ impl Journal {
             }
             (Happening::Report(outcome), Some(step)) => {
                 let phrase = self.steps[step].standing.take(outcome, node, &self.network);
-                // An empty phrase would still take room.
+                // Even the shortest phrase takes room.
                 self.text_bytes += phrase.len() + size_of::<String>();
                 self.steps[step].outcomes.push(phrase);
             }

@@ -99,10 +99,10 @@ fn on_hypercube(node: usize) -> Point {
     let axis = |dimension: u32| match dimension {
         0 => [1.0, 0.0],
         1 => [0.0, 1.0],
-        2 => [0.48, -0.36],
+        2 => [0.42, -0.34],
         _ => {
-            let length = 2.1_f64.powi((dimension as i32 - 1) / 2);
-            if dimension % 2 == 1 { [length, 0.09 * length] } else { [0.11 * length, length] }
+            let length = 1.85 * 2.1_f64.powi((dimension as i32 - 3) / 2);
+            if dimension % 2 == 1 { [length, 0.18 * length] } else { [-0.13 * length, length] }
         }
     };
     let axes = (0..usize::BITS).filter(|bit| node >> bit & 1 == 1).map(axis);
@@ -124,7 +124,7 @@ fn halfway(network: &Network, family: &str, places: &[Point], link: Link) -> Poi
         _ if near.node() == far.node() => [x, y - 1.0],
         (_, Some(port)) => aside(length * if port < near.port() { -0.16 } else { 0.16 }),
         ("ring", _) if places.len() > 2 => [x / x.hypot(y), y / x.hypot(y)],
-        ("torus", _) if length > 1.0 => aside(0.45),
+        ("torus", _) if length > 1.0 => aside(0.25 + length / 40.0),
         _ => [x, y],
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use fjadra::{Link, ManyBody, Node, SimulationBuilder};
+use fjadra::{Collide, Link, ManyBody, Node, SimulationBuilder};
 use hustings_topology::Network;
 
 use super::Point;
@@ -12,9 +12,17 @@ const SPRING: f64 = 30.0;
 
 pub(super) fn places(network: &Network) -> Vec<Point> {
     let pins = pins(network);
-    if let Some(places) = pins.iter().copied().collect() {
-        return places;
-    }
+    let places = pins.iter().copied().collect::<Option<Vec<_>>>();
+    let places = places.unwrap_or_else(|| settle(network, &pins));
+    // Nodes that would hide each other are nudged apart.
+    let mut simulation = SimulationBuilder::default()
+        .build(places.into_iter().map(|[x, y]| Node::default().position(x, y)))
+        .add_force("room", Collide::new().radius(|_| SPRING / 4.0));
+    simulation.tick(60);
+    simulation.positions().collect()
+}
+
+fn settle(network: &Network, pins: &[Option<Point>]) -> Vec<Point> {
     let nodes = pins.iter().map(|pin| match *pin {
         Some([x, y]) => Node::default().fixed_position(x, y),
         None => Node::default(),
