@@ -2,6 +2,7 @@
 //! than many.
 
 mod catalogue;
+mod catalogue_page;
 mod collector;
 mod graphs;
 mod resources;
