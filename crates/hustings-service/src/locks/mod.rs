@@ -339,7 +339,7 @@ impl Locks {
                 self.post(port, Letter::Farewell, out);
             }
             (letter, ..) => {
-                tracing::warn!(peer = %sharer.name, ?letter, "a letter is out of place")
+                tracing::warn!(peer = %sharer.name, ?letter, "a letter is out of place");
             }
         }
     }

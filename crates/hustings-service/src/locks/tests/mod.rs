@@ -1,4 +1,4 @@
-//! The lock machines in a small world, driven by script and by seed.
+//! The lock machines in a small world, driven by script, by seed and by the checker.
 
 mod scenarios;
 mod seeded;

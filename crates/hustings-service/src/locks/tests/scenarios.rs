@@ -3,32 +3,14 @@
 use super::super::io::Letter;
 use super::super::{Blocker, Departures, LockEffect, LockMessage, Locks, Resource, Table};
 use super::world::Action::{self, *};
-use super::world::{Flaw, Set, User, World, name};
+use super::world::{A, B, C, Flaw, PRINTER, Set, User, World, crash, name};
 use crate::peer::{LinkId, Peer};
-
-const A: usize = 0;
-const B: usize = 1;
-const C: usize = 2;
-const PRINTER: Set = 1;
 
 impl World {
     fn linked(shares: &[Set]) -> Self {
         let mut world = Self::new(shares, None);
         world.settle();
         world
-    }
-
-    fn settle(&mut self) -> Vec<LockEffect> {
-        self.settle_but(|_| false)
-    }
-
-    /// Does all chores except those that are `held` back.
-    fn settle_but(&mut self, held: impl Fn(Action) -> bool) -> Vec<LockEffect> {
-        let mut effects = Vec::new();
-        while let Some(chore) = self.chores().into_iter().find(|&chore| !held(chore)) {
-            effects.extend(self.apply(chore));
-        }
-        effects
     }
 
     /// Does each action and all the chores that follow from it.
@@ -45,10 +27,6 @@ impl World {
     fn holds(&self, node: usize) -> bool {
         matches!(self.user(node), User::Holding(_))
     }
-}
-
-fn crash(node: usize) -> Action {
-    Crash { node, landed: false }
 }
 
 fn blocker(node: usize, linked: bool) -> Blocker {

@@ -2,7 +2,7 @@
 
 use hustings_core::{Purpose, Random};
 
-use super::world::{Action, Flaw, Set, User, World};
+use super::world::{Action, Flaw, Set, User, World, crash};
 
 struct Simulation {
     world: World,
@@ -56,7 +56,7 @@ impl Simulation {
             });
             actions.extend(self.world.chores());
             if !self.pick(actions)? {
-                let stuck = (0..self.shares.len()).find(|&n| self.world.user(n) != User::Idle);
+                let stuck = (0..self.shares.len()).find(|&node| self.world.is_busy(node));
                 return stuck.map_or(Ok(()), |node| Err(format!("node {node} is never served")));
             }
         }
@@ -85,10 +85,7 @@ impl Simulation {
         // One node leaves for good, and is not missed, even by a neighbour that restarts.
         self.apply(Action::Leave(0))?;
         self.calm(Some(0))?;
-        if self.world.run(0).is_some() {
-            return Err("a node could not leave".to_owned());
-        }
-        self.apply(Action::Crash { node: 1, landed: false })?;
+        self.apply(crash(1))?;
         self.calm(Some(0))?;
         self.serve_all(Some(0))
     }

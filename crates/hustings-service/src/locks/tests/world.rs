@@ -13,6 +13,11 @@ use crate::peer::{LinkId, Name, Peer};
 /// A set of resources, as bits.
 pub(super) type Set = u8;
 
+pub(super) const A: usize = 0;
+pub(super) const B: usize = 1;
+pub(super) const C: usize = 2;
+pub(super) const PRINTER: Set = 1;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Action {
     Lock(usize, Set),
@@ -102,6 +107,10 @@ pub(super) struct World {
     flaw: Option<Flaw>,
 }
 
+pub(super) fn crash(node: usize) -> Action {
+    Action::Crash { node, landed: false }
+}
+
 pub(super) fn name(node: usize) -> Name {
     char::from(b'a' + node as u8).to_string().into()
 }
@@ -136,6 +145,11 @@ impl World {
 
     pub(super) fn user(&self, node: usize) -> User {
         self.run(node).map_or(User::Idle, |run| run.user)
+    }
+
+    /// Whether the node has a session, or has yet to finish leaving.
+    pub(super) fn is_busy(&self, node: usize) -> bool {
+        self.run(node).is_some_and(|run| run.user != User::Idle || run.locks.life != Life::Running)
     }
 
     pub(super) fn blockers(&self, node: usize) -> Vec<Blocker> {
@@ -267,6 +281,19 @@ impl World {
             }
         }
         Vec::new()
+    }
+
+    pub(super) fn settle(&mut self) -> Vec<LockEffect> {
+        self.settle_but(|_| false)
+    }
+
+    /// Does all chores except those that are `held` back.
+    pub(super) fn settle_but(&mut self, held: impl Fn(Action) -> bool) -> Vec<LockEffect> {
+        let mut effects = Vec::new();
+        while let Some(chore) = self.chores().into_iter().find(|&chore| !held(chore)) {
+            effects.extend(self.apply(chore));
+        }
+        effects
     }
 
     /// What is wrong with this state, if anything.
