@@ -17,6 +17,7 @@ Try:
   hustings list
   hustings run ghs --topology grid:8x8
   hustings sweep chang-roberts --topology ring:64 --runs 1000
+  hustings check ghs --topology complete:3
 
 Exit status: 0 verified, 1 failed verification, 2 bad usage or input, 3 a check ran out of budget.";
 
@@ -42,6 +43,8 @@ enum Command {
     Sweep(commands::sweep::Args),
     /// Measure algorithms on networks of rising size, beside their bounds
     Compare(commands::compare::Args),
+    /// Try every interleaving on a small network
+    Check(commands::check::Args),
     /// Describe a topology, or export it
     Topology(commands::topology::Args),
     /// Print a script that completes this command in a shell
@@ -59,6 +62,7 @@ fn main() -> ExitCode {
         Command::Run(args) => args.execute(),
         Command::Sweep(args) => args.execute(),
         Command::Compare(args) => args.execute(),
+        Command::Check(args) => args.execute(),
         Command::Topology(args) => args.execute(),
         Command::Completions { shell } => completions(shell),
     };

@@ -7,7 +7,7 @@ use anyhow::Context;
 use clap::builder::{PossibleValue, TypedValueParser};
 use hustings::{
     AnyAlgorithm, Clock, Delay, Elect, Engine, Ids, Initiators, Links, Ports, Refusal, Run,
-    catalogue,
+    Schedule, catalogue,
 };
 
 use crate::source::FileOptions;
@@ -22,21 +22,22 @@ pub(crate) struct RunOptions {
     #[arg(long, short)]
     pub(crate) topology: Option<String>,
 
-    /// oriented, or shuffled: each node numbers its ports at random
-    #[arg(long, default_value_t)]
-    ports: Ports,
+    /// oriented, or shuffled: each node numbers its ports at random [default: oriented]
+    #[arg(long)]
+    ports: Option<Ports>,
 
     /// random, ascending, descending, bit-reversal, fibonacci, or a list in node order: 5,2,9
-    #[arg(long, default_value_t)]
-    ids: Ids,
+    /// [default: random]
+    #[arg(long)]
+    ids: Option<Ids>,
 
     /// none, fixed:1ms, uniform:1ms..10ms, exp:5ms or pareto:1ms [default: uniform:1ms..10ms]
     #[arg(long, value_name = "LAW")]
     delay: Option<Delay>,
 
-    /// fifo or reorder
-    #[arg(long, value_name = "KIND", default_value_t)]
-    links: Links,
+    /// fifo or reorder [default: fifo]
+    #[arg(long, value_name = "KIND")]
+    links: Option<Links>,
 
     /// Crash a node, as in 5@20ms; may be repeated
     #[arg(long, value_name = "ID@TIME", value_parser = crash)]
@@ -50,9 +51,9 @@ pub(crate) struct RunOptions {
     #[arg(long, value_name = "KEY=VALUE", value_parser = setting, help_heading = "The run")]
     set: Vec<(String, String)>,
 
-    /// highest or lowest
-    #[arg(long, value_name = "ORDER", default_value_t, help_heading = "The run")]
-    elect: Elect,
+    /// highest or lowest [default: highest]
+    #[arg(long, value_name = "ORDER", help_heading = "The run")]
+    elect: Option<Elect>,
 
     /// all, a count to choose at random, or a list: ids:5,9
     #[arg(long, value_name = "WHO", default_value_t, help_heading = "The run")]
@@ -81,7 +82,7 @@ pub(crate) struct RunOptions {
 
     /// Give up after so many messages and timeouts [default: far above the bound]
     #[arg(long, value_name = "N", help_heading = "The run")]
-    budget: Option<u64>,
+    pub(crate) budget: Option<u64>,
 
     /// Run although the algorithm's needs are not met, to watch it fail
     #[arg(long, help_heading = "The run")]
@@ -126,19 +127,35 @@ impl RunOptions {
 
     /// A run with all these options but `--topology` and `--set`.
     pub(crate) fn without_topology(&self, algorithm: AnyAlgorithm) -> anyhow::Result<Run> {
+        self.amend(Run::new(algorithm))
+    }
+
+    /// The run that follows `schedule`, as it was recorded but for the options that are given.
+    pub(crate) fn replay(
+        &self,
+        algorithm: AnyAlgorithm,
+        schedule: &Schedule,
+    ) -> anyhow::Result<Run> {
+        let run = self.amend(Run::new(algorithm).schedule(schedule)?)?;
+        let run = self.set.iter().try_fold(run, |run, (key, value)| run.set(key, value))?;
+        let source = self.topology.as_deref().unwrap_or(schedule.topology());
+        Ok(run.topology(self.file.load(source)?))
+    }
+
+    fn amend(&self, run: Run) -> anyhow::Result<Run> {
         anyhow::ensure!(
             (self.engine, self.clock) != (Some(Engine::Inline), Clock::Real),
             "the inline engine has only the virtual clock; run the real one with `--engine tasks`"
         );
-        let mut run = Run::new(algorithm)
-            .ports(self.ports)
-            .ids(self.ids.clone())
-            .elect(self.elect)
+        let mut run = run
             .initiators(self.initiators.clone())
             .stagger(self.stagger)
-            .links(self.links)
             .clock(self.clock)
             .loss(self.loss);
+        run = self.ports.into_iter().fold(run, Run::ports);
+        run = self.ids.clone().into_iter().fold(run, Run::ids);
+        run = self.elect.into_iter().fold(run, Run::elect);
+        run = self.links.into_iter().fold(run, Run::links);
         run = self.delay.into_iter().fold(run, Run::delay);
         run = self.seed.into_iter().fold(run, Run::seed);
         run = self.budget.into_iter().fold(run, Run::budget);

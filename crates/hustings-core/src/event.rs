@@ -41,6 +41,8 @@ pub enum Happening {
     Lose(Packet),
     /// Its timer ran out.
     Timeout,
+    /// It drew this value. Only a run that follows a schedule tells of draws.
+    Draw(u64),
     /// Its machine is in this state, as `Debug` shows it.
     State(String),
 }
@@ -101,6 +103,13 @@ pub enum Ending {
     Quiescent,
     /// The nodes were still busy after this many messages and timeouts.
     OutOfBudget(u64),
+    /// The script ended while there was more to happen.
+    Interrupted,
+    /// The script came back to an earlier state by a fair cycle, and so can go on for ever.
+    Repeats {
+        /// When it was first in that state.
+        since: Ticks,
+    },
     /// A handler panicked.
     Panicked {
         /// The index of its node.

@@ -152,6 +152,12 @@ impl Collector {
                 let id = self.network.ids()[*node];
                 violations.insert(0, format!("node {id} panicked: {message}"));
             }
+            Ending::Interrupted if violations.is_empty() => {
+                unfinished = Verdict::OutOfBudget;
+                stalls.push("still busy at the end of the schedule".to_owned());
+            }
+            Ending::Interrupted => {}
+            Ending::Repeats { since } => violations.push(self.endless(*since)),
             Ending::OutOfBudget(budget) => {
                 unfinished = Verdict::OutOfBudget;
                 stalls
@@ -165,6 +171,17 @@ impl Collector {
         };
         violations.append(&mut stalls);
         (verdict, violations, checks)
+    }
+
+    /// What is wrong with a run that repeats for ever what it has done `since` then.
+    fn endless(&self, since: Ticks) -> String {
+        let waited = |node| self.meals.as_ref().is_some_and(|meals| meals.waits_since(node, since));
+        match self.scene().survivors().find(|node| waited(node.0)) {
+            Some((_, id, _)) => {
+                format!("node {id} starves: it stays hungry all round a fair cycle")
+            }
+            None => "the run never ends: it goes round a fair cycle".to_owned(),
+        }
     }
 
     fn scene(&self) -> Scene<'_> {

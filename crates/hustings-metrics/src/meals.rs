@@ -76,6 +76,10 @@ impl Meals {
         self.clash.clone().flatten().into_iter().chain(overtaken)
     }
 
+    pub(crate) fn waits_since(&self, node: usize, time: Ticks) -> bool {
+        self.hungry_since[node].is_some_and(|since| since <= time)
+    }
+
     pub(crate) fn served(&self) -> u64 {
         self.served
     }

@@ -9,11 +9,13 @@
 //! | [`simulate`] | virtual | a tokio task and an mpsc inbox each |
 //! | [`simulate_inline`] | virtual | one loop; the same trace as `simulate` |
 //! | [`run_live`] | real | a task and an inbox each, on any number of threads |
+//! | [`follow`] | a step at a time | one loop, in the order of a script |
 
 mod crew;
 mod delay;
 mod live;
 mod plan;
+mod scripted;
 mod simulated;
 mod step;
 mod transit;
@@ -22,4 +24,5 @@ mod witness;
 pub use delay::Delay;
 pub use live::run_live;
 pub use plan::{Links, Plan, Record};
+pub use scripted::{Misfit, follow};
 pub use simulated::{simulate, simulate_inline};

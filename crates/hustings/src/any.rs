@@ -12,6 +12,7 @@ use hustings_runtime::{Plan, Record, run_live, simulate, simulate_inline};
 use hustings_topology::Network;
 
 use crate::Clock;
+use crate::boxed::AnyMachine;
 
 /// Any [`Algorithm`], as the [`catalogue`](crate::catalogue) holds them. It is cheap to clone.
 ///
@@ -72,9 +73,9 @@ impl fmt::Debug for AnyAlgorithm {
 }
 
 pub(crate) struct Knows {
-    ids: bool,
+    pub(crate) ids: bool,
     size: bool,
-    weights: bool,
+    pub(crate) weights: bool,
 }
 
 /// All that is done with an algorithm's types.
@@ -86,6 +87,7 @@ pub(crate) trait Erased: Send + Sync {
     fn admit(&self, instance: &Instance<'_>) -> Result<(), Refusal>;
     fn run_inline(&self, plan: Plan) -> Record;
     fn run_tasks(&self, plan: Plan, clock: Clock) -> BoxFuture<'static, Option<Record>>;
+    fn boxed(&self, network: &Network) -> Result<Vec<AnyMachine>, Ending>;
 }
 
 impl<A: Algorithm> Erased for A {
@@ -124,6 +126,10 @@ impl<A: Algorithm> Erased for A {
             (Ok(machines), Clock::Real) => run_live(plan, machines).boxed(),
             (Err(ending), _) => ready(Some(ending.into())).boxed(),
         }
+    }
+
+    fn boxed(&self, network: &Network) -> Result<Vec<AnyMachine>, Ending> {
+        Ok(machines(self, network)?.into_iter().map(AnyMachine::new).collect())
     }
 }
 

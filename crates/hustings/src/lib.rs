@@ -20,16 +20,21 @@
 //! |---|---|
 //! | choose an algorithm, by type or by name | [`algorithms`], [`catalogue`] |
 //! | run it once, or on many seeds | [`Run`], [`Sweep`] |
+//! | try every interleaving on a small network | `check`, a default feature |
 //! | run it on a network from a file | [`Topology::read`] |
 //! | write your own | [`protocol`] |
 //! | elect a leader or share devices in your own program | `service`, a default feature |
 
 mod any;
+mod boxed;
 pub mod catalogue;
+#[cfg(feature = "check")]
+pub mod check;
 mod error;
 mod html;
 mod replay;
 mod run;
+mod schedule;
 mod starts;
 mod sweep;
 mod trace;
@@ -48,6 +53,7 @@ pub use hustings_topology::{Format, Ids, Ports, ReadError, ReadOptions, Topology
 pub use self::any::AnyAlgorithm;
 pub use self::error::Error;
 pub use self::run::{Clock, Elect, Engine, Run};
+pub use self::schedule::Schedule;
 pub use self::starts::Initiators;
 pub use self::sweep::Sweep;
 pub use self::trial::Trial;

@@ -1,9 +1,11 @@
 //! The settings of a run.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
+use hustings_core::Script;
 
 use crate::{AnyAlgorithm, Delay, Error, Ids, Initiators, Links, Ports, Refusal, Report};
 use crate::{Sweep, Topology, Trial};
@@ -42,6 +44,7 @@ pub struct Run {
     pub(crate) loss: f64,
     pub(crate) budget: Option<u64>,
     pub(crate) checked: bool,
+    pub(crate) script: Option<Arc<Script>>,
 }
 
 impl Run {
@@ -64,7 +67,13 @@ impl Run {
             loss: 0.0,
             budget: None,
             checked: true,
+            script: None,
         }
+    }
+
+    /// Sets one of the algorithm's parameters from text.
+    pub fn set(self, key: &str, value: &str) -> Result<Self, Refusal> {
+        Ok(Self { algorithm: self.algorithm.set(key, value)?, ..self })
     }
 
     /// Runs on this topology.

@@ -3,16 +3,17 @@
 use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
 
-use hustings_core::{Detail, Event, Happening, Observer, Outcome, Packet, Spec, Ticks, Timing};
+use hustings_core::{Detail, Event, Happening, Observer, Outcome, Packet, Ticks, Timing};
 use hustings_metrics::NodeName;
 use hustings_runtime::Plan;
 use hustings_topology::Network;
 use serde::Serialize;
 
+use crate::schedule::{Header, Settings};
 use crate::trial::Spectator;
-use crate::{Report, Verdict};
+use crate::{Report, Run, Verdict};
 
-const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 1;
 
 pub(crate) struct Trace<W: Write> {
     out: BufWriter<W>,
@@ -25,7 +26,7 @@ pub(crate) struct Trace<W: Write> {
 #[derive(Serialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
 enum Frame<'a> {
-    Header { version: u32, algorithm: &'a str, topology: String, seed: u64, unit: &'a str },
+    Header(&'a Header),
     End { verdict: Verdict, violations: &'a [String] },
 }
 
@@ -53,6 +54,7 @@ enum What<'a> {
     Send(Hop<'a>),
     Deliver(Hop<'a>),
     Lose(Hop<'a>),
+    Draw { value: u64 },
     Decide { leader: Option<u64> },
     Parent { peer: Option<u64> },
     Name { name: NodeName },
@@ -73,17 +75,20 @@ struct Hop<'a> {
 }
 
 impl<W: Write> Trace<W> {
-    pub(crate) fn new(out: W, spec: &Spec, plan: &Plan) -> Self {
+    pub(crate) fn new(out: W, run: &Run, plan: &Plan) -> Self {
+        let spec = run.algorithm.spec();
         let synchronous = spec.timing == Timing::Synchronous;
         let network = Arc::clone(&plan.network);
         let mut trace = Self { out: BufWriter::new(out), network, synchronous, written: Ok(()) };
-        trace.write(&Frame::Header {
+        trace.write(&Frame::Header(&Header {
             version: VERSION,
-            algorithm: spec.name,
+            algorithm: spec.name.to_owned(),
             topology: plan.network.topology().to_string(),
             seed: plan.seed,
-            unit: if synchronous { "tick" } else { "ms" },
-        });
+            unit: if synchronous { "tick" } else { "ms" }.to_owned(),
+            settings: Settings::of(run),
+            cycle_from: run.script.as_ref().and_then(|script| Some(script.cycle_from? + 1)),
+        }));
         trace
     }
 
@@ -107,6 +112,7 @@ impl<W: Write> Trace<W> {
             Happening::Start => What::Start,
             Happening::Crash => What::Crash,
             Happening::Timeout => What::Timeout,
+            Happening::Draw(value) => What::Draw { value: *value },
             Happening::Send(packet) => What::Send(hop(packet)),
             Happening::Deliver(packet) => What::Deliver(hop(packet)),
             Happening::Lose(packet) => What::Lose(hop(packet)),

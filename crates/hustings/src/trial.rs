@@ -19,6 +19,7 @@ use tokio::runtime::Handle;
 pub(crate) use self::audience::Spectator;
 use self::audience::{Audience, Listener, Progress};
 use crate::html::Html;
+use crate::schedule::follow;
 use crate::trace::Trace;
 use crate::{AnyAlgorithm, Clock, Error, Refusal, Report, Run};
 
@@ -30,7 +31,7 @@ use crate::{AnyAlgorithm, Clock, Error, Refusal, Report, Run};
 pub struct Trial {
     pub(crate) algorithm: AnyAlgorithm,
     pub(crate) plan: Plan,
-    clock: Clock,
+    run: Run,
     audience: Arc<Mutex<Audience>>,
 }
 
@@ -54,12 +55,18 @@ impl Trial {
             budget: admitted.budget,
             observer: audience.clone(),
         };
-        Ok(Self { algorithm: run.algorithm.clone(), plan, clock: run.clock, audience })
+        if let Some(script) = &run.script {
+            // A rehearsal that nobody watches, so that a misfit is refused before any output.
+            let unwatched =
+                Plan { observer: Arc::new(Mutex::new(Progress(|_| {}))), ..plan.clone() };
+            follow(run, &unwatched, script)?;
+        }
+        Ok(Self { algorithm: run.algorithm.clone(), plan, run: run.clone(), audience })
     }
 
     /// Writes every event to `out` as JSON Lines, buffered, as the run goes.
     pub fn trace(self, out: impl Write + Send + 'static) -> Self {
-        let trace = Trace::new(out, &self.algorithm.spec(), &self.plan);
+        let trace = Trace::new(out, &self.run, &self.plan);
         self.seat(trace)
     }
 
@@ -91,12 +98,15 @@ impl Trial {
 
     /// Runs in one loop on this thread, by the virtual clock.
     pub fn inline(self) -> Result<Report, Error> {
-        if self.clock == Clock::Real {
+        if self.run.clock == Clock::Real {
             let cause = "the inline engine has only the virtual clock";
             return Err(Refusal::new(cause, "run the real clock with `--engine tasks`").into());
         }
         let began = Instant::now();
-        let record = self.algorithm.0.run_inline(self.plan.clone());
+        let record = match &self.run.script {
+            Some(script) => follow(&self.run, &self.plan, script)?,
+            None => self.algorithm.0.run_inline(self.plan.clone()),
+        };
         self.conclude(record, began)
     }
 
@@ -117,9 +127,12 @@ impl IntoFuture for Trial {
 
     fn into_future(self) -> Self::IntoFuture {
         async move {
+            if self.run.script.is_some() {
+                return self.inline();
+            }
             Handle::try_current().map_err(|_| Error::Runtime)?;
             let began = Instant::now();
-            let record = self.algorithm.0.run_tasks(self.plan.clone(), self.clock).await;
+            let record = self.algorithm.0.run_tasks(self.plan.clone(), self.run.clock).await;
             self.conclude(record.ok_or(Error::Runtime)?, began)
         }
         .boxed()

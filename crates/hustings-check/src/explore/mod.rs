@@ -10,8 +10,9 @@ use std::iter;
 
 use cycles::{Edge, Graph, NOWHERE};
 pub use findings::{Counterexample, Exploration, Flaw, Limit, Limits, Verdict};
-use model::OPTIONAL;
 pub use model::{Model, Successors};
+use model::{OPTIONAL, Offer};
+pub(crate) use seen::Bytes;
 use seen::Seen;
 
 /// States are numbered in 32 bits.
@@ -103,22 +104,25 @@ impl<M: Model> Search<M> {
         if waiting != 0 {
             self.graph.open(number, waiting);
         }
-        self.model_bytes = model.memory();
         let mut at_rest = true;
-        let mut sink = |task, step: Option<(M::Action, &M::State)>| {
+        let mut sink = |offer: Offer<'_, M::Action, M::State>| {
+            let (task, to) = match offer {
+                Offer::Step(task, _, next) => (task, self.reach(next, number)),
+                Offer::Later(task) => (task, NOWHERE),
+                Offer::Holds(bytes) => {
+                    self.model_bytes = bytes;
+                    return self.has_room();
+                }
+            };
             at_rest &= task == OPTIONAL;
-            self.result.steps += u64::from(step.is_some());
-            let to = step.map_or(NOWHERE, |(_, next)| self.reach(next, number));
+            self.result.steps += u64::from(to != NOWHERE);
             if waiting != 0 {
                 self.graph.push(Edge { task, to });
             }
             self.reached.is_none()
         };
         model.successors(state, &mut Successors::new(&mut sink));
-        if self.memory() > self.limits.memory {
-            self.reached.get_or_insert(Limit::Memory);
-        }
-        if self.reached.is_some() {
+        if !self.has_room() {
             self.graph.abandon(number);
         } else if at_rest {
             self.result.at_rest += 1;
@@ -136,9 +140,7 @@ impl<M: Model> Search<M> {
         }
         if self.parents.len() as u64 >= self.limits.states {
             self.reached = Some(Limit::States);
-        } else if self.memory() > self.limits.memory {
-            self.reached = Some(Limit::Memory);
-        } else {
+        } else if self.has_room() {
             let number = self.parents.len() as u32;
             // An allocator adds a header, and rounds up.
             let bytes = bytes + 16;
@@ -151,10 +153,14 @@ impl<M: Model> Search<M> {
         NOWHERE
     }
 
-    fn memory(&self) -> usize {
+    /// Whether no limit has been reached.
+    fn has_room(&mut self) -> bool {
         let queue = self.queue.capacity() * size_of::<(M::State, usize)>() + self.queued_bytes;
         let tables = self.seen.memory() + size_of_val(&*self.parents) + self.graph.memory();
-        queue + tables + self.model_bytes
+        if self.model_bytes.saturating_add(queue + tables) > self.limits.memory {
+            self.reached.get_or_insert(Limit::Memory);
+        }
+        self.reached.is_none()
     }
 
     /// Takes the model again along the way to state `end` and round `cycle`, to learn the actions.
@@ -176,10 +182,13 @@ impl<M: Model> Search<M> {
     /// Moves `state` on to the one numbered `to`, by a step of the task `by` if one is given.
     fn take(&mut self, model: &mut M, state: &mut M::State, to: u32, by: Option<u32>) -> M::Action {
         let mut found = None;
-        let mut sink = |task, step: Option<(M::Action, &M::State)>| {
-            let step = step.filter(|_| by.is_none_or(|by| by == task));
-            let step = step.filter(|(_, next)| self.seen.number(next) == Some(to));
-            found = step.map(|(action, next)| (action, next.clone()));
+        let mut sink = |offer: Offer<'_, M::Action, M::State>| {
+            if let Offer::Step(task, action, next) = offer
+                && by.is_none_or(|by| by == task)
+                && self.seen.number(next) == Some(to)
+            {
+                found = Some((action, next.clone()));
+            }
             found.is_none()
         };
         model.successors(state, &mut Successors::new(&mut sink));

@@ -75,18 +75,20 @@ pub trait Model {
         let _ = state;
         true
     }
-
-    /// The bytes that the model's own caches hold, which count against the memory limit.
-    fn memory(&self) -> usize {
-        0
-    }
 }
 
 /// The task of a step that need never be taken.
 pub(super) const OPTIONAL: u32 = u32::MAX;
 
-/// Takes a task and, unless it is put off, its step. Answers whether it wants more.
-type Sink<'a, A, S> = dyn FnMut(u32, Option<(A, &S)>) -> bool + 'a;
+/// What a model tells [`Successors`].
+pub(super) enum Offer<'s, A, S> {
+    Step(u32, A, &'s S),
+    Later(u32),
+    Holds(usize),
+}
+
+/// Takes an offer, and answers whether it wants more.
+type Sink<'a, A, S> = dyn FnMut(Offer<'_, A, S>) -> bool + 'a;
 
 /// Takes the steps that are possible in one state.
 ///
@@ -105,7 +107,7 @@ impl<'a, M: Model + ?Sized> Successors<'a, M> {
 
     /// `action` leads to `state`, and does `task`, which is therefore due.
     pub fn must(&mut self, task: u32, action: M::Action, state: &M::State) {
-        self.wanted = self.wanted && (self.sink)(task, Some((action, state)));
+        self.offer(Offer::Step(task, action, state));
     }
 
     /// `action` leads to `state`, but need never happen: a crash, say, or a loss.
@@ -115,12 +117,21 @@ impl<'a, M: Model + ?Sized> Successors<'a, M> {
 
     /// `task` is due although it has no step here, like a running timer that must let messages pass.
     pub fn later(&mut self, task: u32) {
-        self.wanted = self.wanted && (self.sink)(task, None);
+        self.offer(Offer::Later(task));
+    }
+
+    /// The model's own caches now hold so many bytes, which count against the memory limit.
+    pub fn holds(&mut self, bytes: usize) {
+        self.offer(Offer::Holds(bytes));
     }
 
     /// Whether further steps are of any use. A model with very many can stop when they are not.
     pub fn wanted(&self) -> bool {
         self.wanted
+    }
+
+    fn offer(&mut self, offer: Offer<'_, M::Action, M::State>) {
+        self.wanted = self.wanted && (self.sink)(offer);
     }
 }
 

@@ -1,5 +1,6 @@
 //! One module for each subcommand.
 
+pub(crate) mod check;
 pub(crate) mod compare;
 pub(crate) mod list;
 pub(crate) mod run;

@@ -1,12 +1,14 @@
 //! `hustings run`
 
+use std::fs::File;
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use anyhow::Context;
 use hustings::protocol::{Promise, Quantity, Winner};
-use hustings::{AnyAlgorithm, Clock, Engine, Report, Trial};
+use hustings::{AnyAlgorithm, Clock, Engine, Report, Schedule, Trial};
 use tokio::runtime::{Builder, Runtime};
 
 use crate::options::{AlgorithmParser, RunOptions};
@@ -30,22 +32,30 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
 
+    /// Take the steps of this trace, and the settings that it was recorded with
+    #[arg(long, value_name = "FILE")]
+    schedule: Option<PathBuf>,
+
     #[command(flatten)]
     options: RunOptions,
 }
 
 impl Args {
     pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
-        let run = self.options.run(self.algorithm.clone())?;
+        let schedule = self.schedule.as_deref().map(read_schedule).transpose()?;
+        let run = match &schedule {
+            Some(schedule) => self.options.replay(self.algorithm.clone(), schedule)?,
+            None => self.options.run(self.algorithm.clone())?,
+        };
         let mut trial = run.prepare()?;
-        let source = self.options.topology.as_deref();
+        let source = self.options.topology.as_deref().or(schedule.as_ref().map(Schedule::topology));
         let [trace, html] = OutputFile::open_all([&self.trace, &self.html], source)?;
         trial = trace.into_iter().fold(trial, Trial::trace);
         trial = html.into_iter().fold(trial, Trial::html);
         let report = self.drive(trial)?;
         output::present(&report, self.json, |report, out| {
             describe(report, &self.algorithm, out)?;
-            if !report.is_ok() {
+            if !report.is_ok() && schedule.is_none() {
                 writeln!(out, "replay: {}{}", run.command_line(), self.options.file.flags())?;
             }
             Ok(())
@@ -73,6 +83,11 @@ impl Args {
             threads => Builder::new_multi_thread().worker_threads(threads).enable_time().build(),
         }
     }
+}
+
+fn read_schedule(path: &Path) -> anyhow::Result<Schedule> {
+    let read = || Schedule::read(File::open(path)?);
+    read().with_context(|| format!("cannot replay {}", path.display()))
 }
 
 fn describe(report: &Report, algorithm: &AnyAlgorithm, out: &mut Out) -> io::Result<()> {

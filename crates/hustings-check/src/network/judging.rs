@@ -1,0 +1,95 @@
+//! Putting the collector's questions to a state.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use hashbrown::HashSet;
+use hustings_core::{
+    Ending, Event, Happening, Observer, Promise, Protocol, Spec, Tally, Ticks, Traffic,
+};
+use hustings_metrics::{Collector, Conclusion, Judge, Standing};
+
+use super::Scenario;
+use super::steps::Steps;
+
+pub(super) struct Bench<'a> {
+    scenario: &'a Scenario<'a>,
+    judge: Judge<'a>,
+    /// The standings that are known to be in order midway. Very many states share each.
+    cleared: HashSet<Box<[u32]>>,
+    asked: Vec<u32>,
+}
+
+impl<'a> Bench<'a> {
+    pub(super) fn new(scenario: &'a Scenario<'a>) -> Self {
+        let judge = Judge::new(scenario.network, &scenario.spec.promises);
+        Self { scenario, judge, cleared: HashSet::new(), asked: Vec::new() }
+    }
+
+    pub(super) fn memory(&self) -> usize {
+        self.cleared.allocation_size() + self.cleared.len() * (size_of_val(&*self.asked) + 24)
+    }
+
+    /// Whether nothing is wrong yet with nodes whose standings have these numbers.
+    #[inline]
+    pub(super) fn clears<P: Protocol>(
+        &mut self,
+        steps: &Steps<'_, P>,
+        standings: impl Iterator<Item = u32>,
+    ) -> bool {
+        self.asked.clear();
+        self.asked.extend(standings);
+        if self.cleared.contains(&*self.asked) {
+            return true;
+        }
+        let standings: Vec<_> = self.asked.iter().map(|&at| steps.standings[at].clone()).collect();
+        self.judge.midway(&standings).violations.is_empty()
+            && self.cleared.insert(self.asked.as_slice().into())
+    }
+
+    /// Whether a run may end with the nodes in these states.
+    pub(super) fn may_end<P: Protocol>(&self, steps: &Steps<'_, P>, locals: &[u32]) -> bool {
+        let standing = |&local: &u32| steps.standings[steps.locals[local].standing].clone();
+        let standings: Vec<Standing> = locals.iter().map(standing).collect();
+        let findings = self.judge.at_rest(&standings);
+        findings.violations.is_empty() && findings.stalls.is_empty()
+    }
+
+    /// Whether a run that ends with these ledgers kept to its bounds. A collector is told what they
+    /// hold, and no delays, so it passes over the bounds on time.
+    pub(super) fn affords<P: Protocol>(&self, steps: &Steps<'_, P>, locals: &[u32]) -> bool {
+        let Scenario { network, bounds, .. } = *self.scenario;
+        let mut spec = Spec::new(self.scenario.spec.name);
+        let on_links = Some(Promise::EveryLinkUsed).filter(|&each| self.scenario.promises(each));
+        spec.promises.extend(on_links);
+        let mut collector = Collector::new(spec, Arc::clone(network));
+        let mut tally = Tally {
+            used_ports: vec![false; 2 * network.edges()],
+            by_node: vec![Traffic::default(); network.nodes()],
+            ..Tally::default()
+        };
+        for local in locals.iter().map(|&local| &steps.locals[local]) {
+            let Some(ledger) = &local.ledger else { continue };
+            let own = [(local.started, Happening::Start), (local.crashed, Happening::Crash)];
+            let own = own.into_iter().filter_map(|(happened, what)| happened.then_some(what));
+            for what in own.chain(ledger.figures.iter().cloned().map(Happening::Report)) {
+                collector.observe(&Event::new(Ticks(0), local.node, what));
+            }
+            for (kind, &count) in &ledger.sent {
+                tally.by_kind.add(kind, count);
+            }
+            for port in &ledger.used {
+                tally.used_ports[network.slots(local.node).start + port.index()] = true;
+            }
+        }
+        let end = Conclusion {
+            seed: 0,
+            ending: Ending::Quiescent,
+            tally,
+            virtual_time: None,
+            wall_time: Duration::ZERO,
+            trace_hash: None,
+        };
+        bounds.is_none_or(|bounds| collector.report(end, bounds).is_ok())
+    }
+}

@@ -1,0 +1,137 @@
+//! A network of [`Protocol`] machines, as a [`Model`](crate::Model).
+
+mod judging;
+mod overtaking;
+mod steps;
+mod system;
+
+use std::fmt;
+use std::sync::Arc;
+
+use hustings_core::{Bound, Facts, Promise, Protocol, Script, Spec};
+use hustings_topology::Network;
+
+use self::system::System;
+use crate::{Limit, Limits, Verdict, explore};
+
+/// Starvation is looked for at so many nodes, the first in the network's order.
+pub const WATCHED_FOR_HUNGER: usize = u64::BITS as usize;
+
+type Bounds<'a> = dyn Fn(&Facts) -> Vec<Bound> + 'a;
+
+/// A network, and what may happen on it.
+pub struct Scenario<'a> {
+    /// The nodes and links.
+    pub network: &'a Arc<Network>,
+    /// What the algorithm assumes and promises.
+    pub spec: &'a Spec,
+    /// The algorithm's bounds, if each run that comes to rest is to be held to them.
+    pub bounds: Option<&'a Bounds<'a>>,
+    /// Who starts.
+    pub starts: Starts,
+    /// Whether messages may overtake on a link.
+    pub reorder: bool,
+    /// Whether any message may be lost.
+    pub lossy: bool,
+    /// The nodes that crash before anything else happens.
+    pub down: Vec<usize>,
+    /// The nodes that may crash at any moment.
+    pub mortal: Vec<usize>,
+    /// A run is followed until a node begins a later round than this.
+    pub rounds: u32,
+    /// A draw gives at most so many of its values: the highest, and the lowest others.
+    pub draws: u64,
+    /// Where each search gives up.
+    pub limits: Limits,
+    /// Hears now and then how many states have been searched.
+    pub progress: &'a dyn Fn(u64),
+}
+
+impl fmt::Debug for Scenario<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scenario").field("algorithm", &self.spec.name).finish_non_exhaustive()
+    }
+}
+
+/// Which nodes may start by themselves. Each does so at any moment at which it can.
+#[derive(Clone, Debug)]
+pub struct Starts {
+    /// The nodes, by index.
+    pub candidates: Vec<usize>,
+    /// So many start, unless messages make relays of them first.
+    pub least: usize,
+    /// No more than so many do.
+    pub most: usize,
+    /// Whether all else waits until the `least` have started.
+    pub together: bool,
+}
+
+/// What a [`survey`] found.
+#[derive(Clone, Debug, Default)]
+pub struct Survey {
+    /// A run that goes wrong.
+    pub counterexample: Option<Script>,
+    /// The limit that ended a search early.
+    pub limit: Option<Limit>,
+    /// How many states the network has.
+    pub states: u64,
+    /// How many steps lead between them.
+    pub steps: u64,
+    /// How many steps from the beginning the search got.
+    pub depth: u32,
+    /// How many states lie just beyond the last round, and were not followed.
+    pub cut: u64,
+    /// The most values that any draw was from.
+    pub widest_draw: u64,
+    /// Whether any node set its timer.
+    pub timers: bool,
+    /// How many states there are with each node's messages counted in, if that search was made.
+    pub tallied_states: Option<u64>,
+}
+
+/// Searches every run of `machines` that `scenario` allows.
+///
+/// The first search counts no messages, so that a run that goes round in a circle is seen to. If it
+/// finds nothing, a second makes the counts part of the state, and holds them to the bounds.
+pub fn survey<P: Protocol>(scenario: &Scenario<'_>, machines: &[P]) -> Survey {
+    let search = |tallied| {
+        let mut system = System::new(scenario, machines, tallied);
+        let found = explore(&mut system, scenario.limits);
+        let (counterexample, limit) = match found.verdict {
+            Verdict::Ok => (None, None),
+            Verdict::Violated(run) => (Some(system.script(&run.steps, &run.cycle)), None),
+            Verdict::Incomplete(limit) => (None, Some(limit)),
+        };
+        let survey = Survey {
+            counterexample,
+            limit,
+            states: found.states,
+            steps: found.steps,
+            depth: found.depth,
+            cut: found.cut,
+            widest_draw: system.steps.widest_draw,
+            timers: system.steps.timers,
+            tallied_states: None,
+        };
+        (survey, found.at_rest > 0)
+    };
+    let (first, rests) = search(false);
+    if !(rests && scenario.has_costs()) || first.counterexample.is_some() || first.limit.is_some() {
+        return first;
+    }
+    let (Survey { counterexample, limit, states, .. }, _) = search(true);
+    Survey { counterexample, limit, tallied_states: Some(states), ..first }
+}
+
+impl Scenario<'_> {
+    fn promises(&self, promise: Promise) -> bool {
+        self.spec.promises.contains(&promise)
+    }
+
+    /// Whether anything is claimed of a run's messages.
+    fn has_costs(&self) -> bool {
+        let facts = Facts::new(self.network.nodes() as u64, self.network.edges() as u64, 1);
+        let claims = |bounds: &Bounds<'_>| !bounds(&facts).is_empty();
+        self.bounds.is_some_and(|bounds| claims(bounds) || self.promises(Promise::EveryLinkUsed))
+    }
+}

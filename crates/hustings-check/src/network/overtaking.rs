@@ -1,0 +1,57 @@
+//! [`Promise::OvertakenOnce`](hustings_core::Promise::OvertakenOnce) as part of a state: a word for
+//! each port of each node, which counts the meals at its far end while the node waits.
+
+use hustings_topology::Network;
+
+use super::steps::Mark;
+
+/// The kind of message from which the promise counts.
+pub(super) const REQUEST: &str = "request";
+
+const NOT_COUNTING: u32 = 0;
+const NO_MEAL: u32 = 1;
+const TWO_MEALS: u32 = 3;
+
+/// The counts, by slot.
+pub(super) struct Overtaking<'a> {
+    pub(super) network: &'a Network,
+    pub(super) counts: &'a mut [u32],
+}
+
+impl Overtaking<'_> {
+    /// The request that a hungry node sent from `slot` has arrived.
+    pub(super) fn heard(&mut self, slot: usize) {
+        self.counts[slot] = self.counts[slot].max(NO_MEAL);
+    }
+
+    pub(super) fn stop_waiting(&mut self, node: usize) {
+        self.counts[self.network.slots(node)].fill(NOT_COUNTING);
+    }
+
+    /// Takes the marks of one step of `node`, and says whether the promise still holds.
+    pub(super) fn follow(&mut self, node: usize, marks: &[Mark]) -> bool {
+        let slots = self.network.slots(node);
+        let (mut asking, mut holds) = (false, true);
+        for mark in marks {
+            match mark {
+                Mark::Hungry => {
+                    asking = true;
+                    self.counts[slots.clone()].fill(NO_MEAL);
+                }
+                Mark::Request(port) if asking => {
+                    self.counts[slots.start + port.index()] = NOT_COUNTING;
+                }
+                Mark::Request(_) => {}
+                Mark::Meal(_) => {
+                    self.stop_waiting(node);
+                    for far in self.network.far_ends(node) {
+                        let slot = self.network.slots(far.node()).start + far.port().index();
+                        self.counts[slot] += u32::from(self.counts[slot] != NOT_COUNTING);
+                        holds &= self.counts[slot] < TWO_MEALS;
+                    }
+                }
+            }
+        }
+        holds
+    }
+}

@@ -1,0 +1,147 @@
+//! `hustings check`
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use hustings::check::{Check, Counterexample, Findings, Verdict};
+use hustings::{AnyAlgorithm, Trial};
+
+use crate::options::{AlgorithmParser, RunOptions};
+use crate::output::{self, Out, OutputFile};
+
+/// Options that a check shares with a run, but for which it has no use.
+const TIMES: [&str; 4] = ["delay", "clock", "engine", "threads"];
+
+#[derive(clap::Args)]
+#[command(mut_args = reword)]
+pub(crate) struct Args {
+    /// One of those that `list` shows
+    #[arg(value_parser = AlgorithmParser, hide_possible_values = true)]
+    algorithm: AnyAlgorithm,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+
+    /// Write the counterexample to this file, for `run --schedule`
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+
+    /// Write a page that replays the counterexample to this file
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+
+    /// Give up when the search holds so many MiB
+    #[arg(long, value_name = "MIB", default_value_t = 1024)]
+    memory: usize,
+
+    /// Follow a randomised algorithm through so many rounds [default: 2]
+    #[arg(long, value_name = "N")]
+    rounds: Option<u32>,
+
+    /// Try at most so many values of each random draw [default: 4]
+    #[arg(long, value_name = "N")]
+    draws: Option<u64>,
+
+    /// Leave out the second search, which holds every run to the message bounds
+    #[arg(long)]
+    no_bounds: bool,
+
+    #[command(flatten)]
+    options: RunOptions,
+}
+
+/// Says what the shared options mean in a check.
+fn reword(arg: clap::Arg) -> clap::Arg {
+    match arg.get_id().as_str() {
+        "budget" => arg.help("Give up after so many states [default: 10000000]"),
+        "crash" => arg.help("A node that is down at once, as in 5@0s, or at any moment: 5@1s"),
+        "loss" => arg.help("Above 0, any message may be lost"),
+        "initiators" => arg.help("all: any one or more; a count: any so many; or a list: ids:5,9"),
+        "stagger" => arg.help("Above 0s, starts may follow deliveries even where that is unsafe"),
+        "seed" => arg.help("The source of the ids, ports and weights [default: random, and shown]"),
+        id if TIMES.contains(&id) => arg.hide(true),
+        _ => arg,
+    }
+}
+
+impl Args {
+    pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
+        let run = self.options.run(self.algorithm.clone())?;
+        let findings = self.limit(run.check()).execute()?;
+        output::present(&findings, self.json, |findings, out| self.describe(findings, out))?;
+        match &findings.counterexample {
+            _ if self.trace.is_none() && self.html.is_none() => {}
+            Some(counterexample) => self.record(counterexample)?,
+            None => output::note("note: there is no counterexample, so no file is written"),
+        }
+        Ok(match findings.verdict {
+            Verdict::Incomplete => ExitCode::from(3),
+            _ => output::exit_code(findings.is_ok()),
+        })
+    }
+
+    fn record(&self, counterexample: &Counterexample) -> anyhow::Result<()> {
+        let mut trial = counterexample.replay().prepare()?;
+        let source = self.options.topology.as_deref();
+        let [trace, html] = OutputFile::open_all([&self.trace, &self.html], source)?;
+        trial = trace.into_iter().fold(trial, Trial::trace);
+        trial = html.into_iter().fold(trial, Trial::html);
+        Ok(trial.inline().map(drop)?)
+    }
+
+    fn limit(&self, check: Check) -> Check {
+        let progress = output::progress(None, "states");
+        let mut check = check
+            .memory(self.memory.saturating_mul(1 << 20))
+            .on_progress(move |states| progress.set_position(states));
+        check = self.options.budget.into_iter().fold(check, Check::states);
+        check = self.rounds.into_iter().fold(check, Check::rounds);
+        check = self.draws.into_iter().fold(check, Check::draws);
+        if self.no_bounds { check.without_bounds() } else { check }
+    }
+
+    fn describe(&self, findings: &Findings, out: &mut Out) -> io::Result<()> {
+        let Findings { algorithm, topology, states, steps, depth, coverage, .. } = findings;
+        writeln!(out, "{algorithm} on {topology}: {states} states, {steps} steps, {depth} deep\n")?;
+        match (&findings.counterexample, &findings.stopped_at, findings.tallied_states) {
+            (Some(counterexample), ..) => writeln!(out, "{counterexample}")?,
+            (None, Some(limit), None) => writeln!(
+                out,
+                "incomplete: nothing went wrong within {limit}; \
+                 take a smaller network, or raise `--budget` and `--memory`"
+            )?,
+            (None, Some(limit), Some(_)) => writeln!(
+                out,
+                "incomplete: every run keeps the promises, but counting messages went past {limit}; \
+                 raise that, or give `--no-bounds`"
+            )?,
+            (None, None, None) => writeln!(out, "ok: every run keeps the promises")?,
+            (None, None, Some(_)) => {
+                writeln!(out, "ok: every run keeps the promises and the message bounds")?;
+            }
+        }
+        let lists = [
+            ("varied", &coverage.varied),
+            ("not varied", &coverage.not_varied),
+            ("not verified", &coverage.not_verified),
+        ];
+        for (title, list) in lists {
+            write!(out, "\n{title}:")?;
+            list.iter().try_for_each(|item| write!(out, "\n  {item}"))?;
+        }
+        writeln!(out, "\n\ntime: {:.1} ms\nseed: {}", findings.wall_ms, findings.seed)?;
+        match (&findings.counterexample, &self.trace) {
+            (None, _) => Ok(()),
+            (_, None) => {
+                writeln!(out, "replay: add `--trace FILE`, then use `run --schedule FILE`")
+            }
+            (_, Some(path)) => {
+                let path = shell_escape::unix::escape(path.to_string_lossy());
+                let flags = self.options.file.flags();
+                writeln!(out, "replay: hustings run {algorithm} --schedule {path}{flags}")
+            }
+        }
+    }
+}

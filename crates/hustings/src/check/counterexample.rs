@@ -1,0 +1,123 @@
+//! A run that goes wrong, told as a story.
+
+use std::fmt;
+use std::sync::{Arc, mpsc};
+
+use hustings_core::{Detail, Event, Happening, Name, Outcome, Port, Script};
+use hustings_topology::Network;
+use serde::Serialize;
+
+use crate::{Clock, Error, Refusal, Run, Verdict};
+
+/// A run that goes wrong. It has been made again outside the checker, and failed verification.
+///
+/// No shorter run breaks a promise. If none does, no shorter one breaks a bound.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Counterexample {
+    /// What the collector says of it.
+    pub violations: Vec<String>,
+    /// Its steps.
+    pub steps: Vec<Step>,
+    /// The number, from 1, of the step from which the rest repeat for ever, if they do.
+    pub cycle_from: Option<usize>,
+    #[serde(skip)]
+    run: Box<Run>,
+}
+
+/// One step of a [`Counterexample`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Step {
+    /// The node that takes it.
+    pub node: u64,
+    /// What prompts it, such as `receives Token(3) from 2`.
+    pub cause: String,
+    /// What the node then does, such as `decides for 3`.
+    pub effects: Vec<String>,
+}
+
+impl Counterexample {
+    pub(super) fn new(run: &Run, script: Script) -> Result<Self, Error> {
+        let cycle_from = script.cycle_from.map(|index| index + 1);
+        let run = Run { script: Some(Arc::new(script)), clock: Clock::Virtual, ..run.clone() };
+        let unrepeatable = |why: &str| {
+            let fix = "make handlers deterministic, and derive `Debug`, `Eq` and `Hash`";
+            Refusal::new(format!("a run went wrong in the check, but {why}"), fix)
+        };
+        let trial = run.prepare().map_err(|misfit| unrepeatable(misfit.cause()))?;
+        let network = Arc::clone(&trial.plan.network);
+        let (tell, events) = mpsc::channel();
+        let listen = move |event: &Event| drop(tell.send(event.clone()));
+        let report = trial.observe(Detail::Contents, listen).inline()?;
+        if !matches!(report.verdict, Verdict::Violated | Verdict::Stalled) {
+            return Err(unrepeatable("not when it was made again").into());
+        }
+        let mut steps = Vec::new();
+        events.try_iter().for_each(|event| narrate(&network, &event, &mut steps));
+        Ok(Self { violations: report.violations, steps, cycle_from, run: Box::new(run) })
+    }
+
+    /// The run that takes these steps. [Prepare](Run::prepare) it to watch it or write its trace.
+    pub fn replay(&self) -> Run {
+        (*self.run).clone()
+    }
+}
+
+fn narrate(network: &Network, event: &Event, steps: &mut Vec<Step>) {
+    let node = network.ids()[event.node].0;
+    let peer = |port: Port| match network.far_ends(event.node).get(port.index()) {
+        Some(end) => network.ids()[end.node()].to_string(),
+        None => format!("its missing port {}", port.index()),
+    };
+    let mut begin = |cause: &str| {
+        steps.push(Step { node, cause: cause.to_owned(), effects: Vec::new() });
+    };
+    let effect = match &event.what {
+        Happening::Start => return begin("starts"),
+        Happening::Timeout => return begin("times out"),
+        Happening::Crash => return begin("crashes"),
+        Happening::Deliver(packet) => {
+            return begin(&format!("receives {} from {}", packet.text, peer(packet.port)));
+        }
+        Happening::Send(packet) => format!("sends {} to {}", packet.text, peer(packet.port)),
+        Happening::Lose(_) => "which is lost".to_owned(),
+        Happening::Draw(value) => format!("draws {value}"),
+        Happening::Report(outcome) => match outcome {
+            Outcome::Leader(id) if id.0 != node => format!("decides for {id}"),
+            Outcome::Leader(_) | Outcome::Lead => "decides that it leads".to_owned(),
+            Outcome::Follow => "decides to follow".to_owned(),
+            Outcome::Parent(Some(port)) => format!("takes {} as its parent", peer(*port)),
+            Outcome::Parent(None) => "becomes a root".to_owned(),
+            Outcome::Named(Name::Number(name)) => format!("takes the name {name}"),
+            Outcome::Hungry => "becomes hungry".to_owned(),
+            Outcome::Eating => "begins to eat".to_owned(),
+            Outcome::Drinking(ports) => {
+                let peers: Vec<String> = ports.iter().map(|&port| peer(port)).collect();
+                format!("begins to drink what it shares with [{}]", peers.join(", "))
+            }
+            Outcome::Thinking => "ends its meal".to_owned(),
+            Outcome::Round(round) => format!("begins round {round}"),
+            Outcome::Measure(..) => return,
+            other => format!("reports {other:?}"),
+        },
+        _ => return,
+    };
+    if let Some(step) = steps.last_mut() {
+        step.effects.push(effect);
+    }
+}
+
+/// The steps, one on a line, and then what is wrong.
+impl fmt::Display for Counterexample {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (number, Step { node, cause, effects }) in (1..).zip(&self.steps) {
+            if self.cycle_from == Some(number) {
+                writeln!(f, "  and then, again and again:")?;
+            }
+            let colon = if effects.is_empty() { "" } else { ": " };
+            writeln!(f, "{number:4}. node {node} {cause}{colon}{}", effects.join(", "))?;
+        }
+        self.violations.iter().try_for_each(|violation| write!(f, "\nviolated: {violation}"))
+    }
+}

@@ -1,0 +1,229 @@
+//! Every run of an algorithm on a small network, where a [`Sweep`](crate::Sweep) makes only many.
+//!
+//! ```
+//! use hustings::{Links, Run, algorithms::Ghs};
+//!
+//! let run = Run::new(Ghs).topology("path:2".parse()?);
+//! assert!(run.clone().check().execute()?.is_ok());
+//!
+//! // GHS needs links that keep order, and here is why.
+//! let found = run.links(Links::Reorder).unchecked().check().execute()?;
+//! let counterexample = found.counterexample.unwrap();
+//! println!("{counterexample}");
+//! assert_eq!(counterexample.replay().inline()?.violations, counterexample.violations);
+//! # Ok::<(), hustings::Error>(())
+//! ```
+
+mod counterexample;
+mod coverage;
+
+use std::fmt;
+use std::time::Instant;
+
+use hustings_check::{Limit, Limits, Scenario, Starts, Survey};
+use hustings_core::{Facts, Script, Spec, Starters, Ticks};
+use hustings_runtime::Plan;
+use serde::Serialize;
+
+pub use self::counterexample::{Counterexample, Step};
+pub use self::coverage::Coverage;
+use crate::schedule::require_asynchrony;
+use crate::{Error, Initiators, Links, Refusal, Run};
+
+/// An exhaustive check, made by [`Run::check`].
+///
+/// The run gives the network: its topology, ids, ports, weights and links. Its times play no part.
+/// Initiators start at any moment, a node with a [crash](Run::crash) later than time zero may crash
+/// at any moment or never, and with any [loss](Run::loss) each message may be lost.
+#[must_use = "a check does nothing until it is executed"]
+pub struct Check {
+    run: Run,
+    limits: Limits,
+    rounds: u32,
+    draws: u64,
+    bounds: bool,
+    progress: Box<dyn Fn(u64) + Send>,
+}
+
+impl Run {
+    /// A check of every way in which this run could go.
+    pub fn check(self) -> Check {
+        let (limits, progress) = (Limits::default(), Box::new(|_| {}));
+        Check { run: self, limits, rounds: 2, draws: 4, bounds: true, progress }
+    }
+}
+
+impl Check {
+    /// Gives up beyond so many states: ten million unless set.
+    pub fn states(mut self, states: u64) -> Self {
+        self.limits.states = states;
+        self
+    }
+
+    /// Gives up when the search holds about so many bytes: 1 GiB unless set.
+    pub fn memory(mut self, bytes: usize) -> Self {
+        self.limits.memory = bytes;
+        self
+    }
+
+    /// Follows a randomised algorithm through so many rounds: 2 unless set.
+    pub fn rounds(self, rounds: u32) -> Self {
+        Self { rounds, ..self }
+    }
+
+    /// Tries at most so many values of each draw, the highest and the lowest others: 4 unless set.
+    pub fn draws(self, draws: u64) -> Self {
+        Self { draws, ..self }
+    }
+
+    /// Leaves out the second and larger search, which holds every run to the message bounds.
+    pub fn without_bounds(self) -> Self {
+        Self { bounds: false, ..self }
+    }
+
+    /// Calls `progress` now and then, with how many states the present search has been through.
+    pub fn on_progress(self, progress: impl Fn(u64) + Send + 'static) -> Self {
+        Self { progress: Box::new(progress), ..self }
+    }
+
+    /// Searches on this thread, which it blocks until it is done.
+    pub fn execute(self) -> Result<Findings, Error> {
+        let began = Instant::now();
+        let (run, spec) = (&self.run, self.run.algorithm.spec());
+        require_asynchrony(&spec)?;
+        if self.rounds == 0 || self.draws == 0 {
+            let cause = "a check of no rounds or no draws would find nothing";
+            return Err(Refusal::new(cause, "ask for at least one of each").into());
+        }
+        let plan = run.prepare()?.plan;
+        let bounds = |facts: &Facts| run.algorithm.0.bounds(facts);
+        let crashing = |at_once: bool| {
+            let crashes = plan.crashes.iter().filter(|crash| (crash.0 == Ticks(0)) == at_once);
+            crashes.map(|crash| crash.1).collect()
+        };
+        let scenario = Scenario {
+            network: &plan.network,
+            spec: &spec,
+            bounds: self.bounds.then_some(&bounds),
+            starts: starts(run, &spec, &plan),
+            reorder: plan.links != Links::Fifo,
+            lossy: plan.loss > 0.0,
+            down: crashing(true),
+            mortal: crashing(false),
+            rounds: self.rounds,
+            draws: self.draws,
+            limits: self.limits,
+            progress: &self.progress,
+        };
+        let mut survey = match run.algorithm.0.boxed(&plan.network) {
+            Ok(machines) => hustings_check::survey(&scenario, &machines),
+            // Making a node panics, as a replay of no steps will tell.
+            Err(_) => Survey { counterexample: Some(Script::default()), ..Survey::default() },
+        };
+
+        let script = survey.counterexample.take();
+        let counterexample = script.map(|script| Counterexample::new(run, script)).transpose()?;
+        let stopped_at = survey.limit.map(|limit| match limit {
+            Limit::States => format!("the budget of {} states", self.limits.states),
+            Limit::Memory => format!("the memory limit of {} MiB", self.limits.memory >> 20),
+        });
+        Ok(Findings {
+            algorithm: spec.name,
+            topology: plan.network.topology().to_string(),
+            seed: run.seed,
+            verdict: match (&counterexample, &stopped_at) {
+                (Some(_), _) => Verdict::Violated,
+                (None, Some(_)) => Verdict::Incomplete,
+                (None, None) => Verdict::Ok,
+            },
+            states: survey.states,
+            steps: survey.steps,
+            depth: survey.depth,
+            tallied_states: survey.tallied_states,
+            stopped_at,
+            coverage: Coverage::new(&scenario, &survey, &run.algorithm),
+            counterexample,
+            wall_ms: began.elapsed().as_micros() as f64 / 1e3,
+        })
+    }
+}
+
+/// Every choice of initiators that `run` leaves to the seed, or to chance.
+fn starts(run: &Run, spec: &Spec, plan: &Plan) -> Starts {
+    let told = plan.starts.len();
+    let candidates = match run.initiators {
+        Initiators::Ids(_) => plan.starts.iter().map(|&(_, node)| node).collect(),
+        _ => (0..plan.network.nodes()).collect(),
+    };
+    let any = spec.starters == Starters::Any;
+    Starts {
+        candidates,
+        least: if any && run.initiators == Initiators::All { 1 } else { told },
+        most: told,
+        together: !any && !spec.starts_when_reached && run.stagger.is_zero(),
+    }
+}
+
+impl fmt::Debug for Check {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Check").field("run", &self.run).finish_non_exhaustive()
+    }
+}
+
+/// What a [`Check`] found. Serialised, it is the JSON of `hustings check`.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+#[must_use = "a check that finds a violation still gives findings"]
+pub struct Findings {
+    /// The algorithm's name.
+    pub algorithm: &'static str,
+    /// The topology's spec, or the path of its file.
+    pub topology: String,
+    /// The seed that gives this network again.
+    pub seed: u64,
+    /// The verdict, which holds as far as the `coverage` says.
+    pub verdict: Verdict,
+    /// How many distinct states were reached.
+    pub states: u64,
+    /// How many steps lead between them.
+    pub steps: u64,
+    /// How many steps from the beginning the search got.
+    pub depth: u32,
+    /// How many states the second search reached, in which each node's messages are counted.
+    pub tallied_states: Option<u64>,
+    /// The limit that made the check incomplete.
+    pub stopped_at: Option<String>,
+    /// What was and was not varied and verified.
+    #[serde(flatten)]
+    pub coverage: Coverage,
+    /// A run that goes wrong.
+    pub counterexample: Option<Counterexample>,
+    /// How long the check took, in milliseconds.
+    pub wall_ms: f64,
+}
+
+impl Findings {
+    /// Whether every run was searched, and none goes wrong.
+    pub fn is_ok(&self) -> bool {
+        self.verdict == Verdict::Ok
+    }
+}
+
+/// How a check turned out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// No run goes wrong.
+    Ok,
+    /// One does.
+    Violated,
+    /// None was found before the states or the memory ran out.
+    Incomplete,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}

@@ -1,0 +1,248 @@
+//! Reading a trace back, as the order in which to make a run.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io::Read;
+use std::sync::Arc;
+
+use hustings_core::{Cue, Move, NodeId, Port, Script, Spec, Timing};
+use hustings_runtime::{Misfit, Plan, Record};
+use serde::{Deserialize, Serialize};
+
+use crate::trace::VERSION;
+use crate::{Clock, Error, Refusal, Run};
+
+const MOST_BYTES: u64 = 64 << 20;
+const FIX: &str = "give a file that `--trace` wrote";
+
+/// The steps of a run, read from its [trace](crate::Trial::trace). [`Run::schedule`] follows them.
+#[derive(Clone, Debug)]
+pub struct Schedule {
+    header: Header,
+    script: Arc<Script>,
+}
+
+/// The first line of a trace.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Header {
+    pub(crate) version: u32,
+    pub(crate) algorithm: String,
+    pub(crate) topology: String,
+    pub(crate) seed: u64,
+    pub(crate) unit: String,
+    #[serde(default)]
+    pub(crate) settings: Settings,
+    /// The number of the step from which the rest repeat for ever.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) cycle_from: Option<usize>,
+}
+
+/// What a replay must know beyond the topology, the seed and the steps.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Settings {
+    ports: Option<String>,
+    ids: Option<String>,
+    elect: Option<String>,
+    links: Option<String>,
+    unchecked: bool,
+    set: BTreeMap<String, String>,
+}
+
+impl Settings {
+    pub(crate) fn of(run: &Run) -> Self {
+        let parameters = run.algorithm.spec().parameters.into_iter();
+        Self {
+            ports: Some(run.ports.to_string()),
+            ids: Some(run.ids.to_string()),
+            elect: Some(run.elect.to_string()),
+            links: Some(run.links.to_string()),
+            unchecked: !run.checked,
+            set: parameters.map(|each| (each.name.to_owned(), each.value)).collect(),
+        }
+    }
+}
+
+/// The lines that a replay needs.
+#[derive(Deserialize)]
+#[serde(tag = "event", rename_all = "kebab-case")]
+enum Line {
+    Header {
+        version: u32,
+    },
+    Start {
+        node: u64,
+    },
+    Deliver {
+        node: u64,
+        peer: u64,
+        port: usize,
+        kind: String,
+        message: String,
+    },
+    Timeout {
+        node: u64,
+    },
+    Crash {
+        node: u64,
+    },
+    Draw {
+        node: u64,
+        value: u64,
+    },
+    Send {
+        node: u64,
+    },
+    Lose {
+        node: u64,
+    },
+    #[serde(other)]
+    Other,
+}
+
+impl Schedule {
+    /// Reads a trace of at most 64 MiB.
+    pub fn read(from: impl Read) -> Result<Self, Error> {
+        let mut bytes = Vec::new();
+        if from.take(MOST_BYTES + 1).read_to_end(&mut bytes)? as u64 > MOST_BYTES {
+            let cause = format!("the schedule is larger than {} MiB", MOST_BYTES >> 20);
+            return Err(Refusal::new(cause, "make so long a run again from its seed").into());
+        }
+        Ok(Self::parse(&encoding_rs::UTF_8.decode(&bytes).0)?)
+    }
+
+    fn parse(text: &str) -> Result<Self, Refusal> {
+        let mut lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
+        let first = lines.next().ok_or_else(|| Refusal::new("the schedule is empty", FIX))?;
+        let header: Header = match parse_line(first)? {
+            Line::Header { version: VERSION } => parse_line(first)?,
+            Line::Header { version } => {
+                let cause = format!("the schedule is of version {version}, not {VERSION}");
+                return Err(Refusal::new(cause, "replay it with the release that wrote it"));
+            }
+            _ => return Err(Refusal::new("the schedule does not begin with a header", FIX)),
+        };
+        let mut steps = Steps::default();
+        for (number, line) in lines {
+            steps.take(parse_line((number, line))?).ok_or_else(|| {
+                Refusal::new(format!("line {number} of the schedule is out of place"), FIX)
+            })?;
+        }
+        let moves = steps.moves;
+        if moves.is_empty() {
+            return Err(Refusal::new("the schedule has no steps", FIX));
+        }
+        if let Some(step) = header.cycle_from.filter(|step| !(1..=moves.len()).contains(step)) {
+            let cause = format!("the schedule has no step {step} for its cycle to begin at");
+            return Err(Refusal::new(cause, FIX));
+        }
+        let script = Arc::new(Script { moves, cycle_from: header.cycle_from.map(|step| step - 1) });
+        Ok(Self { header, script })
+    }
+
+    /// The spec of the topology that it was recorded on, or the path of that topology's file.
+    pub fn topology(&self) -> &str {
+        &self.header.topology
+    }
+}
+
+fn parse_line<'a, T: Deserialize<'a>>((number, line): (usize, &'a str)) -> Result<T, Refusal> {
+    serde_json::from_str(line).map_err(|error| {
+        let error = error.to_string().replace(" at line 1 ", " at ");
+        Refusal::new(format!("line {number} of the schedule cannot be read: {error}"), FIX)
+    })
+}
+
+/// Gathers lines into steps.
+#[derive(Default)]
+struct Steps {
+    moves: Vec<Move>,
+    /// The latest step of each node, and how many messages it has sent.
+    latest: HashMap<u64, (usize, usize)>,
+}
+
+impl Steps {
+    /// Gives `None` for a line that makes no sense here.
+    fn take(&mut self, line: Line) -> Option<()> {
+        match line {
+            Line::Header { .. } => return None,
+            Line::Start { node } => self.begin(node, Cue::Start),
+            Line::Deliver { node, peer, port, kind, message: text } => {
+                let (peer, port) = (NodeId(peer), Port::new(port));
+                self.begin(node, Cue::Deliver { peer, port, kind, text });
+            }
+            Line::Timeout { node } => self.begin(node, Cue::Timeout),
+            Line::Crash { node } => self.begin(node, Cue::Crash),
+            Line::Draw { node, value } => self.moves[self.latest.get(&node)?.0].draws.push(value),
+            Line::Send { node } => {
+                // A send whose step has been cut out is left for the replay to miss.
+                self.latest.get_mut(&node).into_iter().for_each(|(_, sent)| *sent += 1);
+            }
+            Line::Lose { node } => {
+                let &(step, sent) = self.latest.get(&node)?;
+                self.moves[step].lost.push(sent.checked_sub(1)?);
+            }
+            Line::Other => {}
+        }
+        Some(())
+    }
+
+    fn begin(&mut self, node: u64, cue: Cue) {
+        self.latest.insert(node, (self.moves.len(), 0));
+        self.moves.push(Move { node: NodeId(node), cue, draws: Vec::new(), lost: Vec::new() });
+    }
+}
+
+impl Run {
+    /// Takes the steps of `schedule`, a millisecond each, in place of those that starts, delays and
+    /// faults would give. [`prepare`](Self::prepare) refuses one that does not fit, and names the step.
+    ///
+    /// The run also takes the seed and the settings that the schedule was recorded with, until they
+    /// are set anew. A [`topology`](Schedule::topology) that came from a file must be given again.
+    pub fn schedule(mut self, schedule: &Schedule) -> Result<Self, Refusal> {
+        let Header { algorithm, topology, seed, settings, .. } = &schedule.header;
+        let spec = self.algorithm.spec();
+        if algorithm != spec.name {
+            let cause = format!("the schedule is for {algorithm}, and does not fit from step 1");
+            return Err(Refusal::new(cause, format!("give one for {}", spec.name)));
+        }
+        for (key, value) in &settings.set {
+            if !spec.parameters.iter().any(|each| each.name == key && each.value == *value) {
+                self = self.set(key, value)?;
+            }
+        }
+        Ok(Self {
+            topology: topology.parse().ok().or(self.topology),
+            ports: settings.ports.as_deref().map_or(Ok(self.ports), str::parse)?,
+            ids: settings.ids.as_deref().map_or(Ok(self.ids), str::parse)?,
+            elect: settings.elect.as_deref().map_or(Ok(self.elect), str::parse)?,
+            links: settings.links.as_deref().map_or(Ok(self.links), str::parse)?,
+            checked: self.checked && !settings.unchecked,
+            seed: *seed,
+            clock: Clock::Virtual,
+            script: Some(Arc::clone(&schedule.script)),
+            ..self
+        })
+    }
+}
+
+/// Makes the run that `script` spells out.
+pub(crate) fn follow(run: &Run, plan: &Plan, script: &Script) -> Result<Record, Refusal> {
+    require_asynchrony(&run.algorithm.spec())?;
+    let machines = match run.algorithm.0.boxed(&plan.network) {
+        Ok(machines) => machines,
+        Err(ending) => return Ok(ending.into()),
+    };
+    hustings_runtime::follow(plan, machines, script).map_err(|Misfit { step, why }| {
+        let cause = format!("the schedule stops fitting at step {step}: {why}");
+        Refusal::new(cause, "replay it with the network and the settings that it was recorded with")
+    })
+}
+
+/// Refuses an algorithm whose steps are ordered by the clock, and so cannot be chosen.
+pub(crate) fn require_asynchrony(spec: &Spec) -> Result<(), Refusal> {
+    if spec.timing == Timing::Synchronous {
+        let cause = format!("{} is synchronous, so its steps have only one order", spec.name);
+        return Err(Refusal::new(cause, "use `run` or `sweep`, without a schedule"));
+    }
+    Ok(())
+}
