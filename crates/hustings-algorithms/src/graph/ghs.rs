@@ -179,7 +179,8 @@ impl Node {
 
             Message::Report(weight, top) if !from_parent => {
                 self.top = self.top.max(top);
-                self.reports_awaited -= 1;
+                // Where links reorder one can come unbidden: no build may panic on it.
+                self.reports_awaited = self.reports_awaited.saturating_sub(1);
                 self.compete(weight, port, cx);
             }
             // The other reports come from the far end of the core.
