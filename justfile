@@ -24,7 +24,7 @@ browser: page-tools
 # Make the pictures in docs/images again
 pictures: page-tools
     cargo run -- compare lelann,chang-roberts,hirschberg-sinclair,franklin,peterson --seed 1 --svg docs/images/rings.svg
-    node crates/hustings-view/browser/picture.js docs/images/replay.png 104 hirschberg-sinclair --topology ring:12 --seed 7
+    node crates/hustings-view/browser/picture.js docs/images/replay.png 249 ghs --topology grid:6x3 --seed 7
 
 [private]
 page-tools:

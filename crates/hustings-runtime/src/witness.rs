@@ -67,7 +67,7 @@ fn log(Ticks(t): Ticks, what: &Happening) {
     match what {
         Happening::Send(packet) => debug!(t, port = packet.port.index(), "send {}", packet.text),
         Happening::Deliver(packet) => {
-            debug!(t, port = packet.port.index(), "receive {}", packet.text)
+            debug!(t, port = packet.port.index(), "receive {}", packet.text);
         }
         Happening::Lose(packet) => debug!(t, port = packet.port.index(), "lose {}", packet.text),
         Happening::Report(outcome) => debug!(t, "report {outcome:?}"),

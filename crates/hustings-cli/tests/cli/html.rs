@@ -1,7 +1,11 @@
 //! What `hustings run --html` writes. `just browser` tests what the page then does.
 
-use std::fs;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::{fs, io};
 
+use hustings::report::{Detail, Event, Happening};
+use hustings::{Run, catalogue};
 use serde_json::Value;
 
 use crate::shell_in;
@@ -46,4 +50,18 @@ fn past_its_limits_the_page_is_a_small_summary() {
         assert_eq!(data["summary"]["verdict"], "ok");
         assert!(page.len() < 100_000);
     }
+}
+
+#[test]
+fn past_its_limits_no_more_states_are_formatted() {
+    let states = Arc::new(AtomicU64::new(0));
+    let seen = Arc::clone(&states);
+    // This observer asks for no states, but is shown those that the page asks for.
+    let count = move |event: &Event| {
+        seen.fetch_add(matches!(event.what, Happening::State(_)).into(), Ordering::Relaxed);
+    };
+    let run = Run::new(catalogue::find("lelann").unwrap()).topology("ring:300".parse().unwrap());
+    let trial = run.seed(1).prepare().unwrap().html(io::sink()).observe(Detail::Outcomes, count);
+    assert_eq!(trial.inline().unwrap().messages.total, 300 * 301);
+    assert!((49_000..=50_001).contains(&states.load(Ordering::Relaxed)));
 }
