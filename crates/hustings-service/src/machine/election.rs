@@ -100,8 +100,11 @@ impl Election {
         neighbours: &Neighbours,
         out: &mut Vec<Effect>,
     ) {
+        // To join an epoch settles any call for a new one. But a suspect that has just been cleared
+        // may have had its part in this one ignored, and would be waited for in vain.
+        let is_tainted = self.spoiled && epoch <= self.latest;
         self.latest = self.latest.max(epoch);
-        if epoch > self.epoch && neighbours.is_trusted(link) {
+        if epoch > self.epoch && neighbours.is_trusted(link) && !is_tainted {
             // A campaigner must start before the message reaches it, or it would be a mere relay.
             // One that is outranked already is spared a wave that could only die out.
             let own = Some(own).filter(|own| own.is_campaigning() && *own > rank);
@@ -206,4 +209,35 @@ impl Driver<Step<Rank>> for Outbox {
     }
 
     fn report(&mut self, _: Outcome) {}
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::config::{Config, Settings, Voters};
+    use crate::machine::Candidacy;
+    use crate::time::Time;
+
+    #[test]
+    fn an_epoch_in_which_a_suspect_was_ignored_is_replaced_when_the_suspect_is_cleared() {
+        let config = Config::new("a", Voters::default(), &Settings::default()).unwrap();
+        let rank = |name| Candidacy::default().rank(&Peer::new(name, 1), &config);
+        let (slow, quick, out) = (LinkId(1), LinkId(2), &mut Vec::new());
+        let mut neighbours = Neighbours::new(Duration::ZERO);
+        neighbours.add(slow, Peer::new("b", 1));
+        neighbours.add(quick, Peer::new("c", 1));
+        neighbours.probe(Time::ZERO, slow, out);
+        assert!(neighbours.handle_timeout(Time::ZERO));
+        let mut election = Election::new(Peer::new("a", 1));
+        election.advance(rank("a"), &neighbours, out);
+
+        election.handle_wave(slow, (7, rank("b"), Wave::Explore), rank("a"), &neighbours, out);
+        assert!(neighbours.handle_pong(Time::ZERO, slow));
+        election.spoil();
+        election.handle_wave(quick, (7, rank("b"), Wave::Explore), rank("a"), &neighbours, out);
+        election.advance(rank("a"), &neighbours, out);
+        assert_eq!(election.epoch(), 8);
+    }
 }

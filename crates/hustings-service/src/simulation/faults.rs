@@ -233,7 +233,7 @@ impl World {
         match self.observer.reign(self.now) {
             Some(present) if present.token == reign.token => Ok(()),
             // Users go on starting campaigns, which may outrank the leader.
-            _ if self.observer.preempted == Some(reign.token) => Ok(()),
+            _ if self.observer.preempted.contains(&reign.token) => Ok(()),
             _ => Err(Violation::Unseated { token: reign.token, follower }),
         }
     }

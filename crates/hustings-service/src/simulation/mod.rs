@@ -18,6 +18,7 @@ mod world;
 
 use std::ops::Range;
 use std::panic::catch_unwind;
+use std::thread;
 
 use observer::{Sights, Violation};
 use plan::Plan;
@@ -59,13 +60,11 @@ fn chosen_seeds() -> Range<u64> {
     }
 }
 
-#[test]
-fn every_promise_holds_under_seeded_faults() {
-    let seeds = chosen_seeds();
-    let runs = seeds.end - seeds.start;
+/// Returns what the runs came across, and how many failed.
+fn simulate_each(seeds: impl Iterator<Item = u64>, verbose: bool) -> (Sights, usize) {
     let (mut sights, mut failures) = (Sights::default(), 0);
     for seed in seeds {
-        match catch_unwind(|| simulate(seed, runs == 1)).unwrap_or(Err(Violation::Panic)) {
+        match catch_unwind(|| simulate(seed, verbose)).unwrap_or(Err(Violation::Panic)) {
             Ok(seen) => sights.add(&seen),
             Err(violation) => {
                 println!("{violation:?}; replay with `just simulate {seed}`");
@@ -73,6 +72,23 @@ fn every_promise_holds_under_seeded_faults() {
             }
         }
     }
+    (sights, failures)
+}
+
+#[test]
+fn every_promise_holds_under_seeded_faults() {
+    let (seeds, cores) = (chosen_seeds(), thread::available_parallelism().map_or(1, usize::from));
+    let runs = seeds.end - seeds.start;
+    let (mut sights, mut failures) = (Sights::default(), 0);
+    thread::scope(|scope| {
+        let shares = (0..cores).map(|core| seeds.clone().skip(core).step_by(cores));
+        let workers = shares.map(|share| scope.spawn(move || simulate_each(share, runs == 1)));
+        for worker in Vec::from_iter(workers) {
+            let (seen, failed) = worker.join().unwrap();
+            sights.add(&seen);
+            failures += failed;
+        }
+    });
     println!("{runs} seeds, {failures} failed: {sights}");
     assert_eq!(failures, 0);
     if runs >= 300 {

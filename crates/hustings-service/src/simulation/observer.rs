@@ -128,8 +128,8 @@ pub(super) struct Reign {
 #[derive(Debug, Default)]
 pub(super) struct Observer {
     pub(super) sights: Sights,
-    /// The latest token whose holder was told to give way.
-    pub(super) preempted: Option<u64>,
+    /// The tokens whose holders were told to give way.
+    pub(super) preempted: BTreeSet<u64>,
     latest: Option<Reign>,
     winners: BTreeMap<u64, Name>,
     holders: BTreeMap<Resource, usize>,

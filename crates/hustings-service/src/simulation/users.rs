@@ -195,7 +195,7 @@ impl World {
                         return Err(Violation::Usurped { token });
                     }
                     self.observer.sights.note(Sight::Preemptions);
-                    self.observer.preempted = Some(token);
+                    self.observer.preempted.insert(token);
                 }
                 // Now and then the work outstays its grace.
                 let longest = self.plan.dice.pick(&[LEASE / 50, LEASE / 50, 2 * LEASE]);
