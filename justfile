@@ -46,6 +46,10 @@ simulate seeds="0..100000":
 bench nodes="200000":
     cargo run --release --package benches --bin ring -- {{ nodes }}
 
+# Measure the service's locks beside tokio's Mutex, and its idle traffic
+bench-service:
+    cargo bench --package hustings-service --bench costs
+
 # Measure runs on a million nodes, and a sweep on one core and on two
 bench-scale:
     cargo run --release --package benches --bin scale

@@ -18,3 +18,6 @@ mod rings {}
 
 #[doc = include_str!("../../docs/structured.md")]
 mod structured {}
+
+#[doc = include_str!("../../docs/service.md")]
+mod service {}
