@@ -28,7 +28,7 @@ impl Locking {
         for effect in self.effects.drain(..) {
             match effect {
                 LockEffect::Send(link, message) => {
-                    out.push(Effect::Send(link, Message::Lock(message)))
+                    out.push(Effect::Send(link, Message::Lock(message)));
                 }
                 LockEffect::Store(departures) => {
                     (self.departures, self.awaited) = (departures, Some(journal.change()));
