@@ -6,6 +6,10 @@ default:
 test:
     cargo test --workspace
 
+# Run the tests that start a real etcd; needs etcd, etcdctl, openssl and protoc
+test-etcd:
+    cargo test --package hustings-service --features etcd --test etcd
+
 # Check formatting, lints and the API docs, with warnings denied
 lint:
     cargo fmt --all --check

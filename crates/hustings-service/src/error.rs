@@ -195,6 +195,13 @@ pub enum Error {
         reason: String,
     },
 
+    /// The settings for etcd cannot work.
+    #[error("cannot use etcd: {reason}")]
+    Etcd {
+        /// What is wrong with them, and what to do.
+        reason: String,
+    },
+
     /// The voters and resources do not fit in a handshake.
     #[error("the voters and resources take over {limit} bytes; give fewer, or shorter names")]
     SettingsTooLong {

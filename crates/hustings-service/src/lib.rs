@@ -25,7 +25,7 @@
 //   node/     the handles and guards that users hold
 //     │  bounded queues
 //   driver/   one tokio task for each node  ──  seams.rs  ──  cluster/ (channels and memory)
-//     │  inputs and effects                      └──  process/ (a directory) and net/ (TCP)
+//     │  inputs and effects                      └──  process/ (a directory), net/ (TCP), etcd/
 //   machine/  all decisions, with no I/O, clock or randomness; safety rests on lease/ and locks/
 //
 // To run a node on anything else, fill in `seams::Parts`: a checked `Config`, a queue of `Link`s,
@@ -37,6 +37,9 @@ mod cluster;
 mod config;
 mod driver;
 mod error;
+#[cfg(feature = "etcd")]
+mod etcd;
+mod figures;
 mod lease;
 mod locks;
 mod machine;
@@ -56,6 +59,8 @@ pub use bytes::Bytes;
 pub use cluster::{Cluster, ClusterBuilder};
 pub use config::MAX_PAYLOAD_BYTES;
 pub use error::Error;
+#[cfg(feature = "etcd")]
+pub use etcd::Etcd;
 pub use machine::Loss;
 pub use net::status;
 #[cfg(feature = "tls")]

@@ -8,6 +8,7 @@ use std::fmt::Debug;
 use std::io;
 use std::sync::Arc;
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use futures::future::BoxFuture;
 use futures::stream::BoxStream;
@@ -125,5 +126,16 @@ pub(crate) trait Clock: Debug + Send + Sync {
 #[derive(Debug)]
 pub(crate) struct Authority {
     pub(crate) requests: mpsc::Sender<Request>,
-    pub(crate) rulings: mpsc::Receiver<Answer>,
+    pub(crate) rulings: mpsc::Receiver<Ruling>,
+}
+
+/// What an [`Authority`] has to say.
+#[derive(Debug)]
+#[cfg_attr(not(feature = "etcd"), expect(dead_code, reason = "etcd is the only authority"))]
+pub(crate) enum Ruling {
+    Answer(Answer),
+    /// It grants leases of this length, whatever is asked for.
+    Length(Duration),
+    /// Why it cannot be used, or that it can be again.
+    Trouble(Option<String>),
 }

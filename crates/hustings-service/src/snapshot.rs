@@ -29,6 +29,7 @@ pub struct Snapshot {
     pub(crate) is_rejoining: bool,
     pub(crate) lease: Duration,
     pub(crate) storage_error: Option<String>,
+    pub(crate) etcd_error: Option<String>,
     pub(crate) is_stopped: bool,
 }
 
@@ -101,7 +102,7 @@ impl Snapshot {
         self.is_rejoining
     }
 
-    /// The length of the lease that this node asks for.
+    /// The length of the lease that this node asks for, or that etcd last granted it.
     pub fn lease(&self) -> Duration {
         self.lease
     }
@@ -110,6 +111,11 @@ impl Snapshot {
     /// until an attempt succeeds.
     pub fn storage_error(&self) -> Option<&str> {
         self.storage_error.as_deref()
+    }
+
+    /// Why etcd could not be used, if it grants the lease and the last attempt failed.
+    pub fn etcd_error(&self) -> Option<&str> {
+        self.etcd_error.as_deref()
     }
 
     /// Whether the node has shut down or crashed. Such a snapshot is its last.

@@ -12,12 +12,13 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 use super::BATCH;
 use crate::config::Config;
+use crate::figures::Figures;
 use crate::locks::Resource;
 use crate::machine::{Input, Machine, Notice, Term};
 use crate::message::Purpose;
 use crate::node::{Question, Shared, Tenure};
 use crate::peer::Name;
-use crate::seams::{Clock, LinkErrors};
+use crate::seams::{Clock, LinkErrors, Ruling};
 use crate::snapshot::Snapshot;
 use crate::time::Time;
 
@@ -67,6 +68,7 @@ pub(super) struct Desk {
     gathers_begun: u64,
     /// One for each question that the user has yet to answer.
     replies: FuturesUnordered<BoxFuture<'static, Input>>,
+    figures: Figures,
     is_stopping: bool,
 }
 
@@ -75,6 +77,7 @@ impl Desk {
         let (commands, errands) = (mpsc::channel(CALLS), mpsc::channel(CALLS));
         let snapshots = watch::channel(snapshot);
         Self {
+            figures: Figures::register(&config.name),
             shared: Arc::new(Shared::new(config, clock, commands.0, errands.0, snapshots.1)),
             commands: commands.1,
             errands: errands.1,
@@ -188,6 +191,7 @@ impl Desk {
             Term::Recalled(why) => tracing::info!(%why, "stopping the leader's work"),
             Term::Ended(why) => tracing::info!(%why, "stepped down"),
         }
+        self.figures.handle_term(term);
         if let Some(campaign) = &self.campaign {
             campaign.send_modify(|tenure| Tenure::apply(tenure, term));
         }
@@ -214,7 +218,20 @@ impl Desk {
         self.snapshots.send_modify(|snapshot| snapshot.link_errors = errors);
     }
 
+    /// Returns what the machine must hear of `ruling`. The rest is for snapshots.
+    pub(super) fn handle_ruling(&mut self, ruling: Ruling) -> Option<Input> {
+        match ruling {
+            Ruling::Answer(answer) => return Some(Input::Ruling(answer)),
+            Ruling::Length(lease) => self.snapshots.send_modify(|seen| seen.lease = lease),
+            Ruling::Trouble(error) => self.snapshots.send_modify(|seen| seen.etcd_error = error),
+        }
+        None
+    }
+
     pub(super) fn publish(&mut self, mut snapshot: Snapshot) {
+        self.figures.handle_snapshot(&snapshot);
+        snapshot.lease = self.snapshots.borrow().lease;
+        snapshot.etcd_error = self.snapshots.borrow().etcd_error.clone();
         snapshot.link_errors = self.snapshots.borrow().link_errors.clone();
         snapshot.storage_error = self.snapshots.borrow().storage_error.clone();
         if *self.snapshots.borrow() != snapshot {
@@ -235,6 +252,9 @@ impl Drop for Desk {
     fn drop(&mut self) {
         self.shared.begin_shutdown();
         self.shared.audience.dismiss();
-        self.snapshots.send_modify(Snapshot::stop);
+        self.snapshots.send_modify(|snapshot| {
+            snapshot.stop();
+            self.figures.handle_snapshot(snapshot);
+        });
     }
 }

@@ -141,10 +141,10 @@ impl Driver {
             self.desk.handle_storage(result.as_ref().err());
             self.inputs.extend(result.map(Input::Stored));
         }
-        if let Some(authority) = &mut self.authority
-            && let Poll::Ready(Some(answer)) = authority.rulings.poll_recv(cx)
+        while let Some(authority) = &mut self.authority
+            && let Poll::Ready(Some(ruling)) = authority.rulings.poll_recv(cx)
         {
-            self.inputs.push(Input::Ruling(answer));
+            self.inputs.extend(self.desk.handle_ruling(ruling));
         }
     }
 

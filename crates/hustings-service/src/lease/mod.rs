@@ -42,6 +42,13 @@ impl Terms {
         self.lease + self.margin
     }
 
+    /// These terms with the lease rounded up, and the same allowance for the rate of clocks.
+    #[cfg(feature = "etcd")]
+    pub(crate) fn in_whole_seconds(self) -> Self {
+        let lease = Duration::from_secs_f64(self.lease.as_secs_f64().ceil());
+        Self { lease, margin: self.margin.mul_f64(lease.div_duration_f64(self.lease)) }
+    }
+
     /// For how long a holder may rely on a grant that binds for `lasts`.
     fn trusted(self, lasts: Duration) -> Duration {
         let share = u128::from(nanos(lasts)) * (self.lease - self.margin).as_nanos();

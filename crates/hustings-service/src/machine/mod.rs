@@ -219,6 +219,7 @@ impl Machine {
             lease: self.config.terms.lease,
             link_errors: Default::default(),
             storage_error: None,
+            etcd_error: None,
             is_stopped: false,
         }
     }

@@ -41,9 +41,11 @@ use seats::Seats;
 pub use status::status;
 #[cfg(feature = "tls")]
 pub use status::status_tls;
-use throttle::Throttle;
+pub(crate) use throttle::Throttle;
 #[cfg(feature = "tls")]
 pub use tls::Tls;
+#[cfg(feature = "etcd")]
+pub(crate) use tls::certificates;
 pub(crate) use transport::Transport;
 
 use crate::peer::{Name, Peer};

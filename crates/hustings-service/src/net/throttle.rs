@@ -13,7 +13,7 @@ const PERIOD: Duration = Duration::from_secs(60);
 
 /// When the present period began, and how many lines were offered in it.
 #[derive(Debug)]
-pub(super) struct Throttle(Mutex<(Instant, u64)>);
+pub(crate) struct Throttle(Mutex<(Instant, u64)>);
 
 impl Default for Throttle {
     fn default() -> Self {
@@ -23,7 +23,7 @@ impl Default for Throttle {
 
 impl Throttle {
     /// Calls `log`, unless this period has had its lines.
-    pub(super) fn pass(&self, log: impl FnOnce()) {
+    pub(crate) fn pass(&self, log: impl FnOnce()) {
         match self.count() {
             ..LINES => log(),
             LINES => tracing::warn!("too many lines on connections; leaving some out for a minute"),

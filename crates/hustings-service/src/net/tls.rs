@@ -139,7 +139,7 @@ fn explained(error: io::Error) -> Fault {
     }
 }
 
-fn certificates(pem: &[u8], what: &str) -> Result<Vec<CertificateDer<'static>>, Error> {
+pub(crate) fn certificates(pem: &[u8], what: &str) -> Result<Vec<CertificateDer<'static>>, Error> {
     let all: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(pem).collect();
     let all = all.map_err(unusable(what))?;
     if all.is_empty() { Err(unusable(what)("there is no PEM certificate in it")) } else { Ok(all) }

@@ -121,6 +121,7 @@ impl Node {
         resources: Vec<Resource>,
         blockers: Option<watch::Sender<Vec<Name>>>,
     ) -> Result<LockGuard, Error> {
+        let _wait = self.shared.lock_figures.begin_wait(&*self.shared.clock);
         let turn = self.shared.lock_turn.clone().acquire_owned().await;
         self.ask_for(turn.map_err(|_| Error::Stopped)?, resources, false, blockers).await
     }

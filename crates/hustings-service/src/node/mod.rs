@@ -24,6 +24,7 @@ pub use tree::{Broadcast, Gathered, Question};
 
 use crate::config::Config;
 use crate::driver::{Command, Errand};
+use crate::figures::LockFigures;
 use crate::seams::Clock;
 use crate::{Error, Snapshot};
 
@@ -51,6 +52,7 @@ pub(crate) struct Shared {
     campaign_turn: Arc<Semaphore>,
     /// Likewise the right to lock.
     lock_turn: Arc<Semaphore>,
+    lock_figures: LockFigures,
     driver: AtomicWaker,
     pub(crate) audience: tree::Audience,
     pub(crate) sent: traffic::Counters,
@@ -67,6 +69,7 @@ impl Shared {
         let [campaign_turn, lock_turn] = [(); 2].map(|()| Arc::new(Semaphore::new(1)));
         let (driver, audience, sent) = Default::default();
         Self {
+            lock_figures: LockFigures::register(&config.name),
             config,
             clock,
             commands,

@@ -25,6 +25,8 @@ pub struct NodeBuilder {
     pub(super) listen: Option<String>,
     pub(super) peers: Vec<(String, String)>,
     pub(super) voters: Vec<String>,
+    #[cfg(feature = "etcd")]
+    pub(super) etcd: Option<crate::Etcd>,
     pub(super) resources: Vec<(String, Vec<String>)>,
     pub(super) data_dir: Option<PathBuf>,
     pub(super) rejoin: Option<Duration>,
@@ -59,6 +61,8 @@ impl Node {
             listen: None,
             peers: Vec::new(),
             voters: Vec::new(),
+            #[cfg(feature = "etcd")]
+            etcd: None,
             resources: Vec::new(),
             data_dir: None,
             rejoin: None,
@@ -97,6 +101,20 @@ impl NodeBuilder {
     /// this node. They are stored, and cannot be changed later.
     pub fn voters(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
         self.voters = names.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Has etcd grant the lease, in place of [`voters`](Self::voters). The election there bears
+    /// the [`cluster`](Self::cluster)'s name. Nodes then need no peers, and no data directory unless
+    /// they share a resource.
+    ///
+    /// The [`lease`](Self::lease) is rounded up to whole seconds, and etcd may lengthen it to its own
+    /// minimum. The node starts whether or not etcd answers: see [`Snapshot::etcd_error`].
+    ///
+    /// [`Snapshot::etcd_error`]: crate::Snapshot::etcd_error
+    #[cfg(feature = "etcd")]
+    pub fn etcd(mut self, etcd: crate::Etcd) -> Self {
+        self.etcd = Some(etcd);
         self
     }
 

@@ -16,7 +16,7 @@ use crate::machine::Record;
 use crate::net::{self, Endpoint, Grantor, Hello};
 use crate::node::Owner;
 use crate::peer::{Name, Peer};
-use crate::seams::{Parts, Storage};
+use crate::seams::{Authority, Parts, Storage};
 use crate::{Error, Node};
 
 impl NodeBuilder {
@@ -34,12 +34,16 @@ impl NodeBuilder {
         let hello = Hello {
             from: Peer::new(config.name.clone(), incarnation),
             cluster: checked_name(&self.cluster)?,
-            grantor: Grantor::Voters(config.voters.clone()),
+            grantor: match config.voters.names() {
+                [] => Grantor::Outside("etcd".into()),
+                _ => Grantor::Voters(config.voters.clone()),
+            },
             resources: config.resources.clone(),
             silence: net::silence_limit(config.terms.lease),
         };
         let (links, opening) = mpsc::unbounded_channel();
         let endpoint = Endpoint::new(hello.clone(), self.transport.clone(), links)?;
+        let (authority, mut tasks) = self.authority(&config)?;
 
         let loopback_only = self.transport.is_plain() && !self.insecure;
         let listener;
@@ -51,7 +55,6 @@ impl NodeBuilder {
 
         let link_errors = endpoint.errors();
         let (assembled, snapshots) = oneshot::channel();
-        let mut tasks = JoinSet::new();
         tasks.spawn(async move {
             if let Ok(snapshots) = snapshots.await {
                 endpoint.run(listener, peers, self.resolver, snapshots).await;
@@ -65,7 +68,7 @@ impl NodeBuilder {
             clock: Arc::new(SystemClock::new()),
             links: opening,
             link_errors,
-            authority: None,
+            authority,
             tasks,
         })?;
         let _ = assembled.send(shared.snapshots.clone());
@@ -74,7 +77,7 @@ impl NodeBuilder {
     }
 
     fn config(&self) -> Result<Config, Error> {
-        let mut config = Config::new(&self.name, Voters::new(&self.voters)?, &self.settings)?;
+        let mut config = self.leasing()?;
         config.resources = checked_resources(&self.resources)?;
         #[cfg(feature = "tls")]
         if let net::Transport::Tls(tls) = &self.transport {
@@ -84,6 +87,31 @@ impl NodeBuilder {
             Some(longest) => config.rejoining(longest),
             None => Ok(config),
         }
+    }
+
+    /// The settings that depend on who grants the lease.
+    fn leasing(&self) -> Result<Config, Error> {
+        #[cfg(feature = "etcd")]
+        if self.etcd.is_some() {
+            if !self.voters.is_empty() {
+                let reason = "it takes the place of the voters; give one or the other".into();
+                return Err(Error::Etcd { reason });
+            }
+            let config = Config::new(&self.name, Voters::default(), &self.settings)?;
+            return Ok(Config { terms: config.terms.in_whole_seconds(), ..config });
+        }
+        Config::new(&self.name, Voters::new(&self.voters)?, &self.settings)
+    }
+
+    /// The outside authority, if there is one, and its task.
+    #[cfg_attr(not(feature = "etcd"), expect(unused_variables))]
+    fn authority(&self, config: &Config) -> Result<(Option<Authority>, JoinSet<()>), Error> {
+        #[cfg(feature = "etcd")]
+        if let Some(etcd) = &self.etcd {
+            let (authority, task) = etcd.authority(&self.cluster, config, self.insecure)?;
+            return Ok((Some(authority), JoinSet::from_iter([task])));
+        }
+        Ok((None, JoinSet::new()))
     }
 
     fn peers(&self) -> Result<BTreeMap<Name, String>, Error> {

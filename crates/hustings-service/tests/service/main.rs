@@ -1,6 +1,7 @@
 //! The service's promises, tested through its public API. Nearly all run on a paused clock.
 
 mod bad_input;
+mod figures;
 mod leadership;
 mod locks;
 mod tree;

@@ -1,0 +1,106 @@
+//! What etcd's own tools see of an election, and what they can do to it.
+
+use hustings_service::Loss;
+
+use super::*;
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn etcdctl_names_each_leader_and_only_the_leader_has_a_lease() {
+    let server = Server::start(1);
+    let listener = server.ctl_in_background(&["elect", "--listen", ELECTION]);
+    // Even to listen, etcdctl takes a lease.
+    eventually("etcdctl listens", || server.leases().len() == 1).await;
+    let listeners = server.leases();
+    let leases = || Vec::from_iter(server.leases().into_iter().filter(|id| *id != listeners[0]));
+    let linked = |name| node(name, Etcd::new(server.urls()), ENDLESS).listen("127.0.0.1:0");
+    let a = linked("a").start().await.unwrap();
+    let b = linked("b").peer("a", a.local_addr().unwrap()).start().await.unwrap();
+
+    let first = lead(&a).await;
+    let second = challenge(&b);
+    until(&b, "b follows", |seen| seen.token() == Some(first.token())).await;
+    assert_eq!(server.field(ELECTION, "CreateRevision"), first.token().to_string());
+    let lease: u64 = server.field(ELECTION, "Lease").parse().unwrap();
+    assert_eq!(leases(), [format!("{lease:016x}")]);
+    let key = format!("{ELECTION}/{lease:x}");
+    listener.prints("a's key and name", |lines| lines.ends_with(&[&key, "a"]).then_some(()));
+
+    // Only a revocation can end a lease of an hour in time.
+    let token = first.token();
+    first.resign().await;
+    let second = second.await.unwrap();
+    assert!(second.token() > token);
+    listener.prints("b's name", |lines| lines.ends_with(&["b"]).then_some(()));
+
+    drop(second);
+    b.shutdown().await;
+    assert_eq!(leases(), [""; 0]);
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn nodes_without_links_take_turns_through_compactions() {
+    let server = Server::start(1);
+    let nodes = [alone("a", &server, ENDLESS).await, alone("b", &server, ENDLESS).await];
+    let mut leader = lead(&nodes[0]).await;
+    for turn in 1..=4 {
+        let next = challenge(&nodes[turn % 2]);
+        server.ctl(&["put", "elsewhere", "anything"]);
+        server.ctl(&["compact", "--physical", &server.field(ELECTION, "Revision")]);
+        assert_eq!(server.leases().len(), 1, "one who waits needs no lease");
+        assert!(leader.is_valid() && !next.is_finished());
+
+        let token = leader.token();
+        leader.resign().await;
+        leader = next.await.unwrap();
+        assert!(leader.token() > token);
+    }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn a_node_and_etcdctl_wait_for_each_other() {
+    let server = Server::start(1);
+    let elected = |name| move |lines: &[&str]| lines.ends_with(&[name]).then_some(());
+    let earlier = server.ctl_in_background(&["elect", ELECTION, "earlier"]);
+    earlier.prints("its election", elected("earlier"));
+    let a = alone("a", &server, ENDLESS).await;
+    assert!(timeout(Duration::from_secs(1), a.campaign()).await.is_err());
+
+    drop(earlier);
+    server.ctl(&["lease", "revoke", &server.leases()[0]]);
+    let leadership = lead(&a).await;
+    let later = server.ctl_in_background(&["elect", ELECTION, "later"]);
+    eventually("etcdctl stands in line", || server.field(ELECTION, "Count") == "2").await;
+    assert_eq!(server.field(ELECTION, "Value"), "a");
+    leadership.resign().await;
+    later.prints("its election", elected("later"));
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn the_lease_is_as_long_as_etcd_makes_it() {
+    let server = Server::start(1);
+    let a = alone("a", &server, Duration::from_millis(300)).await;
+    assert_eq!(a.snapshot().lease(), Duration::from_secs(1));
+    // etcd's default minimum is 2 s. A busy machine may cost a term or two before that shows.
+    let outlasts_what_was_asked = a.while_leader(async |lease| {
+        eventually("more than 1 s remains", || lease.remaining() > Duration::from_secs(1)).await;
+        assert!(lease.remaining() < Duration::from_secs(2));
+    });
+    soon("a leads", outlasts_what_was_asked).await.unwrap();
+    assert_eq!(a.snapshot().lease(), Duration::from_secs(2));
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn losing_the_key_or_the_lease_ends_the_term_at_the_next_renewal() {
+    let server = Server::start(1);
+    let a = alone("a", &server, STEADY).await;
+    let delete = || server.ctl(&["del", "--prefix", ELECTION]);
+    let revoke = || server.ctl(&["lease", "revoke", &server.leases()[0]]);
+    for damage in [&delete as &dyn Fn() -> String, &revoke] {
+        let leadership = lead(&a).await;
+        assert_eq!(server.leases().len(), 1);
+        damage();
+        let deadline = std::time::Instant::now() + leadership.remaining();
+        assert_eq!(soon("the term ends", leadership.lost()).await, Loss::Expired);
+        assert!(std::time::Instant::now() < deadline, "it only ran out");
+    }
+}

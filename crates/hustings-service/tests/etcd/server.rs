@@ -1,0 +1,232 @@
+//! A real etcd on loopback, and `etcdctl` to look into it.
+//!
+//! Each member listens on ports that the system picks, behind relays. So its addresses outlive a
+//! restart, and no other test can take them. Another test binary can take this in with `#[path]`.
+#![allow(dead_code, reason = "each test binary uses a part of it")]
+
+#[path = "../network/relay.rs"]
+pub(crate) mod relay;
+
+use std::fs::{self, File};
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use relay::Relay;
+use tempfile::TempDir;
+
+/// Far beyond need, even on a busy machine.
+pub(crate) const DEADLINE: Duration = Duration::from_secs(120);
+/// Those of the user `billing` of a [`Server::secured`], who may use the election of that name.
+pub(crate) const USER: &str = "billing";
+pub(crate) const PASSWORD: &str = "correct horse";
+
+pub(crate) struct Server {
+    members: Vec<Member>,
+    is_secured: bool,
+    directory: TempDir,
+}
+
+struct Member {
+    process: Option<Process>,
+    clients: Relay,
+    peers: Relay,
+}
+
+impl Server {
+    pub(crate) fn start(members: usize) -> Self {
+        Self::new(members, false).launch()
+    }
+
+    /// One member that demands TLS, a client certificate and a password. Its [files](Self::file)
+    /// are `ca.pem`, `client.pem` and `client.key`, and `stranger.pem` from another authority.
+    pub(crate) fn secured() -> Self {
+        let server = Self::new(1, true);
+        server.certify("ca", "");
+        server.certify("stranger", "");
+        let issued = "-CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 \
+                      -addext basicConstraints=critical,CA:FALSE";
+        server.certify("server", issued);
+        // etcd takes this name for a user's, where no password is given.
+        server.certify("root", issued);
+        server.certify("client", issued);
+        let server = server.launch();
+        server.ctl(&["user", "add", "root", "--no-password"]);
+        server.ctl(&["user", "grant-role", "root", "root"]);
+        server.ctl(&["user", "add", &format!("{USER}:{PASSWORD}")]);
+        server.ctl(&["role", "add", USER]);
+        server.ctl(&["role", "grant-permission", USER, "readwrite", "--prefix", "billing/"]);
+        server.ctl(&["user", "grant-role", USER, USER]);
+        server.ctl(&["auth", "enable"]);
+        server
+    }
+
+    fn new(members: usize, is_secured: bool) -> Self {
+        let member = |_| Member { process: None, clients: Relay::new(), peers: Relay::new() };
+        let members = (0..members).map(member).collect();
+        Self { members, is_secured, directory: TempDir::new().unwrap() }
+    }
+
+    fn launch(mut self) -> Self {
+        (0..self.members.len()).for_each(|member| self.spawn(member));
+        (0..self.members.len()).for_each(|member| self.await_clients(member));
+        self
+    }
+
+    pub(crate) fn file(&self, name: &str) -> PathBuf {
+        self.directory.path().join(name)
+    }
+
+    pub(crate) fn urls(&self) -> Vec<String> {
+        self.members.iter().map(|member| self.url(member.clients.address())).collect()
+    }
+
+    fn url(&self, address: SocketAddr) -> String {
+        format!("{}://{address}", if self.is_secured { "https" } else { "http" })
+    }
+
+    /// Ends a member as `kill -9` does.
+    pub(crate) fn kill(&mut self, member: usize) {
+        let member = &mut self.members[member];
+        member.clients.point_nowhere();
+        member.peers.point_nowhere();
+        member.process = None;
+    }
+
+    pub(crate) fn restart(&mut self, member: usize) {
+        self.spawn(member);
+        self.await_clients(member);
+    }
+
+    /// A second way to the first member, for a test to cut.
+    pub(crate) fn detour(&self) -> (Relay, String) {
+        let relay = Relay::to(self.members[0].clients.address());
+        let url = self.url(relay.address());
+        (relay, url)
+    }
+
+    /// What `etcdctl` prints.
+    pub(crate) fn ctl(&self, arguments: &[&str]) -> String {
+        run(self.etcdctl().args(arguments))
+    }
+
+    /// Runs `etcdctl` until the result is dropped.
+    pub(crate) fn ctl_in_background(&self, arguments: &[&str]) -> Process {
+        Process::spawn(self.etcdctl().args(arguments))
+    }
+
+    /// A field of the election's oldest key, such as `CreateRevision`, as `etcdctl` shows it.
+    pub(crate) fn field(&self, election: &str, name: &str) -> String {
+        let prefix = format!("{election}/");
+        let fields = self.ctl(&["get", "--prefix", &prefix, "--sort-by=create", "-w", "fields"]);
+        let label = format!("\"{name}\" : ");
+        let value = fields.lines().find_map(|line| line.strip_prefix(&label));
+        value.unwrap_or_else(|| panic!("no {name} in {fields}")).trim_matches('"').into()
+    }
+
+    /// The ids of all leases, in hexadecimal.
+    pub(crate) fn leases(&self) -> Vec<String> {
+        self.ctl(&["lease", "list"]).lines().skip(1).map(String::from).collect()
+    }
+
+    fn spawn(&mut self, index: usize) {
+        let peer_url = |index: usize| format!("http://{}", self.members[index].peers.address());
+        let all = (0..self.members.len()).map(|index| format!("m{index}={}", peer_url(index)));
+        let mut etcd = self.command("etcd");
+        etcd.args(["--name", &format!("m{index}"), "--logger=zap", "--enable-grpc-gateway=false"])
+            .args(["--listen-client-urls", &self.url(([127, 0, 0, 1], 0).into())])
+            .args(["--advertise-client-urls", &self.urls()[index]])
+            .args(["--listen-peer-urls", "http://127.0.0.1:0"])
+            .args(["--initial-advertise-peer-urls", &peer_url(index)])
+            .args(["--initial-cluster", &all.collect::<Vec<_>>().join(",")]);
+        if self.is_secured {
+            etcd.args(["--cert-file=server.pem", "--key-file=server.key", "--bcrypt-cost=4"]);
+            etcd.args(["--trusted-ca-file=ca.pem", "--client-cert-auth"]);
+        }
+        let process = Process::spawn(&mut etcd);
+        self.members[index].peers.point_at(process.address("serving peer traffic"));
+        self.members[index].process = Some(process);
+    }
+
+    fn await_clients(&self, index: usize) {
+        let Member { process, clients, .. } = &self.members[index];
+        clients.point_at(process.as_ref().unwrap().address("serving client traffic"));
+    }
+
+    fn etcdctl(&self) -> Command {
+        let mut etcdctl = self.command("etcdctl");
+        etcdctl.args(["--endpoints", &self.urls().join(",")]);
+        etcdctl.args(["--dial-timeout=60s", "--command-timeout=60s"]);
+        if self.is_secured {
+            etcdctl.args(["--cacert=ca.pem", "--cert=root.pem", "--key=root.key"]);
+        }
+        etcdctl
+    }
+
+    fn certify(&self, name: &str, options: &str) {
+        let request = format!(
+            "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -subj /CN={name} \
+             -keyout {name}.key -out {name}.pem {options}"
+        );
+        run(self.command("openssl").args(request.split_whitespace()));
+    }
+
+    /// Without the user's variables, which could point it at another etcd.
+    fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        command.current_dir(&self.directory).stdin(Stdio::null());
+        command
+    }
+}
+
+fn run(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// A process whose output can be waited for. Dropping it kills it.
+pub(crate) struct Process {
+    child: Child,
+    directory: TempDir,
+}
+
+impl Process {
+    pub(crate) fn spawn(command: &mut Command) -> Self {
+        let directory = TempDir::new().unwrap();
+        let output = File::create(directory.path().join("output")).unwrap();
+        let child = command.stdout(output.try_clone().unwrap()).stderr(output).spawn();
+        Self { child: child.unwrap_or_else(|error| panic!("{command:?}: {error}")), directory }
+    }
+
+    /// Waits until `find` finds something among the whole lines that have been printed.
+    pub(crate) fn prints<T>(&self, what: &str, find: impl Fn(&[&str]) -> Option<T>) -> T {
+        let began = Instant::now();
+        loop {
+            let output = fs::read_to_string(self.directory.path().join("output")).unwrap();
+            let whole = output.rsplit_once('\n').map_or("", |(whole, _)| whole);
+            if let Some(found) = find(&whole.lines().collect::<Vec<_>>()) {
+                return found;
+            }
+            assert!(began.elapsed() < DEADLINE, "gave up waiting for {what} in:\n{output}");
+            sleep(Duration::from_millis(20));
+        }
+    }
+
+    fn address(&self, message: &str) -> SocketAddr {
+        self.prints(message, |lines| {
+            let line = lines.iter().find(|line| line.contains(message))?;
+            line.split_once(r#""address":""#)?.1.split('"').next()?.parse().ok()
+        })
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
