@@ -55,19 +55,47 @@ impl Delay {
         }
     }
 
-    /// Draws a delay in nanoseconds. `libm` gives the same bits on every platform, as `std` may not.
-    #[inline]
-    pub(crate) fn sample(&self, random: &mut Random) -> u64 {
-        let nanos = |span: &Duration| span.as_nanos() as u64;
+    pub(crate) fn sampler(self) -> Sampler {
+        let nanos = |span: Duration| span.as_nanos() as u64;
         match self {
-            Self::None => 0,
-            Self::Fixed(span) => nanos(span),
-            Self::Uniform(least, most) => {
-                nanos(least) + random.below(nanos(most) - nanos(least) + 1)
-            }
-            Self::Exponential(mean) => (nanos(mean) as f64 * -libm::log(random.unit())) as u64,
+            Self::None => Sampler::Fixed(0),
+            Self::Fixed(span) => Sampler::Fixed(nanos(span)),
+            Self::Uniform(least, most) => Sampler::Uniform(nanos(least), nanos(most)),
+            Self::Exponential(mean) => Sampler::Exponential(nanos(mean)),
+            Self::Pareto(least) => Sampler::Pareto(nanos(least)),
+        }
+    }
+}
+
+/// A [`Delay`] in nanoseconds.
+#[derive(Clone, Copy)]
+pub(crate) enum Sampler {
+    Fixed(u64),
+    Uniform(u64, u64),
+    Exponential(u64),
+    Pareto(u64),
+}
+
+impl Sampler {
+    /// The least delay, and one that few exceed.
+    pub(crate) fn usual_range(self) -> (u64, u64) {
+        match self {
+            Self::Fixed(span) => (span, span),
+            Self::Uniform(least, most) => (least, most),
+            Self::Exponential(mean) => (0, 6 * mean),
+            Self::Pareto(least) => (least, 32 * least),
+        }
+    }
+
+    /// Draws a delay. `libm` gives the same bits on every platform, as `std` may not.
+    #[inline(always)]
+    pub(crate) fn sample(self, random: &mut Random) -> u64 {
+        match self {
+            Self::Fixed(span) => span,
+            Self::Uniform(least, most) => least + random.below(most - least + 1),
+            Self::Exponential(mean) => (mean as f64 * -libm::log(random.unit())) as u64,
             Self::Pareto(least) => {
-                (nanos(least) as f64 / libm::pow(random.unit(), 1.0 / PARETO_SHAPE)) as u64
+                (least as f64 / libm::pow(random.unit(), 1.0 / PARETO_SHAPE)) as u64
             }
         }
     }
@@ -134,7 +162,8 @@ mod tests {
             let delay: Delay = text.parse().unwrap();
             assert_eq!(delay.to_string(), text);
             let mut random = Random::new(1, Purpose::Delays, 0);
-            let mut samples: Vec<u64> = (0..40_000).map(|_| delay.sample(&mut random)).collect();
+            let mut samples: Vec<u64> =
+                (0..40_000).map(|_| delay.sampler().sample(&mut random)).collect();
             let seen_ms = *samples.select_nth_unstable(20_000).1 as f64 / 1e6;
             assert!((seen_ms / median_ms - 1.0).abs() < 0.03, "{text}: {seen_ms}");
         }

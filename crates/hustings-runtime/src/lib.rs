@@ -13,6 +13,7 @@
 
 mod crew;
 mod delay;
+mod inbox;
 mod live;
 mod plan;
 mod scripted;

@@ -1,6 +1,6 @@
 //! One step of one node, the same under every driver.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use hustings_core::{
     Context, Detail, Driver, Ending, Happening, Message, Packet, Port, Protocol, Ticks, Traffic,
@@ -103,13 +103,16 @@ pub(crate) fn step<P: Protocol>(
     catch_unwind(AssertUnwindSafe(handle)).map_err(|panic| Ending::panicked(stage.node(), &*panic))
 }
 
-/// The slot of `port` at `node`, and where it leads. A port that is not there is the handler's
-/// fault, so this panics as the handler would.
+/// The slot of `port` at `node`, and where it leads.
 #[inline]
 pub(crate) fn route(network: &Network, node: usize, port: Port) -> (usize, End) {
     let far_ends = network.far_ends(node);
-    let Some(&far_end) = far_ends.get(port.index()) else {
-        panic!("sent on port {}, but has {} ports", port.index(), far_ends.len());
-    };
+    let Some(&far_end) = far_ends.get(port.index()) else { no_such_port(port, far_ends.len()) };
     (network.slots(node).start + port.index(), far_end)
+}
+
+/// Ends the step as a panic in the handler would, but without a backtrace into the driver.
+#[cold]
+pub(crate) fn no_such_port(port: Port, degree: usize) -> ! {
+    resume_unwind(Box::new(format!("sent on port {}, but has {degree} ports", port.index())))
 }

@@ -2,42 +2,63 @@
 
 use hustings_core::{Purpose, Random, Ticks};
 
-use crate::{Delay, Links, Plan};
+use crate::delay::Sampler;
+use crate::{Links, Plan};
 
 pub(crate) struct Transit {
-    delay: Delay,
+    delay: Sampler,
     delays: Random,
     loss: f64,
     losses: Random,
-    /// For each slot, when the last message sent from it arrives. Empty if none need wait for it.
-    last_arrivals: Vec<u128>,
+    fifo: bool,
+    longest_delay: u64,
+}
+
+/// One direction of a link: the low 63 bits of when its last message arrives, and a bit that is set
+/// by the first.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Lane(u64);
+
+impl Lane {
+    pub(crate) fn was_used(self) -> bool {
+        self.0 != 0
+    }
 }
 
 impl Transit {
     pub(crate) fn new(plan: &Plan) -> Self {
-        let ordered_anyway = matches!(plan.delay, Delay::None | Delay::Fixed(_));
-        let queueing = plan.links == Links::Fifo && !ordered_anyway;
         Self {
-            delay: plan.delay,
+            delay: plan.delay.sampler(),
             delays: Random::new(plan.seed, Purpose::Delays, 0),
             loss: plan.loss,
             losses: Random::new(plan.seed, Purpose::Faults, 0),
-            last_arrivals: vec![0; if queueing { 2 * plan.network.edges() } else { 0 }],
+            fifo: plan.links == Links::Fifo,
+            longest_delay: 0,
         }
     }
 
-    /// When a message that leaves `slot` now arrives. The caller keeps equal times in order.
-    #[inline]
-    pub(crate) fn arrival(&mut self, now: Ticks, slot: usize) -> Option<Ticks> {
+    /// When a message that enters `lane` now arrives. The caller keeps equal times in order.
+    #[inline(always)]
+    pub(crate) fn arrival(&mut self, now: Ticks, lane: &mut Lane) -> Option<Ticks> {
         if self.loss > 0.0 && self.losses.unit() <= self.loss {
+            lane.0 |= 1;
             return None;
         }
-        let mut arrival = now.0 + u128::from(self.delay.sample(&mut self.delays));
-        if let Some(last) = self.last_arrivals.get_mut(slot) {
-            arrival = arrival.max(*last);
-            *last = arrival;
+        let mut delay = self.delay.sample(&mut self.delays);
+        // An arrival in the past wraps round, to further off than any message can be.
+        let wait = lane.0.wrapping_sub((now.0 as u64) << 1) >> 1;
+        if self.fifo && wait <= self.longest_delay {
+            delay = delay.max(wait);
         }
-        Some(Ticks(arrival).min(Ticks::HORIZON))
+        self.longest_delay = self.longest_delay.max(delay);
+        let arrival = Ticks(now.0 + u128::from(delay)).min(Ticks::HORIZON);
+        lane.0 = (arrival.0 as u64) << 1 | 1;
+        Some(arrival)
+    }
+
+    /// The longest that any message has taken, waiting behind others included.
+    pub(crate) fn longest_delay(&self) -> Ticks {
+        Ticks(self.longest_delay.into())
     }
 
     /// When a timer that is set now runs out, if ever.

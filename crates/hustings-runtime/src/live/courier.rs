@@ -12,7 +12,7 @@ use tokio::time::timeout;
 use super::Shared;
 use crate::Plan;
 use crate::step::{Input, route};
-use crate::transit::Transit;
+use crate::transit::{Lane, Transit};
 
 /// What a node asks of the courier. Each errand counts as pending.
 pub(super) enum Errand<M> {
@@ -26,6 +26,7 @@ type Key = (Ticks, u64);
 pub(super) struct Courier<M> {
     shared: Arc<Shared<M>>,
     transit: Transit,
+    lanes: Vec<Lane>,
     waiting: BTreeMap<Key, (usize, Input<M>)>,
     accepted: u64,
     /// Where each node's last timer was filed.
@@ -37,8 +38,9 @@ impl<M: Message> Courier<M> {
     /// ahead of any message.
     pub(super) fn new(shared: Arc<Shared<M>>, plan: &Plan) -> Self {
         let (waiting, timers) = Default::default();
-        let mut courier =
-            Self { shared, transit: Transit::new(plan), waiting, accepted: 0, timers };
+        let lanes = vec![Lane::default(); if shared.direct { 0 } else { 2 * plan.network.edges() }];
+        let transit = Transit::new(plan);
+        let mut courier = Self { shared, transit, lanes, waiting, accepted: 0, timers };
         let crashes = plan.crashes.iter().map(|&(due, node)| (due, node, Input::Crash));
         let starts = plan.starts.iter().map(|&(due, node)| (due, node, Input::Start));
         for (due, node, input) in crashes.chain(starts) {
@@ -89,7 +91,7 @@ impl<M: Message> Courier<M> {
     fn carry(&mut self, from: End, message: M) {
         let now = self.shared.now();
         let (slot, to) = route(&self.shared.network, from.node(), from.port());
-        if let Some(due) = self.transit.arrival(now, slot) {
+        if let Some(due) = self.transit.arrival(now, &mut self.lanes[slot]) {
             self.hold(due, to.node(), Input::Message(to.port(), message));
             return;
         }

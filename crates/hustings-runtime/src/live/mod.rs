@@ -20,6 +20,7 @@ use tokio::time::Instant;
 
 use self::courier::{Courier, Errand};
 use crate::crew::Crew;
+use crate::inbox::Inboxes;
 use crate::step::Input;
 use crate::witness::{Witness, lock};
 use crate::{Delay, Plan, Record};
@@ -33,8 +34,8 @@ struct Shared<M> {
     direct: bool,
     witness: Witness,
     began: Instant,
-    /// `None` only wakes a task, to find that the run is over.
-    inboxes: Vec<mpsc::UnboundedSender<Option<Input<M>>>>,
+    inboxes: Inboxes<Input<M>>,
+    /// `None` dismisses the courier.
     courier: mpsc::UnboundedSender<Option<Errand<M>>>,
     pending: AtomicUsize,
     budget: u64,
@@ -55,8 +56,7 @@ impl<M> Shared<M> {
     /// Posts an input that is already counted as pending.
     #[inline]
     fn post(&self, node: usize, input: Input<M>) {
-        // An inbox closes only once the run is over.
-        let _ = self.inboxes[node].send(Some(input));
+        self.inboxes.send(node, input);
     }
 
     #[inline]
@@ -90,9 +90,7 @@ impl<M> Drop for Dismissal<'_, M> {
     fn drop(&mut self) {
         self.0.over.store(true, Ordering::Release);
         let _ = self.0.courier.send(None);
-        for inbox in &self.0.inboxes {
-            let _ = inbox.send(None);
-        }
+        self.0.inboxes.close();
     }
 }
 
@@ -101,8 +99,6 @@ impl<M> Drop for Dismissal<'_, M> {
 ///
 /// Dropping the future ends the tasks. It gives `None` if the runtime cannot see the run through.
 pub async fn run_live<P: Protocol>(plan: Plan, machines: Vec<P>) -> Option<Record> {
-    let (senders, inboxes): (_, Vec<_>) =
-        machines.iter().map(|_| mpsc::unbounded_channel()).unzip();
     let (courier, errands) = mpsc::unbounded_channel();
     let by_node = vec![Traffic::default(); machines.len()];
     let shared = Arc::new(Shared {
@@ -112,7 +108,7 @@ pub async fn run_live<P: Protocol>(plan: Plan, machines: Vec<P>) -> Option<Recor
         direct: plan.delay == Delay::None && plan.loss == 0.0,
         witness: Witness::new(&plan),
         began: Instant::now(),
-        inboxes: senders,
+        inboxes: Inboxes::new(machines.len()),
         courier,
         // One more, settled below, so that a run with nothing to do still ends.
         pending: AtomicUsize::new(plan.starts.len() + plan.crashes.len() + 1),
@@ -129,8 +125,8 @@ pub async fn run_live<P: Protocol>(plan: Plan, machines: Vec<P>) -> Option<Recor
     shared.settle_pending();
 
     let crew = Crew::new();
-    for (index, (machine, inbox)) in machines.into_iter().zip(inboxes).enumerate() {
-        crew.spawn(|badge| node::serve(index, machine, inbox, Arc::clone(&shared), badge));
+    for (index, machine) in machines.into_iter().enumerate() {
+        crew.spawn(|badge| node::serve(index, machine, Arc::clone(&shared), badge));
     }
     let courier = tokio::spawn(courier.serve(errands));
     // The courier leaves early only by a panic, as tokio's timers do without a time driver.

@@ -7,10 +7,10 @@ use hustings_core::{
     Driver, Ending, Happening, KindCounts, Message, Outcome, Port, Protocol, Purpose, Random, Ticks,
 };
 use hustings_topology::End;
-use tokio::sync::mpsc;
 
 use super::{Errand, Shared};
 use crate::crew::Badge;
+use crate::inbox::{self, Inboxes, Receiver};
 use crate::step::{Input, Stage, Status, route, step};
 use crate::witness::{Witness, lock};
 
@@ -25,26 +25,43 @@ struct Node<M> {
     status: Status,
     by_kind: KindCounts,
     stream: Option<Box<Random>>,
+    _badge: Badge,
 }
 
-// An `async fn` would store each argument twice, and there may be millions of these futures.
 pub(super) fn serve<P: Protocol>(
     index: usize,
-    mut machine: P,
-    mut inbox: mpsc::UnboundedReceiver<Option<Input<P::Message>>>,
+    machine: P,
     shared: Arc<Shared<P::Message>>,
-    badge: Badge,
+    _badge: Badge,
 ) -> impl Future<Output = ()> {
     let (status, by_kind) = Default::default();
-    let mut node = Node { index, shared, status, by_kind, stream: None };
-    async move {
-        while let Some(Some(input)) = inbox.recv().await
-            && !node.shared.is_over()
-        {
-            node.handle(&mut machine, input);
+    inbox::serve((Node { index, shared, status, by_kind, stream: None, _badge }, machine))
+}
+
+impl<P: Protocol> Receiver for (Node<P::Message>, P) {
+    type Item = Input<P::Message>;
+
+    fn inbox(&self) -> (&Inboxes<Self::Item>, usize) {
+        (&self.0.shared.inboxes, self.0.index)
+    }
+
+    #[inline]
+    fn receive(&mut self, input: Self::Item) {
+        let (node, machine) = self;
+        if !node.shared.is_over() {
+            node.handle(machine, input);
         }
-        node.leave();
-        drop(badge);
+    }
+}
+
+/// A node hands in its counts as its task ends, and only then gives up its badge.
+impl<M> Drop for Node<M> {
+    fn drop(&mut self) {
+        let mut tally = lock(&self.shared.tally);
+        tally.by_node[self.index] = self.status.traffic;
+        for (kind, count) in self.by_kind.iter() {
+            tally.by_kind.add(kind, count);
+        }
     }
 }
 
@@ -84,14 +101,6 @@ impl<M: Message> Node<M> {
         self.shared.add_pending();
         // The courier leaves only once the run is over.
         let _ = self.shared.courier.send(Some(errand));
-    }
-
-    fn leave(&self) {
-        let mut tally = lock(&self.shared.tally);
-        tally.by_node[self.index] = self.status.traffic;
-        for (kind, count) in self.by_kind.iter() {
-            tally.by_kind.add(kind, count);
-        }
     }
 }
 

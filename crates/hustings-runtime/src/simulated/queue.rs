@@ -1,86 +1,199 @@
-//! The event queue: a radix heap.
+//! The event queue: a calendar, with an ordered map for what does not fit it.
 //!
-//! Time never goes back, so an item can be filed under the highest base-64 digit in which its key
-//! differs from the last key taken. An item is filed again at most once for each digit, and in
-//! practice two or three times, always by appending, which is kinder to caches than a binary heap.
-//! It needs no tuning to the delays, and items with equal keys stay in order.
+//! The near future is cut into *days*. Filing an item appends it to its day, which is sorted only
+//! when it comes. Days are taken a little early, so that the nodes of the items to come are known in
+//! time to fetch them into the cache.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
+use std::iter::once_with;
+use std::mem;
+use std::num::NonZero;
+use std::ops::Range;
 
-const DIGIT_BITS: u32 = 6;
-const DIGITS: usize = 1 << DIGIT_BITS;
-const LEVELS: usize = u128::BITS.div_ceil(DIGIT_BITS) as usize;
-/// Emptied buckets keep at most this much room, or each in turn would hold on to the peak load.
-const KEPT_CAPACITY: usize = 4096;
+use prefetch_index::prefetch_index;
 
+const WORD: usize = u64::BITS as usize;
+/// Days are taken early until so many items are due.
+pub(super) const LOOKAHEAD: usize = 32;
+
+/// Gives items in the order of their keys, and those with equal keys in the order they came.
 pub(super) struct Queue<T> {
-    last: u128,
-    /// The items whose key is `last`.
-    due: VecDeque<T>,
-    /// The later items, by level and then by digit.
-    buckets: Vec<Vec<(u128, T)>>,
-    /// A bit for each level that has items.
-    levels: u32,
-    /// For each level, a bit for each digit that has items.
-    digits: [u64; LEVELS],
+    /// A day is the keys that agree in all but so many low bits.
+    day_bits: u32,
+    /// How far beyond the present a day can end, and usually gain no more items.
+    foresight: u128,
+    /// The last key of the last day that was taken.
+    dusk: u128,
+    /// More days are taken when only so many items are due.
+    low_water: usize,
+    /// The items of the days that were taken, in order.
+    due: VecDeque<Due<T>>,
+    /// The items of the coming days, round a ring whose length is a power of two.
+    days: Vec<Vec<Filed<T>>>,
+    busy: Marks,
+    /// Emptied lists. The last is the next to be filled, while it is still in the cache.
+    spares: Vec<Vec<Filed<T>>>,
+    /// What came too early or too late for the calendar, by key, lateness and number.
+    strays: BTreeMap<(u128, bool, u64), (u32, T)>,
+    strays_seen: u64,
+}
+
+pub(super) struct Due<T> {
+    pub(super) key: u128,
+    pub(super) node: u32,
+    pub(super) item: T,
+}
+
+struct Filed<T> {
+    time_of_day: u32,
+    node: u32,
+    item: T,
 }
 
 impl<T> Queue<T> {
-    pub(super) fn new() -> Self {
-        Self { last: 0, due: VecDeque::new(), buckets: Vec::new(), levels: 0, digits: [0; LEVELS] }
+    /// A queue that is quickest with about `load` items, whose keys lie `usually` so far beyond the
+    /// last one taken.
+    pub(super) fn new(usually: Range<u64>, load: usize) -> Self {
+        let days = (load / 8).next_power_of_two().clamp(WORD, WORD * WORD);
+        let day_bits = (usually.end / (days as u64 - 1) + 1).next_power_of_two().ilog2();
+        let day_bits = day_bits.min(u32::BITS);
+        Self {
+            day_bits,
+            foresight: usually.start.into(),
+            dusk: (1 << day_bits) - 1,
+            low_water: 0,
+            due: VecDeque::new(),
+            days: std::iter::repeat_with(Vec::new).take(days).collect(),
+            busy: Marks { words: [0; WORD], summary: 0 },
+            spares: Vec::new(),
+            strays: BTreeMap::new(),
+            strays_seen: 0,
+        }
     }
 
-    /// A key from the past counts as the present.
-    #[inline]
-    pub(super) fn push(&mut self, key: u128, item: T) {
-        if key <= self.last {
-            return self.due.push_back(item);
-        }
-        let level = (key ^ self.last).ilog2() / DIGIT_BITS;
-        let digit = (key >> (level * DIGIT_BITS)) as usize % DIGITS;
-        let bucket = level as usize * DIGITS + digit;
-        if bucket >= self.buckets.len() {
-            self.buckets.resize_with((level as usize + 1) * DIGITS, Vec::new);
-        }
-        self.buckets[bucket].push((key, item));
-        self.levels |= 1 << level;
-        self.digits[level as usize] |= 1 << digit;
-    }
-
-    #[inline]
-    pub(super) fn pop(&mut self) -> Option<(u128, T)> {
-        if self.due.is_empty() {
-            let bucket = self.unmark_first_bucket()?;
-            if self.buckets[bucket].len() == 1 {
-                return self.buckets[bucket].pop().inspect(|&(key, _)| self.last = key);
+    /// The `item` is made only where it is to lie, which saves a copy that stalls the processor.
+    #[inline(always)]
+    pub(super) fn push(&mut self, key: u128, node: u32, item: impl FnOnce() -> T) {
+        let calendar_span = (self.days.len() as u64) << self.day_bits;
+        if key.wrapping_sub(self.dusk).wrapping_sub(1) < calendar_span.into() {
+            let (day, time_of_day) = (self.day_of(key), (key as u64 & self.last_of_day()) as u32);
+            let items = &mut self.days[day];
+            if !self.busy.mark(day) {
+                *items = self.spares.pop().unwrap_or_default();
             }
-            self.spread(bucket);
+            items.extend(once_with(|| Filed { time_of_day, node, item: item() }));
+            prefetch_index(&items, items.len() + 1);
+        } else if key <= self.dusk && self.due.back().is_none_or(|last| last.key <= key) {
+            self.due.push_back(Due { key, node, item: item() });
+        } else {
+            self.push_stray(key, node, item());
         }
-        self.due.pop_front().map(|item| (self.last, item))
+    }
+
+    #[inline(always)]
+    pub(super) fn pop(&mut self) -> Option<Due<T>> {
+        if self.due.len() <= self.low_water {
+            self.take_days();
+        }
+        // Among equal keys, an early stray came before the calendar's items, and a late one after.
+        if !self.strays.is_empty()
+            && let Some(stray) = self.strays.first_entry()
+            && self.due.front().is_none_or(|first| *stray.key() < (first.key, true, 0))
+        {
+            let ((key, ..), (node, item)) = stray.remove_entry();
+            self.dusk = self.dusk.max(key | u128::from(self.last_of_day()));
+            return Some(Due { key, node, item });
+        }
+        self.due.pop_front()
+    }
+
+    /// How many of the next items are known.
+    #[inline(always)]
+    pub(super) fn known(&self) -> usize {
+        self.due.len()
+    }
+
+    /// The nodes of the next items at these places, as far as they are known.
+    #[inline(always)]
+    pub(super) fn upcoming(&self, places: Range<usize>) -> impl Iterator<Item = usize> {
+        places.map_while(|place| Some(self.due.get(place)?.node as usize))
+    }
+
+    #[inline(always)]
+    fn day_of(&self, key: u128) -> usize {
+        (key as u64 >> self.day_bits) as usize & (self.days.len() - 1)
+    }
+
+    #[inline(always)]
+    fn last_of_day(&self) -> u64 {
+        (1 << self.day_bits) - 1
+    }
+
+    #[inline(always)]
+    fn take_days(&mut self) {
+        while self.due.len() < 2 * LOOKAHEAD {
+            let tomorrow = self.day_of(self.dusk.wrapping_add(1));
+            let Some(day) = self.busy.first_from(tomorrow) else { break };
+            let skipped = (day.wrapping_sub(tomorrow) & (self.days.len() - 1)) as u64;
+            let dawn = self.dusk + 1 + u128::from(skipped << self.day_bits);
+            let dusk = dawn | u128::from(self.last_of_day());
+            if self.due.front().is_some_and(|first| dusk - first.key > self.foresight) {
+                break;
+            }
+            self.dusk = dusk;
+            self.busy.clear(day);
+            let mut items = mem::take(&mut self.days[day]);
+            items.sort_by_key(|filed| filed.time_of_day);
+            for Filed { time_of_day, node, item } in items.drain(..) {
+                self.due.push_back(Due { key: dawn | u128::from(time_of_day), node, item });
+            }
+            self.spares.push(items);
+        }
+        self.low_water = LOOKAHEAD.min(self.due.len() / 2);
+    }
+
+    #[cold]
+    fn push_stray(&mut self, key: u128, node: u32, item: T) {
+        self.strays_seen += 1;
+        self.strays.insert((key, key <= self.dusk, self.strays_seen), (node, item));
+    }
+}
+
+/// A bit for each day, and a bit for each word of those that is not zero.
+struct Marks {
+    words: [u64; WORD],
+    summary: u64,
+}
+
+impl Marks {
+    /// Sets a mark, and says whether it was set already.
+    #[inline]
+    fn mark(&mut self, day: usize) -> bool {
+        let (word, bit) = (day / WORD, 1 << (day % WORD));
+        let was_set = self.words[word] & bit != 0;
+        self.words[word] |= bit;
+        self.summary |= 1 << word;
+        was_set
     }
 
     #[inline]
-    fn unmark_first_bucket(&mut self) -> Option<usize> {
-        let level = self.levels.trailing_zeros() as usize;
-        let digits = self.digits.get_mut(level)?;
-        let digit = digits.trailing_zeros() as usize;
-        *digits &= *digits - 1;
-        if *digits == 0 {
-            self.levels &= self.levels - 1;
-        }
-        Some(level * DIGITS + digit)
+    fn clear(&mut self, day: usize) {
+        let word = day / WORD;
+        self.words[word] &= !(1 << (day % WORD));
+        self.summary &= !(u64::from(self.words[word] == 0) << word);
     }
 
-    /// Moves on to the least key in `bucket`, and files its items again, at lower levels.
-    fn spread(&mut self, bucket: usize) {
-        let mut items = std::mem::take(&mut self.buckets[bucket]);
-        self.last = items.iter().map(|&(key, _)| key).min().unwrap_or(self.last);
-        for (key, item) in items.drain(..) {
-            self.push(key, item);
+    /// The first mark at or after `from`, going round.
+    #[inline]
+    fn first_from(&self, from: usize) -> Option<usize> {
+        let mut word = from / WORD;
+        let mut bits = self.words[word] & (u64::MAX << (from % WORD));
+        if bits == 0 {
+            let later = self.summary.rotate_right(word as u32 + 1);
+            word = (word + 1 + later.trailing_zeros() as usize) % WORD;
+            bits = self.words[word];
         }
-        if items.capacity() <= KEPT_CAPACITY {
-            self.buckets[bucket] = items;
-        }
+        Some(word * WORD + NonZero::new(bits)?.trailing_zeros() as usize)
     }
 }
 
@@ -94,20 +207,26 @@ mod tests {
 
     #[test]
     fn it_agrees_with_an_ordered_set_on_spans_of_every_magnitude() {
-        for seed in 0..200 {
+        for seed in 0..2000 {
             let mut random = Random::new(seed, Purpose::Delays, 0);
-            let (mut queue, mut oracle, mut now) = (Queue::new(), BTreeSet::new(), 0_u128);
+            let mut queue =
+                Queue::new(random.below(1 << 20)..1 << random.below(40), 1 << random.below(20));
+            let (mut oracle, mut now) = (BTreeSet::new(), 0_u128);
+            let widest = if seed % 4 == 0 { 125 } else { 1 + random.below(40) };
             for item in 0..500 {
-                let span = u128::from(random.below(8)) << random.below(1 + seed % 125);
-                queue.push(now.saturating_add(span), item);
+                let span = u128::from(random.below(8)) << random.below(widest);
+                queue.push(now.saturating_add(span), 7, || item);
                 oracle.insert((now.saturating_add(span), item));
-                if random.below(3) == 0 {
-                    let popped = queue.pop();
+                while !oracle.is_empty() && random.below(5) < 2 + seed % 2 {
+                    let popped = queue.pop().map(|due| (due.key, due.item));
                     assert_eq!(popped, oracle.pop_first(), "seed {seed}");
                     now = popped.unwrap().0;
                 }
             }
-            assert!(std::iter::from_fn(|| queue.pop()).eq(oracle), "seed {seed}");
+            assert!(
+                std::iter::from_fn(|| queue.pop()).map(|due| (due.key, due.item)).eq(oracle),
+                "seed {seed}"
+            );
         }
     }
 }

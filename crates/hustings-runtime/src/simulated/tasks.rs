@@ -5,33 +5,73 @@
 //! for a message and needs no lock, and as one node runs at a time, tokio's choice of order and of
 //! thread cannot change the run.
 
+use std::pin::pin;
+use std::sync::Arc;
+
+use futures::future::{Either, select};
 use hustings_core::{Message, Protocol};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::oneshot;
 
 use super::World;
-use crate::crew::Crew;
+use super::layout::Warm;
+use crate::crew::{Badge, Crew};
+use crate::inbox::{self, Closer, Inboxes, Receiver};
 use crate::step::Input;
 use crate::{Plan, Record};
 
-type Turn<M> = (Input<M>, Box<Baton<M>>);
-
-/// Dropping the baton closes every inbox, which ends every task.
 struct Baton<M> {
+    /// What the node that gets the baton is to handle.
+    input: Option<Input<M>>,
     world: World<M>,
-    inboxes: Vec<mpsc::UnboundedSender<Turn<M>>>,
     finish: oneshot::Sender<Record>,
 }
 
 impl<M: Message> Baton<M> {
-    fn pass(mut self: Box<Self>) {
-        if self.finish.is_closed() {
-            return;
-        }
-        // Sending fails only if the run was dropped or the runtime is shutting down.
-        match self.world.advance() {
-            Some((node, input)) => drop(self.inboxes[node].clone().send((input, self))),
+    #[inline]
+    fn pass(mut self: Box<Self>, inboxes: &Inboxes<Box<Self>>) {
+        match self.world.advance(inboxes) {
+            Some((node, input)) => {
+                self.input = Some(input);
+                inboxes.send(node, self);
+            }
+            // Sending fails only if the run was dropped.
             None => drop(self.finish.send(self.world.finish())),
         }
+    }
+}
+
+struct Node<P: Protocol> {
+    machine: P,
+    index: usize,
+    inboxes: Arc<Inboxes<Box<Baton<P::Message>>>>,
+    _badge: Badge,
+}
+
+impl<P: Protocol> Receiver for Node<P> {
+    type Item = Box<Baton<P::Message>>;
+
+    fn inbox(&self) -> (&Inboxes<Self::Item>, usize) {
+        (&self.inboxes, self.index)
+    }
+
+    #[inline]
+    fn receive(&mut self, mut baton: Self::Item) {
+        if let Some(input) = baton.input.take() {
+            baton.world.step(&mut self.machine, input);
+        }
+        baton.pass(&self.inboxes);
+    }
+}
+
+impl<T> Warm for Inboxes<T> {
+    #[inline(always)]
+    fn warm(&self, node: usize) {
+        self.warm(node);
+    }
+
+    #[inline(always)]
+    fn warm_further(&self, node: usize) {
+        self.warm_task(node);
     }
 }
 
@@ -39,22 +79,19 @@ impl<M: Message> Baton<M> {
 ///
 /// Dropping the future ends the tasks. It gives `None` if the runtime shuts down under it.
 pub async fn simulate<P: Protocol>(plan: Plan, machines: Vec<P>) -> Option<Record> {
+    let inboxes = Arc::new(Inboxes::new(machines.len()));
+    let closer = Closer(&inboxes);
     let crew = Crew::new();
-    let spawn = |mut machine: P| {
-        let (sender, mut inbox) = mpsc::unbounded_channel::<Turn<P::Message>>();
-        crew.spawn(|badge| async move {
-            while let Some((input, mut baton)) = inbox.recv().await {
-                baton.world.step(&mut machine, input);
-                baton.pass();
-            }
-            drop(badge);
-        });
-        sender
-    };
-    let inboxes = machines.into_iter().map(spawn).collect();
+    for (index, machine) in machines.into_iter().enumerate() {
+        let inboxes = Arc::clone(&inboxes);
+        crew.spawn(|_badge| inbox::serve(Node { machine, index, inboxes, _badge }));
+    }
     let (finish, record) = oneshot::channel();
-    Box::new(Baton { world: World::new(plan), inboxes, finish }).pass();
-    let record = record.await.ok();
-    crew.gone().await;
-    record
+    Box::new(Baton { input: None, world: World::new(plan), finish }).pass(&inboxes);
+
+    let gone = pin!(crew.gone());
+    let Either::Left((record, gone)) = select(record, gone).await else { return None };
+    drop(closer);
+    gone.await;
+    record.ok()
 }

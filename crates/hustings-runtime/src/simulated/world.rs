@@ -7,8 +7,9 @@ use hustings_core::{
 };
 use hustings_topology::Network;
 
-use super::queue::Queue;
-use crate::step::{Input, Stage, Status, route, step};
+use super::layout::{Layout, Warm};
+use super::queue::{Due, Queue};
+use crate::step::{Input, Stage, step};
 use crate::transit::Transit;
 use crate::witness::Witness;
 use crate::{Plan, Record};
@@ -23,16 +24,15 @@ pub(super) struct World<M> {
     witness: Witness,
     transit: Transit,
     /// Keyed by twice the time, plus one for a timeout, so that messages come first.
-    agenda: Queue<(u32, Input<M>)>,
+    agenda: Queue<Input<M>>,
     now: Ticks,
     /// The node whose turn it is.
     node: usize,
-    statuses: Vec<Status>,
+    layout: Layout,
     /// The nodes' own random streams, made at the first draw.
     streams: Vec<Random>,
     /// Messages and timeouts so far.
     spent: u64,
-    longest_delay: Ticks,
     tally: Tally,
     digest: Digest,
     ending: Option<Ending>,
@@ -40,12 +40,13 @@ pub(super) struct World<M> {
 
 impl<M: Message> World<M> {
     pub(super) fn new(plan: Plan) -> Self {
-        let mut agenda = Queue::new();
+        let (least, most) = plan.delay.sampler().usual_range();
+        let mut agenda = Queue::new(least << 1..most << 1, 2 * plan.network.edges());
         for &(time, node) in &plan.crashes {
-            agenda.push(time.0 << 1, (node as u32, Input::Crash));
+            agenda.push(time.0 << 1, node as u32, || Input::Crash);
         }
         for &(time, node) in &plan.starts {
-            agenda.push(time.0 << 1, (node as u32, Input::Start));
+            agenda.push(time.0 << 1, node as u32, || Input::Start);
         }
         Self {
             seed: plan.seed,
@@ -56,11 +57,10 @@ impl<M: Message> World<M> {
             agenda,
             now: Ticks(0),
             node: 0,
-            statuses: vec![Status::default(); plan.network.nodes()],
+            layout: Layout::new(&plan.network),
             streams: Vec::new(),
             spent: 0,
-            longest_delay: Ticks(0),
-            tally: Tally { used_ports: vec![false; 2 * plan.network.edges()], ..Tally::default() },
+            tally: Tally::default(),
             digest: Digest(0),
             ending: None,
             network: plan.network,
@@ -68,15 +68,16 @@ impl<M: Message> World<M> {
     }
 
     /// Moves the clock on to the next input that has an effect, or ends the run.
-    #[inline]
-    pub(super) fn advance(&mut self) -> Option<(usize, Input<M>)> {
+    #[inline(always)]
+    pub(super) fn advance(&mut self, engine: &(impl Warm + ?Sized)) -> Option<(usize, Input<M>)> {
         if self.spent > self.budget {
             self.ending.get_or_insert(Ending::OutOfBudget(self.budget));
         }
         while self.ending.is_none() {
-            let (key, (node, input)) = self.agenda.pop()?;
+            let Due { key, node, item: input } = self.agenda.pop()?;
             let node = node as usize;
-            if self.statuses[node].admit(&input, self.starts_when_reached) {
+            self.layout.look_ahead(&self.agenda, engine);
+            if self.layout.status(node).admit(&input, self.starts_when_reached) {
                 (self.now, self.node) = (Ticks(key >> 1), node);
                 match input {
                     Input::Message(..) => self.tally.last_delivery = self.now,
@@ -100,8 +101,8 @@ impl<M: Message> World<M> {
     pub(super) fn finish(mut self) -> Record {
         let kinds = self.tally.by_kind.iter().flat_map(|(kind, _)| kind.bytes());
         let trace_hash = kinds.fold(self.digest.0, |hash, byte| mix(hash ^ u64::from(byte)));
-        self.tally.by_node = self.statuses.iter().map(|status| status.traffic).collect();
-        self.tally.longest_delay = Some(self.longest_delay);
+        self.layout.count_into(&mut self.tally);
+        self.tally.longest_delay = Some(self.transit.longest_delay());
         Record {
             ending: self.ending.unwrap_or(Ending::Quiescent),
             tally: self.tally,
@@ -113,34 +114,33 @@ impl<M: Message> World<M> {
 
 impl<M: Message> Driver<M> for World<M> {
     fn degree(&self) -> usize {
-        self.network.degree(self.node)
+        self.layout.degree(self.node)
     }
 
     #[inline]
     fn send(&mut self, port: Port, message: M) {
-        let (slot, far_end) = route(&self.network, self.node, port);
+        let (slot, outlet) = self.layout.outlet(self.node, port);
+        let (far_end, arrival) = (outlet.far_end, self.transit.arrival(self.now, &mut outlet.lane));
         let kind = self.tally.by_kind.add(message.kind(), 1);
-        self.tally.used_ports[slot] = true;
-        self.statuses[self.node].traffic.sent += 1;
+        self.layout.status(self.node).traffic.sent += 1;
         self.spent += 1;
         if self.spent.is_multiple_of(PROGRESS_EVERY) {
             self.witness.progress(self.spent);
         }
         self.tell_of(Happening::Send, port, &message);
 
-        let Some(arrival) = self.transit.arrival(self.now, slot) else {
+        let Some(arrival) = arrival else {
             return self.tell_of(Happening::Lose, port, &message);
         };
         self.digest.add(arrival, slot, kind as u64 + 1);
-        self.longest_delay = self.longest_delay.max(Ticks(arrival.0 - self.now.0));
-        let input = Input::Message(far_end.port(), message);
-        self.agenda.push(arrival.0 << 1, (far_end.node() as u32, input));
+        let input = || Input::Message(far_end.port(), message);
+        self.agenda.push(arrival.0 << 1, far_end.node() as u32, input);
     }
 
     fn set_timer(&mut self, span: Option<(Ticks, Ticks)>) {
-        let number = self.statuses[self.node].next_timer();
+        let number = self.layout.status(self.node).next_timer();
         if let Some(expiry) = span.and_then(|span| self.transit.expiry(self.now, span)) {
-            self.agenda.push(expiry.0 << 1 | 1, (self.node as u32, Input::Timeout(number)));
+            self.agenda.push(expiry.0 << 1 | 1, self.node as u32, || Input::Timeout(number));
         }
     }
 
