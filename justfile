@@ -46,6 +46,10 @@ soak runs="20000":
 simulate seeds="0..100000":
     SEEDS={{ seeds }} cargo test --release --package hustings-service --lib every_promise_holds -- --nocapture
 
+# Kill, pause and partition real processes, on three fully linked nodes and on five in a ring
+chaos rounds="200" seed="1":
+    ROUNDS={{ rounds }} SEED={{ seed }} cargo test --package testbed --test workers chaos -- --nocapture
+
 # Compare the three ways to run with bare tokio and with actix
 bench nodes="200000":
     cargo run --release --package benches --bin ring -- {{ nodes }}
@@ -57,3 +61,8 @@ bench-service:
 # Measure runs on a million nodes, and a sweep on one core and on two
 bench-scale:
     cargo run --release --package benches --bin scale
+
+# Measure takeover, hand-over, locks and memory beside a three-member etcd; needs etcd and protoc
+bench-cluster rounds="15":
+    cargo build --release --package hustings-cli
+    cargo run --release --package benches --features etcd --bin cluster -- {{ rounds }}

@@ -4,6 +4,7 @@ mod commands;
 mod options;
 mod output;
 mod source;
+mod tls;
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
@@ -47,6 +48,12 @@ enum Command {
     Check(commands::check::Args),
     /// Describe a topology, or export it
     Topology(commands::topology::Args),
+    /// Join a cluster, and run a command only while this node leads
+    Node(Box<commands::node::Args>),
+    /// Show what a running node sees
+    Status(commands::status::Args),
+    #[command(flatten)]
+    Helper(commands::node::job::Helper),
     /// Print a script that completes this command in a shell
     Completions {
         /// The shell
@@ -64,6 +71,9 @@ fn main() -> ExitCode {
         Command::Compare(args) => args.execute(),
         Command::Check(args) => args.execute(),
         Command::Topology(args) => args.execute(),
+        Command::Node(args) => args.execute(),
+        Command::Status(args) => args.execute(),
+        Command::Helper(helper) => helper.execute(),
         Command::Completions { shell } => completions(shell),
     };
     outcome.unwrap_or_else(|error| {

@@ -3,6 +3,8 @@
 pub(crate) mod check;
 pub(crate) mod compare;
 pub(crate) mod list;
+pub(crate) mod node;
 pub(crate) mod run;
+pub(crate) mod status;
 pub(crate) mod sweep;
 pub(crate) mod topology;

@@ -1,0 +1,87 @@
+//! `hustings node`
+
+mod config_file;
+mod events;
+#[cfg_attr(not(unix), path = "job/unsupported.rs")]
+pub(crate) mod job;
+mod settings;
+mod supervisor;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use hustings::service::Node;
+use tokio::runtime::Builder;
+
+use crate::output;
+use events::Events;
+use job::{Job, Signals};
+use settings::Settings;
+use supervisor::Supervisor;
+
+/// For how long the last events wait for a reader that has stopped reading.
+const LAST_WORDS: Duration = Duration::from_secs(5);
+
+const AFTER_HELP: &str = "\
+A flag beats its variable, which beats the file. A list is taken whole from one of them.
+
+Try, in two terminals:
+  hustings node --id a --voters a,b --data-dir state/a --listen 127.0.0.1:7401 -- sleep 600
+  hustings node --id b --voters a,b --data-dir state/b --peer a=127.0.0.1:7401 -- sleep 600
+
+Exit status: 0 after SIGTERM or SIGINT, COMMAND's own if it ends by itself, 2 if it cannot start.";
+
+#[derive(clap::Args)]
+#[command(after_help = AFTER_HELP)]
+pub(crate) struct Args {
+    /// A TOML file of settings
+    #[arg(long, env = "HUSTINGS_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+
+    #[command(flatten)]
+    settings: Settings,
+}
+
+impl Args {
+    pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
+        let settings = match &self.config {
+            Some(path) => self.settings.or(config_file::read(path)?),
+            None => self.settings,
+        };
+        let (builder, json) = (settings.builder()?, settings.json.unwrap_or_default());
+
+        // The node logs, and so can block on stderr. That must not keep the command alive past its
+        // deadline, so the supervisor has a thread and timers of its own.
+        let serving = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        let supervising = Builder::new_current_thread().enable_all().build()?;
+        let outcome = supervising.block_on(async {
+            let signals = Signals::listen()?;
+            let command = settings.command.as_deref();
+            let job = command.map(|command| Job::new(command, json)).transpose()?;
+            let node = serving.spawn(builder.start()).await??;
+            introduce(&node);
+            let events = Events::new(&node, json);
+            let supervisor = Supervisor { signals, job, events, grace: settings.grace() };
+            let outcome = supervisor.run(&node, !settings.vote_only.unwrap_or_default()).await;
+            node.shutdown().await;
+            outcome
+        });
+        // A look-up of a peer's name cannot be cancelled, and is not worth waiting for.
+        serving.shutdown_background();
+        supervising.shutdown_timeout(LAST_WORDS);
+        outcome
+    }
+}
+
+fn introduce(node: &Node) {
+    let (name, seen) = (node.name(), node.snapshot());
+    if let Some(address) = node.local_addr() {
+        output::note(format_args!("{name}: listening at {address}"));
+    }
+    // That is allowed, but more often a slip in one of the names.
+    let voters: Vec<_> = seen.voters().collect();
+    if !voters.is_empty() && !voters.contains(&name) {
+        output::note(format_args!("{name}: not among the voters, which are {}", voters.join(", ")));
+    }
+}

@@ -1,0 +1,231 @@
+//! A node's settings, which flags, variables and the file all fill in.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use clap::builder::{Arg, BoolishValueParser};
+use hustings::service::{Node, NodeBuilder};
+use serde::{Deserialize, Deserializer, de};
+
+use crate::tls::TlsFiles;
+
+const DEFAULT_GRACE: Duration = Duration::from_secs(10);
+/// The service would give up the lease as the grace period ends, which is just when the command is
+/// killed. It is told to wait so much longer, so that the supervisor decides.
+const TIME_TO_KILL: Duration = Duration::from_secs(60);
+
+#[derive(clap::Args, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(super) struct Settings {
+    /// This node's name, which no other node of the cluster has
+    #[arg(long, env = "HUSTINGS_ID", value_name = "NAME")]
+    id: Option<String>,
+
+    /// Where to take connections from peers and from `hustings status`
+    #[arg(long, env = "HUSTINGS_LISTEN", value_name = "HOST:PORT")]
+    listen: Option<String>,
+
+    /// A node to keep a link to. It is enough that either lists the other
+    #[arg(long = "peer", env = "HUSTINGS_PEERS", value_name = "NAME=HOST:PORT")]
+    #[arg(value_delimiter = ',', value_parser = peer)]
+    #[serde(deserialize_with = "table")]
+    peers: Option<Vec<(String, String)>>,
+
+    /// The nodes of which a majority must back a leader; the same on every node
+    #[arg(long, env = "HUSTINGS_VOTERS", value_name = "NAME,…")]
+    #[arg(value_delimiter = ',', value_parser = name)]
+    voters: Option<Vec<String>>,
+
+    /// Where this node keeps its votes. It is created if absent
+    #[arg(long, env = "HUSTINGS_DATA_DIR", value_name = "DIR")]
+    #[serde(alias = "data_dir")]
+    data_dir: Option<PathBuf>,
+
+    /// The cluster's name, so that its nodes refuse those of another [default: hustings]
+    #[arg(long, env = "HUSTINGS_CLUSTER", value_name = "NAME")]
+    cluster: Option<String>,
+
+    /// How long this node leads without a renewal [default: 1s]
+    #[arg(long, env = "HUSTINGS_LEASE", value_name = "TIME")]
+    #[arg(value_parser = humantime::parse_duration)]
+    #[serde(deserialize_with = "duration")]
+    lease: Option<Duration>,
+
+    /// How much a clock may gain or lose in one lease [default: a twentieth of it]
+    #[arg(long, env = "HUSTINGS_MARGIN", value_name = "TIME")]
+    #[arg(value_parser = humantime::parse_duration)]
+    #[serde(deserialize_with = "duration")]
+    margin: Option<Duration>,
+
+    /// How long COMMAND has to end after it is asked to [default: 10s]
+    #[arg(long, env = "HUSTINGS_GRACE", value_name = "TIME")]
+    #[arg(value_parser = humantime::parse_duration)]
+    #[serde(deserialize_with = "duration")]
+    grace: Option<Duration>,
+
+    /// The highest wins an election, and of equals the last name [default: 0]
+    #[arg(long, env = "HUSTINGS_PRIORITY", value_name = "N", allow_negative_numbers = true)]
+    priority: Option<i32>,
+
+    /// When leading, hand over to a higher priority
+    #[arg(long, env = "HUSTINGS_PREEMPT", switch = ())]
+    preempt: Option<bool>,
+
+    /// Vote and relay, but never lead
+    #[arg(long, env = "HUSTINGS_VOTE_ONLY", switch = ())]
+    #[serde(alias = "vote_only")]
+    pub(super) vote_only: Option<bool>,
+
+    /// Start a voter that has lost its data directory
+    #[arg(long, env = "HUSTINGS_REJOIN", switch = ())]
+    rejoin: Option<bool>,
+
+    /// With --rejoin: the longest lease in the cluster [default: this node's]
+    #[arg(long, env = "HUSTINGS_LONGEST_LEASE", value_name = "TIME")]
+    #[arg(value_parser = humantime::parse_duration)]
+    #[serde(alias = "longest_lease", deserialize_with = "duration")]
+    longest_lease: Option<Duration>,
+
+    /// A resource that programs in this cluster lock; the same on every node
+    #[arg(long = "resource", env = "HUSTINGS_RESOURCES", value_name = "NAME=SHARER,…")]
+    #[arg(value_delimiter = ';', value_parser = resource)]
+    #[serde(deserialize_with = "table")]
+    resources: Option<Vec<(String, Vec<String>)>>,
+
+    #[command(flatten)]
+    tls: TlsFiles,
+
+    /// Listen beyond loopback without TLS, where anyone can pose as a node
+    #[arg(long, env = "HUSTINGS_INSECURE", switch = ())]
+    insecure: Option<bool>,
+
+    /// Print a line of JSON for each event, and send COMMAND's stdout to stderr
+    #[arg(long, env = "HUSTINGS_JSON", switch = ())]
+    pub(super) json: Option<bool>,
+
+    /// What to run while this node leads, with HUSTINGS_TOKEN and HUSTINGS_NODE set
+    #[arg(last = true)]
+    #[serde(deserialize_with = "words")]
+    pub(super) command: Option<Vec<OsString>>,
+}
+
+impl Settings {
+    /// These settings, with those of `file` wherever one is not given.
+    pub(super) fn or(self, file: Self) -> Self {
+        Self {
+            id: self.id.or(file.id),
+            listen: self.listen.or(file.listen),
+            peers: self.peers.or(file.peers),
+            voters: self.voters.or(file.voters),
+            data_dir: self.data_dir.or(file.data_dir),
+            cluster: self.cluster.or(file.cluster),
+            lease: self.lease.or(file.lease),
+            margin: self.margin.or(file.margin),
+            grace: self.grace.or(file.grace),
+            priority: self.priority.or(file.priority),
+            preempt: self.preempt.or(file.preempt),
+            vote_only: self.vote_only.or(file.vote_only),
+            rejoin: self.rejoin.or(file.rejoin),
+            longest_lease: self.longest_lease.or(file.longest_lease),
+            resources: self.resources.or(file.resources),
+            tls: self.tls.or(file.tls),
+            insecure: self.insecure.or(file.insecure),
+            json: self.json.or(file.json),
+            command: self.command.or(file.command),
+        }
+    }
+
+    pub(super) fn paths(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        self.data_dir.iter_mut().chain(self.tls.paths())
+    }
+
+    pub(super) fn grace(&self) -> Duration {
+        self.grace.unwrap_or(DEFAULT_GRACE)
+    }
+
+    pub(super) fn builder(&self) -> anyhow::Result<NodeBuilder> {
+        let id = self.id.as_ref().context("the node has no name; give it one with `--id NAME`")?;
+        ensure!(
+            self.vote_only != Some(true) || self.command.is_none(),
+            "a node that only votes would never run its command; drop that or `--vote-only`"
+        );
+        let rejoin = (self.rejoin == Some(true)).then(|| self.longest_lease.unwrap_or_default());
+        let mut node = Node::builder(id)
+            .grace(self.grace().saturating_add(TIME_TO_KILL))
+            .priority(self.priority.unwrap_or_default())
+            .preempt(self.preempt.unwrap_or_default())
+            .insecure(self.insecure.unwrap_or_default());
+        node = self.listen.iter().fold(node, NodeBuilder::listen);
+        node = self.data_dir.iter().fold(node, NodeBuilder::data_dir);
+        node = self.cluster.iter().fold(node, NodeBuilder::cluster);
+        node = self.lease.into_iter().fold(node, NodeBuilder::lease);
+        node = self.margin.into_iter().fold(node, NodeBuilder::margin);
+        node = rejoin.into_iter().fold(node, NodeBuilder::rejoin);
+        node = self.tls.load()?.into_iter().fold(node, NodeBuilder::tls);
+        for (name, address) in self.peers.iter().flatten() {
+            node = node.peer(name, address);
+        }
+        for (name, sharers) in self.resources.iter().flatten() {
+            node = node.resource(name, sharers);
+        }
+        self.with_authority(node)
+    }
+
+    /// Chooses who grants the lease.
+    fn with_authority(&self, node: NodeBuilder) -> anyhow::Result<NodeBuilder> {
+        let voters = self.voters.as_ref();
+        Ok(node.voters(voters.context("there are no voters; name them with `--voters a,b,c`")?))
+    }
+}
+
+trait Switch {
+    /// Makes a flag that may be left unsaid, or overrule the file with `--flag=false`.
+    fn switch(self, _: ()) -> Self;
+}
+
+impl Switch for Arg {
+    fn switch(self, (): ()) -> Self {
+        let optional = self.num_args(0..=1).require_equals(true).default_missing_value("true");
+        optional
+            .value_name("BOOL")
+            .value_parser(BoolishValueParser::new())
+            .hide_possible_values(true)
+    }
+}
+
+/// `a, b` must not name a voter ` b`, which would be stored and never answer.
+fn name(text: &str) -> anyhow::Result<String> {
+    Ok(text.trim().to_owned())
+}
+
+fn peer(text: &str) -> anyhow::Result<(String, String)> {
+    let (peer, address) = text.split_once('=').context("write it as `b=127.0.0.1:7402`")?;
+    Ok((name(peer)?, address.trim().to_owned()))
+}
+
+fn resource(text: &str) -> anyhow::Result<(String, Vec<String>)> {
+    let (resource, sharers) = text.split_once('=').context("write it as `printer=a,b`")?;
+    Ok((name(resource)?, sharers.split(',').map(name).collect::<Result<_, _>>()?))
+}
+
+fn duration<'de, D: Deserializer<'de>>(file: D) -> Result<Option<Duration>, D::Error> {
+    let bad = || de::Error::custom(r#"write a time in quotes and with a unit, as "500ms" or "2s""#);
+    let text = String::deserialize(file).map_err(|_| bad())?;
+    humantime::parse_duration(&text).map(Some).map_err(|_| bad())
+}
+
+fn table<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    file: D,
+) -> Result<Option<Vec<(String, T)>>, D::Error> {
+    Ok(Some(BTreeMap::deserialize(file)?.into_iter().collect()))
+}
+
+fn words<'de, D: Deserializer<'de>>(file: D) -> Result<Option<Vec<OsString>>, D::Error> {
+    match Vec::<String>::deserialize(file) {
+        Ok(words) if !words.is_empty() => Ok(Some(words.into_iter().map(Into::into).collect())),
+        _ => Err(de::Error::custom(r#"write a command as a list of words, as ["sleep", "60"]"#)),
+    }
+}

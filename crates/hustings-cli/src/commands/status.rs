@@ -1,0 +1,106 @@
+//! `hustings status`
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use hustings::service::{self, Snapshot};
+use serde::Serialize;
+
+use crate::output::{self, Out, plain};
+use crate::tls::TlsFiles;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Where the node listens
+    #[arg(value_name = "HOST:PORT")]
+    address: String,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    tls: TlsFiles,
+}
+
+#[derive(Serialize)]
+struct Status<'a> {
+    name: &'a str,
+    leader: Option<&'a str>,
+    token: Option<u64>,
+    is_leader: bool,
+    lease_ms: f64,
+    voters: Vec<&'a str>,
+    has_quorum: bool,
+    reachable: Vec<&'a str>,
+    neighbours: Vec<&'a str>,
+    suspects: Vec<&'a str>,
+    absent_sharers: Vec<&'a str>,
+    name_clashes: Vec<&'a str>,
+    link_errors: BTreeMap<&'a str, &'a str>,
+    is_rejoining: bool,
+    storage_error: Option<&'a str>,
+}
+
+impl Args {
+    pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let seen = match self.tls.load()? {
+            Some(tls) => runtime.block_on(service::status_tls(&self.address, &tls))?,
+            None => runtime.block_on(service::status(&self.address))?,
+        };
+        output::present(&Status::from(&seen), self.json, Status::describe)?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl<'a> From<&'a Snapshot> for Status<'a> {
+    fn from(seen: &'a Snapshot) -> Self {
+        Self {
+            name: seen.name(),
+            leader: seen.leader(),
+            token: seen.token(),
+            is_leader: seen.is_leader(),
+            lease_ms: seen.lease().as_micros() as f64 / 1e3,
+            voters: seen.voters().collect(),
+            has_quorum: seen.has_quorum(),
+            reachable: seen.reachable().collect(),
+            neighbours: seen.neighbours().collect(),
+            suspects: seen.suspects().collect(),
+            absent_sharers: seen.absent_sharers().collect(),
+            name_clashes: seen.name_clashes().collect(),
+            link_errors: seen.link_errors().collect(),
+            is_rejoining: seen.is_rejoining(),
+            storage_error: seen.storage_error(),
+        }
+    }
+}
+
+impl Status<'_> {
+    fn describe(&self, out: &mut Out) -> io::Result<()> {
+        let mut row = |label: &str, text: &str| match text {
+            "" => Ok(()),
+            text => writeln!(out, "{label:<15} {}", plain(text)),
+        };
+        let leader = match self.leader.zip(self.token) {
+            Some((leader, token)) => format!("{leader}, with token {token}"),
+            None if self.has_quorum => "none".into(),
+            None => "none: a majority of the voters is out of reach".into(),
+        };
+        row("node", self.name)?;
+        row("leader", &leader)?;
+        row("lease", &format!("{} ms", self.lease_ms))?;
+        row("voters", &self.voters.join(", "))?;
+        row("reachable", &self.reachable.join(", "))?;
+        row("neighbours", &self.neighbours.join(", "))?;
+        row("not answering", &self.suspects.join(", "))?;
+        row("absent sharers", &self.absent_sharers.join(", "))?;
+        row("name clashes", &self.name_clashes.join(", "))?;
+        for (peer, error) in &self.link_errors {
+            row("no link", &format!("{peer} at {error}"))?;
+        }
+        row("rejoining", if self.is_rejoining { "does not vote yet" } else { "" })?;
+        row("cannot store", self.storage_error.unwrap_or_default())
+    }
+}

@@ -1,0 +1,44 @@
+//! The three files of mutual TLS, which `node` and `status` both take.
+
+use std::path::PathBuf;
+
+use hustings::service::Tls;
+use serde::Deserialize;
+
+#[derive(clap::Args, Default, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table of `ca`, `cert` and `key`")]
+pub(crate) struct TlsFiles {
+    /// For mutual TLS: the certificates of the authorities to trust, as PEM
+    #[arg(long = "tls-ca", env = "HUSTINGS_TLS_CA", value_name = "FILE")]
+    ca: Option<PathBuf>,
+
+    /// The certificate to show. A node's must bear its name
+    #[arg(long = "tls-cert", env = "HUSTINGS_TLS_CERT", value_name = "FILE")]
+    cert: Option<PathBuf>,
+
+    /// That certificate's private key
+    #[arg(long = "tls-key", env = "HUSTINGS_TLS_KEY", value_name = "FILE")]
+    key: Option<PathBuf>,
+}
+
+impl TlsFiles {
+    pub(crate) fn or(self, other: Self) -> Self {
+        Self {
+            ca: self.ca.or(other.ca),
+            cert: self.cert.or(other.cert),
+            key: self.key.or(other.key),
+        }
+    }
+
+    pub(crate) fn paths(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        [&mut self.ca, &mut self.cert, &mut self.key].into_iter().flatten()
+    }
+
+    pub(crate) fn load(&self) -> anyhow::Result<Option<Tls>> {
+        match (&self.ca, &self.cert, &self.key) {
+            (Some(ca), Some(cert), Some(key)) => Ok(Some(Tls::from_pem_files(ca, cert, key)?)),
+            (None, None, None) => Ok(None),
+            _ => anyhow::bail!("TLS needs all of `--tls-ca`, `--tls-cert` and `--tls-key`"),
+        }
+    }
+}

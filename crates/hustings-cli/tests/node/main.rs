@@ -1,0 +1,79 @@
+//! `hustings node` and `hustings status`, as real processes with a witness to judge them.
+#![cfg(unix)]
+
+mod command;
+mod failover;
+mod manual;
+mod settings;
+
+use std::process::Command;
+
+use serde_json::Value;
+use testbed::{Process, Site, find};
+
+const TRIANGLE: &str = "ab ac bc";
+
+/// The wide margin puts half a second between the kill of one command and the start of the next,
+/// so that a node that the machine has kept waiting is still in time.
+const BRISK: &str = "--lease 1s --margin 250ms";
+/// For a leader that must outlast any stall of the machine.
+const STEADY: &str = "--lease 3s";
+/// Outlasts the test, so only a hand-over can explain a new leader.
+const ENDLESS: &str = "--lease 10m";
+const VOTE_ONLY: &str = "--vote-only";
+
+/// Defines `write` for a script.
+const PRELUDE: &str = r#"write() { echo "write $HUSTINGS_NODE $PPID $HUSTINGS_TOKEN" >>witness; }"#;
+/// Writes at most 20 times a second, and from a child, so the witness judges the whole group.
+const WRITER: &str = "(while write; do sleep 0.05; done) & wait";
+
+fn hustings(words: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_hustings"));
+    command.args(words.split_whitespace()).env_remove("RUST_LOG");
+    command
+}
+
+/// Starts one of the voters `a`, `b` and `c`. Unless it only votes, it runs `script`.
+fn start_with(site: &mut Site, node: char, flags: &str, script: &str) {
+    let program = hustings(&format!("node --json --id {node} --voters a,b,c {flags}"));
+    let command = ["--", "sh", "-c", &format!("{PRELUDE}; {script}")];
+    site.start(node, program, if flags.contains(VOTE_ONLY) { &[] } else { &command });
+}
+
+fn start(site: &mut Site, node: char, flags: &str) {
+    start_with(site, node, flags, WRITER);
+}
+
+/// All three, linked to each other, of which `a` leads with `script` and gives its token.
+fn led_by_a(flags: &str, script: &str, flags_of_b: &str) -> (Site, u64) {
+    let mut site = Site::new(TRIANGLE);
+    start(&mut site, 'c', &format!("{flags} {VOTE_ONLY}"));
+    start_with(&mut site, 'a', flags, script);
+    let (_, token) = site.witness().leader_after(0);
+    start(&mut site, 'b', flags_of_b);
+    site['b'].says(r#""following","leader":"a""#);
+    sees(&site, 'b', "both links", |seen| seen["neighbours"] == serde_json::json!(["a", "c"]));
+    (site, token)
+}
+
+/// The events so far. Every line of stdout must be one.
+fn events(node: &Process) -> Vec<Value> {
+    node.stdout().iter().map(|line| serde_json::from_str(line).expect(line)).collect()
+}
+
+/// Waits until the status of `node` meets `condition`.
+#[track_caller]
+fn sees(site: &Site, node: char, what: &str, condition: impl Fn(&Value) -> bool) -> Value {
+    find(&format!("{node} sees {what}"), || {
+        let output = hustings(&format!("status --json {}", site.address(node))).output().unwrap();
+        serde_json::from_slice(&output.stdout).ok().filter(&condition)
+    })
+}
+
+/// Runs `command` to its end, and gives its exit code, its stdout and its stderr.
+#[track_caller]
+fn run(command: &mut Command) -> (i32, String, String) {
+    let mut process = Process::start(command);
+    let code = process.wait().code().unwrap();
+    (code, process.stdout().join("\n"), process.stderr().join("\n"))
+}
