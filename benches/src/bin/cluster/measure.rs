@@ -43,7 +43,9 @@ pub(crate) fn compare(rounds: usize) {
     row("Hand-over after SIGTERM, median ms", 1, less, |it| median(&it.hand_over_ms));
     row("Hand-over after SIGTERM, worst ms", 1, less, |it| worst(&it.hand_over_ms));
     row("Resident memory of a member, MB", 1, less, |it| it.member_mb);
-    println!();
+    println!(
+        "\nA hustings node starts a command on winning; etcd's candidates write by themselves.\n"
+    );
     header("One lock, three sharers");
     row("Taken again by its last holder, median µs", 1, less, |it| it.repeated_lock_us);
     row("Taken after another's release, median µs", 0, less, |it| it.passed_lock_us);

@@ -68,7 +68,7 @@ impl Events {
             match seen.leader().zip(seen.token()) {
                 Some(_) if seen.is_leader() => {}
                 Some((leader, token)) => {
-                    self.tell(Event::Following { leader: leader.into(), token })
+                    self.tell(Event::Following { leader: leader.into(), token });
                 }
                 None => self.tell(Event::Leaderless),
             }
