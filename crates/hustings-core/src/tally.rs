@@ -1,5 +1,7 @@
 //! The counts that a driver keeps for the collector.
 
+use smallvec::SmallVec;
+
 use crate::Ticks;
 
 /// What a driver counted in a run. Counting is far cheaper than an event for each message.
@@ -29,7 +31,7 @@ pub struct Traffic {
 
 /// A count for each kind of message, in the order in which the kinds first appeared.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct KindCounts(Vec<(&'static str, u64)>);
+pub struct KindCounts(SmallVec<[(&'static str, u64); 2]>);
 
 impl KindCounts {
     /// Adds `count` messages of `kind`, and gives that kind's position.

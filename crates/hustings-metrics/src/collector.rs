@@ -228,7 +228,12 @@ impl Collector {
     }
 
     fn names(&self) -> Option<Vec<Option<NodeName>>> {
-        self.standings.iter().find(|standing| standing.name.is_some())?;
-        Some(self.standings.iter().map(|node| node.name.as_deref().map(NodeName::from)).collect())
+        self.standings.iter().find(|standing| standing.learned().name.is_some())?;
+        Some(
+            self.standings
+                .iter()
+                .map(|node| node.learned().name.as_ref().map(NodeName::from))
+                .collect(),
+        )
     }
 }

@@ -8,16 +8,22 @@ pub struct Standing {
     pub(crate) started: bool,
     pub(crate) crashed: bool,
     pub(crate) decision: Option<Decision>,
-    /// The decision that it went back on, if any.
-    pub(crate) retracted: Option<Decision>,
+    /// Whether it has gone back on a decision.
+    pub(crate) retracted: bool,
     /// `Some(None)` at a root.
     pub(crate) parent: Option<Option<Port>>,
-    pub(crate) name: Option<Box<Name>>,
+    pub(crate) appetite: Appetite,
+    learned: Option<Box<Learned>>,
+}
+
+/// What few algorithms report, kept apart so that a million standings stay small.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Learned {
+    pub(crate) name: Option<Name>,
     pub(crate) informed: Option<u64>,
     pub(crate) met: Option<NodeId>,
     /// Whether it has reported two different payloads, or two different starters.
     pub(crate) wavered: bool,
-    pub(crate) appetite: Appetite,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -61,9 +67,11 @@ impl Standing {
             Outcome::Lead => self.decide(Decision::Lead),
             Outcome::Follow => self.decide(Decision::Follow),
             Outcome::Parent(port) => self.parent = Some(port),
-            Outcome::Named(ref name) => self.name = Some(Box::new(name.clone())),
-            Outcome::Informed(payload) => self.wavered |= changes(&mut self.informed, payload),
-            Outcome::Met(id) => self.wavered |= changes(&mut self.met, id),
+            Outcome::Named(ref name) => self.learn().name = Some(name.clone()),
+            Outcome::Informed(payload) => {
+                self.learn().wavered |= changes(&mut self.learn().informed, payload)
+            }
+            Outcome::Met(id) => self.learn().wavered |= changes(&mut self.learn().met, id),
             Outcome::Hungry => self.appetite = Appetite::Hungry,
             Outcome::Eating => self.appetite = Appetite::Eating,
             Outcome::Drinking(ref ports) => {
@@ -77,8 +85,17 @@ impl Standing {
     }
 
     fn decide(&mut self, decision: Decision) {
-        let earlier = self.decision.replace(decision);
-        self.retracted = self.retracted.or(earlier.filter(|&earlier| earlier != decision));
+        self.retracted |= changes(&mut self.decision, decision);
+    }
+
+    fn learn(&mut self) -> &mut Learned {
+        self.learned.get_or_insert_default()
+    }
+
+    pub(crate) fn learned(&self) -> &Learned {
+        const NOTHING: &Learned =
+            &Learned { name: None, informed: None, met: None, wavered: false };
+        self.learned.as_deref().unwrap_or(NOTHING)
     }
 }
 

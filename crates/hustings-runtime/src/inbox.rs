@@ -15,6 +15,9 @@ use smallvec::SmallVec;
 
 use crate::witness::lock;
 
+/// An inbox that must allocate makes room for so many messages, rather than grow step by step.
+const FIRST_SPILL: usize = 16;
+
 /// An unbounded inbox for each node. Any task may send; the node's own task receives.
 pub(crate) struct Inboxes<T> {
     inboxes: Box<[Inbox<T>]>,
@@ -40,10 +43,12 @@ impl<T> Inboxes<T> {
     #[inline]
     pub(crate) fn send(&self, node: usize, item: T) {
         let (items, receiver) = &mut *lock(&self.inboxes[node].waiting);
-        items.push(item);
-        if items.len() == 1 {
-            receiver.wake_by_ref();
+        match items.len() {
+            0 => receiver.wake_by_ref(),
+            1 => items.reserve(FIRST_SPILL - 1),
+            _ => {}
         }
+        items.push(item);
     }
 
     /// Ends every receiver. What has not been received never will be.

@@ -4,18 +4,22 @@ use crate::Findings;
 use crate::judge::{Scene, listed};
 
 pub(crate) fn informs_all(scene: Scene<'_>, findings: &mut Findings) {
-    scene.all_have(|standing| standing.informed.is_some(), "heard the broadcast", findings);
+    scene.all_have(
+        |standing| standing.learned().informed.is_some(),
+        "heard the broadcast",
+        findings,
+    );
     no_wavering(scene, "heard different payloads", findings);
     let source = scene.standings.iter().find(|standing| standing.started);
-    let Some(sent) = source.and_then(|source| source.informed) else { return };
+    let Some(sent) = source.and_then(|source| source.learned().informed) else { return };
     findings.violations.extend(scene.survivors().find_map(|(_, id, standing)| {
-        let heard = standing.informed.filter(|&heard| heard != sent)?;
+        let heard = standing.learned().informed.filter(|&heard| heard != sent)?;
         Some(format!("node {id} heard {heard}, but the source sent {sent}"))
     }));
 }
 
 pub(crate) fn starters_meet(scene: Scene<'_>, findings: &mut Findings) {
-    let done = |standing: &crate::Standing| !standing.started || standing.met.is_some();
+    let done = |standing: &crate::Standing| !standing.started || standing.learned().met.is_some();
     scene.all_have(done, "met the other starter", findings);
     no_wavering(scene, "met more than one node", findings);
     let is_starter = |id| {
@@ -23,7 +27,7 @@ pub(crate) fn starters_meet(scene: Scene<'_>, findings: &mut Findings) {
         nodes.any(|(&other, standing)| other == id && standing.started)
     };
     findings.violations.extend(scene.survivors().find_map(|(_, id, standing)| {
-        let met = standing.met?;
+        let met = standing.learned().met?;
         if !standing.started {
             return Some(format!("node {id} met {met}, but is no starter"));
         }
@@ -34,7 +38,7 @@ pub(crate) fn starters_meet(scene: Scene<'_>, findings: &mut Findings) {
 
 /// Without this, a right report would hide a wrong one before it.
 fn no_wavering(scene: Scene<'_>, did: &str, findings: &mut Findings) {
-    let fickle = scene.survivors().filter(|node| node.2.wavered).map(|node| node.1);
+    let fickle = scene.survivors().filter(|node| node.2.learned().wavered).map(|node| node.1);
     if fickle.clone().next().is_some() {
         findings.violations.push(format!("{} {did}", listed("node", fickle)));
     }

@@ -15,7 +15,7 @@ pub(crate) fn leaders(scene: Scene<'_>) -> impl Iterator<Item = (usize, NodeId)>
 }
 
 pub(crate) fn no_retraction(scene: Scene<'_>, findings: &mut Findings) {
-    let fickle = scene.survivors().filter(|node| node.2.retracted.is_some()).map(|node| node.1);
+    let fickle = scene.survivors().filter(|node| node.2.retracted).map(|node| node.1);
     if fickle.clone().next().is_some() {
         findings.violations.push(format!("{} went back on a decision", listed("node", fickle)));
     }

@@ -8,10 +8,10 @@ use crate::judge::Scene;
 use crate::{Findings, NodeName};
 
 pub(crate) fn distinct(scene: Scene<'_>, findings: &mut Findings) {
-    scene.all_have(|standing| standing.name.is_some(), "took a name", findings);
+    scene.all_have(|standing| standing.learned().name.is_some(), "took a name", findings);
     let mut owners = HashMap::new();
     findings.violations.extend(scene.survivors().find_map(|(_, id, standing)| {
-        let name = standing.name.as_deref()?;
+        let name = standing.learned().name.as_ref()?;
         let other = owners.insert(name, id)?;
         Some(format!("nodes {other} and {id} have the same name, {}", NodeName::from(name)))
     }));
@@ -21,7 +21,7 @@ pub(crate) fn compact(scene: Scene<'_>, findings: &mut Findings) {
     distinct(scene, findings);
     let nodes = scene.network.nodes() as u64;
     findings.violations.extend(scene.survivors().find_map(|(_, id, standing)| {
-        match standing.name.as_deref()? {
+        match standing.learned().name.as_ref()? {
             Name::Number(number) if *number < nodes => None,
             name => {
                 Some(format!("node {id} is named {}, not 0 to {}", NodeName::from(name), nodes - 1))

@@ -13,6 +13,8 @@ use std::ops::Range;
 use prefetch_index::prefetch_index;
 
 const WORD: usize = u64::BITS as usize;
+/// More days would mean less sorting, but more places to write to than the processor keeps at hand.
+const DAYS: usize = 256;
 /// Days are taken early until so many items are due.
 pub(super) const LOOKAHEAD: usize = 32;
 
@@ -28,8 +30,8 @@ pub(super) struct Queue<T> {
     low_water: usize,
     /// The items of the days that were taken, in order.
     due: VecDeque<Due<T>>,
-    /// The items of the coming days, round a ring whose length is a power of two.
-    days: Vec<Vec<Filed<T>>>,
+    /// The items of the coming days, round a ring.
+    days: Box<[Vec<Filed<T>>; DAYS]>,
     busy: Marks,
     /// Emptied lists. The last is the next to be filled, while it is still in the cache.
     spares: Vec<Vec<Filed<T>>>,
@@ -51,11 +53,9 @@ struct Filed<T> {
 }
 
 impl<T> Queue<T> {
-    /// A queue that is quickest with about `load` items, whose keys lie `usually` so far beyond the
-    /// last one taken.
-    pub(super) fn new(usually: Range<u64>, load: usize) -> Self {
-        let days = (load / 8).next_power_of_two().clamp(WORD, WORD * WORD);
-        let day_bits = (usually.end / (days as u64 - 1) + 1).next_power_of_two().ilog2();
+    /// A queue that is quickest for keys that lie `usually` so far beyond the last one taken.
+    pub(super) fn new(usually: Range<u64>) -> Self {
+        let day_bits = (usually.end / (DAYS as u64 - 1) + 1).next_power_of_two().ilog2();
         let day_bits = day_bits.min(u32::BITS);
         Self {
             day_bits,
@@ -63,8 +63,8 @@ impl<T> Queue<T> {
             dusk: (1 << day_bits) - 1,
             low_water: 0,
             due: VecDeque::new(),
-            days: std::iter::repeat_with(Vec::new).take(days).collect(),
-            busy: Marks { words: [0; WORD], summary: 0 },
+            days: Box::new([const { Vec::new() }; DAYS]),
+            busy: Marks([0; DAYS / WORD]),
             spares: Vec::new(),
             strays: BTreeMap::new(),
             strays_seen: 0,
@@ -74,7 +74,7 @@ impl<T> Queue<T> {
     /// The `item` is made only where it is to lie, which saves a copy that stalls the processor.
     #[inline(always)]
     pub(super) fn push(&mut self, key: u128, node: u32, item: impl FnOnce() -> T) {
-        let calendar_span = (self.days.len() as u64) << self.day_bits;
+        let calendar_span = (DAYS as u64) << self.day_bits;
         if key.wrapping_sub(self.dusk).wrapping_sub(1) < calendar_span.into() {
             let (day, time_of_day) = (self.day_of(key), (key as u64 & self.last_of_day()) as u32);
             let items = &mut self.days[day];
@@ -121,7 +121,7 @@ impl<T> Queue<T> {
 
     #[inline(always)]
     fn day_of(&self, key: u128) -> usize {
-        (key as u64 >> self.day_bits) as usize & (self.days.len() - 1)
+        (key as u64 >> self.day_bits) as usize % DAYS
     }
 
     #[inline(always)]
@@ -134,7 +134,7 @@ impl<T> Queue<T> {
         while self.due.len() < 2 * LOOKAHEAD {
             let tomorrow = self.day_of(self.dusk.wrapping_add(1));
             let Some(day) = self.busy.first_from(tomorrow) else { break };
-            let skipped = (day.wrapping_sub(tomorrow) & (self.days.len() - 1)) as u64;
+            let skipped = (day.wrapping_sub(tomorrow) % DAYS) as u64;
             let dawn = self.dusk + 1 + u128::from(skipped << self.day_bits);
             let dusk = dawn | u128::from(self.last_of_day());
             if self.due.front().is_some_and(|first| dusk - first.key > self.foresight) {
@@ -159,41 +159,32 @@ impl<T> Queue<T> {
     }
 }
 
-/// A bit for each day, and a bit for each word of those that is not zero.
-struct Marks {
-    words: [u64; WORD],
-    summary: u64,
-}
+/// A bit for each day.
+struct Marks([u64; DAYS / WORD]);
 
 impl Marks {
     /// Sets a mark, and says whether it was set already.
     #[inline]
     fn mark(&mut self, day: usize) -> bool {
-        let (word, bit) = (day / WORD, 1 << (day % WORD));
-        let was_set = self.words[word] & bit != 0;
-        self.words[word] |= bit;
-        self.summary |= 1 << word;
-        was_set
+        let (word, bit) = (&mut self.0[day / WORD], 1 << (day % WORD));
+        mem::replace(word, *word | bit) & bit != 0
     }
 
     #[inline]
     fn clear(&mut self, day: usize) {
-        let word = day / WORD;
-        self.words[word] &= !(1 << (day % WORD));
-        self.summary &= !(u64::from(self.words[word] == 0) << word);
+        self.0[day / WORD] &= !(1 << (day % WORD));
     }
 
     /// The first mark at or after `from`, going round.
     #[inline]
     fn first_from(&self, from: usize) -> Option<usize> {
-        let mut word = from / WORD;
-        let mut bits = self.words[word] & (u64::MAX << (from % WORD));
-        if bits == 0 {
-            let later = self.summary.rotate_right(word as u32 + 1);
-            word = (word + 1 + later.trailing_zeros() as usize) % WORD;
-            bits = self.words[word];
-        }
-        Some(word * WORD + NonZero::new(bits)?.trailing_zeros() as usize)
+        let first_in = |word: usize, mask: u64| {
+            let bits = NonZero::new(self.0[word % self.0.len()] & mask)?;
+            Some((word * WORD + bits.trailing_zeros() as usize) % DAYS)
+        };
+        let in_later_words =
+            || (1..self.0.len() + 1).find_map(|later| first_in(from / WORD + later, !0));
+        first_in(from / WORD, !0 << (from % WORD)).or_else(in_later_words)
     }
 }
 
@@ -209,8 +200,7 @@ mod tests {
     fn it_agrees_with_an_ordered_set_on_spans_of_every_magnitude() {
         for seed in 0..2000 {
             let mut random = Random::new(seed, Purpose::Delays, 0);
-            let mut queue =
-                Queue::new(random.below(1 << 20)..1 << random.below(40), 1 << random.below(20));
+            let mut queue = Queue::new(random.below(1 << 20)..1 << random.below(40));
             let (mut oracle, mut now) = (BTreeSet::new(), 0_u128);
             let widest = if seed % 4 == 0 { 125 } else { 1 + random.below(40) };
             for item in 0..500 {

@@ -41,7 +41,7 @@ pub(super) struct World<M> {
 impl<M: Message> World<M> {
     pub(super) fn new(plan: Plan) -> Self {
         let (least, most) = plan.delay.sampler().usual_range();
-        let mut agenda = Queue::new(least << 1..most << 1, 2 * plan.network.edges());
+        let mut agenda = Queue::new(least << 1..most << 1);
         for &(time, node) in &plan.crashes {
             agenda.push(time.0 << 1, node as u32, || Input::Crash);
         }
