@@ -9,6 +9,7 @@ test:
 # Run the tests that start a real etcd; needs etcd, etcdctl, openssl and protoc
 test-etcd:
     cargo test --package hustings-service --features etcd --test etcd
+    cargo test --package hustings-cli --features etcd --test etcd
 
 # Check formatting, lints and the API docs, with warnings denied
 lint:

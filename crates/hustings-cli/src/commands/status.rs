@@ -41,6 +41,7 @@ struct Status<'a> {
     link_errors: BTreeMap<&'a str, &'a str>,
     is_rejoining: bool,
     storage_error: Option<&'a str>,
+    etcd_error: Option<&'a str>,
 }
 
 impl Args {
@@ -73,6 +74,7 @@ impl<'a> From<&'a Snapshot> for Status<'a> {
             link_errors: seen.link_errors().collect(),
             is_rejoining: seen.is_rejoining(),
             storage_error: seen.storage_error(),
+            etcd_error: seen.etcd_error(),
         }
     }
 }
@@ -101,6 +103,7 @@ impl Status<'_> {
             row("no link", &format!("{peer} at {error}"))?;
         }
         row("rejoining", if self.is_rejoining { "does not vote yet" } else { "" })?;
+        row("cannot use etcd", self.etcd_error.unwrap_or_default())?;
         row("cannot store", self.storage_error.unwrap_or_default())
     }
 }

@@ -1,6 +1,7 @@
 //! `hustings node`
 
 mod config_file;
+mod etcd;
 mod events;
 #[cfg_attr(not(unix), path = "job/unsupported.rs")]
 pub(crate) mod job;

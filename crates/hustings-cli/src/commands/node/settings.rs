@@ -10,6 +10,7 @@ use clap::builder::{Arg, BoolishValueParser};
 use hustings::service::{Node, NodeBuilder};
 use serde::{Deserialize, Deserializer, de};
 
+use super::etcd::EtcdSettings;
 use crate::tls::TlsFiles;
 
 const DEFAULT_GRACE: Duration = Duration::from_secs(10);
@@ -98,6 +99,9 @@ pub(super) struct Settings {
     #[command(flatten)]
     tls: TlsFiles,
 
+    #[command(flatten)]
+    etcd: EtcdSettings,
+
     /// Listen beyond loopback without TLS, where anyone can pose as a node
     #[arg(long, env = "HUSTINGS_INSECURE", switch = ())]
     insecure: Option<bool>,
@@ -132,6 +136,7 @@ impl Settings {
             longest_lease: self.longest_lease.or(file.longest_lease),
             resources: self.resources.or(file.resources),
             tls: self.tls.or(file.tls),
+            etcd: self.etcd.or(file.etcd),
             insecure: self.insecure.or(file.insecure),
             json: self.json.or(file.json),
             command: self.command.or(file.command),
@@ -139,7 +144,7 @@ impl Settings {
     }
 
     pub(super) fn paths(&mut self) -> impl Iterator<Item = &mut PathBuf> {
-        self.data_dir.iter_mut().chain(self.tls.paths())
+        self.data_dir.iter_mut().chain(self.tls.paths()).chain(self.etcd.paths())
     }
 
     pub(super) fn grace(&self) -> Duration {
@@ -176,6 +181,10 @@ impl Settings {
 
     /// Chooses who grants the lease.
     fn with_authority(&self, node: NodeBuilder) -> anyhow::Result<NodeBuilder> {
+        if self.etcd.is_given() {
+            // The service refuses voters beside etcd.
+            return self.etcd.apply(node.voters(self.voters.iter().flatten()));
+        }
         let voters = self.voters.as_ref();
         Ok(node.voters(voters.context("there are no voters; name them with `--voters a,b,c`")?))
     }
