@@ -159,7 +159,7 @@ impl Agent {
         let lease = *self.lease.insert(rand::random_range(1..=i64::MAX));
         let granted = session.grant(lease, self.asked).await?;
         if granted != self.granted {
-            tracing::info!(asked = ?self.asked, ?granted, "using the lease length that etcd grants");
+            tracing::warn!(asked = ?self.asked, ?granted, "using the lease length that etcd grants");
             self.granted = granted;
             self.tell(Ruling::Length(granted));
         }
