@@ -48,7 +48,10 @@ impl Meals {
     pub(crate) fn observe(&mut self, event: &Event, network: &Network, standings: &[Standing]) {
         let &Event { time, node, ref what, .. } = event;
         match what {
-            Happening::Report(Outcome::Hungry) => self.hungry_since[node] = Some(time),
+            Happening::Report(Outcome::Hungry) => {
+                // A node that asks again has been waiting since it first asked.
+                self.hungry_since[node].get_or_insert(time);
+            }
             Happening::Report(Outcome::Eating | Outcome::Drinking(_)) => {
                 let since = self.hungry_since[node].take().unwrap_or(time);
                 let wait = time.0.saturating_sub(since.0);

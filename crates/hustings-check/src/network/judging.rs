@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use hashbrown::HashSet;
 use hustings_core::{
-    Ending, Event, Happening, Observer, Promise, Protocol, Spec, Tally, Ticks, Traffic,
+    Bound, Ending, Event, Facts, Happening, Observer, Promise, Protocol, Quantity, Spec, Tally,
+    Ticks, Traffic,
 };
 use hustings_metrics::{Collector, Conclusion, Judge, Standing};
 
@@ -18,12 +19,14 @@ pub(super) struct Bench<'a> {
     /// The standings that are known to be in order midway. Very many states share each.
     cleared: HashSet<Box<[u32]>>,
     asked: Vec<u32>,
+    /// A quantity that a run turned out to have a bound on, and that was not being counted.
+    pub(super) uncounted: Option<Quantity>,
 }
 
 impl<'a> Bench<'a> {
     pub(super) fn new(scenario: &'a Scenario<'a>) -> Self {
         let judge = Judge::new(scenario.network, &scenario.spec.promises);
-        Self { scenario, judge, cleared: HashSet::new(), asked: Vec::new() }
+        Self { scenario, judge, cleared: HashSet::new(), asked: Vec::new(), uncounted: None }
     }
 
     pub(super) fn memory(&self) -> usize {
@@ -55,10 +58,16 @@ impl<'a> Bench<'a> {
         findings.violations.is_empty() && findings.stalls.is_empty()
     }
 
-    /// Whether a run that ends with these ledgers kept to its bounds. A collector is told what they
-    /// hold, and no delays, so it passes over the bounds on time.
-    pub(super) fn affords<P: Protocol>(&self, steps: &Steps<'_, P>, locals: &[u32]) -> bool {
-        let Scenario { network, bounds, .. } = *self.scenario;
+    /// Whether a run that ends with these ledgers, and these values of the quantities that are
+    /// counted, kept to its bounds. A collector is told what the ledgers hold, and no delays, so it
+    /// passes over the bounds on time.
+    pub(super) fn affords<P: Protocol>(
+        &mut self,
+        steps: &Steps<'_, P>,
+        locals: &[u32],
+        (counted, values): (&[Quantity], &[u32]),
+    ) -> bool {
+        let Scenario { network, bounds: Some(bounds), .. } = *self.scenario else { return true };
         let mut spec = Spec::new(self.scenario.spec.name);
         let on_links = Some(Promise::EveryLinkUsed).filter(|&each| self.scenario.promises(each));
         spec.promises.extend(on_links);
@@ -75,9 +84,6 @@ impl<'a> Bench<'a> {
             for what in own.chain(ledger.figures.iter().cloned().map(Happening::Report)) {
                 collector.observe(&Event::new(Ticks(0), local.node, what));
             }
-            for (kind, &count) in &ledger.sent {
-                tally.by_kind.add(kind, count);
-            }
             for port in &ledger.used {
                 tally.used_ports[network.slots(local.node).start + port.index()] = true;
             }
@@ -90,6 +96,34 @@ impl<'a> Bench<'a> {
             wall_time: Duration::ZERO,
             trace_hash: None,
         };
-        bounds.is_none_or(|bounds| collector.report(end, bounds).is_ok())
+        let mut on_messages = Vec::new();
+        let others = |facts: &Facts| {
+            let others;
+            (on_messages, others) = bounds(facts).into_iter().partition(is_on_messages);
+            others
+        };
+        let whole = !locals.iter().any(|&local| steps.locals[local].crashed);
+        collector.report(end, others).is_ok()
+            && on_messages.iter().all(|bound| {
+                let Some(index) = counted.iter().position(|&each| each == bound.quantity) else {
+                    self.uncounted = Some(bound.quantity);
+                    return false;
+                };
+                let value = u128::from(values[index]);
+                if whole { bound.allows(value) } else { value <= bound.most }
+            })
+    }
+}
+
+pub(super) fn is_on_messages(bound: &Bound) -> bool {
+    matches!(bound.quantity, Quantity::Messages | Quantity::Kind(_) | Quantity::Kinds(_))
+}
+
+/// Whether a message of `kind` adds to `quantity`, which is one of messages.
+pub(super) fn adds_to(quantity: Quantity, kind: &str) -> bool {
+    match quantity {
+        Quantity::Kind(only) => only == kind,
+        Quantity::Kinds(kinds) => kinds.contains(&kind),
+        _ => true,
     }
 }

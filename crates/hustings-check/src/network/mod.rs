@@ -8,9 +8,10 @@ mod system;
 use std::fmt;
 use std::sync::Arc;
 
-use hustings_core::{Bound, Facts, Promise, Protocol, Script, Spec};
+use hustings_core::{Bound, Facts, Promise, Protocol, Quantity, Script, Spec};
 use hustings_topology::Network;
 
+use self::judging::is_on_messages;
 use self::system::System;
 use crate::{Limit, Limits, Verdict, explore};
 
@@ -79,13 +80,15 @@ pub struct Survey {
     pub steps: u64,
     /// How many steps from the beginning the search got.
     pub depth: u32,
+    /// Whether any run ends.
+    pub rests: bool,
     /// How many states lie just beyond the last round, and were not followed.
     pub cut: u64,
     /// The most values that any draw was from.
     pub widest_draw: u64,
     /// Whether any node set its timer.
     pub timers: bool,
-    /// How many states there are with each node's messages counted in, if that search was made.
+    /// How many states there are with the counts of messages in them, if that search was made.
     pub tallied_states: Option<u64>,
 }
 
@@ -94,44 +97,58 @@ pub struct Survey {
 /// The first search counts no messages, so that a run that goes round in a circle is seen to. If it
 /// finds nothing, a second makes the counts part of the state, and holds them to the bounds.
 pub fn survey<P: Protocol>(scenario: &Scenario<'_>, machines: &[P]) -> Survey {
-    let search = |tallied| {
-        let mut system = System::new(scenario, machines, tallied);
-        let found = explore(&mut system, scenario.limits);
-        let (counterexample, limit) = match found.verdict {
-            Verdict::Ok => (None, None),
-            Verdict::Violated(run) => (Some(system.script(&run.steps, &run.cycle)), None),
-            Verdict::Incomplete(limit) => (None, Some(limit)),
-        };
-        let survey = Survey {
-            counterexample,
-            limit,
-            states: found.states,
-            steps: found.steps,
-            depth: found.depth,
-            cut: found.cut,
-            widest_draw: system.steps.widest_draw,
-            timers: system.steps.timers,
-            tallied_states: None,
-        };
-        (survey, found.at_rest > 0)
-    };
-    let (first, rests) = search(false);
-    if !(rests && scenario.has_costs()) || first.counterexample.is_some() || first.limit.is_some() {
+    let (first, _) = search(scenario, machines, None);
+    let unfinished = first.counterexample.is_some() || first.limit.is_some();
+    let facts = Facts::new(scenario.network.nodes() as u64, scenario.network.edges() as u64, 1);
+    let Some(bounds) = scenario.bounds.map(|bounds| bounds(&facts)) else { return first };
+    let claims = !bounds.is_empty() || scenario.promises(Promise::EveryLinkUsed);
+    if unfinished || !(first.rests && claims) {
         return first;
     }
-    let (Survey { counterexample, limit, states, .. }, _) = search(true);
-    Survey { counterexample, limit, tallied_states: Some(states), ..first }
+    // Each count multiplies the states, so only those with a bound are kept. Other facts may bring
+    // other bounds, and then the search begins again.
+    let mut counted: Vec<_> =
+        bounds.into_iter().filter(is_on_messages).map(|it| it.quantity).collect();
+    loop {
+        match search(scenario, machines, Some(&counted)) {
+            (_, Some(uncounted)) => counted.push(uncounted),
+            (Survey { counterexample, limit, states, .. }, None) => {
+                return Survey { counterexample, limit, tallied_states: Some(states), ..first };
+            }
+        }
+    }
+}
+
+/// One search, and any quantity that it stopped for want of counting.
+fn search<P: Protocol>(
+    scenario: &Scenario<'_>,
+    machines: &[P],
+    counted: Option<&[Quantity]>,
+) -> (Survey, Option<Quantity>) {
+    let mut system = System::new(scenario, machines, counted);
+    let found = explore(&mut system, scenario.limits);
+    let (counterexample, limit) = match found.verdict {
+        Verdict::Ok => (None, None),
+        Verdict::Violated(run) => (Some(system.script(&run.steps, &run.cycle)), None),
+        Verdict::Incomplete(limit) => (None, Some(limit)),
+    };
+    let survey = Survey {
+        counterexample,
+        limit,
+        states: found.states,
+        steps: found.steps,
+        depth: found.depth,
+        rests: found.at_rest > 0,
+        cut: found.cut,
+        widest_draw: system.steps.widest_draw,
+        timers: system.steps.timers,
+        tallied_states: None,
+    };
+    (survey, system.bench.uncounted)
 }
 
 impl Scenario<'_> {
     fn promises(&self, promise: Promise) -> bool {
         self.spec.promises.contains(&promise)
-    }
-
-    /// Whether anything is claimed of a run's messages.
-    fn has_costs(&self) -> bool {
-        let facts = Facts::new(self.network.nodes() as u64, self.network.edges() as u64, 1);
-        let claims = |bounds: &Bounds<'_>| !bounds(&facts).is_empty();
-        self.bounds.is_some_and(|bounds| claims(bounds) || self.promises(Promise::EveryLinkUsed))
     }
 }

@@ -3,12 +3,12 @@
 //! A network has far more states than any of its nodes. So node states and messages are numbered,
 //! a state of the network is a few such numbers, and a handler runs once for each of its inputs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::hash::Hash;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use hashbrown::{DefaultHashBuilder, HashMap};
-use hustings_core::{Context, Driver, Happening, Message, Outcome, Port, Protocol, Ticks};
+use hustings_core::{Context, Driver, Happening, Message, Outcome, Port, Promise, Protocol, Ticks};
 use hustings_metrics::Standing;
 use indexmap::IndexSet;
 
@@ -67,10 +67,10 @@ pub(super) struct Local<P> {
     pub(super) ledger: Option<Box<Ledger>>,
 }
 
-/// What a node has spent, where that is part of the state.
+/// What the second search remembers of a node, beside the counts of messages.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(super) struct Ledger {
-    pub(super) sent: BTreeMap<&'static str, u64>,
+    /// The ports that it has sent on, where that matters.
     pub(super) used: BTreeSet<Port>,
     /// The rounds and measures that it has reported.
     pub(super) figures: Vec<Outcome>,
@@ -110,6 +110,8 @@ pub(super) struct Step {
 pub(super) struct Effects {
     /// The letters that it sent, but for those lost.
     pub(super) letters: Vec<u32>,
+    /// The kind of each message, lost or not.
+    pub(super) kinds: Vec<&'static str>,
     pub(super) draws: Vec<u64>,
     pub(super) lost: Vec<usize>,
     pub(super) marks: Vec<Mark>,
@@ -213,7 +215,7 @@ impl<'a, P: Protocol> Steps<'a, P> {
         }
         let effects = Effects { choices, ..Effects::default() };
         let timer = local.timer;
-        let mut stage = Stage { steps: self, local, standing, effects, timer, chosen: 0, sent: 0 };
+        let mut stage = Stage { steps: self, local, standing, effects, timer, chosen: 0 };
         let handle = || match input {
             Input::Start => machine.start(&mut Context::new(&mut stage)),
             Input::Letter(letter) => {
@@ -228,7 +230,7 @@ impl<'a, P: Protocol> Steps<'a, P> {
 
         let standing = self.standings.number(standing);
         let to = self.locals.number(Local { machine, standing, ..local });
-        let owned = 64 + 8 * effects.letters.len() + 16 * effects.marks.len() + 64 * chosen;
+        let owned = 64 + 40 * effects.kinds.len() + 16 * effects.marks.len() + 64 * chosen;
         // There is no end to such a handler's steps, and so no memory that could hold them.
         let owned = if chosen > MOST_CHOICES { usize::MAX } else { owned };
         self.owned = self.owned.saturating_add(owned);
@@ -247,7 +249,6 @@ struct Stage<'s, 'a, P: Protocol> {
     /// The timer as the handler found it.
     timer: Option<bool>,
     chosen: usize,
-    sent: usize,
 }
 
 impl<P: Protocol> Stage<'_, '_, P> {
@@ -274,22 +275,23 @@ impl<P: Protocol> Driver<P::Message> for Stage<'_, '_, P> {
             // The replay will say what is wrong.
             resume_unwind(Box::new(()));
         };
-        if let Some(ledger) = &mut self.local.ledger {
-            *ledger.sent.entry(message.kind()).or_default() += 1;
+        if let Some(ledger) = &mut self.local.ledger
+            && self.steps.scenario.promises(Promise::EveryLinkUsed)
+        {
             ledger.used.insert(port);
         }
+        self.effects.kinds.push(message.kind());
         if message.kind() == super::overtaking::REQUEST {
             self.effects.marks.push(Mark::Request(port));
         }
         if lossy && self.choose(2) == 1 {
-            self.effects.lost.push(self.sent);
+            self.effects.lost.push(self.effects.kinds.len() - 1);
         } else {
             let (node, port) = (far_end.node(), far_end.port());
             let slot = network.slots(node).start + port.index();
             let letter = self.steps.letters.number(Letter { node, port, slot, message });
             self.effects.letters.push(letter);
         }
-        self.sent += 1;
     }
 
     fn set_timer(&mut self, span: Option<(Ticks, Ticks)>) {

@@ -3,9 +3,9 @@
 use std::mem;
 use std::ops::Range;
 
-use hustings_core::{Cue, Message, Move, Promise, Protocol, Script, Timing};
+use hustings_core::{Cue, Message, Move, Promise, Protocol, Quantity, Script, Timing};
 
-use super::judging::Bench;
+use super::judging::{Bench, adds_to};
 use super::overtaking::{Overtaking, REQUEST};
 use super::steps::{Input, Letter, Mark, Step, Steps};
 use super::{Scenario, WATCHED_FOR_HUNGER};
@@ -23,13 +23,15 @@ const STARTING: u32 = 0;
 const PROGRESS_EVERY: u64 = 1 << 16;
 
 /// A state is a row of words: the number of each node's [`Local`](super::steps::Local), the
-/// [`Overtaking`] counts if they are wanted, a word for its fate, and the number of each [`Letter`]
-/// on its way. Letters are sorted by link, and on a link by age or, if it reorders, by number.
+/// counts of [`Overtaking`] or of messages if they are wanted, a word for its fate, and the number
+/// of each [`Letter`] on its way. Letters are sorted by link, and on a link by age or, if it
+/// reorders, by number.
 pub(super) struct System<'a, P: Protocol> {
     scenario: &'a Scenario<'a>,
     pub(super) steps: Steps<'a, P>,
-    bench: Bench<'a>,
-    tallied: bool,
+    pub(super) bench: Bench<'a>,
+    /// In the second search, the quantities of messages that are counted.
+    counted: Option<&'a [Quantity]>,
     first: Vec<u32>,
     /// The crashes that come before the first state.
     prelude: Vec<u32>,
@@ -43,12 +45,16 @@ pub(super) struct System<'a, P: Protocol> {
 }
 
 impl<'a, P: Protocol> System<'a, P> {
-    pub(super) fn new(scenario: &'a Scenario<'a>, machines: &[P], tallied: bool) -> Self {
+    pub(super) fn new(
+        scenario: &'a Scenario<'a>,
+        machines: &[P],
+        counted: Option<&'a [Quantity]>,
+    ) -> Self {
         let mut steps = Steps::new(scenario);
         let mut may_start = vec![false; machines.len()];
         scenario.starts.candidates.iter().for_each(|&node| may_start[node] = true);
         let begin = |(node, machine): (usize, &P)| {
-            steps.begin(node, machine.clone(), may_start[node], tallied)
+            steps.begin(node, machine.clone(), may_start[node], counted.is_some())
         };
         let mut first: Vec<u32> = machines.iter().enumerate().map(begin).collect();
         let crash = |&node: &usize| {
@@ -58,14 +64,18 @@ impl<'a, P: Protocol> System<'a, P> {
         };
         let prelude = scenario.down.iter().map(crash).collect();
 
-        let counts = scenario.promises(Promise::OvertakenOnce) && !tallied;
-        let fate = machines.len() + if counts { 2 * scenario.network.edges() } else { 0 };
+        let counts = match counted {
+            Some(counted) => counted.len(),
+            None if scenario.promises(Promise::OvertakenOnce) => 2 * scenario.network.edges(),
+            None => 0,
+        };
+        let fate = machines.len() + counts;
         first.resize(fate + 1, GOING);
         Self {
             scenario,
             steps,
             bench: Bench::new(scenario),
-            tallied,
+            counted,
             first,
             prelude,
             nodes: machines.len(),
@@ -160,6 +170,13 @@ impl<'a, P: Protocol> System<'a, P> {
         }
         if effects.beyond_last_round {
             after[fate] = BEYOND_LAST_ROUND;
+        }
+        if let Some(counted) = self.counted {
+            for (&quantity, value) in counted.iter().zip(&mut after[self.nodes..]) {
+                *value +=
+                    effects.kinds.iter().filter(|kind| adds_to(quantity, kind)).count() as u32;
+            }
+            return;
         }
         let about_meals = fate > self.nodes || !effects.marks.is_empty();
         if effects.panicked || about_meals && !self.meals_in_order(node, step) {
@@ -277,17 +294,21 @@ impl<P: Protocol> Model for System<'_, P> {
     fn invariant(&mut self, state: &Vec<u32>) -> Result<(), String> {
         let standings = state[..self.nodes].iter().map(|&local| self.steps.locals[local].standing);
         require(
-            self.tallied || state[self.fate] != BROKEN && self.bench.clears(&self.steps, standings),
+            self.counted.is_some()
+                || state[self.fate] != BROKEN && self.bench.clears(&self.steps, standings),
         )
     }
 
     fn at_rest(&mut self, state: &Vec<u32>) -> Result<(), String> {
-        let judge = if self.tallied { Bench::affords } else { Bench::may_end };
-        require(judge(&self.bench, &self.steps, &state[..self.nodes]))
+        let (locals, values) = state.split_at(self.nodes);
+        require(match self.counted {
+            Some(counted) => self.bench.affords(&self.steps, locals, (counted, values)),
+            None => self.bench.may_end(&self.steps, locals),
+        })
     }
 
     fn waiting(&mut self, state: &Vec<u32>) -> u64 {
-        if self.tallied {
+        if self.counted.is_some() {
             0
         } else if self.scenario.promises(Promise::EveryRequestServed) {
             let locals = state[..self.nodes.min(WATCHED_FOR_HUNGER)].iter();

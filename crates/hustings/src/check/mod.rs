@@ -189,7 +189,7 @@ pub struct Findings {
     pub steps: u64,
     /// How many steps from the beginning the search got.
     pub depth: u32,
-    /// How many states the second search reached, in which each node's messages are counted.
+    /// How many states the second search reached, in which messages are counted.
     pub tallied_states: Option<u64>,
     /// The limit that made the check incomplete.
     pub stopped_at: Option<String>,
