@@ -4,6 +4,9 @@
 #[doc = include_str!("../../README.md")]
 mod readme {}
 
+#[doc = include_str!("../../docs/checking.md")]
+mod checking {}
+
 #[doc = include_str!("../../docs/cluster.md")]
 mod cluster {}
 
@@ -21,3 +24,6 @@ mod structured {}
 
 #[doc = include_str!("../../docs/service.md")]
 mod service {}
+
+#[doc = include_str!("../../docs/your-own-protocol.md")]
+mod your_own_protocol {}

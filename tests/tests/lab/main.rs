@@ -3,6 +3,7 @@
 
 mod catalogue;
 mod catalogue_page;
+mod checking;
 mod collector;
 mod graphs;
 mod resources;

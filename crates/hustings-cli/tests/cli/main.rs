@@ -1,5 +1,6 @@
 //! The `hustings` binary, as a user meets it.
 
+mod check;
 mod compare;
 mod html;
 mod manual;
