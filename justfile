@@ -51,6 +51,14 @@ simulate seeds="0..100000":
 chaos rounds="200" seed="1":
     ROUNDS={{ rounds }} SEED={{ seed }} cargo test --package testbed --test workers chaos -- --nocapture
 
+# Search every run of the service's lease, in larger scopes than the tests do
+check-lease:
+    cargo test --release --package hustings-service --lib lease::exhaustive -- --ignored --nocapture
+
+# Compare the checker with stateright
+bench-check nodes="8":
+    cargo run --release --package benches --bin check -- {{ nodes }}
+
 # Compare the three ways to run with bare tokio and with actix
 bench nodes="200000":
     cargo run --release --package benches --bin ring -- {{ nodes }}

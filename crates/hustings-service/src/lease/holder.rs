@@ -259,3 +259,17 @@ impl Holder {
         Step::Ask(Request { kind, holder, token, lasts, asked: now })
     }
 }
+
+/// The two parts of a holder, for a search in which voters are interchangeable.
+#[cfg(test)]
+impl Holder {
+    pub(super) fn vote(&self, voter: usize) -> impl std::hash::Hash {
+        // An idle holder never reads its votes again.
+        (self.state != State::Idle).then_some(self.votes[voter])
+    }
+
+    pub(super) fn apart_from_votes(&self) -> impl std::hash::Hash {
+        let Self { me, terms: _, highest, votes: _, state } = self;
+        (me, highest, state)
+    }
+}

@@ -12,6 +12,8 @@
 //! The holder counts from before it asked and the voter from when it heard, so no delay can make
 //! the holder's span outlast the voter's. The margins absorb the difference between their clocks.
 
+#[cfg(test)]
+mod exhaustive;
 pub(crate) mod flaw;
 mod holder;
 #[cfg(test)]
