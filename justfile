@@ -51,9 +51,9 @@ simulate seeds="0..100000":
 chaos rounds="200" seed="1":
     ROUNDS={{ rounds }} SEED={{ seed }} cargo test --package testbed --test workers chaos -- --nocapture
 
-# Search every run of the service's lease, in larger scopes than the tests do
-check-lease:
-    cargo test --release --package hustings-service --lib lease::exhaustive -- --ignored --nocapture
+# Search every run of the service's lease and locks, in larger scopes than the tests do
+check-service:
+    cargo test --release --package hustings-service --lib exhaustive -- --ignored --nocapture
 
 # Compare the checker with stateright
 bench-check nodes="8":

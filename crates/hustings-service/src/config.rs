@@ -15,6 +15,11 @@ pub(crate) const MAX_NAME_BYTES: usize = 255;
 pub(crate) const MIN_LEASE: Duration = Duration::from_millis(20);
 pub(crate) const MAX_LEASE: Duration = Duration::from_secs(3600);
 
+/// For how long a lease can bind a voter, whatever its margin.
+pub(crate) fn longest_binding(lease: Duration) -> Duration {
+    lease + lease / 4
+}
+
 /// What a builder has been told about one node, not yet checked.
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {
@@ -79,9 +84,8 @@ impl Config {
         if self.voters.names() == [self.name.clone()] {
             return Err(Error::RejoinAlone);
         }
-        // The other nodes' margins are unknown, but none is more than a quarter of its lease.
         let longest = checked_terms(longest.max(self.terms.lease), None)?.lease;
-        self.rejoin = Some(longest + longest / 4);
+        self.rejoin = Some(longest_binding(longest));
         Ok(self)
     }
 }

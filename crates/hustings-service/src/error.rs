@@ -13,8 +13,8 @@ pub enum Error {
     #[error("the node has stopped; start it again and use the new handle")]
     Stopped,
 
-    /// Nodes are tokio tasks, so they need a runtime.
-    #[error("there is no tokio runtime on this thread; start nodes from async code")]
+    /// Nodes are tokio tasks, so they need a runtime with timers and, between processes, sockets.
+    #[error("this needs a tokio runtime with timers and I/O; build one with `enable_all`")]
     NoRuntime,
 
     /// No node has this name.

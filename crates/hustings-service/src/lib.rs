@@ -48,6 +48,7 @@ mod net;
 mod node;
 mod peer;
 mod process;
+mod runtime;
 mod seams;
 #[cfg(test)]
 mod simulation;

@@ -66,7 +66,11 @@ impl Topology {
 
     /// How many links it has, as a simple graph.
     pub fn edges(&self) -> usize {
-        self.wire(Shape::Connected, 0).edges()
+        match &self.0 {
+            // Only the smallest rings and tori count loops and parallel links in their size.
+            Source::Built(built) if self.nodes() > 4 => built.size().1 as usize,
+            _ => self.wire(Shape::Connected, 0).edges(),
+        }
     }
 
     /// What had to be changed to make the file a simple graph, each as a short phrase.

@@ -1,6 +1,7 @@
 //! The exhaustive checker, and the replay of what it finds.
 
 mod catalogue;
+mod faulty;
 mod schedules;
 
 use hustings::check::{Check, Counterexample, Verdict};

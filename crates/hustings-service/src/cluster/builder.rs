@@ -155,21 +155,16 @@ impl ClusterBuilder {
     }
 
     fn links(&self) -> Result<Vec<(usize, usize)>, Error> {
-        let too_large = || Error::Topology {
-            reason: format!(
-                "`{}` is too large for one process; give at most {MAX_NODES} nodes and \
-                 {MAX_LINKS} links",
-                self.topology
-            ),
-        };
-        if self.topology.nodes() > MAX_NODES {
-            return Err(too_large());
+        let topology = &self.topology;
+        if topology.nodes() > MAX_NODES || topology.edges() > MAX_LINKS {
+            let reason = format!(
+                "`{topology}` is too large for one process; give at most {MAX_NODES} nodes and \
+                 {MAX_LINKS} links"
+            );
+            return Err(Error::Topology { reason });
         }
-        let network = Network::builder(&self.topology).build(self.seed);
+        let network = Network::builder(topology).build(self.seed);
         let network = network.map_err(|refusal| Error::Topology { reason: refusal.to_string() })?;
-        if network.edges() > MAX_LINKS {
-            return Err(too_large());
-        }
         Ok(simple_links(&network))
     }
 }

@@ -6,6 +6,7 @@ mod hardware;
 mod host;
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
@@ -23,7 +24,7 @@ use crate::config::Config;
 use crate::peer::Name;
 use crate::seams::Channel;
 use crate::sync::lock;
-use crate::{Error, Node, Traffic};
+use crate::{Error, Node, Traffic, runtime};
 
 /// Nodes that run as tasks of one process, joined by channels, with no ports or files.
 ///
@@ -44,7 +45,7 @@ use crate::{Error, Node, Traffic};
 /// assert!(new.token() > old.token());
 /// # Ok(()) }
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Cluster(Arc<Mutex<State>>);
 
 #[derive(Debug)]
@@ -72,7 +73,7 @@ impl Cluster {
     }
 
     fn start(configs: Vec<Config>, links: &[(usize, usize)]) -> Result<Self, Error> {
-        let runtime = Handle::try_current().map_err(|_| Error::NoRuntime)?;
+        let runtime = runtime::with_timers()?;
         let by_name = configs.iter().map(|config| config.name.clone()).zip(0..).collect();
         let hosts = configs.into_iter().map(|config| Host::start(config, &runtime));
         let hosts = hosts.collect::<Result<_, _>>()?;
@@ -125,6 +126,13 @@ impl Cluster {
 
     fn state(&self) -> MutexGuard<'_, State> {
         lock(&self.0)
+    }
+}
+
+impl fmt::Debug for Cluster {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let nodes = self.state().hosts.len();
+        f.debug_struct("Cluster").field("nodes", &nodes).finish_non_exhaustive()
     }
 }
 

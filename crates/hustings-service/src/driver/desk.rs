@@ -110,6 +110,9 @@ impl Desk {
         while let Poll::Ready(Some(command)) = self.commands.poll_recv(cx) {
             match command {
                 Command::Campaign(_) | Command::Lock { .. } if self.is_stopping => {}
+                // Nobody is troubled for a caller that has gone already.
+                Command::Campaign(campaign) if campaign.is_closed() => {}
+                Command::Lock { call, .. } if call.verdict.is_closed() => {}
                 Command::Campaign(campaign) => {
                     self.campaign = Some(campaign);
                     inputs.push(Input::Campaign);

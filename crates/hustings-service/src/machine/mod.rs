@@ -24,6 +24,8 @@ mod locking;
 mod neighbours;
 mod routes;
 mod sighting;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -9,6 +9,7 @@ use super::Endpoint;
 use super::fault::{Fault, within};
 use super::seats::Seat;
 use super::wire::{Reader, Wire, Writer};
+use crate::config::{MAX_LEASE, longest_binding};
 use crate::message::Message;
 use crate::peer::Peer;
 use crate::seams::Channel;
@@ -72,6 +73,12 @@ impl Endpoint {
 async fn read(reader: &mut Reader, node: &mpsc::Sender<Message>, silence: Duration) -> Fault {
     loop {
         match within(silence, reader.receive::<Frame>()).await {
+            // A voter would store such a grant, and no restart could free it.
+            Ok(Some(Message::Request { request, .. }))
+                if request.lasts > longest_binding(MAX_LEASE) =>
+            {
+                return Fault::Garbled;
+            }
             Ok(Some(message)) => drop(node.send(message).await),
             Ok(None) => {}
             Err(fault) => return fault,

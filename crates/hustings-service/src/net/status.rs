@@ -4,14 +4,15 @@ use super::fault::{Fault, within};
 use super::handshake::{GREETING_TIME, Greeting};
 use super::transport::{Side, Transport};
 use super::{Resolver, checked_address};
-use crate::{Error, Snapshot};
+use crate::{Error, Snapshot, runtime};
 
 /// Asks the node that listens at `address`, as `host:port`, what it sees.
 ///
 /// Neither asking nor cancelling has any effect on the node.
 ///
 /// # Errors
-/// [`Error::BadAddress`], or [`Error::NoStatus`] with the reason. A silent node has five seconds.
+/// [`Error::NoRuntime`], [`Error::BadAddress`], or [`Error::NoStatus`] with the reason. A silent
+/// node has five seconds.
 pub async fn status(address: impl ToString) -> Result<Snapshot, Error> {
     ask(address.to_string(), Transport::Plain).await
 }
@@ -26,6 +27,7 @@ pub async fn status_tls(address: impl ToString, tls: &super::Tls) -> Result<Snap
 }
 
 async fn ask(address: String, transport: Transport) -> Result<Snapshot, Error> {
+    runtime::with_sockets()?;
     let failed =
         |fault: Fault| Error::NoStatus { address: address.clone(), reason: fault.to_string() };
     let tcp = Resolver::default().connect(checked_address(&address)?).await.map_err(failed)?;

@@ -1,5 +1,6 @@
 //! Campaigning, and the guard that it wins.
 
+use std::fmt;
 use std::future::poll_fn;
 use std::ops::Deref;
 use std::pin::pin;
@@ -112,7 +113,7 @@ impl Drop for Leadership {
 }
 
 /// A view of one term of leadership, to hand to the work. It does not keep that term going.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Lease {
     token: u64,
     tenure: watch::Receiver<Option<Tenure>>,
@@ -174,6 +175,13 @@ impl Lease {
             _ => Loss::Expired,
         };
         Err(*self.loss.get_or_init(|| loss))
+    }
+}
+
+impl fmt::Debug for Lease {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { token, .. } = self;
+        f.debug_struct("Lease").field("token", token).field("remaining", &self.remaining()).finish()
     }
 }
 

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use hustings_core::Refusal;
 use tokio::sync::{OwnedSemaphorePermit, TryAcquireError, oneshot, watch};
+use tokio::task::coop;
 
 use super::{Claim, Node};
 use crate::Error;
@@ -77,6 +78,8 @@ impl Node {
     ) -> impl Future<Output = Result<LockGuard, Error>> + Send + use<'_, R> {
         let resources = self.resolve(resources);
         async {
+            // A caller that tries in a loop must let the holder run.
+            coop::consume_budget().await;
             let (resources, (report, blockers)) = (resources?, self.blockers());
             let busy = || {
                 let by = blockers.borrow().first().map_or(self.name(), |name| name).to_owned();

@@ -113,12 +113,11 @@ impl Drop for Owner {
 
 /// A caller's turn at something that the node does for one caller at a time. Dropping it tells the
 /// node that the caller is done, whether or not it was served, and then lets in the next.
-#[derive(Debug)]
 struct Claim {
     /// The last word, and room for it that was set aside because `drop` cannot wait.
     end: Option<(mpsc::OwnedPermit<Command>, Command)>,
     _turn: OwnedSemaphorePermit,
-    _node: Node,
+    node: Node,
 }
 
 impl Claim {
@@ -132,7 +131,13 @@ impl Claim {
         let commands = &node.shared.commands;
         let room = commands.clone().reserve_owned().await.map_err(|_| Error::Stopped)?;
         commands.send(begin).await.map_err(|_| Error::Stopped)?;
-        Ok(Self { end: Some((room, end)), _turn: turn, _node: node.clone() })
+        Ok(Self { end: Some((room, end)), _turn: turn, node: node.clone() })
+    }
+}
+
+impl fmt::Debug for Claim {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.node.fmt(f)
     }
 }
 

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 
@@ -17,7 +16,7 @@ use crate::net::{self, Endpoint, Grantor, Hello};
 use crate::node::Owner;
 use crate::peer::{Name, Peer};
 use crate::seams::{Authority, Parts, Storage};
-use crate::{Error, Node};
+use crate::{Error, Node, runtime};
 
 impl NodeBuilder {
     /// Opens the data directory, listens, and starts the node on the current tokio runtime, which
@@ -28,7 +27,7 @@ impl NodeBuilder {
     /// # Errors
     /// The error that names the setting, the address or the file at fault.
     pub async fn start(self) -> Result<Node, Error> {
-        let runtime = Handle::try_current().map_err(|_| Error::NoRuntime)?;
+        let runtime = runtime::with_sockets()?;
         let (mut config, peers) = (self.config()?, self.peers()?);
         let incarnation = rand::random();
         let hello = Hello {
@@ -54,9 +53,10 @@ impl NodeBuilder {
         let (storage, record) = self.storage(&hello).await?;
 
         let link_errors = endpoint.errors();
-        let (assembled, snapshots) = oneshot::channel();
+        // The task gets the listener only once nothing can fail, so an error frees the port at once.
+        let (assembled, go_ahead) = oneshot::channel();
         tasks.spawn(async move {
-            if let Ok(snapshots) = snapshots.await {
+            if let Ok((listener, snapshots)) = go_ahead.await {
                 endpoint.run(listener, peers, self.resolver, snapshots).await;
             }
         });
@@ -71,7 +71,7 @@ impl NodeBuilder {
             authority,
             tasks,
         })?;
-        let _ = assembled.send(shared.snapshots.clone());
+        let _ = assembled.send((listener, shared.snapshots.clone()));
         runtime.spawn(driver);
         Ok(Node::new(shared.clone(), Arc::new(Owner(shared))))
     }

@@ -108,3 +108,14 @@ async fn a_voter_that_lost_its_directory_rejoins_with_the_highest_token() {
     a.shutdown().await;
     assert!(lead(&c).await.token() > 41);
 }
+
+#[tokio::test]
+async fn a_start_that_is_refused_leaves_its_port_free() {
+    let (site, _) = with_state(VERSION_1);
+    // Not 127.0.0.1, where another test might be given the port in the meantime.
+    let host = if cfg!(target_os = "linux") { "127.0.0.2" } else { "127.0.0.1" };
+    let address = std::net::TcpListener::bind((host, 0)).unwrap().local_addr().unwrap();
+    let a = site.node("a", &[]).listen(address);
+    assert!(matches!(a.clone().voters(["a"]).start().await, Err(Error::VotersChanged { .. })));
+    a.start().await.unwrap();
+}

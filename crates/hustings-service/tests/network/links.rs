@@ -137,3 +137,16 @@ async fn a_lock_has_one_holder_while_its_link_breaks_again_and_again() {
         () = soon("the lock has changed hands after each break", breaks) => {}
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_runtime_without_timers_or_sockets_is_an_error() {
+    use tokio::runtime::Builder;
+    for lacking in [Builder::enable_io, Builder::enable_time] {
+        let runtime = lacking(&mut Builder::new_current_thread()).build().unwrap();
+        let node = Node::builder("d").voters(["a"]).listen("127.0.0.1:0");
+        assert_eq!(runtime.block_on(node.start()).unwrap_err(), Error::NoRuntime);
+        let asked = runtime.block_on(hustings_service::status("no port"));
+        assert_eq!(asked.unwrap_err(), Error::NoRuntime);
+    }
+}

@@ -10,6 +10,8 @@ mod scenarios;
 mod strangers;
 #[cfg(feature = "tls")]
 mod tls;
+#[cfg(target_os = "linux")]
+mod wall_clock;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;

@@ -87,3 +87,14 @@ async fn whoever_dials_something_else_is_told_what_answered() {
         assert!(error.contains(words), "{error}");
     }
 }
+
+#[tokio::test]
+async fn a_request_that_would_bind_a_voter_for_ages_closes_its_link_and_binds_nobody() {
+    let site = Site::new();
+    let a = start(site.node("a", &[]).lease(STEADY)).await;
+    // `z` asks to acquire the token 1 for 2^28 seconds.
+    let request = b"\0\0\0\x0f\x01\x03\x01\0\x01z\x07\x01\x80\x80\x80\x80\x01\0\0";
+    last_words(call(&a, &[PREAMBLE, HANDSHAKE, request]).await).await;
+    let _b = start(site.node("b", &[&a])).await;
+    let _lease = lead(&a).await;
+}

@@ -23,7 +23,7 @@ async fn bad_settings_are_typed_errors_that_name_the_cause() {
     for lease in [Duration::ZERO, Duration::MAX] {
         assert!(matches!(refused(trio().lease(lease), "lease"), Error::BadLease { .. }));
     }
-    for topology in ["ring:5000", "complete:400"] {
+    for topology in ["ring:5000", "complete:400", "complete:4096"] {
         assert!(matches!(refused(builder(topology), "too large"), Error::Topology { .. }));
     }
 }
@@ -31,6 +31,25 @@ async fn bad_settings_are_typed_errors_that_name_the_cause() {
 #[test]
 fn starting_without_a_runtime_is_an_error() {
     assert_eq!(refused(trio(), "runtime"), Error::NoRuntime);
+}
+
+#[test]
+fn starting_on_a_runtime_without_timers_is_an_error() {
+    let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+    assert_eq!(runtime.block_on(async { refused(trio(), "timers") }), Error::NoRuntime);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_longest_spans_mean_for_ever() {
+    let (cluster, [a, b, _]) = start(trio().grace(Duration::MAX).resource("printer", ["a", "b"]));
+    cluster.slow_disk("c", Duration::MAX).unwrap();
+    cluster.drift("c", 0.01).unwrap();
+    drop(b.lock_timeout(["printer"], Duration::MAX).await.unwrap());
+    let leadership = lead(&a).await;
+    assert!(timeout(100 * LEASE, a.shutdown()).await.is_err());
+    assert!(leadership.remaining() > Duration::ZERO);
+    drop(leadership);
+    within(2 * LEASE, a.shutdown()).await;
 }
 
 #[tokio::test(start_paused = true)]

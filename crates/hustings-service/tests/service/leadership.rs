@@ -395,3 +395,11 @@ async fn on_many_threads_one_leads_at_a_time_with_rising_tokens() {
     within(60 * LEASE, join_all(contenders)).await.into_iter().for_each(Result::unwrap);
     cluster.shutdown().await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn handles_and_guards_print_briefly() {
+    let (cluster, [a, _, _]) = start(trio().resource("printer", ["a"]));
+    let (leadership, guard) = (lead(&a).await, a.lock(["printer"]).await.unwrap());
+    let printed = format!("{cluster:?} {a:?} {leadership:?} {guard:?}");
+    assert!(printed.len() < 250 && printed.contains("token: 1"), "{printed}");
+}

@@ -171,3 +171,33 @@ async fn bad_resources_are_typed_errors() {
     let apart = builder("path:3").resource("x", ["n0", "n2"]);
     assert!(matches!(start(apart), Error::UnlinkedSharers { .. }));
 }
+
+#[tokio::test(start_paused = true)]
+async fn trying_in_a_loop_lets_the_holder_run() {
+    let (_cluster, [a, _, _]) = start(office());
+    let guard = print(&a).await;
+    tokio::spawn(async { drop(guard) });
+    for _ in 0..1000 {
+        if a.try_lock(PRINTER).await.is_ok() {
+            return;
+        }
+    }
+    panic!("no other task ran between the tries");
+}
+
+#[tokio::test(start_paused = true)]
+async fn calls_that_are_cancelled_while_the_node_is_paused_leave_no_backlog() {
+    let (cluster, [a, b, _]) = start(office());
+    drop(print(&b).await);
+    sleep(MOMENT).await;
+    cluster.pause("a").unwrap();
+    let before = a.traffic();
+    for _ in 0..1000 {
+        assert!(poll_immediate(a.lock(PRINTER)).await.is_none());
+        assert!(poll_immediate(a.campaign()).await.is_none());
+        yield_now().await;
+    }
+    cluster.resume("a").unwrap();
+    sleep(MOMENT).await;
+    assert_eq!((a.traffic() - before).total(), 0);
+}

@@ -74,7 +74,7 @@ fn a_candidate_may_restart() {
 }
 
 #[test]
-#[ignore = "takes minutes: `just check-lease` runs it"]
+#[ignore = "takes minutes: `just check-service` runs it"]
 fn larger_scopes_hold_and_need_the_rules_for_renewals() {
     let renewing = Scope { ticks: 2, timeouts: 1, ..TWO_ATTEMPTS };
     let restarting = Scope { voter_restarts: 1, ..renewing };

@@ -138,7 +138,7 @@ fn a_restart_in_a_triangle_closes_no_cycle() {
 }
 
 #[test]
-#[ignore = "searches 1.3 million states"]
+#[ignore = "searches 1.3 million states: `just check-service` runs it"]
 fn two_restarts_in_a_triangle_close_no_cycle() {
     let script = Script::new(TRIANGLE, &[Lock(C, PRINTER), crash(A), crash(B)]);
     script.holds_in(658_884);

@@ -1,0 +1,28 @@
+//! Making sure of the host's runtime, so that its lack is an error and not a dead task.
+
+use std::panic::{UnwindSafe, catch_unwind};
+use std::time::Duration;
+
+use tokio::runtime::Handle;
+
+use crate::Error;
+
+/// The current runtime, if it has timers.
+pub(crate) fn with_timers() -> Result<Handle, Error> {
+    let runtime = Handle::try_current().map_err(|_| Error::NoRuntime)?;
+    probe(|| drop(tokio::time::sleep(Duration::ZERO)))?;
+    Ok(runtime)
+}
+
+/// The current runtime, if it has timers and sockets.
+pub(crate) fn with_sockets() -> Result<Handle, Error> {
+    let runtime = with_timers()?;
+    #[cfg(unix)]
+    probe(|| drop(tokio::net::UnixStream::pair()))?;
+    Ok(runtime)
+}
+
+/// Tokio tells of a driver that is not enabled only by panicking at its first use.
+fn probe(first_use: impl FnOnce() + UnwindSafe) -> Result<(), Error> {
+    catch_unwind(first_use).map_err(|_| Error::NoRuntime)
+}
