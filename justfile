@@ -6,9 +6,10 @@ default:
 test:
     cargo test --workspace
 
-# Run the tests that start a real etcd; needs etcd, etcdctl, openssl and protoc
-test-etcd:
+# Run those too that need other software: etcd, etcdctl, libfaketime, openssl and protoc
+test-all: test
     cargo test --package hustings-service --features etcd --test etcd
+    cargo test --package hustings-service --features etcd --test network -- --include-ignored tls:: wall_clock::
     cargo test --package hustings-cli --features etcd --test etcd
 
 # Check formatting, lints and the API docs, with warnings denied

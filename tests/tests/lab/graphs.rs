@@ -32,7 +32,7 @@ fn many(run: Run) -> impl Iterator<Item = Report> {
 fn verify_varied(algorithm: impl Into<AnyAlgorithm>) {
     let algorithm = algorithm.into();
     for seed in 0..1000 {
-        let _ = verified(&varied_run(&algorithm, 64, seed));
+        verified(&varied_run(&algorithm, 64, seed));
     }
 }
 

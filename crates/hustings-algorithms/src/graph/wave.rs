@@ -43,7 +43,8 @@ impl Wave {
     }
 
     fn answered(&mut self) {
-        self.awaited -= 1;
+        // A faulty neighbour may answer twice, which must not bring a service down.
+        self.awaited = self.awaited.saturating_sub(1);
         if self.is_complete() || self.children.len() <= KEPT_IN_ORDER {
             self.children.sort_unstable();
         }

@@ -41,8 +41,8 @@ const VERDICTS: Pins = &[
 ];
 
 const SNAPSHOTS: Pins = &[(
-    b"\x01a\x01\x01b\x09\0\x01\x01m\x01\x01l\x01\x01\x01s\x01\x01p\x01e\x01\x01v\x01\0\x02\0\x01\x01f\0",
-    r#"name: "a", leader: Some(("b", 9)), is_leader: false, members: ["m"], links: {"l": true}, absent_sharers: ["s"], link_errors: {"p": "e"}, voters: Voters(["v"]), has_quorum: true, is_rejoining: false, lease: 2s, storage_error: Some("f"), is_stopped: false"#,
+    b"\x01a\x01\x01b\x09\0\x01\x01m\x01\x01l\x01\x01\x01s\x01\x01p\x01e\x01\x01v\x01\0\x02\0\x01\x01f\x01\x01g\0",
+    r#"name: "a", leader: Some(("b", 9)), is_leader: false, members: ["m"], links: {"l": true}, absent_sharers: ["s"], link_errors: {"p": "e"}, voters: Voters(["v"]), has_quorum: true, is_rejoining: false, lease: 2s, storage_error: Some("f"), etcd_error: Some("g"), is_stopped: false"#,
 )];
 
 const FRAMES: Pins = &[

@@ -14,19 +14,18 @@ use super::*;
 const OFFSET_FILE: &str = "FAKETIME_TIMESTAMP_FILE";
 
 #[test]
+#[ignore = "needs Debian's libfaketime: `just test-all` runs it"]
 fn the_wall_clock_jumps_an_hour_either_way_and_no_deadline_moves() {
     if let Some(offset) = env::var_os(OFFSET_FILE) {
         return live_through_jumps(offset.as_ref());
     }
     let directories = fs::read_dir("/usr/lib").into_iter().flatten().flatten();
     let mut places = directories.map(|entry| entry.path().join("faketime/libfaketimeMT.so.1"));
-    let Some(library) = places.find(|place| place.exists()) else {
-        return eprintln!("skipped: Debian's libfaketime is not installed");
-    };
+    let library = places.find(|place| place.exists()).expect("libfaketime is installed");
     let site = Site::new();
     fs::write(site.path("offset"), "+0").unwrap();
     let child = Command::new(env::current_exe().unwrap())
-        .arg("wall_clock::")
+        .args(["wall_clock::", "--ignored"])
         .env("LD_PRELOAD", library)
         .env(OFFSET_FILE, site.path("offset"))
         .envs([("FAKETIME_NO_CACHE", "1"), ("FAKETIME_DONT_FAKE_MONOTONIC", "1")])

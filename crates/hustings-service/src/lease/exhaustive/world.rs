@@ -22,7 +22,7 @@ const SLOW_TICK: Duration = Duration::from_millis(475);
 const FAST_TICK: Duration = Duration::from_millis(525);
 
 /// How often each thing may happen in one run.
-#[derive(Clone, Copy, Debug, Default, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Hash)]
 pub(super) struct Scope {
     /// Attempts to acquire the lease. One that succeeds is renewed at once, besides.
     pub(super) attempts: u8,
@@ -77,7 +77,7 @@ pub(super) enum Action {
     },
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 struct Candidate {
     me: Peer,
     holder: Holder,
@@ -88,7 +88,7 @@ struct Candidate {
     leads_until: Time,
 }
 
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 struct Booth {
     voter: Voter,
     disk: Ballot,
@@ -96,7 +96,7 @@ struct Booth {
     grants: [u16; 2],
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct World {
     left: Scope,
     ticks: u32,
@@ -339,11 +339,15 @@ impl Model for Lease {
     }
 
     fn successors(&mut self, world: &World, next: &mut Successors<'_, Self>) {
+        let mut after = world.clone();
         for action in world.actions() {
-            if let Some(left) = world.afford(action) {
-                let mut after = World { left, ..world.clone() };
-                after.apply(action);
+            let Some(left) = world.afford(action) else { continue };
+            after.left = left;
+            after.apply(action);
+            // Most repeated messages change nothing, and to compare is cheaper than to hash.
+            if after != *world {
                 next.may(action, &after);
+                after = world.clone();
             }
         }
     }
