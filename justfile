@@ -62,7 +62,7 @@ bench-check nodes="8":
 
 # Compare the three ways to run with bare tokio and with actix
 bench nodes="200000":
-    cargo run --release --package benches --bin ring -- {{ nodes }}
+    cargo run --release --package benches --features actix --bin ring -- {{ nodes }}
 
 # Measure the service's locks beside tokio's Mutex, and its idle traffic
 bench-service:

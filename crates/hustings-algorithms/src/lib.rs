@@ -3,6 +3,9 @@
 //! An algorithm has a module of its own, whose page gives its authors, assumptions, idea and cost.
 //! In formulas, n counts the nodes, e the links and k the nodes that start by themselves, and
 //! lg is the logarithm to base 2, rounded down.
+//!
+//! The machines and their messages are there to be read: follow a module's *Source* link. They are
+//! hidden from these pages because they, and their `Debug` text, may change in any release.
 
 pub mod graph;
 pub mod naming;

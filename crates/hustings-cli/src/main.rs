@@ -3,6 +3,7 @@
 mod commands;
 mod options;
 mod output;
+mod output_file;
 mod source;
 mod tls;
 

@@ -53,7 +53,7 @@ pub(crate) struct RunOptions {
 
     /// highest or lowest [default: highest]
     #[arg(long, value_name = "ORDER", help_heading = "The run")]
-    elect: Option<Elect>,
+    pub(crate) elect: Option<Elect>,
 
     /// all, a count to choose at random, or a list: ids:5,9
     #[arg(long, value_name = "WHO", default_value_t, help_heading = "The run")]
@@ -189,7 +189,9 @@ fn crash(text: &str) -> anyhow::Result<(u64, Duration)> {
     let parse = |(id, time): (&str, &str)| {
         Some((id.trim().parse().ok()?, humantime::parse_duration(time.trim()).ok()?))
     };
-    text.split_once('@').and_then(parse).context("write a node's id and a time, like 5@20ms")
+    text.split_once('@')
+        .and_then(parse)
+        .context("write a node's id and a time, like 5@20ms; a tick is 1ns")
 }
 
 fn setting(text: &str) -> anyhow::Result<(String, String)> {

@@ -1,18 +1,13 @@
-//! Writing results, notes, progress and files.
+//! Writing results, notes and progress.
 
-use std::collections::HashSet;
 use std::fmt::Display;
-use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, StdoutLock, Write};
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Context;
 use comfy_table::{CellAlignment, Table, presets};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
-
-use crate::source::keep_apart;
 
 pub(crate) type Out = BufWriter<StdoutLock<'static>>;
 
@@ -86,63 +81,4 @@ pub(crate) fn progress(total: Option<u64>, unit: &'static str) -> ProgressBar {
     };
     let style = ProgressStyle::with_template(template).expect("the templates are well formed");
     bar.with_style(style).with_message(unit).with_finish(ProgressFinish::AndClear)
-}
-
-/// A file that is known to be writable, but keeps what it holds until something is written to it.
-pub(crate) struct OutputFile {
-    path: PathBuf,
-    file: File,
-    holds_old_contents: bool,
-}
-
-impl OutputFile {
-    /// Opens those of `paths` that are given, which must differ from each other and from the
-    /// topology's `source`. If one is refused, none is left behind.
-    pub(crate) fn open_all<const N: usize>(
-        paths: [&Option<PathBuf>; N],
-        source: Option<&str>,
-    ) -> anyhow::Result<[Option<Self>; N]> {
-        let given = paths.into_iter().flatten();
-        let new: Vec<_> = given.filter(|path| path.symlink_metadata().is_err()).collect();
-        let mut files = [const { None }; N];
-        let mut taken = HashSet::new();
-        let opened = paths.iter().zip(&mut files).try_for_each(|(path, slot)| {
-            let Some(path) = path else { return Ok(()) };
-            keep_apart(source, path)?;
-            *slot = Some(Self::open(path)?);
-            let is_free = !path.is_file() || taken.insert(path.canonicalize()?);
-            anyhow::ensure!(is_free, "{} is named twice; give each output a file", path.display());
-            Ok(())
-        });
-        if opened.is_err() {
-            new.into_iter().for_each(|path| drop(std::fs::remove_file(path)));
-        }
-        opened.map(|()| files)
-    }
-
-    pub(crate) fn open(path: &Path) -> anyhow::Result<Self> {
-        let file = File::options().write(true).create(true).truncate(false).open(path);
-        let file = file.with_context(|| format!("cannot write {}", path.display()))?;
-        let holds_old_contents = file.metadata()?.is_file();
-        Ok(Self { path: path.to_owned(), file, holds_old_contents })
-    }
-}
-
-impl Write for OutputFile {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if std::mem::take(&mut self.holds_old_contents) {
-            self.file.set_len(0)?;
-        }
-        match self.file.write(bytes) {
-            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(bytes.len()),
-            written => written.map_err(|error| {
-                let path = self.path.display();
-                io::Error::new(error.kind(), format!("cannot write {path}: {error}"))
-            }),
-        }
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.file.flush()
-    }
 }

@@ -2,10 +2,24 @@
 
 use std::path::Path;
 
-use anyhow::bail;
-use hustings::{Format, ReadOptions, Topology};
+use hustings::protocol::Shape;
+use hustings::{AnyAlgorithm, Format, ReadOptions, Topology};
 
 use crate::output;
+
+/// The family for each shape that an algorithm may need. The first that is needed is the default,
+/// so a family stands before those whose algorithms it also serves.
+const FAMILIES: [(Shape, &str); 9] = [
+    (Shape::Ring, "ring"),
+    (Shape::OrientedRing, "ring"),
+    (Shape::Tree, "tree"),
+    (Shape::Chordal, "chordal"),
+    (Shape::Complete, "complete"),
+    (Shape::Bipartite, "bipartite"),
+    (Shape::Torus, "torus"),
+    (Shape::Hypercube, "hypercube"),
+    (Shape::OrientedHypercube, "hypercube"),
+];
 
 /// How to read a topology that is a file.
 #[derive(clap::Args)]
@@ -28,7 +42,13 @@ impl FileOptions {
     /// Builds or reads the topology that `source` names, and says on stderr what had to be changed.
     pub(crate) fn load(&self, source: &str) -> anyhow::Result<Topology> {
         if !is_file(source) {
-            return Ok(source.parse()?);
+            let topology = source.parse()?;
+            if self.weight.is_some() {
+                output::note(format_args!(
+                    "note: {topology} has seeded weights, whatever `--weight`"
+                ));
+            }
+            return Ok(topology);
         }
         let mut options = ReadOptions::default();
         if let Some(format) = self.format {
@@ -69,11 +89,8 @@ fn is_file(source: &str) -> bool {
     }
 }
 
-/// Refuses to write over the file that the topology came from.
-pub(crate) fn keep_apart(source: Option<&str>, output: &Path) -> anyhow::Result<()> {
-    let source = source.and_then(|source| Path::new(source).canonicalize().ok());
-    if source.is_some() && source == output.canonicalize().ok() {
-        bail!("{} is the topology's own file; write to another", output.display());
-    }
-    Ok(())
+/// The family of built topologies that `algorithms` need, if they need any.
+pub(crate) fn suitable_family(algorithms: &[AnyAlgorithm]) -> Option<&'static str> {
+    let needed = |shape| algorithms.iter().any(|each| each.spec().shape == shape);
+    FAMILIES.into_iter().find(|&(shape, _)| needed(shape)).map(|(_, family)| family)
 }

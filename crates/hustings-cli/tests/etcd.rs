@@ -1,4 +1,4 @@
-//! `hustings node --etcd`. With the feature `etcd` these start a real one: see `just test-etcd`.
+//! `hustings node --etcd`. With the feature `etcd` these start a real one: see `just test-all`.
 #![cfg(unix)]
 
 #[cfg(feature = "etcd")]

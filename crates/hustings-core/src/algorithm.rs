@@ -50,6 +50,7 @@ pub struct Instance<'a> {
 
 impl<'a> Instance<'a> {
     /// A run on this many nodes, with these initiators, and as yet no links.
+    #[doc(hidden)]
     pub fn new(nodes: usize, initiators: &'a [NodeId]) -> Self {
         Self { nodes, initiators, edges: 0, depth: 0 }
     }

@@ -18,6 +18,7 @@ pub struct Event {
 
 impl Event {
     /// `what` happened at `node` at `time`.
+    #[doc(hidden)]
     pub fn new(time: Ticks, node: usize, what: Happening) -> Self {
         Self { time, node, what }
     }
@@ -61,6 +62,7 @@ pub struct Packet {
 
 impl Packet {
     /// Describes `message`, on `port`, in so much detail.
+    #[doc(hidden)]
     pub fn new(port: Port, message: &impl Message, detail: Detail) -> Self {
         let text = if detail >= Detail::Contents { format!("{message:?}") } else { String::new() };
         Self { port, kind: message.kind(), text }

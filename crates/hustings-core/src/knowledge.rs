@@ -27,16 +27,21 @@ pub trait Seat {
 /// no way to read one. The trait is sealed so that this stays true.
 pub trait Knowledge: sealed::Sealed + Clone + fmt::Debug + Eq + Hash + Send + 'static {
     /// Whether this includes any id.
+    #[doc(hidden)]
     const IDS: bool = false;
     /// Whether this includes the size of the network.
+    #[doc(hidden)]
     const SIZE: bool = false;
     /// Whether this includes link weights.
+    #[doc(hidden)]
     const WEIGHTS: bool = false;
 
     /// Reads this knowledge off a node's seat.
+    #[doc(hidden)]
     fn learn(seat: &impl Seat) -> Self;
 
     /// The node's own id, if this includes it.
+    #[doc(hidden)]
     fn id(&self) -> Option<NodeId> {
         None
     }

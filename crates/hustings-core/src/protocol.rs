@@ -155,6 +155,7 @@ impl<'a, M> Context<'a, M> {
     }
 
     /// The driver behind this context, for a wrapper that passes most effects on.
+    #[doc(hidden)]
     pub fn driver(&mut self) -> &mut dyn Driver<M> {
         self.driver
     }

@@ -21,9 +21,14 @@ impl Refusal {
     pub fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         let known: Vec<&str> = known.into_iter().collect();
         let typed: String = name.chars().take(64).collect::<String>().to_lowercase();
+        let likeness = |candidate: String| {
+            // Jaro's measure misses one slip in a short name.
+            let is_one_slip = typed.len() > 2 && strsim::osa_distance(&typed, &candidate) == 1;
+            strsim::jaro_winkler(&typed, &candidate).max(if is_one_slip { 0.8 } else { 0.0 })
+        };
         let nearest = known
             .iter()
-            .map(|candidate| (strsim::jaro_winkler(&typed, &candidate.to_lowercase()), candidate))
+            .map(|candidate| (likeness(candidate.to_lowercase()), candidate))
             .filter(|&(likeness, _)| likeness >= 0.8)
             .max_by(|a, b| a.0.total_cmp(&b.0));
         let fix = match nearest {

@@ -10,6 +10,7 @@ use serde::{Serialize, Serializer};
 ///
 /// Nodes appear by id, and anonymous ones by their index from 0.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[must_use = "a run that went wrong is a report too; ask `is_ok`"]
 #[non_exhaustive]
 pub struct Report {
     /// The algorithm's name.

@@ -69,7 +69,7 @@ impl Standing {
             Outcome::Parent(port) => self.parent = Some(port),
             Outcome::Named(ref name) => self.learn().name = Some(name.clone()),
             Outcome::Informed(payload) => {
-                self.learn().wavered |= changes(&mut self.learn().informed, payload)
+                self.learn().wavered |= changes(&mut self.learn().informed, payload);
             }
             Outcome::Met(id) => self.learn().wavered |= changes(&mut self.learn().met, id),
             Outcome::Hungry => self.appetite = Appetite::Hungry,

@@ -107,6 +107,7 @@ pub enum Error {
 
     /// The topology cannot carry a cluster.
     #[error("{reason}")]
+    #[non_exhaustive]
     Topology {
         /// What is wrong with it, and what to do.
         reason: String,
@@ -128,7 +129,7 @@ pub enum Error {
     /// The voters are not those with which this node's state was stored.
     #[error(
         "this node's state was stored with the voters {stored:?}, not {given:?}; \
-         start it with the stored ones"
+         start it with the stored ones or, if those never had a leader, empty its data directory"
     )]
     VotersChanged {
         /// The voters that were stored.
@@ -138,7 +139,10 @@ pub enum Error {
     },
 
     /// The only voter cannot rejoin, since nobody else knows the highest token.
-    #[error("the only voter has nobody to rejoin; restore its state, or start a new cluster")]
+    #[error(
+        "the only voter has nobody to rejoin; \
+         start it without `rejoin`, and reset the stores that check tokens, which begin again at 1"
+    )]
     RejoinAlone,
 
     /// The lease is too short for its margin, or outside the limits.
@@ -169,6 +173,7 @@ pub enum Error {
 
     /// The node cannot listen at the address, for some other reason.
     #[error("cannot listen at {address}: {reason}")]
+    #[non_exhaustive]
     Listen {
         /// The address that was given.
         address: String,
@@ -188,6 +193,7 @@ pub enum Error {
 
     /// A certificate or key cannot be used.
     #[error("cannot use {what} for TLS: {reason}")]
+    #[non_exhaustive]
     Tls {
         /// The file, or the part that it plays.
         what: String,
@@ -197,6 +203,7 @@ pub enum Error {
 
     /// The settings for etcd cannot work.
     #[error("cannot use etcd: {reason}")]
+    #[non_exhaustive]
     Etcd {
         /// What is wrong with them, and what to do.
         reason: String,
@@ -211,6 +218,7 @@ pub enum Error {
 
     /// No node told its status.
     #[error("no status from {address}: {reason}")]
+    #[non_exhaustive]
     NoStatus {
         /// The address that was asked.
         address: String,
@@ -224,6 +232,7 @@ pub enum Error {
 
     /// The data directory cannot be created, locked or read.
     #[error("cannot keep state in {}: {reason}", path.display())]
+    #[non_exhaustive]
     DataDir {
         /// The directory, or a file in it.
         path: PathBuf,

@@ -50,9 +50,9 @@ impl Figures {
     }
 
     pub(crate) fn handle_snapshot(&mut self, seen: &Snapshot) {
-        self.is_leader.set(u8::from(seen.is_leader));
+        self.is_leader.set(u8::from(seen.is_leader()));
         self.token.set(seen.token().unwrap_or(0) as f64);
-        self.links_up.set(seen.links.values().filter(|&&answers| answers).count() as f64);
+        self.links_up.set(seen.0.links.values().filter(|&&answers| answers).count() as f64);
         if seen.token() > self.latest_token {
             self.latest_token = seen.token();
             self.leader_changes.increment(1);

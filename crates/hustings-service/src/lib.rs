@@ -31,7 +31,7 @@
 // To run a node on anything else, fill in `seams::Parts`: a checked `Config`, a queue of `Link`s,
 // a `Storage` with the `Record` it holds, a `Clock`, and an `Authority` if there are no voters.
 // Then spawn the future that `driver::assemble` returns, and wrap the rest with `Node::new`, as
-// `cluster/host.rs` does. `Message`, `Peer`, `Record` and `Snapshot` are serialisable.
+// `cluster/host.rs` does. `Message`, `Peer`, `Record` and `View` are serialisable.
 
 mod cluster;
 mod config;

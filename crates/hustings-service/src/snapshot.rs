@@ -13,8 +13,13 @@ use crate::peer::Name;
 ///
 /// It is news, not permission: only a valid [`Leadership`](crate::Leadership) entitles a node to
 /// act as the leader.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Snapshot(pub(crate) View);
+
+/// What a snapshot holds, and how it goes on the wire. It is a type of its own so that no user can
+/// come to depend on that form.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Snapshot {
+pub(crate) struct View {
     pub(crate) name: Name,
     pub(crate) leader: Option<(Name, u64)>,
     pub(crate) is_leader: bool,
@@ -36,93 +41,96 @@ pub struct Snapshot {
 impl Snapshot {
     /// The node whose view this is.
     pub fn name(&self) -> &str {
-        &self.name
+        &self.0.name
     }
 
     /// The node whose lease was last heard to be renewed, unless it has since ended.
     pub fn leader(&self) -> Option<&str> {
-        self.leader.as_ref().map(|(name, _)| &**name)
+        self.0.leader.as_ref().map(|(name, _)| &**name)
     }
 
     /// That leader's fencing token.
     pub fn token(&self) -> Option<u64> {
-        self.leader.as_ref().map(|&(_, token)| token)
+        self.0.leader.as_ref().map(|&(_, token)| token)
     }
 
     /// Whether that leader is this node.
     pub fn is_leader(&self) -> bool {
-        self.is_leader
+        self.0.is_leader
     }
 
     /// The nodes that the latest election reached, this one among them, in order of name.
     pub fn reachable(&self) -> impl Iterator<Item = &str> {
-        self.members.chunk_by(PartialEq::eq).map(|namesakes| &*namesakes[0])
+        self.0.members.chunk_by(PartialEq::eq).map(|namesakes| &*namesakes[0])
     }
 
     /// The names that two or more reachable nodes bear, which is a mistake in their settings.
     pub fn name_clashes(&self) -> impl Iterator<Item = &str> {
-        self.members.chunk_by(PartialEq::eq).filter_map(|namesakes| Some(&**namesakes.get(1)?))
+        self.0.members.chunk_by(PartialEq::eq).filter_map(|namesakes| Some(&**namesakes.get(1)?))
     }
 
     /// The neighbours to which a link is open, in order of name.
     pub fn neighbours(&self) -> impl Iterator<Item = &str> {
-        self.links.keys().map(|name| &**name)
+        self.0.links.keys().map(|name| &**name)
     }
 
     /// Those of the neighbours that have stopped answering.
     pub fn suspects(&self) -> impl Iterator<Item = &str> {
-        self.links.iter().filter(|&(_, answers)| !answers).map(|(name, _)| &**name)
+        self.0.links.iter().filter(|&(_, answers)| !answers).map(|(name, _)| &**name)
     }
 
     /// The nodes that share a resource with this one and have no working link to it, though they
     /// did not stop cleanly. A lock may have to wait until they are back.
     pub fn absent_sharers(&self) -> impl Iterator<Item = &str> {
-        self.absent_sharers.iter().map(|name| &**name)
+        self.0.absent_sharers.iter().map(|name| &**name)
     }
 
     /// Each listed [peer](crate::NodeBuilder::peer) to which there is no link, with its address and
     /// the reason why the last attempt failed.
     pub fn link_errors(&self) -> impl Iterator<Item = (&str, &str)> {
-        let unlinked = self.link_errors.iter().filter(|(name, _)| !self.links.contains_key(*name));
+        let unlinked =
+            self.0.link_errors.iter().filter(|(name, _)| !self.0.links.contains_key(*name));
         unlinked.map(|(name, error)| (&**name, &**error))
     }
 
     /// The voters, in order of name. There are none where an outside authority grants the lease.
     pub fn voters(&self) -> impl Iterator<Item = &str> {
-        self.voters.names().iter().map(|name| &**name)
+        self.0.voters.names().iter().map(|name| &**name)
     }
 
     /// Whether the reachable nodes include a majority of the voters, or no voters are needed.
     pub fn has_quorum(&self) -> bool {
-        self.has_quorum
+        self.0.has_quorum
     }
 
     /// Whether this voter lost its state and does not vote yet.
     pub fn is_rejoining(&self) -> bool {
-        self.is_rejoining
+        self.0.is_rejoining
     }
 
     /// The length of the lease that this node asks for, or that etcd last granted it.
     pub fn lease(&self) -> Duration {
-        self.lease
+        self.0.lease
     }
 
     /// Why the node's state could not be stored, if the last attempt failed. It casts no new vote
     /// until an attempt succeeds.
     pub fn storage_error(&self) -> Option<&str> {
-        self.storage_error.as_deref()
+        self.0.storage_error.as_deref()
     }
 
     /// Why etcd could not be used, if it grants the lease and the last attempt failed.
     pub fn etcd_error(&self) -> Option<&str> {
-        self.etcd_error.as_deref()
+        self.0.etcd_error.as_deref()
     }
 
     /// Whether the node has shut down or crashed. Such a snapshot is its last.
     pub fn is_stopped(&self) -> bool {
-        self.is_stopped
+        self.0.is_stopped
     }
+}
 
+impl View {
     /// Makes this the view of a node that has stopped, and so sees nothing.
     pub(crate) fn stop(&mut self) {
         (self.leader, self.members) = (None, Arc::default());

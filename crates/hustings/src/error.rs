@@ -20,5 +20,5 @@ pub enum Error {
     Io(#[from] io::Error),
     /// No tokio runtime could see the run through.
     #[error("the run needs a live tokio runtime, with timers enabled if the clock is real")]
-    Runtime,
+    NoRuntime,
 }

@@ -140,7 +140,7 @@ impl Run {
     }
 
     /// Gives up after this many messages and timeouts. The default is a million, plus twice the
-    /// algorithm's bound, plus a thousand for each node and each link.
+    /// algorithm's bound, plus a thousand for each node and each link (more, if there are many meals).
     pub fn budget(self, budget: u64) -> Self {
         Self { budget: Some(budget), ..self }
     }

@@ -26,7 +26,8 @@ use crate::{AnyAlgorithm, Clock, Error, Refusal, Report, Run};
 /// A [`Run`] that has passed every check, and has its network. Say who is to watch, then `.await`
 /// it or run it [`inline`](Self::inline).
 ///
-/// Since nothing can be refused any more, this is the moment to create output files.
+/// This is the moment to create output files: all that can still be refused is to run the real
+/// clock inline.
 #[must_use = "a trial does nothing until it is awaited"]
 pub struct Trial {
     pub(crate) algorithm: AnyAlgorithm,
@@ -130,10 +131,10 @@ impl IntoFuture for Trial {
             if self.run.script.is_some() {
                 return self.inline();
             }
-            Handle::try_current().map_err(|_| Error::Runtime)?;
+            Handle::try_current().map_err(|_| Error::NoRuntime)?;
             let began = Instant::now();
             let record = self.algorithm.0.run_tasks(self.plan.clone(), self.run.clock).await;
-            self.conclude(record.ok_or(Error::Runtime)?, began)
+            self.conclude(record.ok_or(Error::NoRuntime)?, began)
         }
         .boxed()
     }

@@ -42,7 +42,7 @@ fn each_is_verified_at_every_small_size() {
         for (nodes, variant) in (1..=12).flat_map(|nodes| (0..9).map(move |each| (nodes, each))) {
             let topology = topology_for(&algorithm, nodes, variant);
             let run = Run::new(algorithm.clone()).topology(topology).seed(variant as u64);
-            expect_allowed(&algorithm, &run, run.inline());
+            _ = expect_allowed(&algorithm, &run, run.inline());
         }
     }
 }
@@ -53,7 +53,7 @@ fn each_is_verified_in_a_thousand_varied_runs() {
     for algorithm in algorithms() {
         for seed in 0..runs {
             let run = varied_run(&algorithm, 64, seed);
-            expect_allowed(&algorithm, &run, run.inline());
+            _ = expect_allowed(&algorithm, &run, run.inline());
         }
     }
 }

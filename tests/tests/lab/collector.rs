@@ -46,7 +46,7 @@ fn no_leader() {
 #[test]
 fn a_leader_that_has_crashed() {
     let run = on_a_ring(Scripted::new(election(), |_, _, cx| cx.decide(NodeId(4))));
-    verified(&run.clone().crash(2, Duration::ZERO));
+    _ = verified(&run.clone().crash(2, Duration::ZERO));
     let reason = "no leader: node 1 decided for 4, which has crashed";
     assert_caught(run.crash(4, Duration::ZERO), Verdict::Violated, reason);
 }
@@ -110,7 +110,7 @@ fn a_change_of_mind_unless_only_the_last_word_counts() {
         Verdict::Violated,
         "nodes 1, 2 and 3 went back on a decision",
     );
-    verified(&fickle(promising(Promise::EventualLeader(Winner::Highest))));
+    _ = verified(&fickle(promising(Promise::EventualLeader(Winner::Highest))));
 }
 
 #[test]
@@ -176,7 +176,7 @@ fn a_cost_outside_its_bound() {
         (Quantity::TimeFromLastStart, 4),
         (Quantity::Peak("hops"), 4),
     ] {
-        verified(&held_to(quantity.exactly(value)));
+        _ = verified(&held_to(quantity.exactly(value)));
         let over = format!("{quantity}: {value}, where the bound is at most {}", value - 1);
         assert_caught(held_to(quantity.at_most(value - 1)), Verdict::Violated, &over);
         let under = format!("{quantity}: {value}, where the bound is exactly {}", value + 1);

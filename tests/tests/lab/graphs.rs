@@ -32,7 +32,7 @@ fn many(run: Run) -> impl Iterator<Item = Report> {
 fn verify_varied(algorithm: impl Into<AnyAlgorithm>) {
     let algorithm = algorithm.into();
     for seed in 0..1000 {
-        verified(&varied_run(&algorithm, 64, seed));
+        _ = verified(&varied_run(&algorithm, 64, seed));
     }
 }
 

@@ -110,7 +110,7 @@ async fn verdicts_hold_on_several_threads() {
 #[test]
 fn the_flawed_philosopher_is_sound_without_a_flaw() {
     for seed in 0..100 {
-        verified(&seeded(Flawed(None), "ring:3", seed));
+        _ = verified(&seeded(Flawed(None), "ring:3", seed));
     }
 }
 

@@ -153,5 +153,5 @@ async fn each_node_is_a_task_and_dropping_the_run_ends_them() {
 
 #[test]
 fn awaiting_outside_a_runtime_is_an_error() {
-    assert!(matches!(livelock().into_future().now_or_never(), Some(Err(Error::Runtime))));
+    assert!(matches!(livelock().into_future().now_or_never(), Some(Err(Error::NoRuntime))));
 }

@@ -54,7 +54,7 @@ fn a_network_of_the_wrong_shape_is_refused_with_one_that_would_do() {
     for (run, remedy) in cases {
         let text = refusal(&run);
         assert!(text.contains(&format!("`--topology {remedy}`")), "{text}");
-        verified(&run.topology(topology(remedy)));
+        _ = verified(&run.topology(topology(remedy)));
     }
 }
 

@@ -32,6 +32,7 @@ pub struct Echo;
 
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub enum Message {
     /// The wave of this root, spreading.
     Explore(NodeId),
@@ -50,6 +51,7 @@ impl hustings_core::Message for Message {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Node {
     /// The node's own id, until an explorer brings the root's.
     root: NodeId,

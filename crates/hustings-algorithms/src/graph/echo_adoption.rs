@@ -32,6 +32,7 @@ pub struct EchoAdoption;
 
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub enum Message {
     /// The highest tag that the sender knows.
     Explore(NodeId),
@@ -64,6 +65,7 @@ enum Link {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Node {
     /// The node's own id, until it joins another's wave.
     tag: NodeId,

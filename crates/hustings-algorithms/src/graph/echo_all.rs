@@ -38,6 +38,7 @@ pub struct EchoAll;
 
 /// The initiators in some part of the network.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Census {
     highest: Option<NodeId>,
     count: u64,
@@ -45,6 +46,7 @@ pub struct Census {
 
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub enum Message {
     /// The wave of this initiator spreads.
     Explore(NodeId),
@@ -66,6 +68,7 @@ impl hustings_core::Message for Message {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Node {
     id: NodeId,
     /// What the node itself adds to each wave's census.

@@ -34,6 +34,7 @@ pub struct EchoExtinction;
 
 /// What its nodes send. Each message carries the tag of its wave.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub enum Message<T = NodeId> {
     /// The wave spreads.
     Explore(T),
@@ -55,6 +56,7 @@ impl<T: Clone + Debug + Eq + Hash + Send + 'static> hustings_core::Message for M
 
 /// One of its nodes. Tags are ids here, but any total order will do.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Node<T = NodeId> {
     own: Option<T>,
     current: Option<(T, Wave)>,

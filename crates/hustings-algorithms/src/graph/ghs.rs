@@ -36,6 +36,7 @@ pub struct Ghs;
 
 /// The weight of the lightest outgoing link of a subtree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[doc(hidden)]
 pub enum Weight {
     /// There is one, with this key.
     Finite(LinkKey),
@@ -45,6 +46,7 @@ pub enum Weight {
 
 /// A fragment, as its nodes know it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Fragment {
     level: u8,
     /// A lone node has no core.
@@ -53,6 +55,7 @@ pub struct Fragment {
 
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub enum Message {
     /// A fragment of this level wants to join over this link.
     Connect(u8),
@@ -96,6 +99,7 @@ enum Role {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Node {
     keys: Box<[LinkKey]>,
     roles: Box<[Role]>,

@@ -47,6 +47,7 @@ impl Kkm {
 
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub enum Message {
     /// A token on its traversal.
     Annex {
@@ -88,6 +89,7 @@ enum Mark {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Node {
     id: NodeId,
     traversal: Traversal,

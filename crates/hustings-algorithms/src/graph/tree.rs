@@ -47,6 +47,7 @@ impl Tree {
 
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub enum Message {
     /// Wake up.
     Explode,
@@ -90,6 +91,7 @@ enum Phase {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Node {
     options: Tree,
     best: NodeId,

@@ -44,6 +44,7 @@ impl ItaiRodehEcho {
 
 /// What tells waves apart, unless two roots draw alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[doc(hidden)]
 pub struct Tag {
     round: u32,
     draw: u32,
@@ -51,6 +52,7 @@ pub struct Tag {
 
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub enum Message {
     /// The wave spreads.
     Explore(Tag),
@@ -72,6 +74,7 @@ impl hustings_core::Message for Message {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Node {
     n: usize,
     range: u32,

@@ -33,6 +33,7 @@ pub struct NameIntervals;
 
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub enum Message {
     /// The wave spreads.
     Explore,
@@ -62,6 +63,7 @@ impl hustings_core::Message for Message {
 
 /// One of its nodes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Node {
     wave: Option<Wave>,
     /// The size of each child's subtree, until that child is done.

@@ -37,6 +37,7 @@ pub struct NamePaths;
 
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub enum Message {
     /// The sender's name, which all its explorers share, and the port by which this one left.
     Explore(Arc<[Port]>, Port),
@@ -55,6 +56,7 @@ impl hustings_core::Message for Message {
 
 /// One of its nodes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Node {
     wave: Option<Wave>,
 }

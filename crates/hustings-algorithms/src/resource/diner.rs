@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 /// What dining philosophers send to each other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[doc(hidden)]
 pub enum Cutlery {
     /// Asks for the fork.
     Request,
@@ -30,6 +31,7 @@ impl Message for Cutlery {
 
 /// Where a node stands between one use of its resources and the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub enum Phase {
     /// It wants nothing: it is thinking, or tranquil.
     Idle,
@@ -62,6 +64,7 @@ impl Place {
 ///
 /// Each method hands its messages to `send`, and they must arrive in order.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Diner {
     phase: Phase,
     places: Vec<Place>,

@@ -7,10 +7,12 @@ use super::{Cutlery, Diner, Phase};
 
 /// The number under which both ends of a link know a resource that they share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[doc(hidden)]
 pub struct Resource(pub u32);
 
 /// What drinking philosophers send to each other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[doc(hidden)]
 pub enum Glassware {
     /// A message of the dining philosophers underneath.
     Dining(Cutlery),
@@ -55,6 +57,7 @@ impl Bottle {
 ///
 /// Each method hands its messages to `send`, and they must arrive in order.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Drinker {
     phase: Phase,
     diner: Diner,

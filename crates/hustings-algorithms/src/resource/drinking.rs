@@ -39,6 +39,7 @@ habits!(Drinking);
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Node {
     drinker: Drinker,
     /// The ports whose bottles the present session needs, in order.

@@ -1,6 +1,6 @@
 //! Sharing resources among neighbours, after Chandy and Misra.
 //!
-//! [`Diner`] and [`Drinker`] hold the rules, and serve whoever calls `request` and `release`. The
+//! `Diner` and `Drinker` hold the rules, and serve whoever calls `request` and `release`. The
 //! algorithms [`philosophers`] and [`drinking`] add a workload, and the service's locks add recovery.
 
 mod diner;

@@ -38,6 +38,7 @@ habits!(Philosophers);
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Node {
     diner: Diner,
     habits: Habits,

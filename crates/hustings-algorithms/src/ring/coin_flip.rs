@@ -30,6 +30,7 @@ pub struct CoinFlip;
 
 /// All that its nodes send: how a coin fell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Flip {
     /// In which round, from 1.
     pub round: u32,
@@ -45,6 +46,7 @@ impl hustings_core::Message for Flip {
 
 /// One of its nodes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Node {
     own: Option<Flip>,
     /// The other's next flip, if it overtook the present one. It can be no further ahead.

@@ -29,6 +29,7 @@ pub struct Franklin;
 
 /// What an active node remembers: its id.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Active(NodeId);
 
 impl Rule for Active {

@@ -32,6 +32,7 @@ pub struct HirschbergSinclair;
 
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub enum Message {
     /// A candidate's id, on its way out.
     Probe {
@@ -58,6 +59,7 @@ impl hustings_core::Message for Message {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Node {
     id: NodeId,
     /// How far its latest probes go. A relay has sent none.

@@ -54,6 +54,7 @@ impl ItaiRodeh {
 
 /// A value and the round in which it was drawn. A later round beats any value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[doc(hidden)]
 pub struct Draw {
     /// The round, from 1.
     pub round: u32,
@@ -63,6 +64,7 @@ pub struct Draw {
 
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub enum Message {
     /// An active node's draw, on its way round.
     Token {
@@ -88,6 +90,7 @@ impl hustings_core::Message for Message {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Node {
     size: u64,
     range: u64,

@@ -73,6 +73,7 @@ impl MonteCarlo {
 
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub enum Message {
     /// A candidate's value, on its way round.
     Token(u64),
@@ -91,6 +92,7 @@ impl hustings_core::Message for Message {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Node {
     range: u64,
     /// What it drew, if it is a candidate.

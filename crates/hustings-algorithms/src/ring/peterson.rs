@@ -29,6 +29,7 @@ pub struct Peterson;
 
 /// What an active node remembers.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Active {
     value: NodeId,
     /// In an even step, the value of the nearest active node behind.

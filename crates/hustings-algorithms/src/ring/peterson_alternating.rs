@@ -30,6 +30,7 @@ pub struct PetersonAlternating;
 
 /// What an active node remembers: its id.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Active(NodeId);
 
 impl Rule for Active {

@@ -30,6 +30,7 @@ pub struct PetersonFibonacci;
 
 /// What an active node remembers: the value that it carries.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Active(NodeId);
 
 impl Rule for Active {

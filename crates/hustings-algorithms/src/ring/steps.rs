@@ -52,6 +52,7 @@ impl Fate {
 
 /// What the nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub enum Message {
     /// A value for the next active node.
     Token {
@@ -75,6 +76,7 @@ impl hustings_core::Message for Message {
 
 /// A node that, while it is active, follows the rule `R`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Node<R> {
     id: NodeId,
     active: Option<Active<R>>,

@@ -48,6 +48,7 @@ impl TimeSlice {
 
 /// All that its nodes send: the result.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Elected(pub NodeId);
 
 impl hustings_core::Message for Elected {
@@ -58,6 +59,7 @@ impl hustings_core::Message for Elected {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Node {
     id: NodeId,
     slice: Ticks,

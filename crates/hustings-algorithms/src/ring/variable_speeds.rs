@@ -33,6 +33,7 @@ pub struct VariableSpeeds;
 
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub enum Message {
     /// A candidate's id, which sets its own pace.
     Token(NodeId),
@@ -51,6 +52,7 @@ impl hustings_core::Message for Message {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Node {
     id: NodeId,
     /// The lowest id seen. While the timer runs, its token is waiting here.

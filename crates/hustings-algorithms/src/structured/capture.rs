@@ -30,6 +30,7 @@ pub struct Capture;
 
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub enum Message {
     /// A move in the contest.
     Contest(contest::Message),
@@ -50,6 +51,7 @@ impl hustings_core::Message for Message {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Node {
     id: NodeId,
     n: usize,

@@ -42,6 +42,7 @@ pub struct ChordalLog;
 
 /// What their nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub enum Message {
     /// It is too late to start.
     Wake,
@@ -119,6 +120,7 @@ fn ceil_sqrt(n: usize) -> usize {
 
 /// One of their nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Node {
     id: NodeId,
     n: usize,

@@ -16,6 +16,7 @@ use hustings_core::{Context, NodeId, Port};
 
 /// How far a candidate has come. Its id breaks ties.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[doc(hidden)]
 pub struct Strength {
     /// Its progress, from 1 up, as the algorithm counts it.
     pub rank: usize,
@@ -25,6 +26,7 @@ pub struct Strength {
 
 /// What the parties to the contest send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub enum Message {
     /// From a candidate, to a node that it wants.
     Claim(Strength),

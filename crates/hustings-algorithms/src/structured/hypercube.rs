@@ -34,6 +34,7 @@ pub struct Hypercube;
 
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub enum Message {
     /// A challenge, with the rest of its route to the next node that may be the champion.
     Match(Challenge, PortSet),
@@ -43,6 +44,7 @@ pub enum Message {
 
 /// A champion's challenge to that of the neighbouring subcube.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[doc(hidden)]
 pub struct Challenge {
     stage: usize,
     id: NodeId,
@@ -61,6 +63,7 @@ impl hustings_core::Message for Message {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Node {
     id: NodeId,
     role: Role,

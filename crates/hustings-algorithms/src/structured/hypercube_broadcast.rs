@@ -28,6 +28,7 @@ pub struct HypercubeBroadcast;
 
 /// What its nodes send: the payload.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Message(pub u64);
 
 impl hustings_core::Message for Message {
@@ -39,6 +40,7 @@ impl hustings_core::Message for Message {
 /// One of its nodes, which has nothing to remember.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Node;
 
 impl Protocol for Node {

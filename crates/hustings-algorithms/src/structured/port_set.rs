@@ -9,6 +9,7 @@ use hustings_core::Port;
 /// On an oriented hypercube it is also a route: crossing each port once, in any order, leads to
 /// the same node.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[doc(hidden)]
 pub struct PortSet(u64);
 
 impl PortSet {

@@ -31,6 +31,7 @@ pub struct TorusRendezvous;
 
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub enum Message {
     /// A starter's id, on its way round its row or its column.
     Probe(NodeId),
@@ -54,6 +55,7 @@ impl hustings_core::Message for Message {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Node {
     id: NodeId,
     /// The starters that are known to share this node's row.

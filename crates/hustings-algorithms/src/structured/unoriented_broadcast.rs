@@ -36,10 +36,12 @@ pub struct UnorientedBroadcast;
 
 /// What its nodes send: the payload, and what to do with it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Message(pub u64, pub Step);
 
 /// A step of the broadcast.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub enum Step {
     /// From the source: these are your coordinates in the base.
     Axis(u16),
@@ -161,6 +163,7 @@ pub(super) fn cost(d: u64) -> u64 {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub struct Node {
     informed: bool,
     flood: Flood,

@@ -11,6 +11,7 @@ use super::{Handover, Then};
 
 /// What the nodes of a [`Then`] send. Each message is tallied as its own stage would have it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(hidden)]
 pub enum Message<M, N> {
     /// A message of the first stage.
     First(M),
@@ -34,6 +35,7 @@ type Cx<'a, 'b, A, B> = &'a mut Context<'b, Message<Sent<A>, Sent<B>>>;
 
 /// One node of a [`Then`].
 #[derive(Clone)]
+#[doc(hidden)]
 pub struct Node<A: Algorithm, B: Algorithm, K = <B as Algorithm>::Knows> {
     /// The same at every node and at all times, so no part of the state.
     stages: Then<A, B, K>,

@@ -1,14 +1,16 @@
 //! `hustings check`
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use hustings::check::{Check, Counterexample, Findings, Verdict};
-use hustings::{AnyAlgorithm, Trial};
+use hustings::{AnyAlgorithm, Elect, Run, Topology, Trial};
 
 use crate::options::{AlgorithmParser, RunOptions};
-use crate::output::{self, Out, OutputFile};
+use crate::output::{self, Out, counted};
+use crate::output_file::OutputFile;
+use crate::source::suitable_family;
 
 /// Options that a check shares with a run, but for which it has no use.
 const TIMES: [&str; 4] = ["delay", "clock", "engine", "threads"];
@@ -55,6 +57,7 @@ pub(crate) struct Args {
 /// Says what the shared options mean in a check.
 fn reword(arg: clap::Arg) -> clap::Arg {
     match arg.get_id().as_str() {
+        "topology" => arg.help("A spec, such as ring:4, or a file [default: three or four nodes]"),
         "budget" => arg.help("Give up after so many states [default: 10000000]"),
         "crash" => arg.help("A node that is down at once, as in 5@0s, or at any moment: 5@1s"),
         "loss" => arg.help("Above 0, any message may be lost"),
@@ -68,12 +71,14 @@ fn reword(arg: clap::Arg) -> clap::Arg {
 
 impl Args {
     pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
-        let run = self.options.run(self.algorithm.clone())?;
+        let run = self.run()?;
+        let source = self.options.topology.as_deref().map(Path::new);
+        let files = OutputFile::open_all([&self.trace, &self.html], &[source])?;
         let findings = self.limit(run.check()).execute()?;
         output::present(&findings, self.json, |findings, out| self.describe(findings, out))?;
         match &findings.counterexample {
             _ if self.trace.is_none() && self.html.is_none() => {}
-            Some(counterexample) => self.record(counterexample)?,
+            Some(counterexample) => record(counterexample, files)?,
             None => output::note("note: there is no counterexample, so no file is written"),
         }
         Ok(match findings.verdict {
@@ -82,13 +87,16 @@ impl Args {
         })
     }
 
-    fn record(&self, counterexample: &Counterexample) -> anyhow::Result<()> {
-        let mut trial = counterexample.replay().prepare()?;
-        let source = self.options.topology.as_deref();
-        let [trace, html] = OutputFile::open_all([&self.trace, &self.html], source)?;
-        trial = trace.into_iter().fold(trial, Trial::trace);
-        trial = html.into_iter().fold(trial, Trial::html);
-        Ok(trial.inline().map(drop)?)
+    /// An algorithm's example network is too large to check, so the default is a smaller one.
+    fn run(&self) -> anyhow::Result<Run> {
+        let run = self.options.run(self.algorithm.clone())?;
+        if self.options.topology.is_some() {
+            return Ok(run);
+        }
+        let family = suitable_family(&[self.options.configure(self.algorithm.clone())?]);
+        let small = (3..=5).flat_map(|nodes| Topology::near(family.unwrap_or("complete"), nodes));
+        let mut runs = small.map(|topology| run.clone().topology(topology));
+        Ok(runs.find(|run| run.prepare().is_ok()).unwrap_or(run))
     }
 
     fn limit(&self, check: Check) -> Check {
@@ -104,22 +112,35 @@ impl Args {
 
     fn describe(&self, findings: &Findings, out: &mut Out) -> io::Result<()> {
         let Findings { algorithm, topology, states, steps, depth, coverage, .. } = findings;
-        writeln!(out, "{algorithm} on {topology}: {states} states, {steps} steps, {depth} deep\n")?;
+        let (states, steps) =
+            (counted(*states as usize, "state"), counted(*steps as usize, "step"));
+        writeln!(out, "{algorithm} on {topology}: {states}, {steps}, {depth} deep\n")?;
+        if findings.counterexample.is_some() && self.options.elect == Some(Elect::Lowest) {
+            writeln!(
+                out,
+                "note: in messages the ids are mirrored, so that the lowest is highest\n"
+            )?;
+        }
         match (&findings.counterexample, &findings.stopped_at, findings.tallied_states) {
             (Some(counterexample), ..) => writeln!(out, "{counterexample}")?,
             (None, Some(limit), None) => writeln!(
                 out,
                 "incomplete: nothing went wrong within {limit}; \
-                 take a smaller network, or raise `--budget` and `--memory`"
+                 take a smaller network, or raise that limit"
             )?,
             (None, Some(limit), Some(_)) => writeln!(
                 out,
                 "incomplete: every run keeps the promises, but counting messages went past {limit}; \
                  raise that, or give `--no-bounds`"
             )?,
-            (None, None, None) => writeln!(out, "ok: every run keeps the promises")?,
+            (None, None, None) => {
+                writeln!(out, "ok: every run that is covered below keeps the promises")?
+            }
             (None, None, Some(_)) => {
-                writeln!(out, "ok: every run keeps the promises and the message bounds")?;
+                writeln!(
+                    out,
+                    "ok: every run that is covered below keeps the promises and the message bounds"
+                )?;
             }
         }
         let lists = [
@@ -144,4 +165,14 @@ impl Args {
             }
         }
     }
+}
+
+fn record(
+    counterexample: &Counterexample,
+    [trace, html]: [Option<OutputFile>; 2],
+) -> anyhow::Result<()> {
+    let mut trial = counterexample.replay().prepare()?;
+    trial = trace.into_iter().fold(trial, Trial::trace);
+    trial = html.into_iter().fold(trial, Trial::html);
+    Ok(trial.inline().map(drop)?)
 }

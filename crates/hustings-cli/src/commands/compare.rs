@@ -6,30 +6,17 @@ use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use clap::builder::RangedU64ValueParser;
-use hustings::protocol::Shape;
 use hustings::report::{self, Summary};
 use hustings::{AnyAlgorithm, Run, Sweep, Topology};
 use serde::Serialize;
 
 use crate::options::{AlgorithmParser, RunOptions};
-use crate::output::{self, Out, OutputFile, counted};
+use crate::output::{self, Out, counted};
+use crate::output_file::OutputFile;
+use crate::source::suitable_family;
 
 const FAMILY_HELP: &str = "ring, path, star, tree, complete, chordal, bipartite, grid, torus, \
                            hypercube or random [default: one that suits the algorithms]";
-
-/// The family for each shape that an algorithm may need. The first that is needed is the default,
-/// so a family stands before those whose algorithms it also serves.
-const FAMILIES: [(Shape, &str); 9] = [
-    (Shape::Ring, "ring"),
-    (Shape::OrientedRing, "ring"),
-    (Shape::Tree, "tree"),
-    (Shape::Chordal, "chordal"),
-    (Shape::Complete, "complete"),
-    (Shape::Bipartite, "bipartite"),
-    (Shape::Torus, "torus"),
-    (Shape::Hypercube, "hypercube"),
-    (Shape::OrientedHypercube, "hypercube"),
-];
 
 #[derive(clap::Args)]
 #[command(mut_arg("topology", |arg| arg.value_name("FAMILY").help(FAMILY_HELP)))]
@@ -81,7 +68,7 @@ impl Args {
     pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
         let family = self.family()?;
         let runs = self.admitted_runs(&family)?;
-        let [csv, svg] = OutputFile::open_all([&self.csv, &self.svg], None)?;
+        let [csv, svg] = OutputFile::open_all([&self.csv, &self.svg], &[])?;
         let sweeps = self.measure(runs)?;
         let comparison = Comparison { family, runs: self.runs, seed: sweeps[0].seed, sweeps };
         output::present(&comparison, self.json, describe)?;
@@ -96,9 +83,7 @@ impl Args {
 
     fn family(&self) -> anyhow::Result<String> {
         let Some(family) = &self.options.topology else {
-            let needed = |shape| self.algorithms.iter().any(|each| each.spec().shape == shape);
-            let found = FAMILIES.into_iter().find(|&(shape, _)| needed(shape));
-            return Ok(found.map_or("random", |(_, family)| family).to_owned());
+            return Ok(suitable_family(&self.algorithms).unwrap_or("random").to_owned());
         };
         ensure!(
             !family.contains([':', '.', '/', '\\']),
@@ -109,7 +94,7 @@ impl Args {
     }
 
     /// Each algorithm at each size, once it is known that none will be refused.
-    fn admitted_runs(&self, family: &str) -> anyhow::Result<Vec<Run>> {
+    fn admitted_runs(&self, family: &str) -> anyhow::Result<Vec<(String, Run)>> {
         let near = self.sizes.iter().map(|&size| Topology::near(family, size));
         let mut topologies = near.collect::<Result<Vec<_>, _>>()?;
         topologies.sort_by_key(Topology::nodes);
@@ -123,24 +108,25 @@ impl Args {
             for topology in &topologies {
                 let run = self.options.without_topology(algorithm.clone())?;
                 let run = run.topology(topology.clone());
-                drop(run.prepare().with_context(|| format!("{name} on {topology}"))?);
-                runs.push(run);
+                let title = format!("{name} on {topology}");
+                drop(run.prepare().context(title.clone())?);
+                runs.push((title, run));
             }
         }
         Ok(runs)
     }
 
-    fn measure(&self, runs: Vec<Run>) -> anyhow::Result<Vec<Summary>> {
+    fn measure(&self, runs: Vec<(String, Run)>) -> anyhow::Result<Vec<Summary>> {
         let progress = output::progress(Some(self.runs.saturating_mul(runs.len() as u64)), "runs");
         let mut sweeps: Vec<Summary> = Vec::new();
-        for run in runs {
+        for (title, run) in runs {
             // All begin from one seed, so that the algorithms meet the same networks.
             let run = sweeps.first().map(|first| first.seed).into_iter().fold(run, Run::seed);
             let progress = progress.clone();
             let mut sweep = run.sweep(self.runs).on_progress(move |runs| progress.inc(runs));
             sweep = self.options.engine.into_iter().fold(sweep, Sweep::engine);
             sweep = self.options.threads.into_iter().fold(sweep, Sweep::threads);
-            sweeps.push(sweep.execute()?);
+            sweeps.push(sweep.execute().context(title)?);
         }
         Ok(sweeps)
     }

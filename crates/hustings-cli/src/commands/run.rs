@@ -8,11 +8,13 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use hustings::protocol::{Promise, Quantity, Winner};
+use hustings::report::Tree;
 use hustings::{AnyAlgorithm, Clock, Engine, Report, Schedule, Trial};
 use tokio::runtime::{Builder, Runtime};
 
 use crate::options::{AlgorithmParser, RunOptions};
-use crate::output::{self, Out, OutputFile, counted};
+use crate::output::{self, Out, counted};
+use crate::output_file::OutputFile;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -49,7 +51,8 @@ impl Args {
         };
         let mut trial = run.prepare()?;
         let source = self.options.topology.as_deref().or(schedule.as_ref().map(Schedule::topology));
-        let [trace, html] = OutputFile::open_all([&self.trace, &self.html], source)?;
+        let inputs = [source.map(Path::new), self.schedule.as_deref()];
+        let [trace, html] = OutputFile::open_all([&self.trace, &self.html], &inputs)?;
         trial = trace.into_iter().fold(trial, Trial::trace);
         trial = html.into_iter().fold(trial, Trial::html);
         let report = self.drive(trial)?;
@@ -136,6 +139,14 @@ fn notes(report: &Report, algorithm: &AnyAlgorithm) -> Vec<String> {
     }
     if spec.promises.contains(&Promise::Leader(Winner::LowestInitiator)) {
         notes.push(format!("{} always elects the lowest initiator", spec.name));
+    }
+    let weighs_one_each =
+        |tree: &Tree| tree.edges.len() > 1 && tree.weight == tree.edges.len() as f64;
+    if spec.promises.contains(&Promise::MinimumSpanningTree)
+        && report.tree.as_ref().is_some_and(weighs_one_each)
+    {
+        let cure = "if a file has weights under another name than `weight`, give `--weight NAME`";
+        notes.push(format!("its links weigh 1 on average; {cure}"));
     }
     if spec.error_rate > 0.0 && report.leaders > 1 {
         let chance = spec.error_rate;

@@ -102,7 +102,10 @@ impl Status<'_> {
         for (peer, error) in &self.link_errors {
             row("no link", &format!("{peer} at {error}"))?;
         }
-        row("rejoining", if self.is_rejoining { "does not vote yet" } else { "" })?;
+        row(
+            "rejoining",
+            if self.is_rejoining { "waits for voters that have their state" } else { "" },
+        )?;
         row("cannot use etcd", self.etcd_error.unwrap_or_default())?;
         row("cannot store", self.storage_error.unwrap_or_default())
     }

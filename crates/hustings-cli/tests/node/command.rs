@@ -44,6 +44,26 @@ fn a_command_that_ignores_sigterm_is_killed_after_the_grace_period_and_the_node_
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_child_in_a_process_group_of_its_own_ends_with_the_command() {
+    let script =
+        "timeout 600 sh -c 'echo apart; exec sleep 600' & while write; do sleep 0.05; done";
+    for signal in [Signal::TERM, Signal::KILL] {
+        let (mut site, _) = led_by_a(&format!("{ENDLESS} --grace 10m"), script, ENDLESS);
+        site['a'].says("apart");
+        // This waits for every process that shares the node's stderr.
+        assert_eq!(site.stop('a', signal).success(), signal == Signal::TERM);
+    }
+}
+
+#[test]
+fn a_stopped_command_is_woken_to_hear_sigterm() {
+    let script = "trap 'exit' TERM; (sleep 0.1; write) & kill -STOP $$";
+    let (mut site, _) = led_by_a(&format!("{ENDLESS} --grace 10m"), script, ENDLESS);
+    assert!(site.stop('a', Signal::TERM).success());
+}
+
+#[test]
 fn sigint_is_passed_on_as_itself() {
     let script = "trap 'echo interrupted; exit 1' INT; while write; do sleep 0.05; done";
     let (mut site, token) = led_by_a(ENDLESS, script, ENDLESS);

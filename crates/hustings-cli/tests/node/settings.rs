@@ -45,6 +45,20 @@ fn a_flag_beats_a_variable_which_beats_the_file() {
 }
 
 #[test]
+fn a_file_means_the_same_through_a_link_and_serves_a_node_that_only_votes() {
+    let site = Site::new("");
+    fs::create_dir(site.folder().join("real")).unwrap();
+    let file = FILE.replace(r#"["file"]"#, r#"[" file "]"#);
+    fs::write(site.folder().join("real/node.toml"), file).unwrap();
+    std::os::unix::fs::symlink("real/node.toml", site.folder().join("link.toml")).unwrap();
+    let mut node = hustings("node --config link.toml --vote-only");
+    let node = Process::start(node.current_dir(site.folder()));
+    node.says("leaderless");
+    assert!(site.folder().join("real/state").is_dir());
+    assert_eq!(node.stderr(), [""; 0]);
+}
+
+#[test]
 fn a_bad_file_is_refused_with_its_line() {
     let site = Site::new("");
     let deep = format!("peers = {}", "[".repeat(100_000));
@@ -53,6 +67,9 @@ fn a_bad_file_is_refused_with_its_line() {
         ("[tls]\ncrt = 'a.pem'", "node.toml:7: there is no setting `crt`; did you mean `cert`?"),
         ("lease = 5", "node.toml:6: write a time in quotes and with a unit"),
         ("grace = 'soon'", "node.toml:6: write a time"),
+        ("peers = ['b=host:1']", "node.toml:6: write a table"),
+        ("[etcd]\nendpoints = 'http://a:secret@host'", "node.toml:7: write a list of URLs"),
+        ("[tls]\nca = '~/ca.pem'", "only a shell knows `~`"),
         ("priority = 'high'", "node.toml:6: invalid type"),
         ("\nid = 'twice'", "node.toml:7: duplicate key"),
         ("listen = 'open", "node.toml:6: "),

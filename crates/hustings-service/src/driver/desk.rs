@@ -208,35 +208,36 @@ impl Desk {
 
     pub(super) fn handle_storage(&mut self, error: Option<&io::Error>) {
         let error = error.map(io::Error::to_string);
-        if self.snapshots.borrow().storage_error != error {
+        if self.snapshots.borrow().0.storage_error != error {
             match &error {
                 Some(error) => tracing::error!(error, "cannot store the state, so cannot vote"),
                 None => tracing::info!("the state is stored again"),
             }
-            self.snapshots.send_modify(|snapshot| snapshot.storage_error = error);
+            self.snapshots.send_modify(|seen| seen.0.storage_error = error);
         }
     }
 
     pub(super) fn handle_link_errors(&mut self, errors: LinkErrors) {
-        self.snapshots.send_modify(|snapshot| snapshot.link_errors = errors);
+        self.snapshots.send_modify(|seen| seen.0.link_errors = errors);
     }
 
     /// Returns what the machine must hear of `ruling`. The rest is for snapshots.
     pub(super) fn handle_ruling(&mut self, ruling: Ruling) -> Option<Input> {
         match ruling {
             Ruling::Answer(answer) => return Some(Input::Ruling(answer)),
-            Ruling::Length(lease) => self.snapshots.send_modify(|seen| seen.lease = lease),
-            Ruling::Trouble(error) => self.snapshots.send_modify(|seen| seen.etcd_error = error),
+            Ruling::Length(lease) => self.snapshots.send_modify(|seen| seen.0.lease = lease),
+            Ruling::Trouble(error) => self.snapshots.send_modify(|seen| seen.0.etcd_error = error),
         }
         None
     }
 
     pub(super) fn publish(&mut self, mut snapshot: Snapshot) {
         self.figures.handle_snapshot(&snapshot);
-        snapshot.lease = self.snapshots.borrow().lease;
-        snapshot.etcd_error = self.snapshots.borrow().etcd_error.clone();
-        snapshot.link_errors = self.snapshots.borrow().link_errors.clone();
-        snapshot.storage_error = self.snapshots.borrow().storage_error.clone();
+        let Snapshot(view) = &mut snapshot;
+        view.lease = self.snapshots.borrow().0.lease;
+        view.etcd_error = self.snapshots.borrow().0.etcd_error.clone();
+        view.link_errors = self.snapshots.borrow().0.link_errors.clone();
+        view.storage_error = self.snapshots.borrow().0.storage_error.clone();
         if *self.snapshots.borrow() != snapshot {
             for name in snapshot.name_clashes() {
                 tracing::error!(name, "two running nodes have one name; stop or rename one");
@@ -256,7 +257,7 @@ impl Drop for Desk {
         self.shared.begin_shutdown();
         self.shared.audience.dismiss();
         self.snapshots.send_modify(|snapshot| {
-            snapshot.stop();
+            snapshot.0.stop();
             self.figures.handle_snapshot(snapshot);
         });
     }

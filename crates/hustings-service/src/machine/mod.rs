@@ -52,7 +52,7 @@ use crate::lease::{Ballot, Holder, Voter};
 use crate::locks::Locks;
 use crate::message::{GatherId, Message};
 use crate::peer::{LinkId, Name, Peer};
-use crate::snapshot::Snapshot;
+use crate::snapshot::{Snapshot, View};
 use crate::time::Time;
 
 /// One run of one node.
@@ -208,7 +208,7 @@ impl Machine {
         let links = self.neighbours.peers().map(|(peer, trusted)| (peer.name.clone(), trusted));
         let links: BTreeMap<_, _> = links.collect();
         let absent = self.locking.locks.sharers().filter(|name| links.get(*name) != Some(&true));
-        Snapshot {
+        Snapshot(View {
             name: self.me.name.clone(),
             leader: self.sighting.leader().map(|(peer, token)| (peer.name.clone(), token)),
             is_leader: self.sighting.leader().is_some_and(|(peer, _)| *peer == self.me),
@@ -223,7 +223,7 @@ impl Machine {
             storage_error: None,
             etcd_error: None,
             is_stopped: false,
-        }
+        })
     }
 
     pub(crate) fn wake_at(&self) -> Time {

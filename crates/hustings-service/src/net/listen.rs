@@ -117,7 +117,7 @@ impl Endpoint {
                 }
                 Greeting::Status => {
                     let snapshot = snapshots.borrow().clone();
-                    wire.writer.feed(&snapshot).await?;
+                    wire.writer.feed(&snapshot.0).await?;
                     wire.writer.close().await.map(|()| None)
                 }
             }

@@ -4,6 +4,7 @@ use super::fault::{Fault, within};
 use super::handshake::{GREETING_TIME, Greeting};
 use super::transport::{Side, Transport};
 use super::{Resolver, checked_address};
+use crate::snapshot::View;
 use crate::{Error, Snapshot, runtime};
 
 /// Asks the node that listens at `address`, as `host:port`, what it sees.
@@ -35,11 +36,11 @@ async fn ask(address: String, transport: Transport) -> Result<Snapshot, Error> {
         let (mut wire, proof) = transport.open(tcp, Side::Dialler).await?;
         wire.writer.send(&Greeting::Status).await?;
         wire.reader.trust();
-        let snapshot: Snapshot = wire.reader.receive().await?;
-        if proof.allows(&snapshot.name) {
-            Ok(snapshot)
+        let view: View = wire.reader.receive().await?;
+        if proof.allows(&view.name) {
+            Ok(Snapshot(view))
         } else {
-            Err(Fault::Uncertified(snapshot.name))
+            Err(Fault::Uncertified(view.name))
         }
     });
     asked.await.map_err(failed)

@@ -15,9 +15,9 @@ use super::handshake::{Greeting, Verdict};
 use super::pump::Frame;
 use super::wire::{MAX_GREETING_BYTES, Reader, VERSION, Wire};
 use super::{Grantor, Hello};
-use crate::Snapshot;
 use crate::config::Voters;
 use crate::peer::Peer;
+use crate::snapshot::View;
 
 /// Written by hand from postcard's specification, each with a part of what it means. If one of
 /// these has to change, so does the version.
@@ -126,7 +126,7 @@ async fn the_bytes_of_version_1_keep_their_meaning() {
     assert_eq!(VERSION, 1);
     check::<Greeting>(GREETINGS).await;
     check::<Verdict>(VERDICTS).await;
-    check::<Snapshot>(SNAPSHOTS).await;
+    check::<View>(SNAPSHOTS).await;
     check::<Frame>(FRAMES).await;
 }
 

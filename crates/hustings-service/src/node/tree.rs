@@ -68,7 +68,7 @@ impl Node {
         let begun = self.errand(|begun| Errand::Gather(request, ends, begun));
         let replies = tokio::time::timeout(timeout, begun).await;
         let replies = replies.map_err(|_| Error::Unsettled { timeout })??;
-        let asked = self.shared.snapshots.borrow().members.clone();
+        let asked = self.shared.snapshots.borrow().0.members.clone();
         let replies = BTreeMap::from_iter(replies.await.map_err(|_| Error::Stopped)?);
         let expected = asked.iter().chain(&*self.shared.config.roster);
         let missing = expected.filter(|name| !replies.contains_key(*name)).cloned().collect();

@@ -193,7 +193,7 @@ impl Observer {
     }
 
     pub(super) fn saw(&self, node: usize, snapshot: &Snapshot) -> Result<(), Violation> {
-        match &snapshot.leader {
+        match &snapshot.0.leader {
             Some((name, token)) if self.winners.get(token) != Some(name) => {
                 Err(Violation::FalseNews { node, token: *token })
             }

@@ -1,4 +1,4 @@
-//! Nodes whose lease comes from a real etcd. `just test-etcd` runs these, and they need `etcd`,
+//! Nodes whose lease comes from a real etcd. `just test-all` runs these, and they need `etcd`,
 //! `etcdctl` and `openssl`.
 //!
 //! The machine may be busy. So a test that asserts that a leader stays gives it a long lease, and

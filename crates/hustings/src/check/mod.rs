@@ -127,6 +127,10 @@ impl Check {
             Limit::States => format!("the budget of {} states", self.limits.states),
             Limit::Memory => format!("the memory limit of {} MiB", self.limits.memory >> 20),
         });
+        // With every run cut short, no promise about an end has been put to the test.
+        let none_ends = counterexample.is_none() && survey.cut > 0 && !survey.rests;
+        let stopped_at = stopped_at
+            .or_else(|| none_ends.then(|| format!("round {}, by which no run ends", self.rounds)));
         Ok(Findings {
             algorithm: spec.name,
             topology: plan.network.topology().to_string(),
@@ -218,7 +222,7 @@ pub enum Verdict {
     Ok,
     /// One does.
     Violated,
-    /// None was found before the states or the memory ran out.
+    /// None was found before the states or the memory ran out, or no run ends within the rounds.
     Incomplete,
 }
 

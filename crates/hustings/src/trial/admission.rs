@@ -19,6 +19,10 @@ pub(super) struct Admitted {
 }
 
 pub(super) fn admit(run: &Run, spec: &Spec) -> Result<Admitted, Refusal> {
+    if run.script.is_some() && run.clock == Clock::Real {
+        let cause = "a schedule fixes the order of steps, so it has no use for the real clock";
+        return Err(Refusal::new(cause, "leave out `--clock real`"));
+    }
     let delay = delay(run, spec)?;
     faults_in_range(run)?;
     let network = network(run, spec)?;

@@ -22,7 +22,7 @@ fn each_algorithm_for_any_graph_is_verified_on_every_reference_network() {
                     _ => Initiators::All,
                 };
                 let run = Run::new(algorithm).topology(network.clone()).initiators(initiators);
-                verified(&run.seed(1));
+                _ = verified(&run.seed(1));
             }
         }
     }

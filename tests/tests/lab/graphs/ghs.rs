@@ -12,7 +12,7 @@ use super::{linked, many, on};
 fn deferred_messages_are_retried_under_any_schedule_of_a_triangle() {
     let run = on(Ghs, "complete:3").delay("pareto:1ms".parse().unwrap());
     for seed in 0..2000 {
-        verified(&run.clone().stagger(Duration::from_millis(seed % 8)).seed(seed));
+        _ = verified(&run.clone().stagger(Duration::from_millis(seed % 8)).seed(seed));
     }
 }
 

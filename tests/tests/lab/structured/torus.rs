@@ -46,7 +46,7 @@ fn starters_in_one_row_miss_each_other_without_marks_of_their_own() {
         Input::Start => cx.send_each([Port::EAST, Port::SOUTH], Message::Probe(node.id)),
         input => node.pass(input, cx),
     });
-    verified(&between(unmarked.clone(), 4, [1, 7]));
+    _ = verified(&between(unmarked.clone(), 4, [1, 7]));
     assert_caught(between(unmarked, 4, [1, 3]), Verdict::Stalled, "nodes 1 and 3 never met");
 }
 

@@ -26,9 +26,14 @@ pub(super) fn read(path: &Path) -> anyhow::Result<Settings> {
         let line = before.filter(|&byte| byte == b'\n').count() + 1;
         anyhow!("{file}:{line}: {}", plain(&explain(error.message())))
     })?;
-    // The same file must mean the same votes, from whatever directory the node is started.
-    let folder = path.parent().unwrap_or(path);
-    settings.paths().for_each(|path| *path = folder.join(&*path));
+    // The same file must mean the same votes, however it is reached. A pipe has no real path.
+    let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let folder = real.parent().unwrap_or(&real);
+    for path in settings.paths() {
+        let written = path.display();
+        ensure!(!path.starts_with("~"), "{file}: only a shell knows `~`; write {written} in full");
+        *path = folder.join(&*path);
+    }
     Ok(settings)
 }
 

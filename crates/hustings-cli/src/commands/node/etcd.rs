@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use hustings::service::NodeBuilder;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 
 #[derive(clap::Args, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
@@ -11,6 +11,8 @@ use serde::Deserialize;
 pub(super) struct EtcdSettings {
     /// Members of an etcd cluster that grants the lease, in place of --voters
     #[arg(id = "etcd", long, env = "HUSTINGS_ETCD", value_name = "URL,…", value_delimiter = ',')]
+    #[arg(hide_env_values = true)]
+    #[serde(default, deserialize_with = "urls")]
     endpoints: Option<Vec<String>>,
 
     /// For TLS to etcd: the certificates of the authorities to trust, as PEM
@@ -85,8 +87,14 @@ impl EtcdSettings {
     #[cfg(not(feature = "etcd"))]
     pub(super) fn apply(&self, _: NodeBuilder) -> anyhow::Result<NodeBuilder> {
         anyhow::bail!(
-            "this build cannot use etcd; install `protoc`, then build with \
-             `cargo install --path crates/hustings-cli --features etcd`"
+            "this build cannot use etcd; install `protoc`, \
+             then install hustings-cli again with `--features etcd`"
         )
     }
+}
+
+/// The error does not repeat what was written, since a URL may hold a password.
+fn urls<'de, D: Deserializer<'de>>(file: D) -> Result<Option<Vec<String>>, D::Error> {
+    let bad = |_| de::Error::custom(r#"write a list of URLs, as ["http://127.0.0.1:2379"]"#);
+    Vec::deserialize(file).map(Some).map_err(bad)
 }

@@ -80,6 +80,11 @@ fn introduce(node: &Node) {
     if let Some(address) = node.local_addr() {
         output::note(format_args!("{name}: listening at {address}"));
     }
+    if seen.is_rejoining() {
+        let needs =
+            "votes once at least half of the voters, with their state intact, have answered";
+        output::note(format_args!("{name}: rejoining; it {needs}"));
+    }
     // That is allowed, but more often a slip in one of the names.
     let voters: Vec<_> = seen.voters().collect();
     if !voters.is_empty() && !voters.contains(&name) {

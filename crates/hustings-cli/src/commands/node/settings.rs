@@ -38,6 +38,7 @@ pub(super) struct Settings {
     /// The nodes of which a majority must back a leader; the same on every node
     #[arg(long, env = "HUSTINGS_VOTERS", value_name = "NAME,…")]
     #[arg(value_delimiter = ',', value_parser = name)]
+    #[serde(deserialize_with = "names")]
     voters: Option<Vec<String>>,
 
     /// Where this node keeps its votes. It is created if absent
@@ -119,6 +120,8 @@ pub(super) struct Settings {
 impl Settings {
     /// These settings, with those of `file` wherever one is not given.
     pub(super) fn or(self, file: Self) -> Self {
+        // A tie-breaker may share the file that names the others' command.
+        let command = file.command.filter(|_| self.vote_only != Some(true));
         Self {
             id: self.id.or(file.id),
             listen: self.listen.or(file.listen),
@@ -139,7 +142,7 @@ impl Settings {
             etcd: self.etcd.or(file.etcd),
             insecure: self.insecure.or(file.insecure),
             json: self.json.or(file.json),
-            command: self.command.or(file.command),
+            command: self.command.or(command),
         }
     }
 
@@ -226,10 +229,16 @@ fn duration<'de, D: Deserializer<'de>>(file: D) -> Result<Option<Duration>, D::E
     humantime::parse_duration(&text).map(Some).map_err(|_| bad())
 }
 
+fn names<'de, D: Deserializer<'de>>(file: D) -> Result<Option<Vec<String>>, D::Error> {
+    Ok(Some(Vec::<String>::deserialize(file)?.iter().map(|name| name.trim().to_owned()).collect()))
+}
+
 fn table<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     file: D,
 ) -> Result<Option<Vec<(String, T)>>, D::Error> {
-    Ok(Some(BTreeMap::deserialize(file)?.into_iter().collect()))
+    const HINT: &str = r#"write a table: peers as { b = "host:7402" }, resources as { x = ["a"] }"#;
+    let bad = |_| de::Error::custom(HINT);
+    Ok(Some(BTreeMap::deserialize(file).map_err(bad)?.into_iter().collect()))
 }
 
 fn words<'de, D: Deserializer<'de>>(file: D) -> Result<Option<Vec<OsString>>, D::Error> {

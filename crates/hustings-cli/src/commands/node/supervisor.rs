@@ -10,6 +10,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use hustings::service::{Error, Lease, Loss, Node};
+use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
 use super::events::{Event, Events};
@@ -102,9 +103,9 @@ impl Supervisor {
             }
         };
         if timeout(self.grace, winding_down).await.is_err() {
-            // Nothing may be logged before the kill, since stderr can block.
-            job.kill().await;
-            tracing::warn!("killed the command, which had not ended after {:?}", self.grace);
+            // Stderr can block, which must hold up neither the kill nor the hand-over.
+            let grace = self.grace;
+            spawn_blocking(move || tracing::warn!("killing the command after {grace:?} of grace"));
         }
         Ok(ending)
     }

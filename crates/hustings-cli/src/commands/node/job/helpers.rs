@@ -5,7 +5,7 @@
 //!   └─ launch, then the command ┴─ pipe ─ watchdog
 //! ```
 //!
-//! The watchdog reads a pipe, which ends when the node does, and then kills the process group named
+//! The watchdog reads a pipe, which ends when the node does, and then kills the session named
 //! in the last line. Were the node to write that line, it could die between starting the command
 //! and naming it. So the launcher names itself, and only then becomes the command.
 
@@ -15,8 +15,10 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::Context;
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{self, Signal};
 use tokio::signal::unix::{SignalKind, signal};
+
+use super::session::{Session, parse_id};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Helper {
@@ -29,13 +31,13 @@ pub(crate) enum Helper {
     },
 }
 
-/// This program, to be run as the helper `name` in a process group of its own.
+/// This program, to be run as the helper `name`.
 pub(super) fn command(name: &str) -> io::Result<Command> {
     // This path still leads to the running program after an upgrade has replaced its file.
     let program =
         if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
     let mut command = Command::new(program);
-    command.arg0("hustings").arg(name).process_group(0);
+    command.arg0("hustings").arg(name);
     Ok(command)
 }
 
@@ -56,15 +58,17 @@ fn watch() -> anyhow::Result<ExitCode> {
     let _ignored = stops.map(signal);
 
     let last = io::stdin().lines().map_while(Result::ok).last();
-    // To `kill`, the group 1 means every process.
-    let group = last.and_then(|line| line.parse().ok()).filter(|&id| id > 1);
-    if let Some(group) = group.and_then(Pid::from_raw) {
-        let _ = kill_process_group(group, Signal::KILL);
+    if let Some(leader) = last.as_deref().and_then(parse_id) {
+        Session(leader).signal(Signal::KILL);
     }
     Ok(ExitCode::SUCCESS)
 }
 
 fn launch(command: &[OsString]) -> anyhow::Result<ExitCode> {
+    process::setsid()?;
+    // In case the watchdog is killed together with the node.
+    #[cfg(target_os = "linux")]
+    process::set_parent_process_death_signal(Some(Signal::KILL))?;
     // Its stdin is the writing end of the pipe, which the command does not inherit.
     let line = format!("{}\n", std::process::id());
     rustix::io::write(io::stdin(), line.as_bytes()).context("the watchdog is gone")?;

@@ -1,10 +1,12 @@
-//! The command and its children, which are one process group.
+//! The command and its children, which are one session.
 
 mod helpers;
+mod session;
 
 use std::ffi::OsString;
 use std::io::{self, PipeWriter, Write};
-use std::process::{Child, Stdio};
+use std::os::unix::process::CommandExt;
+use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
@@ -14,6 +16,7 @@ use tokio::signal::unix::{self, SignalKind};
 use tokio::time::timeout;
 
 pub(crate) use helpers::Helper;
+use session::Session;
 
 /// How often to look for the end of processes that are not this one's children.
 const GLANCE: Duration = Duration::from_millis(10);
@@ -40,18 +43,32 @@ impl Signals {
     }
 }
 
+struct Watchdog {
+    process: Pid,
+    /// It acts when this closes.
+    leash: PipeWriter,
+}
+
+impl Watchdog {
+    fn start() -> anyhow::Result<Self> {
+        let (collar, leash) = io::pipe()?;
+        let mut command = helpers::command("watchdog")?;
+        let child = command.process_group(0).stdin(collar).stdout(Stdio::null()).spawn();
+        let child = child.context("cannot start the command's watchdog")?;
+        Ok(Self { process: Pid::from_child(&child), leash })
+    }
+}
+
 /// A command to run once in each term. This reaps every child of the process.
 pub(super) struct Job {
     command: Vec<OsString>,
     keeps_off_stdout: bool,
-    watchdog: Child,
-    /// The watchdog acts when this closes.
-    leash: PipeWriter,
+    /// Unless it has been killed.
+    watchdog: Option<Watchdog>,
     deaths: unix::Signal,
-    /// While any of it may be alive. Its id is that of the command's own process.
-    group: Option<Pid>,
+    /// While any of it may be alive. Its leader is the command's own process.
+    session: Option<Session>,
     status: Option<u8>,
-    is_watched: bool,
 }
 
 impl Job {
@@ -63,33 +80,32 @@ impl Job {
             "cannot start `{}`: there is no such program, or it is not executable",
             program.display()
         );
-        // Orphans of the command come here, so its group empties even where init reaps nothing.
+        // Orphans of the command come here, so its session empties even where init reaps nothing.
         #[cfg(target_os = "linux")]
         process::set_child_subreaper(Some(process::getpid()))?;
         let deaths = unix::signal(SignalKind::child())?;
-        let (collar, leash) = io::pipe()?;
-        let watchdog = helpers::command("watchdog")?.stdin(collar).stdout(Stdio::null()).spawn();
         Ok(Self {
             command: command.to_vec(),
             keeps_off_stdout,
-            watchdog: watchdog.context("cannot start the command's watchdog")?,
-            leash,
+            watchdog: Some(Watchdog::start()?),
             deaths,
-            group: None,
+            session: None,
             status: None,
-            is_watched: true,
         })
     }
 
     pub(super) fn start(&mut self, node: &str, token: u64) -> anyhow::Result<()> {
+        self.reap();
+        let watchdog = self.watchdog.take().map_or_else(Watchdog::start, Ok)?;
+        let leash = self.watchdog.insert(watchdog).leash.try_clone()?;
         let mut launcher = helpers::command("launch")?;
-        launcher.arg("--").args(&self.command).stdin(self.leash.try_clone()?);
+        launcher.arg("--").args(&self.command).stdin(leash);
         launcher.env("HUSTINGS_NODE", node).env("HUSTINGS_TOKEN", token.to_string());
         if self.keeps_off_stdout {
             launcher.stdout(io::stderr());
         }
         let child = launcher.spawn().context("cannot start the command")?;
-        (self.group, self.status) = (Some(Pid::from_child(&child)), None);
+        (self.session, self.status) = (Some(Session(Pid::from_child(&child))), None);
         Ok(())
     }
 
@@ -97,7 +113,10 @@ impl Job {
     pub(super) async fn ended(&mut self) -> anyhow::Result<u8> {
         loop {
             self.reap();
-            ensure!(self.is_watched, "the command's watchdog was killed; start the node again");
+            ensure!(
+                self.watchdog.is_some(),
+                "the command's watchdog was killed; start the node again"
+            );
             if let Some(status) = self.status {
                 return Ok(status);
             }
@@ -106,17 +125,21 @@ impl Job {
     }
 
     pub(super) fn signal(&self, signal: Signal) {
-        if let Some(group) = self.group {
-            // It fails only if nothing is left that this user may signal.
-            let _ = process::kill_process_group(group, signal);
+        let Some(session) = self.session else { return };
+        if !session.signal(signal) && self.status.is_none() {
+            session.signal_leader(signal);
+        }
+        if signal != Signal::KILL {
+            // A stopped process would act on no other.
+            session.signal(Signal::CONT);
         }
     }
 
-    /// Waits until all of the group has ended.
+    /// Waits until all of the session has ended.
     pub(super) async fn gone(&mut self) {
-        while let Some(group) = self.group {
+        while let Some(session) = self.session {
             self.reap();
-            if process::test_kill_process_group(group).is_err() {
+            if self.status.is_some() && session.is_empty() {
                 return self.forget();
             }
             let _ = timeout(GLANCE, self.deaths.recv()).await;
@@ -130,19 +153,21 @@ impl Job {
         }
     }
 
-    /// The group's id may now go to a stranger, whom the watchdog must not kill.
+    /// The session's id may now go to a stranger, whom the watchdog must not kill.
     fn forget(&mut self) {
-        self.group = None;
-        let _ = self.leash.write_all(b"\n");
+        self.session = None;
+        if let Some(watchdog) = &mut self.watchdog {
+            let _ = watchdog.leash.write_all(b"\n");
+        }
     }
 
     fn reap(&mut self) {
         while let Ok(Some((pid, status))) = process::wait(WaitOptions::NOHANG) {
-            if Some(pid) == self.group {
+            if Some(Session(pid)) == self.session {
                 let by_signal = status.terminating_signal().map(|signal| 128 + signal);
                 self.status = status.exit_status().or(by_signal).map(|status| status as u8);
             }
-            self.is_watched &= pid != Pid::from_child(&self.watchdog);
+            self.watchdog.take_if(|watchdog| watchdog.process == pid);
         }
     }
 }
