@@ -153,3 +153,15 @@ impl Voter {
         rejoined
     }
 }
+
+/// For the search of every run, to which voters are interchangeable.
+#[cfg(test)]
+impl Voter {
+    pub(super) fn has_surveyed(&self, voter: usize) -> bool {
+        self.surveyed.contains(&voter)
+    }
+
+    pub(super) fn apart_from_survey(&self) -> impl std::hash::Hash {
+        (&self.ballot, self.expires)
+    }
+}

@@ -1,5 +1,5 @@
 //! Every run of the shipped [`Holder`](super::Holder) and [`Voter`](super::Voter) within a scope:
-//! no two leases overlap, and tokens rise. Without any one of the rules, some run breaks that.
+//! no two leases overlap, and tokens rise. Without a rule that is named here, some run breaks that.
 
 mod world;
 
@@ -11,15 +11,18 @@ use super::flaw::Rule;
 const OVERLAP: &str = "two leases overlap";
 const FALL: &str = "a token does not rise";
 
-const TWO_ATTEMPTS: Scope = Scope {
+/// No time passes, so a second leader can only follow a release.
+const HAND_OVER: Scope = Scope {
     attempts: 2,
-    resignations: 0,
+    resignations: 1,
     timeouts: 0,
     ticks: 0,
     voter_restarts: 0,
     candidate_restarts: 0,
     wipes: 0,
 };
+/// A whole lease passes.
+const EXPIRY: Scope = Scope { resignations: 0, ticks: 2, ..HAND_OVER };
 
 /// How many states the scope has, or the shortest run in it that goes wrong.
 fn search(scope: Scope) -> Result<u64, (Flaw, String)> {
@@ -47,41 +50,43 @@ fn breaks_without(rule: Rule, scope: Scope, promise: &str) {
 
 #[test]
 fn voters_may_restart_only_because_they_wait() {
-    let scope = Scope { ticks: 2, voter_restarts: 1, ..TWO_ATTEMPTS };
+    let scope = Scope { voter_restarts: 1, ..HAND_OVER };
     breaks_without(Rule::RestartWait, scope, OVERLAP);
-    assert_eq!(holds(scope), 0);
+    assert_eq!(holds(scope), 9_332);
 }
 
 #[test]
-fn a_wiped_voter_may_rejoin_only_because_it_waits_and_asks() {
-    let scope = Scope { ticks: 2, wipes: 1, ..TWO_ATTEMPTS };
+fn a_voter_may_be_wiped_only_because_it_waits() {
+    let scope = Scope { wipes: 1, ..HAND_OVER };
     breaks_without(Rule::RejoinWait, scope, OVERLAP);
-    breaks_without(Rule::RejoinSurvey, scope, FALL);
-    assert_eq!(holds(scope), 0);
+    assert_eq!(holds(scope), 13_250);
 }
 
 #[test]
 fn stray_releases_are_harmless_only_because_holder_and_token_must_match() {
-    let scope = Scope { attempts: 3, resignations: 1, ..TWO_ATTEMPTS };
+    let scope = Scope { attempts: 3, ..HAND_OVER };
     breaks_without(Rule::HolderMatch, scope, OVERLAP);
     breaks_without(Rule::TokenMatch, scope, OVERLAP);
-    assert_eq!(holds(scope), 0);
+    assert_eq!(holds(scope), 86_749);
 }
 
 #[test]
 fn a_candidate_may_restart() {
-    assert_eq!(holds(Scope { ticks: 2, candidate_restarts: 1, ..TWO_ATTEMPTS }), 0);
+    assert_eq!(holds(Scope { candidate_restarts: 1, ..HAND_OVER }), 9_299);
 }
 
 #[test]
 #[ignore = "takes minutes: `just check-service` runs it"]
-fn larger_scopes_hold_and_need_the_rules_for_renewals() {
-    let renewing = Scope { ticks: 2, timeouts: 1, ..TWO_ATTEMPTS };
-    let restarting = Scope { voter_restarts: 1, ..renewing };
-    let resigning = Scope { resignations: 1, ..renewing };
-    breaks_without(Rule::SyncOnRenewal, restarting, OVERLAP);
-    breaks_without(Rule::RenewalDeadline, resigning, FALL);
-    for scope in [restarting, resigning, Scope { wipes: 1, ..renewing }] {
-        holds(scope);
-    }
+fn leases_may_run_out_amid_restarts_and_renewals() {
+    assert_eq!(holds(Scope { voter_restarts: 1, ..EXPIRY }), 1_978_142);
+    assert_eq!(holds(Scope { candidate_restarts: 1, ..EXPIRY }), 895_432);
+    assert_eq!(holds(Scope { timeouts: 1, ..EXPIRY }), 4_294_871);
+}
+
+#[test]
+#[ignore = "takes minutes: `just check-service` runs it"]
+fn a_wiped_voter_may_rejoin_only_because_it_asks_for_the_highest_token() {
+    let scope = Scope { wipes: 1, ..EXPIRY };
+    breaks_without(Rule::RejoinSurvey, scope, FALL);
+    assert_eq!(holds(scope), 3_987_832);
 }

@@ -33,7 +33,7 @@ pub(super) struct Scope {
     pub(super) ticks: u8,
     pub(super) voter_restarts: u8,
     pub(super) candidate_restarts: u8,
-    /// Restarts of a voter that has lost its data, and rejoins.
+    /// Restarts of a voter that has lost its data, and rejoins. At most 1.
     pub(super) wipes: u8,
 }
 
@@ -88,7 +88,7 @@ struct Candidate {
     leads_until: Time,
 }
 
-#[derive(Clone, Debug, PartialEq, Hash)]
+#[derive(Clone, Debug, PartialEq)]
 struct Booth {
     voter: Voter,
     disk: Ballot,
@@ -115,18 +115,19 @@ impl Hash for World {
             (holder.apart_from_votes(), requests, token, leads_until).hash(hasher);
         }
         let seat = |voter: usize| {
-            (&self.booths[voter], self.candidates.each_ref().map(|each| each.holder.vote(voter)))
+            let Booth { voter: own, disk, grants } = &self.booths[voter];
+            let votes = self.candidates.each_ref().map(|each| each.holder.vote(voter));
+            // At most one voter rejoins, so there is no need to say who has surveyed this one.
+            let is_surveyed = self.booths.iter().any(|booth| booth.voter.has_surveyed(voter));
+            (own.apart_from_survey(), disk, grants, votes, is_surveyed)
         };
         let mut order: [usize; VOTERS] = std::array::from_fn(|voter| voter);
-        // A rejoining voter remembers the others by their places.
-        if self.booths.iter().all(|booth| booth.voter.survey_from().is_none()) {
-            let digests = order.map(|voter| {
-                let mut digest = DefaultHasher::new();
-                seat(voter).hash(&mut digest);
-                digest.finish()
-            });
-            order.sort_unstable_by_key(|&voter| digests[voter]);
-        }
+        let digests = order.map(|voter| {
+            let mut digest = DefaultHasher::new();
+            seat(voter).hash(&mut digest);
+            digest.finish()
+        });
+        order.sort_unstable_by_key(|&voter| digests[voter]);
         order.map(seat).hash(hasher);
     }
 }
