@@ -29,7 +29,7 @@ pub struct Plan {
     /// The source of delays, losses and the nodes' draws.
     pub seed: u64,
     /// When which node is told to start. Starts at time zero come before any delivery.
-    pub starts: Vec<(Ticks, usize)>,
+    pub starts: Arc<Vec<(Ticks, usize)>>,
     /// Whether a start still counts at a node that a message has reached.
     pub starts_when_reached: bool,
     /// How long messages take.

@@ -1,6 +1,5 @@
 //! Which node gets which id.
 
-use std::collections::HashSet;
 use std::fmt;
 use std::str::FromStr;
 
@@ -53,8 +52,9 @@ impl Ids {
 }
 
 fn one_each(ids: &[u64], nodes: usize) -> Result<&[u64], Refusal> {
-    let mut seen = HashSet::new();
-    if let Some(twice) = ids.iter().find(|&&id| !seen.insert(id)) {
+    let mut sorted = ids.to_vec();
+    sorted.sort_unstable();
+    if let Some([twice, _]) = sorted.windows(2).find(|pair| pair[0] == pair[1]) {
         let cause = format!("the ids hold a duplicate: {twice} is listed twice");
         return Err(Refusal::new(cause, "give each node a distinct id"));
     }

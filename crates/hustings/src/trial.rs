@@ -47,7 +47,7 @@ impl Trial {
         let plan = Plan {
             network,
             seed: run.seed,
-            starts: admitted.starts,
+            starts: Arc::new(admitted.starts),
             starts_when_reached,
             delay: admitted.delay,
             links: run.links,

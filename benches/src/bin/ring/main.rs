@@ -11,7 +11,7 @@ use hustings::{Clock, Delay, Ids, Report, Run};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 15;
 
 /// Takes the ids in ring order, and gives the number of messages.
 type Contender = fn(Vec<u64>) -> u64;

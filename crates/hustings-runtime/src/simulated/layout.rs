@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use hustings_core::{Port, Tally};
-use hustings_topology::{End, Network};
+use hustings_topology::Network;
 use prefetch_index::prefetch_index;
 
 use super::queue::{LOOKAHEAD, Queue};
@@ -12,6 +12,8 @@ use crate::transit::Lane;
 
 /// Nodes are fetched in groups of at least this many, so that their waits overlap.
 const GROUP: usize = LOOKAHEAD / 4;
+/// So many of a node's outlets lie in its place.
+const NEAR: usize = 2;
 
 /// Fetches into the cache what an engine keeps for a node.
 pub(super) trait Warm {
@@ -30,33 +32,50 @@ impl<P> Warm for [P] {
 
 pub(super) struct Layout {
     places: Vec<Place>,
-    outlets: Vec<Outlet>,
+    /// By slot, and so with gaps. It is empty if all outlets fit in the places.
+    further_outlets: Vec<Outlet>,
     /// How many of the next inputs have had their places fetched, and how many the rest too.
     placed: usize,
     warm: usize,
 }
 
-#[repr(align(32))]
+/// One cache line.
+#[repr(align(64))]
 struct Place {
     status: Status,
     slots: Range<u32>,
+    first_outlets: [Outlet; NEAR],
 }
 
 pub(super) struct Outlet {
-    pub(super) far_end: End,
+    pub(super) far_node: u32,
+    pub(super) far_port: Port,
     pub(super) lane: Lane,
+}
+
+impl Outlet {
+    fn to(far_node: usize, far_port: Port) -> Self {
+        Self { far_node: far_node as u32, far_port, lane: Lane::default() }
+    }
 }
 
 impl Layout {
     pub(super) fn new(network: &Network) -> Self {
-        let mut outlets = Vec::with_capacity(2 * network.edges());
+        let outlets =
+            |node| network.far_ends(node).iter().map(|end| Outlet::to(end.node(), end.port()));
         let place = |node| {
-            let (first, far_ends) = (outlets.len() as u32, network.far_ends(node).iter());
-            outlets.extend(far_ends.map(|&far_end| Outlet { far_end, lane: Lane::default() }));
-            Place { status: Status::default(), slots: first..outlets.len() as u32 }
+            let (Range { start, end }, mut outlets) = (network.slots(node), outlets(node));
+            let unused = || Outlet::to(node, Port::new(0));
+            let first_outlets = std::array::from_fn(|_| outlets.next().unwrap_or_else(unused));
+            Place { status: Status::default(), slots: start as u32..end as u32, first_outlets }
         };
-        let places = (0..network.nodes()).map(place).collect();
-        Self { places, outlets, placed: 0, warm: 0 }
+        let places: Vec<Place> = (0..network.nodes()).map(place).collect();
+        let mut further_outlets = Vec::new();
+        if places.iter().any(|place| place.slots.len() > NEAR) {
+            further_outlets.reserve_exact(2 * network.edges());
+            further_outlets.extend((0..network.nodes()).flat_map(outlets));
+        }
+        Self { places, further_outlets, placed: 0, warm: 0 }
     }
 
     #[inline(always)]
@@ -72,12 +91,15 @@ impl Layout {
     /// The slot of `port` at `node`, and its outlet.
     #[inline(always)]
     pub(super) fn outlet(&mut self, node: usize, port: Port) -> (usize, &mut Outlet) {
-        let slots = &self.places[node].slots;
+        let Place { slots, first_outlets, .. } = &mut self.places[node];
         let slot = slots.start as usize + port.index();
         if slot >= slots.end as usize {
             no_such_port(port, slots.len());
         }
-        (slot, &mut self.outlets[slot])
+        (
+            slot,
+            first_outlets.get_mut(port.index()).unwrap_or_else(|| &mut self.further_outlets[slot]),
+        )
     }
 
     /// Fetches the nodes that will step soon into the cache, since a large run would otherwise spend
@@ -89,7 +111,12 @@ impl Layout {
             return;
         }
         for node in agenda.upcoming(self.warm..self.placed.min(2 * GROUP)) {
-            prefetch_index(&self.outlets, self.places[node].slots.start as usize);
+            if !self.further_outlets.is_empty() {
+                prefetch_index(
+                    &self.further_outlets,
+                    self.places[node].slots.start as usize + NEAR,
+                );
+            }
             engine.warm_further(node);
             self.warm += 1;
         }
@@ -102,6 +129,11 @@ impl Layout {
 
     pub(super) fn count_into(&self, tally: &mut Tally) {
         tally.by_node = self.places.iter().map(|place| place.status.traffic).collect();
-        tally.used_ports = self.outlets.iter().map(|outlet| outlet.lane.was_used()).collect();
+        let outlets = self.places.iter().flat_map(|place| {
+            let further = place.slots.clone().skip(NEAR);
+            let further = further.map(|slot| &self.further_outlets[slot as usize]);
+            place.first_outlets.iter().take(place.slots.len()).chain(further)
+        });
+        tally.used_ports = outlets.map(|outlet| outlet.lane.was_used()).collect();
     }
 }

@@ -1,6 +1,7 @@
 //! All of a simulated run but its machines.
 
 use std::sync::Arc;
+use std::vec;
 
 use hustings_core::{
     Driver, Ending, Happening, Message, Outcome, Port, Protocol, Purpose, Random, Tally, Ticks, mix,
@@ -23,6 +24,8 @@ pub(super) struct World<M> {
     budget: u64,
     witness: Witness,
     transit: Transit,
+    /// The nodes that start at time zero. They are often all, and would swell the agenda.
+    openers: vec::IntoIter<u32>,
     /// Keyed by twice the time, plus one for a timeout, so that messages come first.
     agenda: Queue<Input<M>>,
     now: Ticks,
@@ -45,8 +48,14 @@ impl<M: Message> World<M> {
         for &(time, node) in &plan.crashes {
             agenda.push(time.0 << 1, node as u32, || Input::Crash);
         }
-        for &(time, node) in &plan.starts {
-            agenda.push(time.0 << 1, node as u32, || Input::Start);
+        let mut openers = Vec::new();
+        for &(time, node) in plan.starts.iter() {
+            // A crash at time zero comes before any start.
+            if time == Ticks(0) && plan.crashes.is_empty() {
+                openers.push(node as u32);
+            } else {
+                agenda.push(time.0 << 1, node as u32, || Input::Start);
+            }
         }
         Self {
             seed: plan.seed,
@@ -54,6 +63,7 @@ impl<M: Message> World<M> {
             budget: plan.budget,
             witness: Witness::new(&plan),
             transit: Transit::new(&plan),
+            openers: openers.into_iter(),
             agenda,
             now: Ticks(0),
             node: 0,
@@ -74,7 +84,10 @@ impl<M: Message> World<M> {
             self.ending.get_or_insert(Ending::OutOfBudget(self.budget));
         }
         while self.ending.is_none() {
-            let Due { key, node, item: input } = self.agenda.pop()?;
+            let Due { key, node, item: input } = match self.openers.next() {
+                Some(node) => Due { key: 0, node, item: Input::Start },
+                None => self.agenda.pop()?,
+            };
             let node = node as usize;
             self.layout.look_ahead(&self.agenda, engine);
             if self.layout.status(node).admit(&input, self.starts_when_reached) {
@@ -120,7 +133,8 @@ impl<M: Message> Driver<M> for World<M> {
     #[inline]
     fn send(&mut self, port: Port, message: M) {
         let (slot, outlet) = self.layout.outlet(self.node, port);
-        let (far_end, arrival) = (outlet.far_end, self.transit.arrival(self.now, &mut outlet.lane));
+        let (far_node, far_port) = (outlet.far_node, outlet.far_port);
+        let arrival = self.transit.arrival(self.now, &mut outlet.lane);
         let kind = self.tally.by_kind.add(message.kind(), 1);
         self.layout.status(self.node).traffic.sent += 1;
         self.spent += 1;
@@ -133,8 +147,8 @@ impl<M: Message> Driver<M> for World<M> {
             return self.tell_of(Happening::Lose, port, &message);
         };
         self.digest.add(arrival, slot, kind as u64 + 1);
-        let input = || Input::Message(far_end.port(), message);
-        self.agenda.push(arrival.0 << 1, far_end.node() as u32, input);
+        let input = || Input::Message(far_port, message);
+        self.agenda.push(arrival.0 << 1, far_node, input);
     }
 
     fn set_timer(&mut self, span: Option<(Ticks, Ticks)>) {
