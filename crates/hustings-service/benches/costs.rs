@@ -1,6 +1,6 @@
 //! What the service's locks cost beside tokio's `Mutex`, and what an idle cluster sends.
 //!
-//! All runs on one thread and is timed by that thread's CPU time, which needs Linux.
+//! All runs on one thread and is timed by that thread's CPU time, which needs Unix.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use hustings_service::{Cluster, ClusterBuilder};
 use hustings_topology::{ReadOptions, Topology};
+use rustix::time::{ClockId, clock_gettime};
 use tokio::runtime::Builder;
 use tokio::sync::Mutex;
 use tokio::task::{JoinSet, LocalSet, yield_now};
@@ -77,7 +78,7 @@ async fn contend<G>(
     awaits: bool,
     locks: usize,
 ) -> Fallible<(f64, usize)> {
-    let (alone, began) = (tasks.len() == 1, cpu_nanos()?);
+    let (alone, began) = (tasks.len() == 1, cpu_time()?);
     let tally = Arc::new((AtomicUsize::new(usize::MAX), AtomicUsize::new(0)));
     let mut running = JoinSet::new();
     for (me, lock) in tasks.enumerate() {
@@ -96,12 +97,11 @@ async fn contend<G>(
     }
     running.join_all().await;
     let count = tally.1.load(Relaxed);
-    Ok(((cpu_nanos()? - began) as f64 / count as f64, count))
+    Ok(((cpu_time()? - began).as_nanos() as f64 / count as f64, count))
 }
 
-fn cpu_nanos() -> Fallible<u64> {
-    let figures = std::fs::read_to_string("/proc/thread-self/schedstat")?;
-    Ok(figures.split(' ').next().unwrap_or_default().parse()?)
+fn cpu_time() -> Fallible<Duration> {
+    Ok(clock_gettime(ClockId::ThreadCPUTime).try_into()?)
 }
 
 async fn idle() -> Fallible<()> {

@@ -134,7 +134,7 @@ impl Args {
                  raise that, or give `--no-bounds`"
             )?,
             (None, None, None) => {
-                writeln!(out, "ok: every run that is covered below keeps the promises")?
+                writeln!(out, "ok: every run that is covered below keeps the promises")?;
             }
             (None, None, Some(_)) => {
                 writeln!(
