@@ -8,9 +8,10 @@ use std::task::{Context, Poll};
 use bytes::Bytes;
 use futures::future::BoxFuture;
 use futures::stream::{FuturesUnordered, StreamExt};
-use tokio::sync::{mpsc, oneshot, watch};
+use tokio::sync::mpsc::{self, Receiver};
+use tokio::sync::{oneshot, watch};
 
-use super::BATCH;
+use super::{BATCH, Source};
 use crate::config::Config;
 use crate::figures::Figures;
 use crate::locks::Resource;
@@ -59,8 +60,8 @@ type Replies = Vec<(Name, Bytes)>;
 
 pub(super) struct Desk {
     shared: Arc<Shared>,
-    commands: mpsc::Receiver<Command>,
-    errands: mpsc::Receiver<Errand>,
+    commands: Source<Receiver<Command>>,
+    errands: Source<Receiver<Errand>>,
     snapshots: watch::Sender<Snapshot>,
     campaign: Option<watch::Sender<Option<Tenure>>>,
     lock: Option<LockCall>,
@@ -79,8 +80,8 @@ impl Desk {
         Self {
             figures: Figures::register(&config.name),
             shared: Arc::new(Shared::new(config, clock, commands.0, errands.0, snapshots.1)),
-            commands: commands.1,
-            errands: errands.1,
+            commands: Source::new(commands.1),
+            errands: Source::new(errands.1),
             snapshots: snapshots.0,
             campaign: None,
             lock: None,
@@ -104,10 +105,12 @@ impl Desk {
         inputs: &mut Vec<Input>,
     ) {
         for _ in 0..if has_tree { BATCH } else { 0 } {
-            let Poll::Ready(Some(errand)) = self.errands.poll_recv(cx) else { break };
+            let Poll::Ready(Some(errand)) = self.errands.poll(cx, Receiver::poll_recv) else {
+                break;
+            };
             inputs.extend(self.accept(errand));
         }
-        while let Poll::Ready(Some(command)) = self.commands.poll_recv(cx) {
+        while let Poll::Ready(Some(command)) = self.commands.poll(cx, Receiver::poll_recv) {
             match command {
                 Command::Campaign(_) | Command::Lock { .. } if self.is_stopping => {}
                 // Nobody is troubled for a caller that has gone already.

@@ -3,6 +3,7 @@
 
 mod desk;
 mod disk;
+mod source;
 
 use std::collections::BTreeMap;
 use std::future::poll_fn;
@@ -12,7 +13,7 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use futures::stream::{BoxStream, StreamExt};
-use tokio::sync::mpsc;
+use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::task::coop;
 use tokio::time::Sleep;
 use tracing::Instrument;
@@ -20,6 +21,7 @@ use tracing::Instrument;
 use desk::Desk;
 pub(crate) use desk::{Command, Errand, LockCall};
 use disk::Disk;
+use source::Source;
 
 use crate::Error;
 use crate::machine::{Effect, Input, Machine};
@@ -58,10 +60,10 @@ pub(crate) fn assemble(
         clock,
         disk: Disk::new(storage, lease / 4),
         authority,
-        opening: links,
+        opening: Source::new(links),
         links: BTreeMap::new(),
         links_opened: 0,
-        link_errors,
+        link_errors: Source::new(link_errors),
         inputs: Vec::new(),
         effects: Vec::new(),
     };
@@ -83,10 +85,10 @@ struct Driver {
     clock: Arc<dyn Clock>,
     disk: Disk,
     authority: Option<Authority>,
-    opening: mpsc::UnboundedReceiver<(Peer, Box<dyn Link>)>,
-    links: BTreeMap<LinkId, Box<dyn Link>>,
+    opening: Source<UnboundedReceiver<(Peer, Box<dyn Link>)>>,
+    links: BTreeMap<LinkId, Source<Box<dyn Link>>>,
     links_opened: u64,
-    link_errors: BoxStream<'static, LinkErrors>,
+    link_errors: Source<BoxStream<'static, LinkErrors>>,
     inputs: Vec<Input>,
     effects: Vec<Effect>,
 }
@@ -116,14 +118,16 @@ impl Driver {
 
     fn poll_inputs(&mut self, cx: &mut Context<'_>) {
         self.desk.poll_inputs(cx, self.machine.tree().is_some(), &mut self.inputs);
-        while let Poll::Ready(Some((peer, link))) = self.opening.poll_recv(cx) {
+        while let Poll::Ready(Some((peer, link))) =
+            self.opening.poll(cx, UnboundedReceiver::poll_recv)
+        {
             self.links_opened += 1;
-            self.links.insert(LinkId(self.links_opened), link);
+            self.links.insert(LinkId(self.links_opened), Source::new(link));
             self.inputs.push(Input::LinkUp(LinkId(self.links_opened), peer));
         }
         self.links.retain(|&id, link| {
             for _ in 0..BATCH {
-                match link.poll_receive(cx) {
+                match link.poll(cx, |link, cx| link.poll_receive(cx)) {
                     Poll::Pending => break,
                     Poll::Ready(Some(message)) => self.inputs.push(Input::Message(id, message)),
                     Poll::Ready(None) => {
@@ -134,7 +138,8 @@ impl Driver {
             }
             true
         });
-        while let Poll::Ready(Some(errors)) = self.link_errors.poll_next_unpin(cx) {
+        while let Poll::Ready(Some(errors)) = self.link_errors.poll(cx, StreamExt::poll_next_unpin)
+        {
             self.desk.handle_link_errors(errors);
         }
         while let Poll::Ready(result) = self.disk.poll(cx) {
@@ -162,7 +167,7 @@ impl Driver {
                 Effect::Send(id, message) => {
                     let Some(link) = self.links.get_mut(&id) else { continue };
                     self.desk.count(message.purpose());
-                    if link.send(message).is_err() {
+                    if link.inner.send(message).is_err() {
                         tracing::warn!("closing a link whose far end does not keep up");
                         self.links.remove(&id);
                         self.inputs.push(Input::LinkDown(id));
