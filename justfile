@@ -75,4 +75,4 @@ bench-scale:
 # Measure takeover, hand-over, locks and memory beside a three-member etcd; needs etcd and protoc
 bench-cluster rounds="15":
     cargo build --release --package hustings-cli
-    cargo run --release --package benches --features etcd --bin cluster -- {{ rounds }}
+    cargo run --release --package testbed --features etcd --bin cluster -- {{ rounds }}

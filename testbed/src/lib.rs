@@ -5,8 +5,8 @@
 #![cfg(unix)]
 
 pub mod chaos;
+pub mod etcd;
 mod process;
-#[path = "../../crates/hustings-service/tests/network/relay.rs"]
 mod relay;
 mod site;
 mod witness;
@@ -17,11 +17,13 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 pub use process::Process;
+pub use relay::{Flow, Relay};
 pub use rustix::process::Signal;
 pub use site::Site;
 pub use witness::{Verdict, Witness};
 
-const DEADLINE: Duration = Duration::from_secs(60);
+/// Far beyond need, even on a busy machine.
+pub const DEADLINE: Duration = Duration::from_secs(60);
 
 /// Waits until `look` finds something.
 #[track_caller]

@@ -60,6 +60,14 @@ impl Process {
         })
     }
 
+    /// Waits until `look` finds something in the lines of its stdout.
+    #[track_caller]
+    pub fn prints<T>(&self, what: &str, look: impl Fn(&[&str]) -> Option<T>) -> T {
+        find(&format!("a process prints {what}"), || {
+            look(&self.stdout().iter().map(String::as_str).collect::<Vec<_>>())
+        })
+    }
+
     /// Writes a line to its stdin.
     pub fn tell(&mut self, line: &str) {
         writeln!(self.child.stdin.as_mut().unwrap(), "{line}").unwrap();

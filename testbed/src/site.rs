@@ -7,8 +7,7 @@ use std::process::{Command, ExitStatus};
 
 use tempfile::TempDir;
 
-use crate::relay::{Flow, Relay};
-use crate::{Process, Signal, Witness};
+use crate::{Flow, Process, Relay, Signal, Witness};
 
 /// Nodes are named by single letters. Indexing gives the process of a running one.
 pub struct Site {
@@ -24,7 +23,7 @@ impl Site {
     pub fn new(links: &str) -> Self {
         let folder = TempDir::new().unwrap();
         let ends = |link: &str| (link.chars().next().unwrap(), link.chars().last().unwrap());
-        let relays = links.split_whitespace().map(|link| (ends(link), Relay::new())).collect();
+        let relays = links.split_whitespace().map(|link| (ends(link), Relay::unaimed())).collect();
         let witness = Witness::open(&folder.path().join("witness"));
         Self { relays, running: BTreeMap::new(), witness, folder }
     }

@@ -1,10 +1,6 @@
 //! `hustings node --etcd`. With the feature `etcd` these start a real one: see `just test-all`.
 #![cfg(unix)]
 
-#[cfg(feature = "etcd")]
-#[path = "../../hustings-service/tests/etcd/server.rs"]
-mod server;
-
 use std::process::Command;
 
 use testbed::Process;
@@ -35,8 +31,8 @@ mod with_the_feature {
 
     use testbed::{Signal, until};
 
-    use super::server::{PASSWORD, Server, USER};
     use super::*;
+    use testbed::etcd::{PASSWORD, Server, USER};
 
     const JOB: [&str; 4] = ["--", "sh", "-c", "echo job $$ has $HUSTINGS_TOKEN; exec sleep 600"];
 

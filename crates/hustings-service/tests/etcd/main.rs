@@ -4,16 +4,17 @@
 //! The machine may be busy. So a test that asserts that a leader stays gives it a long lease, and
 //! one that asserts that nobody waits for a lease gives one that outlasts the test. The tests block
 //! on processes, so the nodes run on a thread of their own.
+#![cfg(unix)]
 
 mod elections;
 mod outages;
-mod server;
 mod settings;
 
 use std::time::Duration;
 
 use hustings_service::{Etcd, Leadership, Node, NodeBuilder, Snapshot};
-use server::{DEADLINE, Server};
+use testbed::DEADLINE;
+use testbed::etcd::Server;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 

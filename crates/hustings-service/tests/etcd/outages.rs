@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use hustings_service::Loss;
-use server::relay::Flow;
+use testbed::Flow;
 use tokio::time::sleep_until;
 
 use super::*;

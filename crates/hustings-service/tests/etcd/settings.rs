@@ -2,7 +2,7 @@
 
 use std::fs::read;
 
-use server::{PASSWORD, USER};
+use testbed::etcd::{PASSWORD, USER};
 
 use super::*;
 
@@ -56,7 +56,7 @@ async fn nodes_that_differ_in_their_authority_do_not_link() {
 /// These are refused before anything is dialled. Were they not, they would reach only the relay.
 #[tokio::test]
 async fn settings_that_cannot_work_stop_the_start() {
-    let relay = server::relay::Relay::new();
+    let relay = testbed::Relay::unaimed();
     let (at, port) = (relay.address(), relay.address().port());
     let with = |endpoint: String| Etcd::new([endpoint]);
     let plain = with(format!("http://{at}"));

@@ -25,7 +25,7 @@ async fn three_nodes_elect_hand_over_and_tell_their_status() {
 
 #[tokio::test]
 async fn two_nodes_that_dial_each_other_at_once_settle_on_one_link() {
-    let (site, to_a, to_b) = (Site::new(), Relay::new(), Relay::new());
+    let (site, to_a, to_b) = (Site::new(), Relay::unaimed(), Relay::unaimed());
     let node = |name| site.node(name, &[]).peer("a", to_a.address()).peer("b", to_b.address());
     let (a, b) = (start(node("a").lease(STEADY)).await, start(node("b").lease(STEADY)).await);
     to_a.point_at(address(&a));
@@ -98,7 +98,7 @@ async fn bad_settings_stop_the_start() {
 
 #[tokio::test]
 async fn a_lock_has_one_holder_while_its_link_breaks_again_and_again() {
-    let (site, relay) = (Site::new(), Relay::new());
+    let (site, relay) = (Site::new(), Relay::unaimed());
     let node = |name| site.node(name, &[]).resource("printer", ["a", "b"]);
     let a = start(node("a")).await;
     relay.point_at(address(&a));
@@ -138,7 +138,6 @@ async fn a_lock_has_one_holder_while_its_link_breaks_again_and_again() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn a_runtime_without_timers_or_sockets_is_an_error() {
     use tokio::runtime::Builder;

@@ -2,10 +2,10 @@
 //!
 //! The clock is real and the machine may be busy. So a test waits for a named condition, with a
 //! deadline far beyond need, and one that asserts that a leader stays gives it a long lease.
+#![cfg(unix)]
 
 mod data_dir;
 mod links;
-mod relay;
 mod scenarios;
 mod strangers;
 #[cfg(feature = "tls")]
@@ -19,11 +19,9 @@ use std::time::Duration;
 
 use hustings_service::{Error, Leadership, Node, NodeBuilder, Snapshot};
 use tempfile::TempDir;
+use testbed::{DEADLINE, Flow, Relay};
 use tokio::time::timeout;
 
-use relay::{Flow, Relay};
-
-const DEADLINE: Duration = Duration::from_secs(60);
 /// The lease of a leader that must outlast any stall of the machine.
 const STEADY: Duration = Duration::from_secs(3);
 /// The lease of the other nodes, which makes them give up a silent link after a second.

@@ -1,8 +1,6 @@
 //! A TCP relay on loopback that can go silent, in one direction or both.
 //!
-//! It needs nothing but `std` and runs on threads of its own, so any test can take it in with
-//! `#[path]`, whether its nodes are tasks or processes.
-#![allow(dead_code, reason = "each test binary uses a part of it")]
+//! It runs on threads of its own, so it serves nodes that are tasks as well as processes.
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
@@ -11,28 +9,32 @@ use std::thread;
 
 /// Which bytes get through. The rest are held up, and so is the news that an end has closed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Flow {
+pub enum Flow {
+    /// From either end.
     #[default]
     Both,
     /// Only from the end that dialled.
     ToTarget,
+    /// Only to the end that dialled.
     FromTarget,
+    /// None.
     Silent,
 }
 
 /// Dropping it closes its port and all its connections.
-pub(crate) struct Relay {
+#[derive(Debug)]
+pub struct Relay {
     address: SocketAddr,
     shared: Arc<Shared>,
 }
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct Shared {
     state: Mutex<State>,
     changed: Condvar,
 }
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct State {
     target: Option<SocketAddr>,
     flow: Flow,
@@ -46,7 +48,7 @@ struct State {
 
 impl Relay {
     /// A relay on a free port. It closes each connection at once until it has a target.
-    pub(crate) fn new() -> Self {
+    pub fn unaimed() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let relay = Self { address: listener.local_addr().unwrap(), shared: Arc::default() };
         let shared = relay.shared.clone();
@@ -54,39 +56,41 @@ impl Relay {
         relay
     }
 
-    pub(crate) fn to(target: SocketAddr) -> Self {
-        let relay = Self::new();
+    /// A relay on a free port that leads to `target`.
+    pub fn to(target: SocketAddr) -> Self {
+        let relay = Self::unaimed();
         relay.point_at(target);
         relay
     }
 
-    pub(crate) fn address(&self) -> SocketAddr {
+    /// Where it listens.
+    pub fn address(&self) -> SocketAddr {
         self.address
     }
 
     /// Sends later connections to `target`.
-    pub(crate) fn point_at(&self, target: SocketAddr) {
+    pub fn point_at(&self, target: SocketAddr) {
         self.change(|state| state.target = Some(target));
     }
 
     /// Closes later connections at once. Call it before the target's port is given up, so that
     /// nothing goes to whoever has that port next.
-    pub(crate) fn point_nowhere(&self) {
+    pub fn point_nowhere(&self) {
         self.change(|state| state.target = None);
     }
 
     /// Applies to all connections, now and later.
-    pub(crate) fn set(&self, flow: Flow) {
+    pub fn set(&self, flow: Flow) {
         self.change(|state| state.flow = flow);
     }
 
     /// Silences the present connections for good, as if one end had lost power. Later ones work.
-    pub(crate) fn strand(&self) {
+    pub fn strand(&self) {
         self.change(|state| state.stranded = state.accepted);
     }
 
     /// Closes the present connections, and loses what was held up in them.
-    pub(crate) fn sever(&self) {
+    pub fn sever(&self) {
         self.change(|state| {
             state.severed = state.accepted;
             for socket in state.open.drain(..).filter_map(|socket| socket.upgrade()) {
@@ -96,7 +100,7 @@ impl Relay {
     }
 
     /// How many connections have come so far.
-    pub(crate) fn connections(&self) -> usize {
+    pub fn connections(&self) -> usize {
         self.shared.state.lock().unwrap().accepted
     }
 

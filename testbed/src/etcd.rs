@@ -1,34 +1,30 @@
 //! A real etcd on loopback, and `etcdctl` to look into it.
 //!
 //! Each member listens on ports that the system picks, behind relays. So its addresses outlive a
-//! restart, and no other test can take them. Another test binary can take this in with `#[path]`.
-#![allow(dead_code, reason = "each test binary uses a part of it")]
+//! restart, and no other test can take them.
 
-#[path = "../network/relay.rs"]
-pub(crate) mod relay;
-
-use std::fs::{self, File};
 use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
-use std::thread::sleep;
-use std::time::{Duration, Instant};
+use std::process::Command;
 
-use relay::Relay;
 use tempfile::TempDir;
 
-/// Far beyond need, even on a busy machine.
-pub(crate) const DEADLINE: Duration = Duration::from_secs(120);
-/// Those of the user `billing` of a [`Server::secured`], who may use the election of that name.
-pub(crate) const USER: &str = "billing";
-pub(crate) const PASSWORD: &str = "correct horse";
+use crate::{Process, Relay};
 
-pub(crate) struct Server {
+/// The user of a [`Server::secured`], who may use the election of that name.
+pub const USER: &str = "billing";
+/// That user's password.
+pub const PASSWORD: &str = "correct horse";
+
+/// Dropping it ends all its members.
+#[derive(Debug)]
+pub struct Server {
     members: Vec<Member>,
     is_secured: bool,
     directory: TempDir,
 }
 
+#[derive(Debug)]
 struct Member {
     process: Option<Process>,
     clients: Relay,
@@ -36,13 +32,14 @@ struct Member {
 }
 
 impl Server {
-    pub(crate) fn start(members: usize) -> Self {
+    /// So many members, without TLS or users.
+    pub fn start(members: usize) -> Self {
         Self::new(members, false).launch()
     }
 
     /// One member that demands TLS, a client certificate and a password. Its [files](Self::file)
     /// are `ca.pem`, `client.pem` and `client.key`, and `stranger.pem` from another authority.
-    pub(crate) fn secured() -> Self {
+    pub fn secured() -> Self {
         let server = Self::new(1, true);
         server.certify("ca", "");
         server.certify("stranger", "");
@@ -64,7 +61,8 @@ impl Server {
     }
 
     fn new(members: usize, is_secured: bool) -> Self {
-        let member = |_| Member { process: None, clients: Relay::new(), peers: Relay::new() };
+        let member =
+            |_| Member { process: None, clients: Relay::unaimed(), peers: Relay::unaimed() };
         let members = (0..members).map(member).collect();
         Self { members, is_secured, directory: TempDir::new().unwrap() }
     }
@@ -75,11 +73,13 @@ impl Server {
         self
     }
 
-    pub(crate) fn file(&self, name: &str) -> PathBuf {
+    /// A file in its folder.
+    pub fn file(&self, name: &str) -> PathBuf {
         self.directory.path().join(name)
     }
 
-    pub(crate) fn urls(&self) -> Vec<String> {
+    /// Where its members serve clients.
+    pub fn urls(&self) -> Vec<String> {
         self.members.iter().map(|member| self.url(member.clients.address())).collect()
     }
 
@@ -88,37 +88,38 @@ impl Server {
     }
 
     /// Ends a member as `kill -9` does.
-    pub(crate) fn kill(&mut self, member: usize) {
+    pub fn kill(&mut self, member: usize) {
         let member = &mut self.members[member];
         member.clients.point_nowhere();
         member.peers.point_nowhere();
         member.process = None;
     }
 
-    pub(crate) fn restart(&mut self, member: usize) {
+    /// Starts a killed member again, with its data.
+    pub fn restart(&mut self, member: usize) {
         self.spawn(member);
         self.await_clients(member);
     }
 
     /// A second way to the first member, for a test to cut.
-    pub(crate) fn detour(&self) -> (Relay, String) {
+    pub fn detour(&self) -> (Relay, String) {
         let relay = Relay::to(self.members[0].clients.address());
         let url = self.url(relay.address());
         (relay, url)
     }
 
     /// What `etcdctl` prints.
-    pub(crate) fn ctl(&self, arguments: &[&str]) -> String {
+    pub fn ctl(&self, arguments: &[&str]) -> String {
         run(self.etcdctl().args(arguments))
     }
 
     /// Runs `etcdctl` until the result is dropped.
-    pub(crate) fn ctl_in_background(&self, arguments: &[&str]) -> Process {
-        Process::spawn(self.etcdctl().args(arguments))
+    pub fn ctl_in_background(&self, arguments: &[&str]) -> Process {
+        Process::start(self.etcdctl().args(arguments))
     }
 
     /// A field of the election's oldest key, such as `CreateRevision`, as `etcdctl` shows it.
-    pub(crate) fn field(&self, election: &str, name: &str) -> String {
+    pub fn field(&self, election: &str, name: &str) -> String {
         let prefix = format!("{election}/");
         let fields = self.ctl(&["get", "--prefix", &prefix, "--sort-by=create", "-w", "fields"]);
         let label = format!("\"{name}\" : ");
@@ -127,7 +128,7 @@ impl Server {
     }
 
     /// The ids of all leases, in hexadecimal.
-    pub(crate) fn leases(&self) -> Vec<String> {
+    pub fn leases(&self) -> Vec<String> {
         self.ctl(&["lease", "list"]).lines().skip(1).map(String::from).collect()
     }
 
@@ -145,14 +146,14 @@ impl Server {
             etcd.args(["--cert-file=server.pem", "--key-file=server.key", "--bcrypt-cost=4"]);
             etcd.args(["--trusted-ca-file=ca.pem", "--client-cert-auth"]);
         }
-        let process = Process::spawn(&mut etcd);
-        self.members[index].peers.point_at(process.address("serving peer traffic"));
+        let process = Process::start(&mut etcd);
+        self.members[index].peers.point_at(address(&process, "serving peer traffic"));
         self.members[index].process = Some(process);
     }
 
     fn await_clients(&self, index: usize) {
         let Member { process, clients, .. } = &self.members[index];
-        clients.point_at(process.as_ref().unwrap().address("serving client traffic"));
+        clients.point_at(address(process.as_ref().unwrap(), "serving client traffic"));
     }
 
     fn etcdctl(&self) -> Command {
@@ -177,7 +178,7 @@ impl Server {
     fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
-        command.current_dir(&self.directory).stdin(Stdio::null());
+        command.current_dir(&self.directory);
         command
     }
 }
@@ -188,45 +189,9 @@ fn run(command: &mut Command) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
-/// A process whose output can be waited for. Dropping it kills it.
-pub(crate) struct Process {
-    child: Child,
-    directory: TempDir,
-}
-
-impl Process {
-    pub(crate) fn spawn(command: &mut Command) -> Self {
-        let directory = TempDir::new().unwrap();
-        let output = File::create(directory.path().join("output")).unwrap();
-        let child = command.stdout(output.try_clone().unwrap()).stderr(output).spawn();
-        Self { child: child.unwrap_or_else(|error| panic!("{command:?}: {error}")), directory }
-    }
-
-    /// Waits until `find` finds something among the whole lines that have been printed.
-    pub(crate) fn prints<T>(&self, what: &str, find: impl Fn(&[&str]) -> Option<T>) -> T {
-        let began = Instant::now();
-        loop {
-            let output = fs::read_to_string(self.directory.path().join("output")).unwrap();
-            let whole = output.rsplit_once('\n').map_or("", |(whole, _)| whole);
-            if let Some(found) = find(&whole.lines().collect::<Vec<_>>()) {
-                return found;
-            }
-            assert!(began.elapsed() < DEADLINE, "gave up waiting for {what} in:\n{output}");
-            sleep(Duration::from_millis(20));
-        }
-    }
-
-    fn address(&self, message: &str) -> SocketAddr {
-        self.prints(message, |lines| {
-            let line = lines.iter().find(|line| line.contains(message))?;
-            line.split_once(r#""address":""#)?.1.split('"').next()?.parse().ok()
-        })
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
-    }
+/// The address on the line of etcd's log that has `message`.
+fn address(etcd: &Process, message: &str) -> SocketAddr {
+    let fields = etcd.says(message);
+    let address = fields.split_once(r#""address":""#).and_then(|(_, rest)| rest.split('"').next());
+    address.and_then(|address| address.parse().ok()).unwrap_or_else(|| panic!("{fields}"))
 }
