@@ -105,6 +105,8 @@ pub enum Ending {
     Quiescent,
     /// The nodes were still busy after this many messages and timeouts.
     OutOfBudget(u64),
+    /// More than this many messages and timeouts were pending at once.
+    Flooded(usize),
     /// The script ended while there was more to happen.
     Interrupted,
     /// The script came back to an earlier state by a fair cycle, and so can go on for ever.

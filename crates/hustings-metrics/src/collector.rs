@@ -163,6 +163,13 @@ impl Collector {
                 stalls
                     .push(format!("still busy after the budget of {budget} messages and timeouts"));
             }
+            Ending::Flooded(capacity) => {
+                unfinished = Verdict::OutOfBudget;
+                stalls.push(format!(
+                    "more than {capacity} messages were on their way at once, which is the limit; \
+                     take fewer nodes or initiators"
+                ));
+            }
         }
         let verdict = match (violations.is_empty(), stalls.is_empty()) {
             (false, _) => Verdict::Violated,

@@ -76,7 +76,7 @@ pub enum Verdict {
     Violated,
     /// The network fell silent before every node had done its part.
     Stalled,
-    /// It was still busy when its budget ran out.
+    /// It was still busy when its budget ran out, or had too many messages on their way.
     OutOfBudget,
 }
 

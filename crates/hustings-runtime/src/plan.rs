@@ -42,6 +42,8 @@ pub struct Plan {
     pub loss: f64,
     /// How many messages and timeouts there may be before the run is given up.
     pub budget: u64,
+    /// About how many of them may be pending at once.
+    pub capacity: usize,
     /// Who is told what happens.
     pub observer: Arc<Mutex<dyn Observer>>,
 }

@@ -23,6 +23,10 @@ use crate::schedule::follow;
 use crate::trace::Trace;
 use crate::{AnyAlgorithm, Clock, Error, Refusal, Report, Run};
 
+/// So many messages may be on their way at once, beyond two each way on every link. A worst case can
+/// put n² there, and a verdict is better than the end of memory.
+const BASE_CAPACITY: usize = 30_000_000;
+
 /// A [`Run`] that has passed every check, and has its network. Say who is to watch, then `.await`
 /// it or run it [`inline`](Self::inline).
 ///
@@ -45,6 +49,7 @@ impl Trial {
         let collector = Collector::new(spec, Arc::clone(&network));
         let audience = Arc::new(Mutex::new(Audience { collector, spectators: Vec::new() }));
         let plan = Plan {
+            capacity: BASE_CAPACITY + 4 * network.edges(),
             network,
             seed: run.seed,
             starts: Arc::new(admitted.starts),
@@ -143,5 +148,30 @@ impl IntoFuture for Trial {
 impl fmt::Debug for Trial {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Trial").field("algorithm", &self.algorithm).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::algorithms::EchoExtinction;
+    use crate::{Delay, Ids, Verdict};
+
+    /// The hub of the star hears of 599 rising ids, and passes each on to 598 leaves.
+    #[tokio::test]
+    async fn a_flood_of_messages_ends_in_a_verdict() {
+        let run = Run::new(EchoExtinction).topology("star:600".parse().unwrap());
+        let run = run.ids(Ids::Ascending).delay(Delay::None).seed(1);
+        for (capacity, verdict) in [(100_000, Verdict::OutOfBudget), (400_000, Verdict::Ok)] {
+            let trial = |clock| {
+                let mut trial = Trial::new(&run.clone().clock(clock)).unwrap();
+                trial.plan.capacity = capacity;
+                trial
+            };
+            let inline = trial(Clock::Virtual).inline();
+            for report in [inline, trial(Clock::Virtual).await, trial(Clock::Real).await] {
+                assert_eq!(report.unwrap().verdict, verdict, "capacity {capacity}");
+            }
+        }
     }
 }

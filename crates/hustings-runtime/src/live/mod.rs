@@ -39,6 +39,7 @@ struct Shared<M> {
     courier: mpsc::UnboundedSender<Option<Errand<M>>>,
     pending: AtomicUsize,
     budget: u64,
+    capacity: usize,
     spent: AtomicU64,
     used_ports: Vec<AtomicBool>,
     over: AtomicBool,
@@ -113,6 +114,7 @@ pub async fn run_live<P: Protocol>(plan: Plan, machines: Vec<P>) -> Option<Recor
         // One more, settled below, so that a run with nothing to do still ends.
         pending: AtomicUsize::new(plan.starts.len() + plan.crashes.len() + 1),
         budget: plan.budget,
+        capacity: plan.capacity,
         spent: AtomicU64::new(0),
         used_ports: (0..2 * plan.network.edges()).map(|_| AtomicBool::new(false)).collect(),
         over: AtomicBool::new(false),

@@ -94,6 +94,9 @@ impl<M: Message> Node<M> {
             shared.end(Ending::OutOfBudget(shared.budget));
         } else if spent % PROGRESS_EVERY < steps {
             shared.witness.progress(spent);
+            if shared.pending.load(Ordering::Relaxed) > shared.capacity {
+                shared.end(Ending::Flooded(shared.capacity));
+            }
         }
     }
 

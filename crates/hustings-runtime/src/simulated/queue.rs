@@ -107,6 +107,11 @@ impl<T> Queue<T> {
         self.due.pop_front()
     }
 
+    /// This looks at every day, so ask seldom.
+    pub(super) fn len(&self) -> usize {
+        self.due.len() + self.days.iter().map(Vec::len).sum::<usize>() + self.strays.len()
+    }
+
     /// How many of the next items are known.
     #[inline(always)]
     pub(super) fn known(&self) -> usize {
@@ -207,6 +212,7 @@ mod tests {
                 let span = u128::from(random.below(8)) << random.below(widest);
                 queue.push(now.saturating_add(span), 7, || item);
                 oracle.insert((now.saturating_add(span), item));
+                assert_eq!(queue.len(), oracle.len(), "seed {seed}");
                 while !oracle.is_empty() && random.below(5) < 2 + seed % 2 {
                     let popped = queue.pop().map(|due| (due.key, due.item));
                     assert_eq!(popped, oracle.pop_first(), "seed {seed}");

@@ -22,6 +22,7 @@ pub(super) struct World<M> {
     seed: u64,
     starts_when_reached: bool,
     budget: u64,
+    capacity: usize,
     witness: Witness,
     transit: Transit,
     /// The nodes that start at time zero. They are often all, and would swell the agenda.
@@ -61,6 +62,7 @@ impl<M: Message> World<M> {
             seed: plan.seed,
             starts_when_reached: plan.starts_when_reached,
             budget: plan.budget,
+            capacity: plan.capacity,
             witness: Witness::new(&plan),
             transit: Transit::new(&plan),
             openers: openers.into_iter(),
@@ -111,6 +113,14 @@ impl<M: Message> World<M> {
         }
     }
 
+    #[cold]
+    fn take_stock(&mut self) {
+        self.witness.progress(self.spent);
+        if self.agenda.len() > self.capacity {
+            self.ending.get_or_insert(Ending::Flooded(self.capacity));
+        }
+    }
+
     pub(super) fn finish(mut self) -> Record {
         let kinds = self.tally.by_kind.iter().flat_map(|(kind, _)| kind.bytes());
         let trace_hash = kinds.fold(self.digest.0, |hash, byte| mix(hash ^ u64::from(byte)));
@@ -139,7 +149,7 @@ impl<M: Message> Driver<M> for World<M> {
         self.layout.status(self.node).traffic.sent += 1;
         self.spent += 1;
         if self.spent.is_multiple_of(PROGRESS_EVERY) {
-            self.witness.progress(self.spent);
+            self.take_stock();
         }
         self.tell_of(Happening::Send, port, &message);
 
