@@ -40,6 +40,10 @@ page-tools:
 examples:
     for file in examples/*.rs; do cargo run --quiet --example "$(basename "$file" .rs)" || exit 1; done
 
+# Package the crates and build the packages, in a new folder: Cargo would reuse what it unpacked from an old one
+package:
+    cargo package --workspace --target-dir "$(mktemp -d)"
+
 # Make many varied runs of every algorithm
 soak runs="20000":
     RUNS={{ runs }} cargo test --package tests --test lab a_thousand_varied_runs
