@@ -106,6 +106,17 @@ async fn a_livelock_runs_out_of_budget() {
     assert_eq!(livelock().inline().unwrap().verdict, Verdict::OutOfBudget);
 }
 
+/// Progress is told at the same moments as the limit on messages in flight is checked.
+#[test]
+fn timeouts_count_towards_progress() {
+    let sleeper = Scripted::new(spec(), |_, _, cx| cx.set_timer(Duration::from_millis(1)));
+    let (tell, told) = std::sync::mpsc::channel();
+    let trial = on_a_pair(sleeper).budget(100_000).prepare().unwrap();
+    let report = trial.on_progress(move |steps| tell.send(steps).unwrap()).inline().unwrap();
+    assert_eq!(report.verdict, Verdict::OutOfBudget);
+    assert!(told.try_recv().is_ok());
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_panic_is_a_verdict() {
     let panics = Scripted::new(spec(), |node, _, _| assert!(node.id != 2, "oh dear"));

@@ -96,7 +96,7 @@ impl<M: Message> World<M> {
                 (self.now, self.node) = (Ticks(key >> 1), node);
                 match input {
                     Input::Message(..) => self.tally.last_delivery = self.now,
-                    Input::Timeout(_) => self.spent += 1,
+                    Input::Timeout(_) => self.charge(),
                     Input::Start | Input::Crash => self.digest.add(self.now, node, 0),
                 }
                 return Some((node, input));
@@ -110,6 +110,15 @@ impl<M: Message> World<M> {
     pub(super) fn step(&mut self, machine: &mut impl Protocol<Message = M>, input: Input<M>) {
         if let Err(ending) = step(machine, input, self) {
             self.ending = Some(ending);
+        }
+    }
+
+    /// Counts a message or a timeout.
+    #[inline(always)]
+    fn charge(&mut self) {
+        self.spent += 1;
+        if self.spent.is_multiple_of(PROGRESS_EVERY) {
+            self.take_stock();
         }
     }
 
@@ -147,10 +156,7 @@ impl<M: Message> Driver<M> for World<M> {
         let arrival = self.transit.arrival(self.now, &mut outlet.lane);
         let kind = self.tally.by_kind.add(message.kind(), 1);
         self.layout.status(self.node).traffic.sent += 1;
-        self.spent += 1;
-        if self.spent.is_multiple_of(PROGRESS_EVERY) {
-            self.take_stock();
-        }
+        self.charge();
         self.tell_of(Happening::Send, port, &message);
 
         let Some(arrival) = arrival else {
