@@ -73,12 +73,11 @@ mod tests {
         let (sender, receiver) = unbounded_channel();
         let (mut source, mut polls) = (Source::new(receiver), 0);
         let mut look = async || {
-            let counted = |queue: &mut UnboundedReceiver<u8>, cx: &mut Context<'_>| {
+            let mut counted = |queue: &mut UnboundedReceiver<u8>, cx: &mut Context<'_>| {
                 polls += 1;
                 queue.poll_recv(cx)
             };
-            let mut counted = Some(counted);
-            (poll_fn(|cx| Poll::Ready(source.poll(cx, counted.take().unwrap()))).await, polls)
+            (poll_fn(|cx| Poll::Ready(source.poll(cx, &mut counted))).await, polls)
         };
         assert_eq!([look().await, look().await], [(Poll::Pending, 1); 2]);
         [1, 2].into_iter().try_for_each(|item| sender.send(item)).unwrap();
