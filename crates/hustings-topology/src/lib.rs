@@ -2,12 +2,15 @@
 //!
 //! A [`Topology`] describes a graph: a built-in family such as `ring:16`, or a file. A [`Network`]
 //! is a topology made ready for one run, with ports, ids and weights fixed by a seed.
+//!
+//! Reading files needs the feature `read`.
 
 mod builders;
 mod dot;
 mod graph;
 mod ids;
 mod network;
+#[cfg(feature = "read")]
 mod read;
 mod shape;
 mod topology;
@@ -15,6 +18,7 @@ mod wiring;
 
 pub use ids::Ids;
 pub use network::{Link, Network, NetworkBuilder, Ports};
+#[cfg(feature = "read")]
 pub use read::{Format, ReadError, ReadOptions};
 pub use topology::Topology;
 pub use wiring::End;

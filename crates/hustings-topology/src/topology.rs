@@ -1,7 +1,6 @@
 //! The description of a graph.
 
 use std::fmt;
-use std::path::Path;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -10,7 +9,6 @@ use petgraph::unionfind::UnionFind;
 
 use crate::builders::Built;
 use crate::graph::{Graph, Vertex};
-use crate::read::{ReadError, ReadOptions, Reading, read_file};
 use crate::wiring::Wiring;
 
 /// A graph to run on: one of a built-in family, or one read from a file. It is cheap to clone.
@@ -35,14 +33,8 @@ pub(crate) struct File {
 }
 
 impl Topology {
-    /// Reads a file in one of the [`Format`](crate::Format)s as a simple undirected graph.
-    ///
-    /// Direction and self-loops are dropped, and of parallel edges the lightest is kept.
-    /// [`changes`](Self::changes) tells of whatever was.
-    pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self, ReadError> {
-        let path = path.as_ref();
-        let Reading { graph, changes } = read_file(path, options)?;
-        Ok(Self(Source::File(Arc::new(File { name: path.display().to_string(), graph, changes }))))
+    pub(crate) fn of_file(name: String, graph: Graph, changes: Vec<String>) -> Self {
+        Self(Source::File(Arc::new(File { name, graph, changes })))
     }
 
     /// The member of a built-in `family`, such as `torus`, whose size is nearest to `nodes`.
@@ -100,7 +92,7 @@ impl Topology {
             let (kept, all) = (graph.nodes.len(), self.nodes());
             changes.push(format!("kept the largest component, {kept} of {all} nodes"));
         }
-        Self(Source::File(Arc::new(File { name: file.name.clone(), graph, changes })))
+        Self::of_file(file.name.clone(), graph, changes)
     }
 
     /// What the file calls the node with this index.

@@ -30,6 +30,7 @@ use self::draft::Draft;
 use self::error::Fault;
 pub use self::error::ReadError;
 pub use self::format::Format;
+use crate::Topology;
 use crate::graph::Graph;
 
 /// The largest file that is read. Offsets into its text, three times as long at most, fit a `u32`.
@@ -59,6 +60,18 @@ impl ReadOptions {
     pub fn weight(mut self, name: impl Into<String>) -> Self {
         self.weight = Some(name.into());
         self
+    }
+}
+
+impl Topology {
+    /// Reads a file in one of the [`Format`]s as a simple undirected graph.
+    ///
+    /// Direction and self-loops are dropped, and of parallel edges the lightest is kept.
+    /// [`changes`](Self::changes) tells of whatever was.
+    pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self, ReadError> {
+        let path = path.as_ref();
+        let Reading { graph, changes } = read_file(path, options)?;
+        Ok(Self::of_file(path.display().to_string(), graph, changes))
     }
 }
 
