@@ -5,6 +5,7 @@ mod compare;
 mod html;
 mod manual;
 mod refusals;
+mod released;
 mod rings;
 mod run;
 mod sweep;
