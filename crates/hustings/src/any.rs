@@ -7,7 +7,7 @@ use std::sync::Arc;
 use futures::FutureExt;
 use futures::future::{BoxFuture, ready};
 use hustings_core::{Algorithm, Bound, Ending, Facts, Instance, Knowledge, Spec};
-use hustings_core::{Refusal, Starters, Timing};
+use hustings_core::{Protocol, Refusal, Starters, Timing};
 use hustings_runtime::{Plan, Record, run_live, simulate, simulate_inline};
 use hustings_topology::Network;
 
@@ -16,11 +16,21 @@ use crate::boxed::AnyMachine;
 
 /// Any [`Algorithm`], as the [`catalogue`](crate::catalogue) holds them. It is cheap to clone.
 ///
-/// Only the start of a run is dispatched dynamically. Its nodes and messages keep their types.
+/// If it is made [`from`](From) an algorithm, only the start of a run is dispatched dynamically.
 #[derive(Clone)]
 pub struct AnyAlgorithm(pub(crate) Arc<dyn Erased>);
 
 impl AnyAlgorithm {
+    /// For the catalogue. Tokio's tasks and channels are compiled anew for each type of node and
+    /// message, which for all algorithms took half of the build. So as tasks these nodes are boxed,
+    /// which costs little beside a task switch. Inline they keep their types.
+    pub(crate) fn boxed<A: Algorithm>(algorithm: A) -> Self {
+        let tasks = |machines: Vec<A::Node>, plan, clock| {
+            run_tasks(machines.into_iter().map(AnyMachine::new).collect(), plan, clock)
+        };
+        Self(Arc::new(Typed { algorithm, tasks }))
+    }
+
     /// Its name, what it needs and what it promises.
     pub fn spec(&self) -> Spec {
         self.0.spec()
@@ -62,7 +72,7 @@ impl AnyAlgorithm {
 
 impl<A: Algorithm> From<A> for AnyAlgorithm {
     fn from(algorithm: A) -> Self {
-        Self(Arc::new(algorithm))
+        Self(Arc::new(Typed { algorithm, tasks: run_tasks }))
     }
 }
 
@@ -86,13 +96,28 @@ pub(crate) trait Erased: Send + Sync {
     fn set(&self, key: &str, value: &str) -> Result<AnyAlgorithm, Refusal>;
     fn admit(&self, instance: &Instance<'_>) -> Result<(), Refusal>;
     fn run_inline(&self, plan: Plan) -> Record;
-    fn run_tasks(&self, plan: Plan, clock: Clock) -> BoxFuture<'static, Option<Record>>;
+    fn run_tasks(&self, plan: Plan, clock: Clock) -> Running;
     fn boxed(&self, network: &Network) -> Result<Vec<AnyMachine>, Ending>;
 }
 
-impl<A: Algorithm> Erased for A {
+type Running = BoxFuture<'static, Option<Record>>;
+
+#[derive(Clone)]
+struct Typed<A: Algorithm> {
+    algorithm: A,
+    tasks: fn(Vec<A::Node>, Plan, Clock) -> Running,
+}
+
+fn run_tasks<P: Protocol>(machines: Vec<P>, plan: Plan, clock: Clock) -> Running {
+    match clock {
+        Clock::Virtual => simulate(plan, machines).boxed(),
+        Clock::Real => run_live(plan, machines).boxed(),
+    }
+}
+
+impl<A: Algorithm> Erased for Typed<A> {
     fn spec(&self) -> Spec {
-        Algorithm::spec(self)
+        self.algorithm.spec()
     }
 
     fn knows(&self) -> Knows {
@@ -100,36 +125,35 @@ impl<A: Algorithm> Erased for A {
     }
 
     fn bounds(&self, facts: &Facts) -> Vec<Bound> {
-        Algorithm::bounds(self, facts)
+        self.algorithm.bounds(facts)
     }
 
     fn set(&self, key: &str, value: &str) -> Result<AnyAlgorithm, Refusal> {
-        let mut algorithm = self.clone();
-        Algorithm::set(&mut algorithm, key, value)?;
-        Ok(algorithm.into())
+        let mut changed = self.clone();
+        changed.algorithm.set(key, value)?;
+        Ok(AnyAlgorithm(Arc::new(changed)))
     }
 
     fn admit(&self, instance: &Instance<'_>) -> Result<(), Refusal> {
-        Algorithm::admit(self, instance)
+        self.algorithm.admit(instance)
     }
 
     fn run_inline(&self, plan: Plan) -> Record {
-        match machines(self, &plan.network) {
+        match machines(&self.algorithm, &plan.network) {
             Ok(machines) => simulate_inline(plan, machines),
             Err(ending) => ending.into(),
         }
     }
 
-    fn run_tasks(&self, plan: Plan, clock: Clock) -> BoxFuture<'static, Option<Record>> {
-        match (machines(self, &plan.network), clock) {
-            (Ok(machines), Clock::Virtual) => simulate(plan, machines).boxed(),
-            (Ok(machines), Clock::Real) => run_live(plan, machines).boxed(),
-            (Err(ending), _) => ready(Some(ending.into())).boxed(),
+    fn run_tasks(&self, plan: Plan, clock: Clock) -> Running {
+        match machines(&self.algorithm, &plan.network) {
+            Ok(machines) => (self.tasks)(machines, plan, clock),
+            Err(ending) => ready(Some(ending.into())).boxed(),
         }
     }
 
     fn boxed(&self, network: &Network) -> Result<Vec<AnyMachine>, Ending> {
-        Ok(machines(self, network)?.into_iter().map(AnyMachine::new).collect())
+        Ok(machines(&self.algorithm, network)?.into_iter().map(AnyMachine::new).collect())
     }
 }
 

@@ -1,7 +1,7 @@
 //! One machine type that can stand for any other.
 //!
-//! The checker and the replay call handlers seldom, and are large. Through this they are compiled
-//! once, and not again for every algorithm.
+//! The checker, the replay and tokio's tasks are large. Through this they are compiled once, and
+//! not again for every algorithm.
 
 use std::any::Any;
 use std::fmt::{self, Debug};
