@@ -12,6 +12,10 @@ test-all: test
     cargo test --package hustings-service --features etcd --test network -- --include-ignored tls:: wall_clock::
     cargo test --package hustings-cli --features etcd --test etcd
 
+# Read the real network files in a folder, against the answers in its expected.json
+test-corpus folder:
+    HUSTINGS_CORPUS="$(realpath {{ folder }})" cargo test --workspace --lib --test lab -- --ignored real_files every_reference_network
+
 # Check formatting, lints and the API docs, with warnings denied
 lint:
     cargo fmt --all --check

@@ -3,8 +3,6 @@
 mod manual;
 mod varied;
 
-use std::path::{Path, PathBuf};
-
 use hustings::{Report, Run, Topology};
 
 pub use self::varied::{topology_for, varied_run};
@@ -38,10 +36,4 @@ pub fn refusal(run: &Run) -> String {
         Ok(_) => panic!("not refused: {}", run.command_line()),
         Err(refusal) => refusal.to_string(),
     }
-}
-
-/// A file or folder of the reference data beside the repository, where there is such data.
-pub fn reference(path: &str) -> Option<PathBuf> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared").join(path);
-    path.exists().then_some(path)
 }

@@ -98,7 +98,7 @@ impl RunOptions {
         let run = self.without_topology(self.configure(algorithm)?)?;
         Ok(match &self.topology {
             Some(source) => run.topology(self.file.load(source)?),
-            None => run,
+            None => self.file.refuse_any("no `--topology` names a file").map(|()| run)?,
         })
     }
 

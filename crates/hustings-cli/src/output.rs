@@ -11,13 +11,15 @@ use serde::Serialize;
 
 pub(crate) type Out = BufWriter<StdoutLock<'static>>;
 
-/// Writes a result to stdout. A reader that has gone away is no error.
+/// Writes a result to stdout.
 pub(crate) fn print(write: impl FnOnce(&mut Out) -> io::Result<()>) -> anyhow::Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
-    match write(&mut out).and_then(|()| out.flush()) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        written => written.context("cannot write the result"),
-    }
+    unless_closed(write(&mut out).and_then(|()| out.flush())).context("cannot write the result")
+}
+
+/// The outcome of a write, but that a reader which has gone away is no error.
+pub(crate) fn unless_closed(written: io::Result<()>) -> io::Result<()> {
+    written.or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
 }
 
 /// Prints `value` as JSON or else for people.

@@ -1,72 +1,215 @@
 //! Files that a command is asked to write.
+//!
+//! A file is written whole or not at all: the bytes gather in a temporary file, which takes the
+//! name when the work is done. A trace alone may be read while it grows, so it is written in place
+//! unless that would destroy an older file. A stream, such as `/dev/stdout`, is only appended to.
 
-use std::collections::HashSet;
+mod interrupt;
+mod place;
+
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, ensure};
+use hustings::Trial;
 
-/// A file that is known to be writable, but is left as it was unless something is written to it.
+use self::place::Place;
+
+/// Extensions by which people and programs would expect something in particular.
+const EXTENSIONS: &str =
+    "csv gif gz htm html jpeg jpg json jsonl ods pdf png svg svgz tsv webp xls xlsx zip";
+
+/// What is written.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Content {
+    Trace,
+    Page,
+    Table,
+    Chart,
+}
+
+impl Content {
+    /// Its option, and the extensions that suit it.
+    fn names(self) -> (&'static str, &'static [&'static str]) {
+        match self {
+            Self::Trace => ("--trace", &["jsonl", "json"]),
+            Self::Page => ("--html", &["html", "htm"]),
+            Self::Table => ("--csv", &["csv"]),
+            Self::Chart => ("--svg", &["svg"]),
+        }
+    }
+
+    fn check_extension(self, path: &Path) -> anyhow::Result<()> {
+        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let (option, suitable) = self.names();
+        ensure!(
+            suitable.contains(&extension.as_str())
+                || !EXTENSIONS.split(' ').any(|known| known == extension),
+            "`{option}` does not write a .{extension} file; name it {}",
+            path.with_extension(suitable[0]).display()
+        );
+        Ok(())
+    }
+}
+
+/// The files of one command. Each is known to be writable, and is left as it was unless something
+/// is written to it and [`finish`](Self::finish) is called.
+pub(crate) struct Outputs(Vec<(Content, OutputFile)>);
+
+impl Outputs {
+    /// Opens those `paths` that are given, which must differ from each other and from the `inputs`.
+    pub(crate) fn open(
+        paths: &[(Content, &Option<PathBuf>)],
+        inputs: &[Option<&Path>],
+    ) -> anyhow::Result<Self> {
+        let (mut files, mut taken) = (Vec::new(), Vec::new());
+        for &(content, path) in paths {
+            let Some(path) = path else { continue };
+            let (shown, cannot) = (path.display(), || format!("cannot write {}", path.display()));
+            let is_input = inputs.iter().flatten().any(|input| place::is_same_file(input, path));
+            ensure!(!is_input, "{shown} is an input's own file; write to another");
+            let sink = match Place::of(path).with_context(cannot)? {
+                Place::Stream(file) => Sink::Stream(file),
+                Place::File(real) => {
+                    let is_it =
+                        |other: &PathBuf| *other == real || place::is_same_file(other, &real);
+                    ensure!(
+                        !taken.iter().any(is_it),
+                        "{shown} is named twice; give each output a file"
+                    );
+                    content.check_extension(path)?;
+                    taken.push(real.clone());
+                    Sink::for_file(real, content).with_context(cannot)?
+                }
+            };
+            files.push((
+                content,
+                OutputFile { path: path.clone(), sink: Arc::new(Mutex::new(sink)) },
+            ));
+        }
+        Ok(Self(files))
+    }
+
+    pub(crate) fn get(&self, content: Content) -> Option<OutputFile> {
+        self.0.iter().find(|(own, _)| *own == content).map(|(_, file)| file.clone())
+    }
+
+    /// Has `trial` write its trace and its page, if they are wanted.
+    pub(crate) fn attach(&self, mut trial: Trial) -> Trial {
+        trial = self.get(Content::Trace).into_iter().fold(trial, Trial::trace);
+        self.get(Content::Page).into_iter().fold(trial, Trial::html)
+    }
+
+    /// Puts each file in its place.
+    pub(crate) fn finish(self) -> io::Result<()> {
+        self.0
+            .iter()
+            .try_for_each(|(_, file)| file.sink().finish().map_err(|error| file.blame(&error)))
+    }
+}
+
+/// One of the [`Outputs`].
+#[derive(Clone)]
 pub(crate) struct OutputFile {
     path: PathBuf,
-    file: File,
-    is_new: bool,
-    is_untouched: bool,
+    sink: Arc<Mutex<Sink>>,
 }
 
 impl OutputFile {
-    /// Opens those of `paths` that are given, which must differ from each other and from `inputs`.
-    pub(crate) fn open_all<const N: usize>(
-        paths: [&Option<PathBuf>; N],
-        inputs: &[Option<&Path>],
-    ) -> anyhow::Result<[Option<Self>; N]> {
-        let inputs: Vec<_> = inputs.iter().flatten().flat_map(|path| path.canonicalize()).collect();
-        let mut files = [const { None }; N];
-        let mut taken = HashSet::new();
-        for (path, slot) in paths.into_iter().zip(&mut files) {
-            let Some(path) = path else { continue };
-            *slot = Some(Self::open(path)?);
-            if path.is_file() {
-                let (real, path) = (path.canonicalize()?, path.display());
-                ensure!(!inputs.contains(&real), "{path} is an input's own file; write to another");
-                ensure!(taken.insert(real), "{path} is named twice; give each output a file");
-            }
-        }
-        Ok(files)
+    fn sink(&self) -> MutexGuard<'_, Sink> {
+        self.sink.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn open(path: &Path) -> anyhow::Result<Self> {
-        let is_new = path.symlink_metadata().is_err();
-        let file = File::options().write(true).create(true).truncate(false).open(path);
-        let file = file.with_context(|| format!("cannot write {}", path.display()))?;
-        Ok(Self { path: path.to_owned(), file, is_new, is_untouched: true })
+    fn blame(&self, error: &io::Error) -> io::Error {
+        io::Error::new(error.kind(), format!("cannot write {}: {error}", self.path.display()))
     }
 }
 
 impl Write for OutputFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if std::mem::take(&mut self.is_untouched) && self.file.metadata()?.is_file() {
-            self.file.set_len(0)?;
-        }
-        match self.file.write(bytes) {
-            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(bytes.len()),
-            written => written.map_err(|error| {
-                let path = self.path.display();
-                io::Error::new(error.kind(), format!("cannot write {path}: {error}"))
-            }),
-        }
+        self.sink().write_all(bytes).map_err(|error| self.blame(&error))?;
+        Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.file.flush()
+        Ok(())
     }
 }
 
-impl Drop for OutputFile {
-    fn drop(&mut self) {
-        if self.is_new && self.is_untouched {
-            let _ = fs::remove_file(&self.path);
+enum Sink {
+    Stream(File),
+    /// The bytes wait in a file without a name, which leaves nothing behind if the process dies.
+    Staged {
+        path: PathBuf,
+        staged: File,
+    },
+    /// The file is made at the first write, and is taken back unless it is finished.
+    Growing {
+        path: PathBuf,
+        file: Option<File>,
+        is_new: bool,
+    },
+}
+
+impl Sink {
+    fn for_file(path: PathBuf, content: Content) -> io::Result<Self> {
+        let old = path.metadata().ok();
+        if old.is_some() {
+            File::options().write(true).open(&path)?;
+        }
+        let staged = tempfile::tempfile_in(folder(&path))?;
+        Ok(if content == Content::Trace && old.as_ref().is_none_or(|old| old.len() == 0) {
+            Self::Growing { path, file: None, is_new: old.is_none() }
+        } else {
+            Self::Staged { path, staged }
+        })
+    }
+
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        match self {
+            // A pipe takes a few lines whole or not at all, but may keep us waiting for long.
+            Self::Stream(file) if !file.metadata()?.is_file() => file.write_all(bytes),
+            Self::Stream(file)
+            | Self::Staged { staged: file, .. }
+            | Self::Growing { file: Some(file), .. } => {
+                interrupt::deferred(|| file.write_all(bytes))
+            }
+            Self::Growing { path, file, .. } => {
+                interrupt::deferred(|| file.insert(File::create(path)?).write_all(bytes))
+            }
         }
     }
+
+    fn finish(&mut self) -> io::Result<()> {
+        match self {
+            Self::Stream(_) => Ok(()),
+            Self::Growing { file, .. } => file.take().map_or(Ok(()), |file| file.sync_all()),
+            Self::Staged { staged, .. } if staged.metadata()?.len() == 0 => Ok(()),
+            Self::Staged { path, staged } => interrupt::deferred(|| {
+                let create = |name: &Path| File::create_new(name);
+                let mut named = tempfile::Builder::new().make_in(folder(path), create)?;
+                if let Ok(old) = path.metadata() {
+                    named.as_file().set_permissions(old.permissions())?;
+                }
+                staged.rewind()?;
+                io::copy(staged, named.as_file_mut())?;
+                named.as_file().sync_all()?;
+                named.persist(path).map(drop).map_err(|failure| failure.error)
+            }),
+        }
+    }
+}
+
+impl Drop for Sink {
+    fn drop(&mut self) {
+        if let Self::Growing { path, file: Some(file), is_new } = self {
+            let _ = if *is_new { fs::remove_file(path) } else { file.set_len(0) };
+        }
+    }
+}
+
+fn folder(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use anyhow::bail;
 use hustings::protocol::Shape;
 use hustings::{AnyAlgorithm, Format, ReadOptions, Topology};
 
@@ -29,9 +30,17 @@ pub(crate) struct FileOptions {
     #[arg(long)]
     format: Option<Format>,
 
-    /// The edge attribute or column that holds weights [default: weight, if every edge has it]
+    /// The edge attribute or column that holds weights, or none [default: weight, or else value]
     #[arg(long, value_name = "NAME")]
     weight: Option<String>,
+
+    /// The two columns of a table that hold an edge's ends, by name or by number from 1
+    #[arg(long, value_name = "A,B", value_parser = ends)]
+    ends: Option<(String, String)>,
+
+    /// Take every row of a table for an edge, the first one too
+    #[arg(long)]
+    no_header: bool,
 
     /// Keep only the largest connected component
     #[arg(long)]
@@ -42,22 +51,11 @@ impl FileOptions {
     /// Builds or reads the topology that `source` names, and says on stderr what had to be changed.
     pub(crate) fn load(&self, source: &str) -> anyhow::Result<Topology> {
         if !is_file(source) {
-            let topology = source.parse()?;
-            if self.weight.is_some() {
-                output::note(format_args!(
-                    "note: {topology} has seeded weights, whatever `--weight`"
-                ));
-            }
+            let topology: Topology = source.parse()?;
+            self.refuse_any(&format!("{topology} is built, with seeded weights"))?;
             return Ok(topology);
         }
-        let mut options = ReadOptions::default();
-        if let Some(format) = self.format {
-            options = options.format(format);
-        }
-        if let Some(weight) = &self.weight {
-            options = options.weight(weight);
-        }
-        let mut topology = Topology::read(source, &options)?;
+        let mut topology = Topology::read(source, &self.read_options())?;
         if self.largest_component {
             topology = topology.largest_component();
         }
@@ -70,15 +68,54 @@ impl FileOptions {
         Ok(topology)
     }
 
+    fn read_options(&self) -> ReadOptions {
+        let mut options = self.format.into_iter().fold(ReadOptions::default(), ReadOptions::format);
+        options = match &self.weight {
+            Some(name) if name.trim().eq_ignore_ascii_case("none") => options.unweighted(),
+            name => name.iter().fold(options, ReadOptions::weight),
+        };
+        options = self
+            .ends
+            .iter()
+            .fold(options, |options, (source, target)| options.ends(source, target));
+        if self.no_header { options.no_header() } else { options }
+    }
+
+    /// Refuses these options where there is no file, for this `reason`. A built network is
+    /// connected, so `--largest-component` holds of it as it is.
+    pub(crate) fn refuse_any(&self, reason: &str) -> anyhow::Result<()> {
+        match self.reading_flags().next() {
+            Some(flag) => {
+                bail!("`{}` is for reading a file, but {reason}; leave it out", flag.trim())
+            }
+            None => Ok(()),
+        }
+    }
+
     /// These options as they would be typed, each after a space.
     pub(crate) fn flags(&self) -> String {
-        let quoted = |name: &String| shell_escape::unix::escape(name.into()).into_owned();
+        let largest = self.largest_component.then(|| " --largest-component".to_owned());
+        self.reading_flags().chain(largest).collect()
+    }
+
+    fn reading_flags(&self) -> impl Iterator<Item = String> {
+        let quoted = |text: String| shell_escape::unix::escape(text.into()).into_owned();
         let flags = [
             self.format.map(|format| format!(" --format {format}")),
-            self.weight.as_ref().map(|name| format!(" --weight={}", quoted(name))),
-            self.largest_component.then(|| " --largest-component".to_owned()),
+            self.weight.clone().map(|name| format!(" --weight={}", quoted(name))),
+            self.ends.as_ref().map(|(a, b)| format!(" --ends={}", quoted(format!("{a},{b}")))),
+            self.no_header.then(|| " --no-header".to_owned()),
         ];
-        flags.into_iter().flatten().collect()
+        flags.into_iter().flatten()
+    }
+}
+
+fn ends(text: &str) -> anyhow::Result<(String, String)> {
+    match text.split(',').map(str::trim).collect::<Vec<_>>()[..] {
+        [source, target] if !source.is_empty() && !target.is_empty() => {
+            Ok((source.to_owned(), target.to_owned()))
+        }
+        _ => bail!("write two columns, by name or by number from 1, like u,v or 3,4"),
     }
 }
 

@@ -86,7 +86,8 @@ pub enum Detail {
 /// Watches a run. Events come one at a time, and never before those that caused them.
 pub trait Observer: Send {
     /// How much it wants to see. This is asked before the run, and again after each
-    /// [`Happening::State`], so that one that has seen enough can ask for less, once and for good.
+    /// [`Happening::State`] and each [`progress`](Self::progress), so that one that has seen enough
+    /// can ask for less, once and for good.
     fn detail(&self) -> Detail;
 
     /// Takes the next event.
@@ -95,6 +96,12 @@ pub trait Observer: Send {
     /// Hears, now and then during a long run, about how many messages have been sent.
     fn progress(&mut self, messages: u64) {
         let _ = messages;
+    }
+
+    /// Whether it can no longer do its work, as when a disk is full. This is asked with each
+    /// [`progress`](Self::progress), and ends the run as [`Ending::Interrupted`].
+    fn has_failed(&self) -> bool {
+        false
     }
 }
 
@@ -107,7 +114,7 @@ pub enum Ending {
     OutOfBudget(u64),
     /// More than this many messages and timeouts were pending at once.
     Flooded(usize),
-    /// The script ended while there was more to happen.
+    /// The script ended, or the observer failed, while there was more to happen.
     Interrupted,
     /// The script came back to an earlier state by a fair cycle, and so can go on for ever.
     Repeats {

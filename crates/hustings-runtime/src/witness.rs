@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use hustings_core::{Detail, Event, Happening, Observer, Ticks};
+use hustings_core::{Detail, Ending, Event, Happening, Observer, Ticks};
 use tracing::{Span, debug, debug_span};
 
 use crate::Plan;
@@ -11,7 +11,7 @@ pub(crate) struct Witness {
     observer: Arc<Mutex<dyn Observer>>,
     /// What the observer wanted before the run.
     first_wish: Detail,
-    /// What it wants since it has seen enough states.
+    /// What it wants since it has seen enough.
     last_wish: OnceLock<Detail>,
     /// A span for each node, or none at all if no subscriber would look at them.
     spans: Vec<Span>,
@@ -34,8 +34,8 @@ impl Witness {
     #[inline]
     fn wish(&self) -> Detail {
         match self.first_wish {
-            Detail::States => self.last_wish.get().copied().unwrap_or(Detail::States),
-            less => less,
+            Detail::Outcomes => Detail::Outcomes,
+            more => self.last_wish.get().copied().unwrap_or(more),
         }
     }
 
@@ -53,8 +53,14 @@ impl Witness {
         }
     }
 
-    pub(crate) fn progress(&self, messages: u64) {
-        lock(&self.observer).progress(messages);
+    /// Tells of progress, and gives the end of the run if the observer has failed.
+    pub(crate) fn progress(&self, messages: u64) -> Option<Ending> {
+        let mut observer = lock(&self.observer);
+        observer.progress(messages);
+        if observer.detail() < self.first_wish {
+            self.last_wish.get_or_init(|| observer.detail());
+        }
+        observer.has_failed().then_some(Ending::Interrupted)
     }
 }
 

@@ -6,6 +6,9 @@ use crate::{Network, Topology};
 
 impl Topology {
     /// The graph that `seed` gives, in the DOT language: nodes by index, with labels and weights.
+    ///
+    /// Weights are in `Weight`, since Graphviz takes `weight` for a hint on layout, and fails if
+    /// that is large or negative.
     pub fn dot(&self, seed: u64) -> impl Display + use<> {
         let network = Network::builder(self).checked(false).build(seed);
         Dot(network.expect("only a check or a list of ids can refuse a network"))
@@ -28,9 +31,18 @@ impl Display for Dot {
                 writeln!(f, "  {node} [{}];", attributes.join(", "))?;
             }
         }
-        for link in self.0.links() {
-            let [a, b] = link.ends.map(|end| end.node());
-            writeln!(f, "  {a} -- {b} [weight={}];", link.weight)?;
+        let mut edge = |a, b, weight: Option<f64>| match weight {
+            Some(weight) => writeln!(f, "  {a} -- {b} [Weight={weight}, label={weight}];"),
+            None => writeln!(f, "  {a} -- {b};"),
+        };
+        match topology.file().map(|file| &file.graph) {
+            // A gap stays a gap.
+            Some(graph) => graph.edges.iter().enumerate().try_for_each(|(index, &(a, b))| {
+                edge(a as usize, b as usize, graph.weights.as_ref().map(|all| all[index]))
+            })?,
+            None => self.0.links().try_for_each(|link| {
+                edge(link.ends[0].node(), link.ends[1].node(), Some(link.weight))
+            })?,
         }
         writeln!(f, "}}")
     }

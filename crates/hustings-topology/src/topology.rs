@@ -5,10 +5,9 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use hustings_core::{Refusal, Shape};
-use petgraph::unionfind::UnionFind;
 
 use crate::builders::Built;
-use crate::graph::{Graph, Vertex};
+use crate::graph::{Gaps, Graph, Vertex};
 use crate::wiring::Wiring;
 
 /// A graph to run on: one of a built-in family, or one read from a file. It is cheap to clone.
@@ -28,13 +27,22 @@ pub(crate) enum Source {
 #[derive(Debug)]
 pub(crate) struct File {
     name: String,
-    graph: Graph,
+    pub(crate) graph: Graph,
     changes: Vec<String>,
+    gaps: Gaps<Refusal>,
 }
 
+const GAPS: &str = "left out the weights, which are incomplete or unclear";
+
 impl Topology {
-    pub(crate) fn of_file(name: String, graph: Graph, changes: Vec<String>) -> Self {
-        Self(Source::File(Arc::new(File { name, graph, changes })))
+    pub(crate) fn of_file(
+        name: String,
+        graph: Graph,
+        mut changes: Vec<String>,
+        gaps: Gaps<Refusal>,
+    ) -> Self {
+        changes.extend(gaps.first.is_some().then(|| GAPS.to_owned()));
+        Self(Source::File(Arc::new(File { name, graph, changes, gaps })))
     }
 
     /// The member of a built-in `family`, such as `torus`, whose size is nearest to `nodes`.
@@ -73,7 +81,7 @@ impl Topology {
     /// The number of nodes in each connected component, largest first.
     pub fn component_sizes(&self) -> Vec<usize> {
         let Some(file) = self.file() else { return vec![self.nodes()] };
-        let (_, mut sizes) = components(&file.graph);
+        let (_, mut sizes) = file.graph.components();
         sizes.retain(|&size| size > 0);
         sizes.sort_unstable_by(|a, b| b.cmp(a));
         sizes
@@ -83,16 +91,21 @@ impl Topology {
     #[must_use]
     pub fn largest_component(&self) -> Self {
         let Some(file) = self.file() else { return self.clone() };
-        let (component_of, sizes) = components(&file.graph);
-        let largest = component_of.iter().rev().max_by_key(|&&component| sizes[component as usize]);
-        let keep = |node: usize| Some(&component_of[node]) == largest;
-        let graph = subgraph(&file.graph, keep);
+        let graph = file.graph.subgraph(&file.graph.in_largest_component());
         let mut changes = file.changes.clone();
+        changes.retain(|change| change != GAPS);
         if graph.nodes.len() < self.nodes() {
             let (kept, all) = (graph.nodes.len(), self.nodes());
             changes.push(format!("kept the largest component, {kept} of {all} nodes"));
         }
-        Self::of_file(file.name.clone(), graph, changes)
+        let gaps = Gaps { first: file.gaps.in_largest.clone(), ..file.gaps.clone() };
+        Self::of_file(file.name.clone(), graph, changes, gaps)
+    }
+
+    /// Refuses a file in which some weight is missing or unclear. Only an algorithm that uses
+    /// weights needs to ask: for the others, every link of such a file weighs 1.
+    pub fn require_weights(&self) -> Result<(), Refusal> {
+        self.file().and_then(|file| file.gaps.first.clone()).map_or(Ok(()), Err)
     }
 
     /// What the file calls the node with this index.
@@ -110,7 +123,11 @@ impl Topology {
             Source::Built(built) => built.wire(shape, seed),
             Source::File(file) => {
                 let Graph { nodes, edges, weights } = &file.graph;
-                Wiring::from_edges(nodes.len(), edges, weights.as_deref())
+                Wiring::from_edges(
+                    nodes.len(),
+                    edges,
+                    weights.as_deref().filter(|_| file.gaps.first.is_none()),
+                )
             }
         }
     }
@@ -122,7 +139,7 @@ impl Topology {
         }
     }
 
-    fn file(&self) -> Option<&File> {
+    pub(crate) fn file(&self) -> Option<&File> {
         match &self.0 {
             Source::Built(_) => None,
             Source::File(file) => Some(file),
@@ -150,32 +167,4 @@ impl fmt::Display for Topology {
             Source::File(file) => file.name.fmt(f),
         }
     }
-}
-
-/// For each node, the node that stands for its component; and for each of those, its size.
-fn components(graph: &Graph) -> (Vec<u32>, Vec<usize>) {
-    let mut sets = UnionFind::new(graph.nodes.len());
-    for &(a, b) in &graph.edges {
-        sets.union(a, b);
-    }
-    let component_of = sets.into_labeling();
-    let mut sizes = vec![0; component_of.len()];
-    for &component in &component_of {
-        sizes[component as usize] += 1;
-    }
-    (component_of, sizes)
-}
-
-/// The part of `graph` on the nodes to `keep`, which must make up whole components.
-fn subgraph(graph: &Graph, keep: impl Fn(usize) -> bool) -> Graph {
-    let mut nodes = Vec::new();
-    let mut new_index = vec![0; graph.nodes.len()];
-    for (node, vertex) in graph.nodes.iter().enumerate().filter(|&(node, _)| keep(node)) {
-        new_index[node] = nodes.len() as u32;
-        nodes.push(vertex.clone());
-    }
-    let kept = || graph.edges.iter().enumerate().filter(|(_, (a, _))| keep(*a as usize));
-    let edges = kept().map(|(_, &(a, b))| (new_index[a as usize], new_index[b as usize])).collect();
-    let weights = graph.weights.as_ref().map(|all| kept().map(|(edge, _)| all[edge]).collect());
-    Graph { nodes, edges, weights }
 }

@@ -6,6 +6,7 @@ use hustings_core::{Detail, Event, Observer};
 use hustings_view::Recorder;
 
 use crate::Report;
+use crate::trace::unless_closed;
 use crate::trial::Spectator;
 
 pub(crate) struct Html<W> {
@@ -25,6 +26,6 @@ impl<W: Write + Send> Observer for Html<W> {
 
 impl<W: Write + Send> Spectator for Html<W> {
     fn finish(&mut self, report: &Report) -> io::Result<()> {
-        self.recorder.write(report, &mut self.out)
+        unless_closed(self.recorder.write(report, &mut self.out))
     }
 }

@@ -1,6 +1,6 @@
 //! A run's events as JSON Lines. `docs/json.md` describes the format.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::sync::Arc;
 
 use hustings_core::{Detail, Event, Happening, Observer, Outcome, Packet, Ticks, Timing};
@@ -15,8 +15,13 @@ use crate::{Report, Run, Verdict};
 
 pub(crate) const VERSION: u32 = 1;
 
+/// The most that Linux writes to a pipe whole or not at all.
+const BATCH_BYTES: usize = 4096;
+
 pub(crate) struct Trace<W: Write> {
-    out: BufWriter<W>,
+    out: W,
+    /// Whole lines that have yet to be written.
+    lines: Vec<u8>,
     network: Arc<Network>,
     synchronous: bool,
     /// After the first error nothing more is written.
@@ -79,7 +84,7 @@ impl<W: Write> Trace<W> {
         let spec = run.algorithm.spec();
         let synchronous = spec.timing == Timing::Synchronous;
         let network = Arc::clone(&plan.network);
-        let mut trace = Self { out: BufWriter::new(out), network, synchronous, written: Ok(()) };
+        let mut trace = Self { out, lines: Vec::new(), network, synchronous, written: Ok(()) };
         trace.write(&Frame::Header(&Header {
             version: VERSION,
             algorithm: spec.name.to_owned(),
@@ -92,10 +97,20 @@ impl<W: Write> Trace<W> {
         trace
     }
 
+    /// Only whole lines go out, so that a trace that is interrupted ends on one.
     fn write(&mut self, line: &impl Serialize) {
+        let earlier = self.lines.len();
+        serde_json::to_writer(&mut self.lines, line).expect("a line is plain data");
+        self.lines.push(b'\n');
+        if self.lines.len() > BATCH_BYTES {
+            self.send(earlier);
+        }
+    }
+
+    fn send(&mut self, bytes: usize) {
+        let batch = self.lines.drain(..bytes);
         if self.written.is_ok() {
-            let written = serde_json::to_writer(&mut self.out, line).map_err(io::Error::from);
-            self.written = written.and_then(|()| self.out.write_all(b"\n"));
+            self.written = self.out.write_all(batch.as_slice());
         }
     }
 
@@ -140,10 +155,17 @@ impl<W: Write> Trace<W> {
 
 impl<W: Write + Send> Observer for Trace<W> {
     fn detail(&self) -> Detail {
-        Detail::Contents
+        if self.written.is_ok() { Detail::Contents } else { Detail::Outcomes }
+    }
+
+    fn has_failed(&self) -> bool {
+        self.written.as_ref().is_err_and(|error| !is_closed_pipe(error))
     }
 
     fn observe(&mut self, event: &Event) {
+        if self.written.is_err() {
+            return;
+        }
         let Some(what) = self.describe(event.node, &event.what) else { return };
         let Ticks(time) = event.time;
         let t =
@@ -155,7 +177,16 @@ impl<W: Write + Send> Observer for Trace<W> {
 impl<W: Write + Send> Spectator for Trace<W> {
     fn finish(&mut self, report: &Report) -> io::Result<()> {
         self.write(&Frame::End { verdict: report.verdict, violations: &report.violations });
-        std::mem::replace(&mut self.written, Ok(()))?;
-        self.out.flush()
+        self.send(self.lines.len());
+        unless_closed(std::mem::replace(&mut self.written, Ok(())).and_then(|()| self.out.flush()))
     }
+}
+
+/// A reader that has gone away, as `head` does, has seen all that it wanted.
+fn is_closed_pipe(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::BrokenPipe
+}
+
+pub(crate) fn unless_closed(written: io::Result<()>) -> io::Result<()> {
+    written.or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })
 }

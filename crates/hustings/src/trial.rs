@@ -71,6 +71,8 @@ impl Trial {
     }
 
     /// Writes every event to `out` as JSON Lines, buffered, as the run goes.
+    ///
+    /// A failed write ends the run with that error. If a pipe is closed, the run goes on untraced.
     pub fn trace(self, out: impl Write + Send + 'static) -> Self {
         let trace = Trace::new(out, &self.run, &self.plan);
         self.seat(trace)

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use hustings::check::{Check, Counterexample, Findings, Verdict};
-use hustings::{AnyAlgorithm, Elect, Run, Topology, Trial};
+use hustings::{AnyAlgorithm, Elect, Run, Topology};
 
 use crate::options::{AlgorithmParser, RunOptions};
 use crate::output::{self, Out, counted};
-use crate::output_file::OutputFile;
+use crate::output_file::{Content, Outputs};
 use crate::source::suitable_family;
 
 /// Options that a check shares with a run, but for which it has no use.
@@ -73,12 +73,13 @@ impl Args {
     pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
         let run = self.run()?;
         let source = self.options.topology.as_deref().map(Path::new);
-        let files = OutputFile::open_all([&self.trace, &self.html], &[source])?;
+        let paths = [(Content::Trace, &self.trace), (Content::Page, &self.html)];
+        let outputs = Outputs::open(&paths, &[source])?;
         let findings = self.limit(run.check()).execute()?;
         output::present(&findings, self.json, |findings, out| self.describe(findings, out))?;
         match &findings.counterexample {
             _ if self.trace.is_none() && self.html.is_none() => {}
-            Some(counterexample) => record(counterexample, files)?,
+            Some(counterexample) => record(counterexample, outputs)?,
             None => output::note("note: there is no counterexample, so no file is written"),
         }
         Ok(match findings.verdict {
@@ -167,12 +168,7 @@ impl Args {
     }
 }
 
-fn record(
-    counterexample: &Counterexample,
-    [trace, html]: [Option<OutputFile>; 2],
-) -> anyhow::Result<()> {
-    let mut trial = counterexample.replay().prepare()?;
-    trial = trace.into_iter().fold(trial, Trial::trace);
-    trial = html.into_iter().fold(trial, Trial::html);
-    Ok(trial.inline().map(drop)?)
+fn record(counterexample: &Counterexample, outputs: Outputs) -> anyhow::Result<()> {
+    drop(outputs.attach(counterexample.replay().prepare()?).inline()?);
+    Ok(outputs.finish()?)
 }

@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use crate::options::{AlgorithmParser, RunOptions};
 use crate::output::{self, Out, counted};
-use crate::output_file::OutputFile;
+use crate::output_file::{Content, Outputs};
 use crate::source::suitable_family;
 
 const FAMILY_HELP: &str = "ring, path, star, tree, complete, chordal, bipartite, grid, torus, \
@@ -66,18 +66,22 @@ struct Comparison {
 
 impl Args {
     pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
+        self.options.file.refuse_any("compare builds its own networks")?;
         let family = self.family()?;
         let runs = self.admitted_runs(&family)?;
-        let [csv, svg] = OutputFile::open_all([&self.csv, &self.svg], &[])?;
+        let outputs =
+            Outputs::open(&[(Content::Table, &self.csv), (Content::Chart, &self.svg)], &[])?;
         let sweeps = self.measure(runs)?;
         let comparison = Comparison { family, runs: self.runs, seed: sweeps[0].seed, sweeps };
         output::present(&comparison, self.json, describe)?;
-        if let Some(file) = csv {
-            write_csv(&comparison.sweeps, file)?;
+        if let Some(mut file) = outputs.get(Content::Table) {
+            output::unless_closed(file.write_all(&csv(&comparison.sweeps)?))?;
         }
-        if let Some(mut file) = svg {
-            file.write_all(report::chart(&comparison.title(), &comparison.sweeps).as_bytes())?;
+        if let Some(mut file) = outputs.get(Content::Chart) {
+            let chart = report::chart(&comparison.title(), &comparison.sweeps);
+            output::unless_closed(file.write_all(chart.as_bytes()))?;
         }
+        outputs.finish()?;
         Ok(output::exit_code(comparison.sweeps.iter().all(Summary::is_ok)))
     }
 
@@ -177,7 +181,7 @@ fn row(sweep: &Summary) -> [String; 10] {
     .map(Option::unwrap_or_default)
 }
 
-fn write_csv(sweeps: &[Summary], out: impl Write) -> csv::Result<()> {
+fn csv(sweeps: &[Summary]) -> anyhow::Result<Vec<u8>> {
     fn columns<T>(spread: Option<report::Spread<T>>) -> (Option<T>, Option<f64>, Option<T>) {
         spread.map_or((None, None, None), |of| (Some(of.min), Some(of.mean), Some(of.max)))
     }
@@ -185,12 +189,12 @@ fn write_csv(sweeps: &[Summary], out: impl Write) -> csv::Result<()> {
         messages_min messages_mean messages_max messages_bound ms_min ms_mean ms_max \
         ticks_min ticks_mean ticks_max delays_min delays_mean delays_max delays_bound";
 
-    let mut csv = csv::Writer::from_writer(out);
+    let mut csv = csv::Writer::from_writer(Vec::new());
     csv.write_record(HEADER.split(' '))?;
     for s in sweeps {
         let about = (s.algorithm, &s.topology, s.nodes, s.seed, s.runs, s.failures.len());
         let times = (columns(s.virtual_ms), columns(s.ticks), columns(s.delays), s.delays_bound);
         csv.serialize((about, columns(Some(s.messages)), s.bound, times))?;
     }
-    Ok(csv.flush()?)
+    Ok(csv.into_inner()?)
 }

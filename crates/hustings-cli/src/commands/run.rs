@@ -14,7 +14,7 @@ use tokio::runtime::{Builder, Runtime};
 
 use crate::options::{AlgorithmParser, RunOptions};
 use crate::output::{self, Out, counted};
-use crate::output_file::OutputFile;
+use crate::output_file::{Content, Outputs};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -49,13 +49,13 @@ impl Args {
             Some(schedule) => self.options.replay(self.algorithm.clone(), schedule)?,
             None => self.options.run(self.algorithm.clone())?,
         };
-        let mut trial = run.prepare()?;
+        let trial = run.prepare()?;
         let source = self.options.topology.as_deref().or(schedule.as_ref().map(Schedule::topology));
         let inputs = [source.map(Path::new), self.schedule.as_deref()];
-        let [trace, html] = OutputFile::open_all([&self.trace, &self.html], &inputs)?;
-        trial = trace.into_iter().fold(trial, Trial::trace);
-        trial = html.into_iter().fold(trial, Trial::html);
-        let report = self.drive(trial)?;
+        let paths = [(Content::Trace, &self.trace), (Content::Page, &self.html)];
+        let outputs = Outputs::open(&paths, &inputs)?;
+        let report = self.drive(outputs.attach(trial))?;
+        outputs.finish()?;
         output::present(&report, self.json, |report, out| {
             describe(report, &self.algorithm, out)?;
             if !report.is_ok() && schedule.is_none() {

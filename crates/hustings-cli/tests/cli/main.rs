@@ -2,8 +2,10 @@
 
 mod check;
 mod compare;
+mod files;
 mod html;
 mod manual;
+mod outputs;
 mod refusals;
 mod released;
 mod rings;

@@ -16,7 +16,7 @@ use crate::witness::{Witness, lock};
 
 /// A node charges the shared budget once for this many messages, so that threads rarely contend.
 const CHARGE_EVERY: u64 = 16;
-const PROGRESS_EVERY: u64 = 1 << 16;
+const PROGRESS_EVERY: u64 = 1 << 10;
 
 /// What a node's task keeps between steps, beside its machine.
 struct Node<M> {
@@ -93,7 +93,9 @@ impl<M: Message> Node<M> {
         if spent > shared.budget {
             shared.end(Ending::OutOfBudget(shared.budget));
         } else if spent % PROGRESS_EVERY < steps {
-            shared.witness.progress(spent);
+            if let Some(ending) = shared.witness.progress(spent) {
+                shared.end(ending);
+            }
             if shared.pending.load(Ordering::Relaxed) > shared.capacity {
                 shared.end(Ending::Flooded(shared.capacity));
             }

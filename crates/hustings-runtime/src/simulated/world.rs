@@ -124,7 +124,7 @@ impl<M: Message> World<M> {
 
     #[cold]
     fn take_stock(&mut self) {
-        self.witness.progress(self.spent);
+        self.ending = self.ending.take().or(self.witness.progress(self.spent));
         if self.agenda.len() > self.capacity {
             self.ending.get_or_insert(Ending::Flooded(self.capacity));
         }

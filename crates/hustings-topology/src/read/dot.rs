@@ -19,6 +19,8 @@ pub(super) fn read(text: &str, draft: &mut Draft) -> Result<(), Fault> {
         return Err(tokens.expected("`graph` or `digraph`"));
     }
     tokens.eat_id()?;
+    // Graphviz defines this default.
+    draft.usual_weight = draft.scales.wants("weight").then_some(1.0);
     let mut parser = Parser {
         tokens,
         draft,
@@ -114,7 +116,7 @@ impl<'a> Parser<'a, '_> {
             }
             let attributes = self.attributes()?;
             if kind == "edge" {
-                scope.weight = self.weigh(scope.weight, &attributes)?;
+                scope.weight = self.weigh(scope.weight, &attributes);
                 if attributes.iter().any(|each| self.draft.scales.wants(&each.name)) {
                     self.subgraphs[scope.subgraph].weight = Some(scope.weight);
                 }
@@ -206,11 +208,11 @@ impl<'a> Parser<'a, '_> {
         Ok(attributes)
     }
 
-    fn weigh(&mut self, mut weight: Weight, attributes: &[Attribute<'_>]) -> Result<Weight, Fault> {
+    fn weigh(&mut self, mut weight: Weight, attributes: &[Attribute<'_>]) -> Weight {
         for Attribute { name, value, at } in attributes {
-            self.draft.scales.offer(&mut weight, name, &value.text, *at)?;
+            self.draft.scales.offer(&mut weight, name, &value.text, *at);
         }
-        Ok(weight)
+        weight
     }
 
     /// Links every node of each operand to every node of the next.
@@ -221,8 +223,8 @@ impl<'a> Parser<'a, '_> {
         scope: Scope,
         at: usize,
     ) -> Result<(), Fault> {
-        let weight = self.weigh(scope.weight, attributes)?;
-        let stated = self.weigh(Weight::default(), attributes)?;
+        let weight = self.weigh(scope.weight, attributes);
+        let stated = self.weigh(Weight::default(), attributes);
         let sizes: Vec<u64> = operands.iter().map(|operand| self.size(operand) as u64).collect();
         let counts = sizes.windows(2).map(|pair| pair[0] * pair[1]);
         self.stated_edges = counts.clone().fold(self.stated_edges, u64::saturating_add);

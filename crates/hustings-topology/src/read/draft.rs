@@ -3,17 +3,20 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use super::Reading;
-use super::error::{Fault, counted, quoted};
+use unicode_normalization::UnicodeNormalization;
+
+use super::error::{Fault, counted, one_line, quoted};
 use super::node::{Appearance, label};
-use super::weight::{Scales, Weight, number};
-use crate::graph::{Graph, MAX_EDGES, MAX_NODES, Vertex};
+use super::weight::{Scales, Wanted, Weight, number};
+use crate::graph::{Gaps, Graph, MAX_EDGES, MAX_NODES, Vertex};
 
 /// The nodes and edges found so far. Every `at` is an offset into the file's text.
 #[derive(Debug, Default)]
 pub(super) struct Draft {
     pub(super) scales: Scales,
     pub(super) directed: bool,
+    /// What an edge without a weight weighs beside those with one, if the format says.
+    pub(super) usual_weight: Option<f64>,
     nodes: Vec<Vertex>,
     ids: HashMap<Box<str>, Known>,
     edges: Vec<Edge>,
@@ -37,7 +40,7 @@ struct Edge {
 }
 
 impl Draft {
-    pub(super) fn new(weight: Option<&str>, garbled: bool) -> Self {
+    pub(super) fn new(weight: Wanted, garbled: bool) -> Self {
         Self { scales: Scales::new(weight), garbled, ..Self::default() }
     }
 
@@ -107,12 +110,26 @@ impl Draft {
         edge.weight = weight.value.or(edge.weight);
     }
 
-    /// Whether the first edge touches no other, though there are others.
-    pub(super) fn first_edge_is_apart(&self) -> bool {
-        let [first, others @ ..] = self.edges.as_slice() else { return false };
-        let touches = |node| node == first.ends.0 || node == first.ends.1;
-        !others.is_empty()
-            && !others.iter().any(|edge| touches(edge.ends.0) || touches(edge.ends.1))
+    pub(super) fn nodes(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub(super) fn knows(&self, id: &str) -> bool {
+        self.ids.contains_key(id)
+    }
+
+    /// How many ends of the first edge are ends of no other.
+    pub(super) fn only_in_first_edge(&self) -> usize {
+        let [Edge { ends: (a, b), .. }, others @ ..] = self.edges.as_slice() else { return 0 };
+        let is_alone =
+            |&node: &u32| !others.iter().any(|edge| edge.ends.0 == node || edge.ends.1 == node);
+        usize::from(is_alone(a)) + usize::from(a != b && is_alone(b))
+    }
+
+    /// Whether any edge has a weight, and whether any has one that is a number.
+    pub(super) fn has_weights(&self) -> (bool, bool) {
+        let mut weights = self.edges.iter().filter_map(|edge| edge.weight).peekable();
+        (weights.peek().is_some(), weights.any(f64::is_finite))
     }
 
     /// Refuses the first node that is mentioned but never declared.
@@ -124,8 +141,11 @@ impl Draft {
         })
     }
 
-    pub(super) fn finish(self) -> Result<Reading, Fault> {
-        let Self { scales, directed, nodes, mut edges, mut changes, garbled, ids } = self;
+    /// The simple graph, how it differs from the file, and the gaps in its weights.
+    pub(super) fn finish(self) -> Result<(Graph, Vec<String>, Gaps<Fault>), Fault> {
+        let (weighted, _) = self.has_weights();
+        let Self { scales, directed, usual_weight, nodes, mut edges, mut changes, garbled, ids } =
+            self;
         changes.extend(lookalikes(&ids));
         drop(ids);
         if nodes.is_empty() {
@@ -137,53 +157,107 @@ impl Draft {
         if directed {
             changes.push("ignored direction".to_owned());
         }
+        let first_unreadable = edges.iter().find(|edge| edge.weight.is_some_and(f64::is_nan));
+        let first_unreadable = first_unreadable.map(|edge| edge.at);
         let stated = edges.len();
         edges.retain(|edge| edge.ends.0 != edge.ends.1);
         if edges.len() < stated {
             changes.push(format!("dropped {}", counted(stated - edges.len(), "self-loop")));
         }
+        edges.iter_mut().for_each(|edge| edge.weight = edge.weight.or(usual_weight));
 
-        let weighed = edges.iter().filter(|edge| edge.weight.is_some()).count();
-        let weighted = weighed > 0 && weighed == edges.len();
-        match edges.iter().find(|edge| edge.weight.is_none()) {
-            Some(bare) => {
-                changes.extend(scales.go_without(weighed, edges.len(), bare.at as usize)?);
-            }
-            None => scales.check_notation()?,
-        }
-
-        let (pairs, weights) = merge_parallel(&edges);
+        let (pairs, mut weights) = merge_parallel(&edges);
         if pairs.len() < edges.len() {
             let merged = counted(edges.len() - pairs.len(), "parallel edge");
             let how = if weighted { ", keeping the lightest" } else { "" };
             changes.push(format!("merged {merged}{how}"));
         }
-        let weights = weighted.then_some(weights);
-        if weights.iter().flatten().map(|weight| weight.abs()).sum::<f64>().is_infinite() {
-            return Err(Fault::new("the sum of the weights overflows", "scale them down"));
+        let sum: f64 =
+            weights.iter().filter(|weight| !weight.is_nan()).map(|weight| weight.abs()).sum();
+        let overflow = || Fault::new("the sum of the weights overflows", "scale them down");
+        let doubt =
+            scales.verdict(weighted || stated == 0)?.or_else(|| sum.is_infinite().then(overflow));
+        if doubt.is_some() {
+            weights.fill(f64::NAN);
         }
-        Ok(Reading { graph: Graph { nodes, edges: pairs, weights }, changes })
+        let weights = (weighted || doubt.is_some()).then_some(weights);
+        let graph = Graph { nodes, edges: pairs, weights };
+        if !graph.has_gaps() {
+            return Ok((graph, changes, Gaps::NONE));
+        }
+
+        let explain = |edge: &Edge| {
+            let [a, b] =
+                [edge.ends.0, edge.ends.1].map(|end| quoted(&graph.nodes[end as usize].label));
+            let unreadable = scales.first_unreadable.clone();
+            unreadable.filter(|_| first_unreadable == Some(edge.at)).unwrap_or_else(|| {
+                let cause =
+                    format!("the edge between {a} and {b} has no weight, though others have");
+                Fault::at(edge.at as usize, cause, "give it a finite one")
+            })
+        };
+        let first_among = |keep: &dyn Fn(usize) -> bool| {
+            let is_gap =
+                |edge: &&Edge| edge.weight.is_none_or(f64::is_nan) && keep(edge.ends.0 as usize);
+            doubt.clone().or_else(|| edges.iter().find(is_gap).map(explain))
+        };
+        let in_largest = graph.in_largest_component();
+        let gaps = Gaps {
+            first: first_among(&|_| true),
+            in_largest: first_among(&|node| in_largest[node]),
+        };
+        Ok((graph, changes, gaps))
     }
 }
 
-/// Ids are text, but a spreadsheet or a data frame may have written `7` as `7.0` in one column.
+/// Tells of ids that stay apart, although a person might take them for one: `Oslo` and `oslo`, `7`
+/// and `7.0`, or an `é` of one code point and one of two.
 fn lookalikes(ids: &HashMap<Box<str>, Known>) -> Option<String> {
-    let twins = ids.iter().filter_map(|(id, known)| {
-        let whole = number(id).filter(|number| number.fract() == 0.0)?.to_string();
-        (*whole != **id && ids.contains_key(whole.as_str())).then_some((known.index, whole, id))
+    let fold =
+        |id: &str| match number(id).filter(|number| number.fract() == 0.0 && number.abs() < 1e15) {
+            Some(whole) => whole.to_string(),
+            None if id.is_ascii() => id.trim().trim_end_matches('.').to_ascii_lowercase(),
+            None => id.trim().nfkc().flat_map(char::to_lowercase).collect(),
+        };
+    let mut unusual: Vec<_> = ids
+        .iter()
+        .filter_map(|(id, known)| {
+            Some((known.index, &**id, Some(fold(id)).filter(|folded| **folded != **id)?))
+        })
+        .collect();
+    unusual.sort_unstable();
+    let mut first_with: HashMap<&str, &str> = HashMap::new();
+    let mut twins = unusual.iter().filter_map(|(_, id, folded)| {
+        let usual = ids.contains_key(folded.as_str()).then_some(folded.as_str());
+        let other = *first_with.entry(folded).or_insert(usual.unwrap_or(id));
+        (other != *id).then_some([other, *id])
     });
-    let (_, whole, id) = twins.min()?;
-    Some(format!("took {} and {} for two nodes", quoted(&whole), quoted(id)))
+    let pair = twins.next()?;
+    let look_the_same = pair[0].nfkc().eq(pair[1].nfkc());
+    let [one, other] = pair.map(|id| match look_the_same && !id.is_ascii() {
+        true => format!("{} ({})", quoted(id), one_line(&id.escape_default().to_string(), 60)),
+        false => quoted(id),
+    });
+    let more = match twins.count() {
+        0 => String::new(),
+        more => format!(", and likewise {}", counted(more, "more pair")),
+    };
+    Some(format!("took {one} and {other} for two nodes{more}"))
 }
 
-/// Each pair of ends once, in the order of the file, and its least weight.
+/// Each pair of ends once, in the order of the file, and its least weight: NaN if any is missing.
 fn merge_parallel(edges: &[Edge]) -> (Vec<(u32, u32)>, Vec<f64>) {
     let mut places: HashMap<(u32, u32), usize> = HashMap::with_capacity(edges.len());
     let (mut pairs, mut weights) = (Vec::new(), Vec::<f64>::new());
     for &Edge { ends: (a, b), weight, .. } in edges {
-        let weight = weight.unwrap_or_default();
+        let weight = weight.unwrap_or(f64::NAN);
         match places.entry((a.min(b), a.max(b))) {
-            Entry::Occupied(place) => weights[*place.get()] = weights[*place.get()].min(weight),
+            Entry::Occupied(place) => {
+                let least = &mut weights[*place.get()];
+                if weight.is_nan() || weight < *least {
+                    *least = weight;
+                }
+            }
             Entry::Vacant(place) => {
                 place.insert(pairs.len());
                 pairs.push((a, b));

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use hustings_core::Refusal;
+
 use super::MAX_DEPTH;
 
 /// Why a file could not be read. It shows as `FILE:LINE: cause; fix`.
@@ -48,6 +50,14 @@ impl fmt::Display for ReadError {
 
 impl std::error::Error for ReadError {}
 
+/// Why an algorithm that uses weights is refused, where `error` tells of a gap in them.
+pub(super) fn refusal_for_gap(error: &ReadError) -> Refusal {
+    let ReadError { path, line, cause, fix } = error;
+    let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+    let fix = format!("{fix}, or give `--weight none` to let all edges weigh the same");
+    Refusal::new(format!("{}{line}: {cause}", path.display()), fix)
+}
+
 /// An error as a reader sees it: by byte offset, so that lines are counted only on failure.
 #[derive(Clone, Debug)]
 pub(super) struct Fault {
@@ -75,10 +85,6 @@ impl Fault {
         Self::at(offset, format!("the nesting is more than {MAX_DEPTH} deep"), "flatten it")
     }
 
-    pub(super) fn with_fix(self, fix: &str) -> Self {
-        Self { fix: fix.to_owned(), ..self }
-    }
-
     pub(super) fn locate(self, path: &Path, text: &str) -> ReadError {
         let line = |offset| 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
         let Self { offset, cause, fix } = self;
@@ -90,8 +96,14 @@ impl Fault {
 pub(super) fn quoted(text: &str) -> String {
     match text.parse::<char>() {
         Ok(unseen) if unseen.is_control() => format!("the character U+{:04X}", u32::from(unseen)),
-        _ => format!("`{}`", one_line(text, 40)),
+        _ => format!("`{}`", one_line(text, 60)),
     }
+}
+
+/// The first few of `names`, each [`quoted`].
+pub(super) fn listed(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let names = names.into_iter().filter(|name| !name.as_ref().is_empty());
+    names.take(24).map(|name| quoted(name.as_ref())).collect::<Vec<_>>().join(", ")
 }
 
 /// The first `most` characters of `text`, with blanks for control characters.

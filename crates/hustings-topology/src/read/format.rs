@@ -8,7 +8,7 @@ use hustings_core::Refusal;
 
 use super::error::{Fault, quoted};
 
-/// A format of network files.
+/// A format of network files. Any of them may be compressed, with `.gz` after its extension.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Format {
@@ -18,7 +18,7 @@ pub enum Format {
     GraphMl,
     /// The language of Graphviz: `.dot` or `.gv`.
     Dot,
-    /// Node-link JSON, as NetworkX and D3 have it: `.json`.
+    /// Node-link JSON, as NetworkX, D3 and Cytoscape have it: `.json` or `.cyjs`.
     Json,
     /// A table with a row for each edge: `.csv` or `.tsv`.
     Csv,
@@ -39,15 +39,17 @@ const NAMES: [(&str, Format); 6] = [
 impl Format {
     /// The format that the extension of `path` stands for.
     pub(super) fn of(path: &Path) -> Result<Self, Fault> {
-        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let unpacked = path.with_extension("");
+        let path = if extension(path) == "gz" { &unpacked } else { path };
+        let extension = extension(path);
         let cause = match extension.as_str() {
             "gml" => return Ok(Self::Gml),
-            "graphml" | "xml" => return Ok(Self::GraphMl),
+            "graphml" | "graphmlz" | "xml" => return Ok(Self::GraphMl),
             "dot" | "gv" => return Ok(Self::Dot),
-            "json" => return Ok(Self::Json),
+            "json" | "cyjs" => return Ok(Self::Json),
             "csv" | "tsv" => return Ok(Self::Csv),
             "txt" | "edges" | "edgelist" | "el" | "ncol" => return Ok(Self::EdgeList),
-            "gz" | "bz2" | "xz" | "zst" | "zip" | "graphmlz" => {
+            "gz" | "bz2" | "xz" | "zst" | "zip" | "tar" | "tgz" => {
                 return Err(Fault::new("the file is compressed", "unpack it first"));
             }
             "xls" | "xlsx" | "ods" => {
@@ -63,6 +65,14 @@ impl Format {
         let names = NAMES.map(|(name, _)| name).join(", ");
         Err(Fault::new(cause, format!("give `--format` with one of {names}")))
     }
+}
+
+pub(super) fn is_gzip(path: &Path) -> bool {
+    ["gz", "graphmlz"].contains(&extension(path).as_str())
+}
+
+fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
 impl fmt::Display for Format {

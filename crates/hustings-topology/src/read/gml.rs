@@ -74,6 +74,7 @@ fn node(parser: &mut Parser<'_>, draft: &mut Draft, at: usize) -> Result<(), Fau
 
 fn edge(parser: &mut Parser<'_>, draft: &mut Draft, at: usize) -> Result<(), Fault> {
     let (mut source, mut target, mut weight) = (None, None, Weight::default());
+    let mut weight_key = None;
     while let Some(pair) = parser.pair()? {
         match &pair.value {
             Some(id) if pair.key == "source" || (pair.is("source") && source.is_none()) => {
@@ -82,7 +83,14 @@ fn edge(parser: &mut Parser<'_>, draft: &mut Draft, at: usize) -> Result<(), Fau
             Some(id) if pair.key == "target" || (pair.is("target") && target.is_none()) => {
                 pair.set_once(&mut target, draft.mention(id, pair.at)?)?;
             }
-            Some(value) => draft.scales.offer(&mut weight, pair.key, value, pair.at)?,
+            Some(value) => {
+                // NetworkX writes a list by repeating its key.
+                if draft.scales.wants(pair.key) && weight_key.replace(pair.key) == Some(pair.key) {
+                    let cause = format!("this edge has {} twice", quoted(pair.key));
+                    draft.scales.doubt(Fault::at(pair.at, cause, "keep one"));
+                }
+                draft.scales.offer(&mut weight, pair.key, value, pair.at);
+            }
             None => parser.skip(&pair)?,
         }
     }

@@ -100,7 +100,7 @@ impl Parser<'_, '_> {
             }
             self.edges.names.insert(id.to_owned(), name.to_owned());
             if let Some(default) = default {
-                self.draft.scales.offer(&mut self.edges.defaults, name, &default, key.at)?;
+                self.draft.scales.offer(&mut self.edges.defaults, name, &default, key.at);
             }
         }
         Ok(())
@@ -157,7 +157,7 @@ impl Parser<'_, '_> {
         // The schema may be extended with attributes, and some programs put the weight in one.
         for (name, value) in &edge.attributes {
             if self.draft.scales.wants(name) {
-                self.draft.scales.offer(&mut weight, name, value, edge.at)?;
+                self.draft.scales.offer(&mut weight, name, value, edge.at);
             }
         }
         while let Some(child) = self.xml.child()? {
@@ -172,7 +172,7 @@ impl Parser<'_, '_> {
                     Some(label) => ("label", label),
                     None => (self.edges.name(&child)?, text),
                 };
-                self.draft.scales.offer(&mut weight, name, &text, child.at)?;
+                self.draft.scales.offer(&mut weight, name, &text, child.at);
             } else {
                 self.element(&child)?;
             }

@@ -12,89 +12,154 @@ use serde_json::value::RawValue;
 use super::draft::Draft;
 use super::error::{Fault, quoted};
 use super::node::Appearance;
-use super::weight::Weight;
+use super::weight::{Weight, number};
 use super::{MAX_DEPTH, offset_in};
 
 const SHAPE: &str =
     r#"write it like {"nodes": [{"id": 1}, {"id": 2}], "links": [{"source": 1, "target": 2}]}"#;
-const SOURCE: &[&str] = &["source", "from"];
-const TARGET: &[&str] = &["target", "to"];
+const ENDS: [[&str; 2]; 2] = [["source", "target"], ["from", "to"]];
 const LINKS: &[&str] = &["links", "edges"];
 
 pub(super) fn read(text: &str, draft: &mut Draft) -> Result<(), Fault> {
     check_depth(text)?;
     let root = serde_json::from_str(text).map_err(|error| syntax(text, &error))?;
     let root = Json { file: text, raw: root };
-    let mut graph = if root.is_list() {
-        Object(vec![("links".to_owned(), root)])
-    } else {
-        root.object("the file")?
-    };
-    if !graph.has(LINKS)
-        && let Some(inner) = graph.take(&["elements", "graph"])
-    {
-        graph = inner.object("the graph")?;
-    }
-    draft.directed = graph.take(&["directed"]).is_some_and(|flag| flag.text() == "true");
-    let links =
-        graph.take(LINKS).ok_or_else(|| Fault::new("the file has no `links` or `edges`", SHAPE))?;
-    if let Some(second) = graph.take(LINKS) {
-        return Err(Fault::at(second.at(), "the file has both `links` and `edges`", "keep one"));
-    }
-    let links = links.list("the edges")?;
-    let nodes = graph.take(&["nodes"]).map_or(Ok(Vec::new()), |nodes| nodes.list("the nodes"))?;
-
-    let by_position = refers_by_position(&nodes, &links)?;
-    for (position, &node) in nodes.iter().enumerate() {
-        let Node { id, name, appearance } = Node::new(node)?;
-        let index = match (id, name) {
-            (Some(id), _) => draft.declare(&id, node.at())?,
-            (None, Some(name)) if !by_position => draft.declare(&name, node.at())?,
-            (None, _) => draft.add_node(&position.to_string(), node.at())?,
+    let Parts { nodes, links, directed, is_cytoscape } = Parts::of(root)?;
+    draft.directed = directed;
+    let key = key(&nodes, &links, is_cytoscape)?;
+    for (position, &json) in nodes.iter().enumerate() {
+        let node = Node::new(json)?;
+        let index = match node.key(key).or(node.key(Key::Id)) {
+            Some(id) => draft.declare(id, json.at())?,
+            None => draft.add_node(&position.to_string(), json.at())?,
         };
-        draft.describe(index, appearance);
+        if key == Key::Position && node.id.is_some() && !links.is_empty() {
+            draft.remark(
+                "took the ends of edges for positions in `nodes`, since they do not fit the ids",
+            );
+        }
+        draft.describe(index, node.appearance);
     }
     for link in links {
         let ([source, target], attributes) = ends_and_attributes(link)?;
         let mut resolve = |end: Json<'_>| match end.position() {
-            Some(position) if by_position && (position as usize) < nodes.len() => Ok(position),
-            Some(position) if by_position => {
-                let cause = format!(
-                    "an edge ends at {position}, which is neither the id of a node nor a position in `nodes`"
-                );
-                Err(Fault::at(end.at(), cause, "add that node, or correct the edge"))
-            }
+            Some(position) if key == Key::Position => Ok(position),
             _ => draft.mention(&end.text(), end.at()),
         };
         let ends = (resolve(source)?, resolve(target)?);
         let mut weight = Weight::default();
         for (name, value) in attributes.0 {
-            draft.scales.offer(&mut weight, &name, &value.text(), value.at())?;
+            draft.scales.offer(&mut weight, &name, &value.text(), value.at());
         }
         draft.link(ends, weight, link.at())?;
     }
     if nodes.is_empty() { Ok(()) } else { draft.check_declared() }
 }
 
-/// Whether edges count nodes from 0, as in D3: all their ends are whole numbers, and none is an id.
-fn refers_by_position(nodes: &[Json<'_>], links: &[Json<'_>]) -> Result<bool, Fault> {
-    let mut ids = HashSet::new();
-    for &node in nodes {
-        ids.extend(Node::new(node)?.id);
+/// The lists in a file, wherever its writer keeps them.
+struct Parts<'a> {
+    nodes: Vec<Json<'a>>,
+    links: Vec<Json<'a>>,
+    directed: bool,
+    is_cytoscape: bool,
+}
+
+impl<'a> Parts<'a> {
+    fn of(root: Json<'a>) -> Result<Self, Fault> {
+        if root.is_list() {
+            return Self::of_elements(root);
+        }
+        let mut graph = root.object("the file")?;
+        let is_true = |flag: Json<'_>| flag.text() == "true";
+        let mut directed = graph.take(&["directed"]).is_some_and(is_true);
+        let is_cytoscape = graph.has(&["elements"]);
+        if !graph.has(LINKS)
+            && let Some(inner) = graph.take(&["elements", "graph"])
+        {
+            if inner.is_list() {
+                return Self::of_elements(inner);
+            }
+            graph = inner.object("the graph")?;
+            directed |= graph.take(&["directed"]).is_some_and(is_true);
+        }
+        let links = graph
+            .take(LINKS)
+            .ok_or_else(|| Fault::new("the file has no `links` or `edges`", SHAPE))?;
+        if let Some(second) = graph.take(LINKS) {
+            return Err(Fault::at(
+                second.at(),
+                "the file has both `links` and `edges`",
+                "keep one",
+            ));
+        }
+        let nodes =
+            graph.take(&["nodes"]).map_or(Ok(Vec::new()), |nodes| nodes.list("the nodes"))?;
+        Ok(Self { nodes, links: links.list("the edges")?, directed, is_cytoscape })
     }
-    for &link in links {
-        let (ends, _) = ends_and_attributes(link)?;
-        if ends.iter().any(|end| end.position().is_none() || ids.contains(end.raw.get())) {
-            return Ok(false);
+
+    /// A list of edges, among which Cytoscape puts the nodes.
+    fn of_elements(list: Json<'a>) -> Result<Self, Fault> {
+        let (mut nodes, mut links) = (Vec::new(), Vec::new());
+        for element in list.list("the elements")? {
+            let mut is_node = false;
+            if element.is_object() {
+                let mut fields = element.object("an element")?;
+                let group = fields.take(&["group"]).map(Json::text);
+                let has_data = fields.has(&["data"]);
+                let fields = fields.flattened()?;
+                let is_bare = fields.has(&["id"]) && !fields.has(ENDS.as_flattened());
+                is_node = has_data && group.map_or(is_bare, |group| group == "nodes");
+            }
+            if is_node { &mut nodes } else { &mut links }.push(element);
+        }
+        Ok(Self { nodes, links, directed: false, is_cytoscape: true })
+    }
+}
+
+/// What the ends of edges refer to.
+#[derive(Clone, Copy, PartialEq)]
+enum Key {
+    Id,
+    /// NetworkX keeps the node itself here, when it writes for Cytoscape.
+    Value,
+    /// The place in `nodes`, from 0, as in D3.
+    Position,
+    Name,
+}
+
+/// The first key that fits every end. If none does, the one to blame the file by.
+fn key(nodes: &[Json<'_>], links: &[Json<'_>], is_cytoscape: bool) -> Result<Key, Fault> {
+    let mut has_ids = nodes.is_empty();
+    for key in [Key::Id, Key::Value, Key::Position, Key::Name] {
+        let mut known = HashSet::new();
+        for &node in nodes {
+            known.extend(Node::new(node)?.key(key).map(str::to_owned));
+        }
+        has_ids |= key == Key::Id && !known.is_empty();
+        let mut fits = match key {
+            Key::Id => has_ids,
+            Key::Value => is_cytoscape && known.len() == nodes.len(),
+            Key::Position => !is_cytoscape,
+            Key::Name => known.len() == nodes.len(),
+        };
+        let is_known = |end: &Json<'_>| match key {
+            Key::Position => end.position().is_some_and(|place| (place as usize) < nodes.len()),
+            _ => nodes.is_empty() || known.contains(&end.text()),
+        };
+        for &link in links {
+            fits = fits && ends_and_attributes(link)?.0.iter().all(is_known);
+        }
+        if fits {
+            return Ok(key);
         }
     }
-    Ok(!nodes.is_empty())
+    Ok(if has_ids { Key::Id } else { Key::Name })
 }
 
 #[derive(Default)]
 struct Node {
     id: Option<String>,
-    /// Stands in for a missing id.
+    value: Option<String>,
     name: Option<String>,
     appearance: Appearance,
 }
@@ -107,36 +172,56 @@ impl Node {
         let mut fields = node.object("a node")?.flattened()?;
         let id = fields.take(&["id", "key"]).map(Json::text);
         let mut appearance = Appearance::default();
+        if let Some(drawn) = fields.take(&["position"]).filter(|drawn| drawn.is_object()) {
+            let axes = drawn.object("a position")?.0;
+            axes.iter().for_each(|(name, value)| appearance.offer_drawn(name, &value.text()));
+        }
         fields.0.iter().for_each(|(name, value)| appearance.offer(name, &value.text()));
-        Ok(Self { id, name: fields.take(&["name", "label"]).map(Json::text), appearance })
+        let mut text = |names| fields.take(names).map(Json::text);
+        Ok(Self { id, value: text(&["value"]), name: text(&["name", "label"]), appearance })
+    }
+
+    fn key(&self, key: Key) -> Option<&str> {
+        match key {
+            Key::Id => self.id.as_deref(),
+            Key::Value => self.value.as_deref(),
+            Key::Position => None,
+            Key::Name => self.name.as_deref(),
+        }
     }
 }
 
 fn ends_and_attributes(link: Json<'_>) -> Result<([Json<'_>; 2], Object<'_>), Fault> {
-    let mut fields = if link.is_list() {
-        let names = ["source", "target", "weight"].map(String::from);
-        let items = link.list("an edge")?;
-        let name = |(name, item): (String, _)| match items.get(2) {
-            Some(third) if name == "weight" && third.is_object() => ("data".to_owned(), item),
-            _ => (name, item),
-        };
-        Object(names.into_iter().zip(items.iter().copied()).map(name).collect())
-    } else {
-        link.object("an edge")?
-    }
-    .flattened()?;
-    let mut end = |names| {
-        let lacking =
-            || Fault::at(link.at(), "this edge lacks an end", "give it a `source` and a `target`");
-        let end = fields.take(names).ok_or_else(lacking)?;
+    let mut fields =
+        if link.is_list() { named_items(link)? } else { link.object("an edge")? }.flattened()?;
+    let lacking =
+        || Fault::at(link.at(), "this edge lacks an end", "give it a `source` and a `target`");
+    let names = ENDS.iter().find(|names| names.iter().all(|name| fields.has(&[name])));
+    let [source, target] = names.ok_or_else(lacking)?.map(|name| match fields.take(&[name]) {
         // A D3 simulation replaces each end with the node itself.
-        if end.is_object() {
+        Some(end) if end.is_object() => {
             end.object("an end")?.take(&["id", "index"]).ok_or_else(lacking)
-        } else {
-            Ok(end)
         }
+        end => end.filter(|end| end.raw.get() != "null").ok_or_else(lacking),
+    });
+    Ok(([source?, target?], fields))
+}
+
+/// The fields of an edge that is a list: two ends, and perhaps a weight or an object.
+fn named_items(link: Json<'_>) -> Result<Object<'_>, Fault> {
+    let mut items = link.list("an edge")?;
+    items.pop_if(|last| last.raw.get() == "null");
+    let third = match items[..] {
+        [_, _, third] if third.is_object() => "data",
+        [_, _, third] if number(&third.text()).is_some() => "weight",
+        [_, _, _, ..] => {
+            let cause =
+                format!("nothing says which two items of {} are nodes", quoted(&link.text()));
+            return Err(Fault::at(link.at(), cause, SHAPE));
+        }
+        _ => "",
     };
-    Ok(([end(SOURCE)?, end(TARGET)?], fields))
+    Ok(Object(["source", "target", third].map(String::from).into_iter().zip(items).collect()))
 }
 
 /// A well-formed value somewhere in the file.
@@ -223,15 +308,39 @@ impl<'a> Object<'a> {
     }
 }
 
+/// Each byte outside strings, with its offset.
+fn structure(text: &str) -> impl Iterator<Item = (usize, u8)> {
+    let (mut in_string, mut escaped) = (false, false);
+    text.bytes().enumerate().filter(move |&(_, byte)| {
+        let was_escaped = std::mem::replace(&mut escaped, false);
+        match byte {
+            _ if was_escaped => {}
+            b'"' => in_string = !in_string,
+            b'\\' => escaped = true,
+            _ => return !in_string,
+        }
+        false
+    })
+}
+
+/// Makes strings of `NaN` and `Infinity`, which Python writes although JSON has no such numbers.
+pub(super) fn quote_constants(text: String) -> String {
+    let (mut quoted, mut copied) = (String::new(), 0);
+    for (at, _) in structure(&text).filter(|(_, byte)| b"NI-".contains(byte)) {
+        let here = |word: &&str| at >= copied && text[at..].starts_with(word);
+        if let Some(word) = ["NaN", "Infinity", "-Infinity"].into_iter().find(here) {
+            quoted.extend([&text[copied..at], "\"", word, "\""]);
+            copied = at + word.len();
+        }
+    }
+    if copied == 0 { text } else { quoted + &text[copied..] }
+}
+
 /// serde_json limits the depth only of what it builds, and not of what it passes over.
 fn check_depth(text: &str) -> Result<(), Fault> {
-    let (mut depth, mut in_string) = (0, false);
-    let mut bytes = text.bytes().enumerate();
-    while let Some((at, byte)) = bytes.next() {
+    let mut depth = 0;
+    for (at, byte) in structure(text) {
         match byte {
-            b'"' => in_string = !in_string,
-            b'\\' => _ = bytes.next(),
-            _ if in_string => {}
             b'[' | b'{' if depth == MAX_DEPTH => return Err(Fault::too_deep(at)),
             b'[' | b'{' => depth += 1,
             b']' | b'}' => depth = depth.saturating_sub(1),
@@ -253,14 +362,5 @@ fn syntax(text: &str, error: &serde_json::Error) -> Fault {
     let line: usize =
         text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
     let at = line + error.column().saturating_sub(1);
-    // Python writes these, although JSON has no such numbers.
-    let here = |word: &&str| text.get(at..).is_some_and(|rest| rest.starts_with(word));
-    match ["NaN", "Infinity"].into_iter().find(here) {
-        Some(word) => Fault::at(
-            at,
-            format!("{} is not a JSON number", quoted(word)),
-            "write a finite number or `null`",
-        ),
-        None => Fault::at(at, format!("the JSON is not valid: {error}"), "correct it"),
-    }
+    Fault::at(at, format!("the JSON is not valid: {error}"), "correct it")
 }

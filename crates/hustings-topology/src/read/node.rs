@@ -1,6 +1,7 @@
 //! Labels and coordinates among the attributes of a node.
 
 use super::error::one_line;
+use super::weight::number;
 use crate::graph::Vertex;
 
 /// Labels are only for showing, and a default label is copied to every node.
@@ -65,5 +66,5 @@ pub(super) fn label(text: &str) -> Option<String> {
 }
 
 fn coordinate(text: &str) -> Option<f64> {
-    text.trim().replace(',', ".").parse().ok().filter(|number: &f64| number.is_finite())
+    number(text.trim()).filter(|number| number.is_finite())
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hustings_core::{Facts, Instance, NodeId, Quantity, Spec, Starters, Ticks, Timing};
-use hustings_topology::Network;
+use hustings_topology::{Network, Topology};
 
 use crate::starts::locate;
 use crate::{Clock, Delay, Elect, Ids, Links, Refusal, Run};
@@ -43,7 +43,10 @@ pub(super) fn admit(run: &Run, spec: &Spec) -> Result<Admitted, Refusal> {
 }
 
 fn network(run: &Run, spec: &Spec) -> Result<Network, Refusal> {
-    let topology = run.topology.clone().map_or_else(|| spec.example.parse(), Ok)?;
+    let topology: Topology = run.topology.clone().map_or_else(|| spec.example.parse(), Ok)?;
+    if run.algorithm.0.knows().weights {
+        topology.require_weights()?;
+    }
     // Anonymous nodes cannot read their ids, so these serve to name them by index.
     let indices = run.algorithm.is_anonymous().then(|| (0..topology.nodes() as u64).collect());
     let indices = indices.map(Ids::List);

@@ -34,6 +34,10 @@ impl Observer for Audience {
     fn progress(&mut self, messages: u64) {
         self.spectators.iter_mut().for_each(|each| each.progress(messages));
     }
+
+    fn has_failed(&self) -> bool {
+        self.spectators.iter().any(|each| each.has_failed())
+    }
 }
 
 pub(super) struct Listener<F> {

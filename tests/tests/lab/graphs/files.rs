@@ -1,13 +1,17 @@
 //! Real networks.
 
+use std::path::PathBuf;
+
 use hustings::protocol::{Family, Shape};
 use hustings::{Initiators, ReadOptions, Run, Topology, catalogue};
 use serde_json::Value;
-use tests::{reference, verified};
+use tests::verified;
 
 #[test]
+#[ignore = "needs real network files: set HUSTINGS_CORPUS to their folder"]
 fn each_algorithm_for_any_graph_is_verified_on_every_reference_network() {
-    let Some(folder) = reference("topologies") else { return };
+    let folder =
+        PathBuf::from(std::env::var_os("HUSTINGS_CORPUS").expect("HUSTINGS_CORPUS is set"));
     let index = std::fs::read(folder.join("expected.json")).unwrap();
     for case in serde_json::from_slice::<Vec<Value>>(&index).unwrap() {
         let path = folder.join(case["file"].as_str().unwrap());

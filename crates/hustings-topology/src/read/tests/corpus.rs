@@ -44,9 +44,11 @@ fn the_samples_are_connected_and_need_no_change() {
 }
 
 #[test]
+#[ignore = "needs real network files: set HUSTINGS_CORPUS to their folder"]
 fn real_files_give_the_expected_counts_and_weights() {
-    let folder = from_root("../shared/topologies");
-    let Ok(expected) = std::fs::read(folder.join("expected.json")) else { return };
+    let folder =
+        PathBuf::from(std::env::var_os("HUSTINGS_CORPUS").expect("HUSTINGS_CORPUS is set"));
+    let expected = std::fs::read(folder.join("expected.json")).unwrap();
     for case in serde_json::from_slice::<Vec<Value>>(&expected).unwrap() {
         let path = folder.join(case["file"].as_str().unwrap());
         let graph = read_file(&path, &ReadOptions::default()).unwrap().graph;

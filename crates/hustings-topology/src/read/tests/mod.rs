@@ -5,8 +5,10 @@ mod files;
 mod languages;
 mod properties;
 mod tables;
+mod weights;
 
-use super::{Format, MAX_BYTES, ReadError, ReadOptions, Reading, read_file};
+use super::text::MAX_BYTES;
+use super::{Format, ReadError, ReadOptions, Reading, read_file};
 
 const FORMATS: [Format; 6] =
     [Format::Gml, Format::GraphMl, Format::Dot, Format::Json, Format::Csv, Format::EdgeList];
@@ -56,4 +58,16 @@ fn assert_refuses(format: Format, cases: &[(&str, usize, &str)]) {
 #[track_caller]
 fn assert_changes(format: Format, text: &str, changes: &[&str]) {
     assert_eq!(read(format, text).unwrap().changes, changes, "in {text:?}");
+}
+
+/// Each text must be read, but with a gap in its weights at that line, for a cause with those words.
+#[track_caller]
+fn assert_gaps(format: Format, cases: &[(&str, usize, &str)]) {
+    for &(text, line, words) in cases {
+        let gap = read(format, text).unwrap().gaps.first.expect(text);
+        assert!(gap.cause().contains(words), "{gap}, in {text:?}");
+        assert_eq!(gap.line().unwrap_or(0), line, "{gap}, in {text:?}");
+        let waived = read_with(text, &ReadOptions::default().format(format).unweighted()).unwrap();
+        assert!(waived.graph.weights.is_none() && waived.gaps.first.is_none(), "in {text:?}");
+    }
 }

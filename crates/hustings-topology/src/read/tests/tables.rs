@@ -1,7 +1,7 @@
 //! CSV files and edge lists, as people and programs save them.
 
 use super::Format::{Csv, EdgeList};
-use super::{assert_changes, assert_reads, assert_refuses};
+use super::{ReadOptions, assert_changes, assert_reads, assert_refuses, edges, read_with};
 
 const PATH: &str = "a-b:1.5 b-c:2";
 
@@ -18,6 +18,14 @@ fn csv_reads_alike_however_it_was_saved() {
         "Roads, by length\nthis,that,weight\na,b,1.5\nb,c,2\n",
         ",source,target,weight\n0,a,b,1.5\n1,b,c,2\n",
         "# made by hand\nsource,target,weight\na,b,1.5\nsource,target,weight\nb,c,2\n",
+        "\u{feff}from,to,weight\na,b,1.5\n\u{feff}from,to,weight\nb,c,2\n",
+        "weight,road,u,v\n1.5,7,a,b\n2,7,b,c\n",
+        "from_name,to_name,from_id,to_id,weight\nA,B,a,b,1.5\nB,C,b,c,2\n",
+        "source,target,start,end,weight\na,b,1999,2001,1.5\nb,c,1999,2003,2\n",
+        "id,city1,city2,weight\n1,a,b,1.5\n2,b,c,2\n",
+        "# Nodes: 3, Edges: 2\n# 2024\na,b,1.5\n# the last\nb,c,2\n",
+        "a | b | 1,5\nb | c | 2\n",
+        "a,b,\"{'weight': 1.5, 'x': 1}\"\nb,c,{'weight': 2}\n",
         "a,b,{'kind': 'road', 'weight': 1.5}\nb,c,{'weight': 2}\n",
     ];
     assert_reads(Csv, &texts.map(|text| (text, PATH)));
@@ -37,6 +45,14 @@ fn a_header_is_told_from_an_edge() {
             ("go,from\nfrom,to\nto,go\n", "go-from from-to to-go"),
             ("gain,weight\nweight,loss\n", "gain-weight weight-loss"),
             ("source,target\n\"Smith, J\",\"a \"\"b\"\"\"\n", "Smith, J-a \"b\""),
+            ("a,b\nc,d\nd,e\n", "a-b c-d d-e"),
+            ("source,target\nsource,a\nsource,target\n", "source-a source-target"),
+            ("source,target,5\nsource,a,3\n", "source-target:5 source-a:3"),
+            ("source,target\nhall,# 1\n# 1,%2\n", "hall-# 1 # 1-%2"),
+            ("# 1,hall\nhall,yard\n", "# 1-hall hall-yard"),
+            ("a, \"b, x\"\n\"b, y\" , a\n", "a-b, x b, y-a"),
+            ("Smith, J;Doe, A\nDoe, A;Lee, B\n", "Smith, J-Doe, A Doe, A-Lee, B"),
+            ("\"Big\" Joe,5\" disk\n5\" disk,x\n", "\"Big\" Joe-5\" disk 5\" disk-x"),
             ("% sym\n1 2\n2 3\n", "1-2 2-3"),
         ],
     );
@@ -47,21 +63,35 @@ fn ambiguous_or_broken_csv_is_refused_at_its_line() {
     assert_refuses(
         Csv,
         &[
-            ("source,target,weight\na,b,1\n\nb,c,NaN\n", 4, "not a finite number"),
-            ("source,target,weight\na,b,1\nb,c,2 km\n", 3, "not a number"),
-            ("source;target;weight\na;b;1,200\n", 2, "decimals or thousands"),
-            ("source;target;weight\na;b;1.200\nb;c;3,5\n", 3, "mix commas"),
             ("source,target,weight\na,b,1,5\n", 2, "has 4 fields"),
             ("source,target\na,b\n\"c,d\ne,f\n", 3, "never closed"),
             ("source,target,weight\na,b,1\nb,c", 3, "middle of a row"),
             ("source,target\na,b\nc,\n", 3, "two nodes"),
-            ("source,weight,kind\na,1,x\nb,2,y\n", 1, "only one column of nodes"),
+            ("source,weight,kind\na,1,x\nb,2,y\n", 1, "does not say which columns"),
             ("Id,Label\n1,a\n2,b\n", 1, "table of nodes"),
             (",a,b\na,0,1\nb,1,0\n", 1, "adjacency matrix"),
             ("0,1,1\n1,0,0\n1,0,0\n", 1, "adjacency matrix"),
             ("New York\nSan Jose\n", 0, "separates the columns"),
+            ("a;b\nb;c;d\n", 2, "unequal length"),
+            ("1,2,3\n2,4,\n", 2, "unequal length"),
+            ("a,b,c\nb,d,e\n", 1, "which two fields"),
+            ("1\tfeeds\t2\n2\tfeeds\t3\n", 1, "which two fields"),
+            ("12.5,7,101,102\n30,7,102,103\n", 1, "which two fields"),
+            ("12.5,101,102\n3.5,102,103\n", 1, "which two fields"),
+            ("length,road,a,b\n12.5,7,101,102\n", 1, "does not say which columns"),
+            ("who,whom,start_date,end_date\na,b,1,2\n", 1, "does not say which columns"),
+            ("id,parent,length\n1,0,5\n2,1,7\n", 1, "does not say which columns"),
+            ("u,v,from,to\na,b,1,2\n", 1, "more than one pair"),
+            ("source,target,Source\na,b,c\n", 1, "more than one pair"),
+            ("who,whom\nann,bob\nbob,cy\n", 1, "may be a header"),
+            ("0,1\nann,bob\nbob,cy\n", 1, "may be a header"),
+            ("V1,V2\nn1,n2\nn2,n3\n", 1, "may be a header"),
+            ("a,b\nb,c\nsource,target\nc,d\n", 2, "above the table"),
+            ("1,2.0\n2,3.0\n", 2, "decimal points"),
+            ("1,\"2,3\"\n2,3\n", 1, "a list of them"),
+            ("a,b,x;y\nb,c,x;z\n", 0, "may separate"),
+            ("source,target\n\"a, b\"c,d\n", 2, "text follows the quote"),
             ("source,target\n", 0, "no nodes"),
-            ("a,b,1e308\nb,c,1e308\n", 0, "overflows"),
         ],
     );
 }
@@ -76,6 +106,12 @@ fn edge_lists_read_as_their_writers_mean_them() {
         "Roads from here to there\nsource target cost\na b 1.5\nb c 2\n",
         "Source\tTarget\tLabel\tWeight\na\tb\t\t1.5\nb\tc\tclose friend\t2\n",
         "a,b,1.5\nb,c,2\n",
+        "# links\na|b|1.5\n#a|c|9\nb|c|2\n",
+        "a ; b ; 1,5\nb ; c ; 2\n",
+        "a\t\tb\t1.5\nb\tc\t\t\t2\n",
+        "a b\t1.5\nb c 2\n",
+        "#source target time weight\na b 7 1.5\n#a c 7 9\nb c 8 2\n",
+        "3\n2\na b 1.5\nb c 2\n",
     ];
     assert_reads(EdgeList, &texts.map(|text| (text, PATH)));
     assert_reads(
@@ -84,6 +120,12 @@ fn edge_lists_read_as_their_writers_mean_them() {
             ("New York\tSan Jose\t3\n", "New York-San Jose:3"),
             ("\"New York\" Rome\n", "New York-Rome"),
             ("(0, 0) (0, 1) {}\n", "(0, 0)-(0, 1)"),
+            ("0,0 0,1\n0,1 1,1\n", "0,0-0,1 0,1-1,1"),
+            ("Rome,New York,5\nNew York,San Jose,2\n", "Rome-New York:5 New York-San Jose:2"),
+            ("a, b\nb, c\n", "a-b b-c"),
+            ("#my network\n1 2\n#2 1\n2 3 #last\n", "1-2 2-3"),
+            ("\"#red\" C#\n", "#red-C#"),
+            ("% bip unweighted\n1 1\n1 2\n", "1-1′ 1-2′"),
             ("0 1 2\n1 0 2\n2 0 5\n", "0-1:2 2-0:5"),
         ],
     );
@@ -94,12 +136,27 @@ fn ambiguous_or_broken_edge_lists_are_refused_at_their_line() {
     assert_refuses(
         EdgeList,
         &[
-            ("1 2 1\n2 3 inf\n", 2, "not a finite number"),
-            ("a b\nNew York Rome\n", 2, "`Rome` is not a number"),
+            ("a b\nNew York Rome\n", 2, "unequal length"),
             ("1 2\n3\n4 5\n", 2, "two nodes"),
             ("1 2 {'weight': 1\n", 1, "never closed"),
-            ("3 2\n1 2 5\n2 3 7\n", 1, "may count the nodes"),
-            ("our roads\na b 1\nb c 2\n", 1, "may be a title"),
+            ("3 2\n1 2 5\n2 3 7\n", 2, "unequal length"),
+            ("our roads\na b 1\nb c 2\n", 1, "a title"),
+            ("4 3\n0 1\n1 2\n2 3\n", 1, "may count the nodes"),
+            ("9 2\n0 1\n1 2\n", 1, "may count the nodes"),
+            ("3 3 2\n1 2 0.5\n2 3 1.5\n", 1, "may count the nodes"),
+            ("9\n0 1\n1 2\n", 1, "counts neither"),
+            ("0 1 2\n1 3\n", 2, "unequal length"),
+            ("0 1 2 3\n1 0 2 3\n", 1, "which two fields"),
+            ("1 -> 2\n2 -> 3\n", 1, "which two fields"),
+            ("a: b\nb: c\n", 1, "ends in a separator"),
+            ("a b\nb c\nc, d\n", 3, "ends in a separator"),
+            ("#red #blue\n#blue ann\nann bob\n", 1, "`#red #blue`, `#blue ann`"),
+            ("ann bob\n%cy ann\n", 2, "taken for comments"),
+            ("hall,yard\n# 1 Dock,yard\n", 2, "taken for comments"),
+            ("1,2\n2,3 # last\n", 2, "may end in a comment"),
+            ("# weight source target\n5 1 2\n7 2 3\n", 1, "may name the columns"),
+            ("Boston\tRoute 66\nSalem\tRoute 66\n", 1, "part of a name"),
+            ("a;b c\nc d;e\n", 1, "part of a name"),
             ("# nothing else\n", 0, "no nodes"),
         ],
     );
@@ -112,13 +169,58 @@ fn every_change_and_guess_is_told() {
         "a a 1\na b 3\nb a 2\n",
         &["dropped 1 self-loop", "merged 1 parallel edge, keeping the lightest"],
     );
-    assert_changes(Csv, "a,b,\nb,c,2\n", &["ignored `weight`, which only 1 of 2 edges have"]);
     assert_changes(Csv, "Roads\nfrom,to\na,b\n", &["skipped 1 line above the table"]);
     assert_changes(EdgeList, "1 1e+05\n100000 2\n", &["took `100000` and `1e+05` for two nodes"]);
-    assert_changes(Csv, "1,2.0\n2,3.0\n", &["took `2` and `2.0` for two nodes"]);
+    assert_changes(Csv, "from,to\nOslo,oslo\n", &["took `oslo` and `Oslo` for two nodes"]);
     assert_changes(
         Csv,
-        "who,whom\na,b\nb,c\n",
-        &["took the first row, `who whom`, for an edge and not for a header"],
+        "from,to\n\u{e9},e\u{301}\nBERN,Bern\n",
+        &[
+            "took `\u{e9}` (\\u{e9}) and `e\u{301}` (e\\u{301}) for two nodes, and likewise 1 more pair",
+        ],
     );
+}
+
+#[test]
+fn the_option_that_a_refusal_names_settles_it() {
+    let csv = || ReadOptions::default().format(Csv);
+    let cases = [
+        ("a\tfeeds\tb\nb\tfeeds\tc\n", csv().ends("1", "3"), "a-b b-c"),
+        ("a,b,friend\nb,c,foe\n", csv().ends("1", "2"), "a-b b-c"),
+        ("km,x,y\n5,a,b\n7,b,c\n", csv().ends("X", "y").weight("km"), "a-b:5 b-c:7"),
+        ("km,x,y\n5,a,b\n7,b,c\n", csv().ends("2", "3"), "a-b b-c"),
+        ("5,a,b\n7,b,c\n", csv().ends("2", "3").weight("1"), "a-b:5 b-c:7"),
+        ("5,a,b\n7,b,c\n", csv().ends("2", "3"), "a-b:NaN b-c:NaN"),
+        ("source,target\na,b\n", csv().ends("1", "2"), "a-b"),
+        ("who,whom\nann,bob\n", csv().ends("who", "whom"), "ann-bob"),
+        ("0,1\nann,bob\n", csv().ends("0", "1"), "ann-bob"),
+        ("who,whom\nann,bob\n", csv().no_header(), "who-whom ann-bob"),
+        ("3,2\n0,1\n1,2\n", csv().no_header(), "3-2 0-1 1-2"),
+    ];
+    for (text, options, expected) in cases {
+        assert_eq!(edges(&read_with(text, &options).expect(text)), expected, "in {text:?}");
+    }
+    for (options, words) in [
+        (csv().ends("a", "z"), "no header has both"),
+        (csv().ends("1", "9"), "two nodes"),
+        (csv().ends("2", "2"), "twice"),
+        (csv().ends("1", "2").format(super::Format::Gml), "no table"),
+    ] {
+        let error = read_with("a,b\nb,c\n", &options).unwrap_err();
+        assert!(error.cause().contains(words), "{error}");
+    }
+}
+
+/// Each of these would take minutes if the work for a row grew with the header or the file.
+#[test]
+fn a_wide_or_odd_table_is_read_in_one_pass() {
+    let rows: String = (0..100_000).map(|node| format!("{node},{}\n", node + 1)).collect();
+    for header in [",".repeat(100_000), ",x".repeat(100_000)] {
+        let reading = read_with(
+            format!("source,target{header}\n{rows}"),
+            &ReadOptions::default().format(Csv),
+        );
+        assert_eq!(reading.unwrap().graph.edges.len(), 100_000);
+    }
+    assert_refuses(Csv, &[(&"a,".repeat(300_000), 1, "more than 250000 fields")]);
 }

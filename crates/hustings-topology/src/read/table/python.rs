@@ -26,9 +26,8 @@ pub(super) fn dictionary(text: &str) -> Option<Vec<(String, String)>> {
     None
 }
 
-/// What a Python literal holds: `'a'` gives `a`, `np.float64(2.5)` gives `2.5`, `None` nothing.
+/// What a Python literal holds: `'a'` gives `a`, and `None` nothing.
 fn literal(text: &str) -> String {
     let text = text.trim();
-    let wrapped = || text.strip_prefix("np.")?.split_once('(')?.1.strip_suffix(')');
-    if text == "None" { "" } else { wrapped().unwrap_or(text).trim_matches(['\'', '"']) }.to_owned()
+    if text == "None" { "" } else { text.trim_matches(['\'', '"']) }.to_owned()
 }
