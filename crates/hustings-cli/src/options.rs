@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use clap::builder::{PossibleValue, TypedValueParser};
+use hustings::protocol::Timing;
 use hustings::{
     AnyAlgorithm, Clock, Delay, Elect, Engine, Ids, Initiators, Links, Ports, Refusal, Run,
     Schedule, catalogue,
@@ -44,8 +45,8 @@ pub(crate) struct RunOptions {
     crash: Vec<(u64, Duration)>,
 
     /// Lose each message with this chance
-    #[arg(long, value_name = "P", default_value_t = 0.0, allow_negative_numbers = true)]
-    loss: f64,
+    #[arg(long, value_name = "P", allow_negative_numbers = true)]
+    loss: Option<f64>,
 
     /// Set one of the algorithm's parameters, which `list` shows; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = setting, help_heading = "The run")]
@@ -55,22 +56,22 @@ pub(crate) struct RunOptions {
     #[arg(long, value_name = "ORDER", help_heading = "The run")]
     pub(crate) elect: Option<Elect>,
 
-    /// all, a count to choose at random, or a list: ids:5,9
-    #[arg(long, value_name = "WHO", default_value_t, help_heading = "The run")]
-    initiators: Initiators,
+    /// all, a count to choose at random, or a list: ids:5,9 [default: all]
+    #[arg(long, value_name = "WHO", help_heading = "The run")]
+    initiators: Option<Initiators>,
 
-    /// Tell each initiator to start at a random time within this span
-    #[arg(long, value_name = "SPAN", default_value = "0s", help_heading = "The run")]
+    /// Tell each initiator to start at a random time within this span [default: 0s]
+    #[arg(long, value_name = "SPAN", help_heading = "The run")]
     #[arg(value_parser = humantime::parse_duration)]
-    stagger: Duration,
+    stagger: Option<Duration>,
 
     /// The source of every random choice [default: random, and shown]
     #[arg(long, help_heading = "The run")]
     seed: Option<u64>,
 
-    /// virtual or real
-    #[arg(long, default_value_t, help_heading = "The run")]
-    pub(crate) clock: Clock,
+    /// virtual or real [default: virtual]
+    #[arg(long, help_heading = "The run")]
+    pub(crate) clock: Option<Clock>,
 
     /// tasks, or inline: the same run in one loop [default: tasks for a single run]
     #[arg(long, help_heading = "The run")]
@@ -95,11 +96,54 @@ pub(crate) struct RunOptions {
 impl RunOptions {
     /// The run that these options describe.
     pub(crate) fn run(&self, algorithm: AnyAlgorithm) -> anyhow::Result<Run> {
+        self.refuse_unused(std::slice::from_ref(&algorithm))?;
         let run = self.without_topology(self.configure(algorithm)?)?;
         Ok(match &self.topology {
             Some(source) => run.topology(self.file.load(source)?),
             None => self.file.refuse_any("no `--topology` names a file").map(|()| run)?,
         })
+    }
+
+    /// Refuses any of these `options` that was given, since it would be ignored for this `reason`.
+    pub(crate) fn refuse(&self, options: &[&str], reason: &str) -> Result<(), Refusal> {
+        let given = [
+            ("ids", self.ids.is_some()),
+            ("elect", self.elect.is_some()),
+            ("delay", self.delay.is_some()),
+            ("loss", self.loss.is_some()),
+            ("initiators", self.initiators.is_some()),
+            ("stagger", self.stagger.is_some()),
+            ("clock", self.clock.is_some()),
+            ("engine", self.engine.is_some()),
+            ("threads", self.threads.is_some()),
+        ];
+        match given.into_iter().find(|(option, given)| *given && options.contains(option)) {
+            Some((option, _)) => {
+                let cause = format!("{reason}, so `--{option}` would be ignored");
+                Err(Refusal::new(cause, "leave it out"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Refuses the options for which none of the `algorithms` has a use.
+    pub(crate) fn refuse_unused(&self, algorithms: &[AnyAlgorithm]) -> Result<(), Refusal> {
+        if algorithms.iter().all(AnyAlgorithm::is_anonymous) {
+            self.refuse(&["ids", "elect"], "anonymous nodes have no ids")?;
+        }
+        let is_synchronous = |each: &AnyAlgorithm| each.spec().timing == Timing::Synchronous;
+        if self.elect == Some(Elect::Highest) && algorithms.iter().all(is_synchronous) {
+            self.refuse(&["elect"], "a synchronous algorithm always elects the lowest id")?;
+        }
+        for (index, (key, _)) in self.set.iter().enumerate() {
+            if self.set[..index].iter().any(|(earlier, _)| earlier.eq_ignore_ascii_case(key)) {
+                return Err(Refusal::new(
+                    format!("`{key}` is set twice"),
+                    "keep one of the values",
+                ));
+            }
+        }
+        Ok(())
     }
 
     /// The algorithm with its parameters set.
@@ -136,22 +180,26 @@ impl RunOptions {
         algorithm: AnyAlgorithm,
         schedule: &Schedule,
     ) -> anyhow::Result<Run> {
+        self.refuse_unused(std::slice::from_ref(&algorithm))?;
+        self.refuse(&["loss", "initiators", "stagger", "threads"], "a schedule fixes every step")?;
+        if self.engine == Some(Engine::Tasks) {
+            self.refuse(&["engine"], "a schedule is followed in one loop")?;
+        }
         let run = self.amend(Run::new(algorithm).schedule(schedule)?)?;
         let run = self.set.iter().try_fold(run, |run, (key, value)| run.set(key, value))?;
         let source = self.topology.as_deref().unwrap_or(schedule.topology());
         Ok(run.topology(self.file.load(source)?))
     }
 
-    fn amend(&self, run: Run) -> anyhow::Result<Run> {
+    fn amend(&self, mut run: Run) -> anyhow::Result<Run> {
         anyhow::ensure!(
-            (self.engine, self.clock) != (Some(Engine::Inline), Clock::Real),
+            (self.engine, self.clock) != (Some(Engine::Inline), Some(Clock::Real)),
             "the inline engine has only the virtual clock; run the real one with `--engine tasks`"
         );
-        let mut run = run
-            .initiators(self.initiators.clone())
-            .stagger(self.stagger)
-            .clock(self.clock)
-            .loss(self.loss);
+        run = self.initiators.clone().into_iter().fold(run, Run::initiators);
+        run = self.stagger.into_iter().fold(run, Run::stagger);
+        run = self.clock.into_iter().fold(run, Run::clock);
+        run = self.loss.into_iter().fold(run, Run::loss);
         run = self.ports.into_iter().fold(run, Run::ports);
         run = self.ids.clone().into_iter().fold(run, Run::ids);
         run = self.elect.into_iter().fold(run, Run::elect);

@@ -48,8 +48,10 @@ pub struct Measured {
 }
 
 /// What a [`Bound`] limits.
+///
+/// Later releases add variants, so match with a wildcard. The collector has none, and so cannot
+/// compile with one that it does not judge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Quantity {
     /// All messages, announcements included.
     Messages,
@@ -69,6 +71,15 @@ pub enum Quantity {
 }
 
 impl Quantity {
+    /// The kinds of message that it names.
+    pub fn kinds(&self) -> &[&'static str] {
+        match self {
+            Self::Kind(kind) => std::slice::from_ref(kind),
+            Self::Kinds(kinds) => kinds,
+            _ => &[],
+        }
+    }
+
     /// The quantity has just this value.
     pub fn exactly(self, value: impl Into<u128>) -> Bound {
         let value = value.into();

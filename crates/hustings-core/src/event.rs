@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use crate::{Message, Outcome, Port, Ticks};
+use crate::{Mark, Message, Outcome, Port, Ticks};
 
 /// Something that happened at one node.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,6 +44,10 @@ pub enum Happening {
     Timeout,
     /// It drew this value. Only a run that follows a schedule tells of draws.
     Draw(u64),
+    /// It explained its step in these words.
+    Say(String),
+    /// It put this mark in the picture.
+    Mark(Mark),
     /// Its machine is in this state, as `Debug` shows it.
     State(String),
 }
@@ -77,7 +81,7 @@ pub enum Detail {
     Outcomes,
     /// Every message and timeout.
     Traffic,
-    /// What each message holds.
+    /// What each message holds, and the nodes' words and marks.
     Contents,
     /// Each machine's state after each step.
     States,

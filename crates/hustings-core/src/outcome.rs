@@ -3,8 +3,10 @@
 use crate::{NodeId, Port};
 
 /// Something that a node has concluded or done. Outcomes are all that the collector learns of it.
+///
+/// Later releases add variants, so match with a wildcard. The collector has none, and so cannot
+/// compile with one that it does not judge.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Outcome {
     /// The node with this id leads. The leader reports its own id.
     Leader(NodeId),

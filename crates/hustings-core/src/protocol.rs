@@ -3,7 +3,7 @@
 use std::fmt::{self, Debug};
 use std::hash::Hash;
 
-use crate::{NodeId, Outcome, Port, Ticks};
+use crate::{Mark, NodeId, Outcome, Port, Ticks, Wording};
 
 /// What the nodes of a [`Protocol`] send to each other: usually an enum.
 pub trait Message: Clone + Debug + Eq + Hash + Send + 'static {
@@ -49,18 +49,34 @@ pub trait Driver<M> {
 
     /// Passes on what the node has concluded.
     fn report(&mut self, outcome: Outcome);
+
+    /// How to put things to the people who watch, if any do. Only then are there words and marks.
+    fn wording(&self) -> Option<Wording> {
+        None
+    }
+
+    /// Passes on the node's account of this step.
+    fn say(&mut self, words: String) {
+        let _ = words;
+    }
+
+    /// Passes on a mark for the picture.
+    fn mark(&mut self, mark: Mark) {
+        let _ = mark;
+    }
 }
 
 /// All that a handler can do to the world.
 pub struct Context<'a, M> {
     driver: &'a mut dyn Driver<M>,
+    wording: Option<Wording>,
 }
 
 impl<'a, M> Context<'a, M> {
     /// A context whose effects go to `driver`.
     #[inline]
     pub fn new(driver: &'a mut dyn Driver<M>) -> Self {
-        Self { driver }
+        Self { wording: driver.wording(), driver }
     }
 
     /// How many ports this node has.
@@ -145,6 +161,25 @@ impl<'a, M> Context<'a, M> {
         self.report(Outcome::Leader(leader));
     }
 
+    /// Explains this step to those who watch, in a phrase that follows the node's name:
+    /// `cx.say(|w| format!("drops {}, which is {} {}", w.id(theirs), w.below(), w.id(mine)))`.
+    ///
+    /// `words` is not called when nobody watches.
+    #[inline]
+    pub fn say<S: Into<String>>(&mut self, words: impl FnOnce(Wording) -> S) {
+        if let Some(wording) = self.wording {
+            self.driver.say(words(wording).into());
+        }
+    }
+
+    /// Shows a part of this node's state in the picture, if anybody watches.
+    #[inline]
+    pub fn mark(&mut self, mark: Mark) {
+        if self.wording.is_some() {
+            self.driver.mark(mark);
+        }
+    }
+
     /// Runs a part of this protocol that has messages of its own, which `wrap` makes into ours.
     pub fn nest<N, T>(
         &mut self,
@@ -191,5 +226,17 @@ impl<M, N, F: FnMut(N) -> M> Driver<N> for Nested<'_, M, F> {
 
     fn report(&mut self, outcome: Outcome) {
         self.outer.report(outcome);
+    }
+
+    fn wording(&self) -> Option<Wording> {
+        self.outer.wording()
+    }
+
+    fn say(&mut self, words: String) {
+        self.outer.say(words);
+    }
+
+    fn mark(&mut self, mark: Mark) {
+        self.outer.mark(mark);
     }
 }

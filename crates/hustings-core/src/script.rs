@@ -9,6 +9,8 @@ pub struct Script {
     pub moves: Vec<Move>,
     /// The index of the step from which the rest repeat for ever, if they do.
     pub cycle_from: Option<usize>,
+    /// Whether a check found it. A check has one verdict for all that goes wrong, `violated`.
+    pub is_counterexample: bool,
 }
 
 /// One call of one node's handler, or its crash.

@@ -14,6 +14,8 @@ pub struct Spec {
     pub summary: &'static str,
     /// A topology that it runs on, and the default one.
     pub example: &'static str,
+    /// The default topology of a check, where three nodes are already too many.
+    pub checked_on: Option<&'static str>,
     /// The network that it needs.
     pub shape: Shape,
     /// Whether it needs links that keep messages in order.
@@ -33,6 +35,9 @@ pub struct Spec {
     pub repeats: u32,
     /// Its message bound as a formula, announcements included.
     pub messages: &'static str,
+    /// The kinds of message that have a bound, but that some runs do without. Any other such kind
+    /// that a run never sends is taken to be misspelt.
+    pub optional_kinds: Vec<&'static str>,
     /// Its time bound as a formula, in message delays.
     pub time: &'static str,
     /// What [`Algorithm::set`](crate::Algorithm::set) accepts.
@@ -40,13 +45,15 @@ pub struct Spec {
 }
 
 impl Spec {
-    /// An algorithm that runs on any connected network, assumes nothing and promises nothing.
+    /// An algorithm that runs on any connected network, and assumes nothing. It cannot be run until
+    /// it has a promise or a bound.
     pub fn new(name: &'static str) -> Self {
         Self {
             name,
             family: Family::Other,
             summary: "",
             example: "random:16,32",
+            checked_on: None,
             shape: Shape::Connected,
             fifo: false,
             timing: Timing::Asynchronous,
@@ -56,6 +63,7 @@ impl Spec {
             error_rate: 0.0,
             repeats: 1,
             messages: "",
+            optional_kinds: Vec::new(),
             time: "",
             parameters: Vec::new(),
         }
@@ -74,6 +82,11 @@ impl Spec {
     /// Sets the example topology.
     pub fn example(self, example: &'static str) -> Self {
         Self { example, ..self }
+    }
+
+    /// Sets the default topology of a check.
+    pub fn checked_on(self, topology: &'static str) -> Self {
+        Self { checked_on: Some(topology), ..self }
     }
 
     /// Needs a network of this shape.
@@ -120,6 +133,12 @@ impl Spec {
     /// Sets the formula of the message bound.
     pub fn messages(self, messages: &'static str) -> Self {
         Self { messages, ..self }
+    }
+
+    /// Adds kinds of message that have a bound, but that some runs do without.
+    pub fn optional_kinds(mut self, kinds: &[&'static str]) -> Self {
+        self.optional_kinds.extend(kinds);
+        self
     }
 
     /// Sets the formula of the time bound.
@@ -250,9 +269,14 @@ pub enum Starters {
 }
 
 /// A property that the collector verifies from the nodes' [`Outcome`](crate::Outcome)s.
+///
+/// Later releases add variants, so match with a wildcard. The collector has none, and so cannot
+/// compile with one that it does not judge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Promise {
+    /// The run comes to an end, and no handler panics. Every run is held to this; promise it where
+    /// there is nothing else to verify.
+    Termination,
     /// Exactly one node leads, it is this one, every node knows, and none changes its mind.
     Leader(Winner),
     /// The same, but only of each node's last decision: nodes may change their minds on the way.
@@ -281,8 +305,10 @@ pub enum Promise {
 }
 
 /// Which node an election must choose. Nodes that crashed are out of the running.
+///
+/// Later releases add variants, so match with a wildcard. The collector has none, and so cannot
+/// compile with one that it does not judge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Winner {
     /// The highest id among the nodes that started by themselves.
     HighestInitiator,

@@ -9,14 +9,18 @@ use hustings_core::{
 };
 use hustings_topology::Network;
 
-use crate::costs::{Costs, unused_links};
-use crate::judge::Scene;
+use crate::costs::{Costs, Unmeasured, misspelt_kind, unused_links};
 use crate::meals::Meals;
 use crate::promises::{leader, tree};
+use crate::scene::Scene;
 use crate::{
     BoundCheck, Findings, Judge, Messages, NodeName, NodeTraffic, Report, Standing, Time, Tree,
-    Verdict,
+    Verdict, kept,
 };
+
+const CUT_SHORT: &str = "a node crashed, or the run was cut short";
+const UNTIMED: &str = "the run has no message delays to count time in";
+const UNREPORTED: &str = "no node reported anything to hold to it";
 
 /// The [`Observer`] that verifies a run.
 #[derive(Debug)]
@@ -43,6 +47,14 @@ pub struct Conclusion {
     pub wall_time: Duration,
     /// On the virtual clock, a digest of the trace.
     pub trace_hash: Option<u64>,
+}
+
+/// The parts of a [`Report`] that say whether the run was as promised.
+struct Judgement {
+    verdict: Verdict,
+    violations: Vec<String>,
+    checks: Vec<BoundCheck>,
+    not_verified: Vec<String>,
 }
 
 impl Observer for Collector {
@@ -92,12 +104,12 @@ impl Collector {
         let initiators = nodes.filter(|(_, standing)| standing.started).map(|(id, _)| id.0);
         let facts = self.costs.facts(&self.network, initiators.clone());
         let bounds = bounds(&facts);
-        let (verdict, violations, checks) = self.verify(&end, &bounds);
+        let Judgement { verdict, violations, checks, not_verified } = self.verify(&end, &bounds);
 
         let leaders = leader::leaders(scene).count();
         let leader = leader::leaders(scene).next().filter(|_| leaders == 1);
         let label = leader.and_then(|(node, _)| self.network.topology().label(node));
-        Report {
+        let mut report = Report {
             algorithm: self.spec.name,
             topology: self.network.topology().to_string(),
             seed: end.seed,
@@ -106,6 +118,8 @@ impl Collector {
             initiators: initiators.count(),
             verdict,
             violations,
+            verified: Vec::new(),
+            not_verified,
             leader: leader.map(|(_, id)| id.0),
             leader_label: label.map(str::to_owned),
             leaders,
@@ -118,14 +132,18 @@ impl Collector {
             meals: self.meals.as_ref().map(Meals::served),
             waits: self.meals.as_ref().map(|meals| meals.waits(&self.network)),
             trace_hash: end.trace_hash.map(|hash| format!("{hash:016x}")),
+        };
+        if report.is_ok() {
+            report.verified = kept::sentences(&self.spec.promises, &report, self.any_crashed());
         }
+        report
     }
 
-    fn verify(
-        &self,
-        end: &Conclusion,
-        bounds: &[Bound],
-    ) -> (Verdict, Vec<String>, Vec<BoundCheck>) {
+    fn any_crashed(&self) -> bool {
+        self.standings.iter().any(|node| node.crashed)
+    }
+
+    fn verify(&self, end: &Conclusion, bounds: &[Bound]) -> Judgement {
         let judge = Judge::new(&self.network, &self.spec.promises);
         let at_rest = end.ending == Ending::Quiescent;
         let Findings { mut violations, mut stalls } =
@@ -137,12 +155,27 @@ impl Collector {
             }
         }
 
-        let whole = at_rest && stalls.is_empty() && !self.standings.iter().any(|node| node.crashed);
-        if whole && self.spec.promises.contains(&Promise::EveryLinkUsed) {
-            violations.extend(unused_links(&self.network, &end.tally));
+        let whole = at_rest && stalls.is_empty() && !self.any_crashed();
+        let mut not_verified = Vec::new();
+        match (self.spec.promises.contains(&Promise::EveryLinkUsed), whole) {
+            (true, true) => violations.extend(unused_links(&self.network, &end.tally)),
+            (true, false) => not_verified.push(format!("the use of every link: {CUT_SHORT}")),
+            (false, _) => {}
         }
-        let check = |&bound| self.costs.check(bound, &end.tally, whole);
-        let checks: Vec<BoundCheck> = bounds.iter().filter_map(check).collect();
+        // A run that has gone wrong already may well lack a kind or a measure.
+        let sound = whole && violations.is_empty();
+        let sent: Vec<&str> = end.tally.by_kind.iter().map(|(kind, _)| kind).collect();
+        let mut checks = Vec::new();
+        for bound in bounds {
+            violations.extend(misspelt_kind(bound, &self.spec, &sent).filter(|_| sound));
+            let unmeasured = |why| format!("the bound on {}: {why}", bound.quantity);
+            match self.costs.check(*bound, &end.tally, whole) {
+                Ok(check) => checks.push(check),
+                Err(Unmeasured::Untimed) => not_verified.push(unmeasured(UNTIMED)),
+                Err(Unmeasured::Unreported) if sound => violations.push(unmeasured(UNREPORTED)),
+                Err(Unmeasured::Unreported) => not_verified.push(unmeasured(UNREPORTED)),
+            }
+        }
         let broken = checks.iter().filter(|check| !check.held).map(BoundCheck::to_string);
 
         let mut unfinished = Verdict::Stalled;
@@ -177,7 +210,7 @@ impl Collector {
             (true, true) => Verdict::Ok,
         };
         violations.append(&mut stalls);
-        (verdict, violations, checks)
+        Judgement { verdict, violations, checks, not_verified }
     }
 
     /// What is wrong with a run that repeats for ever what it has done `since` then.

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use hustings_core::{Bound, Facts, Measured, Quantity, Tally, Ticks};
+use hustings_core::{Bound, Facts, Measured, Quantity, Spec, Tally, Ticks};
 use hustings_topology::Network;
 
 use crate::BoundCheck;
-use crate::judge::listed;
+use crate::scene::listed;
 
 /// The figures that nodes reported under one name.
 #[derive(Debug, Default)]
@@ -44,35 +44,69 @@ impl Costs {
         facts
     }
 
-    /// Holds the run to `bound`, if the quantity could be measured. A run that was cut short is
+    /// Holds the run to `bound`, or says why its quantity has no value. A run that was cut short is
     /// held to the upper limit alone.
-    pub(crate) fn check(&self, bound: Bound, tally: &Tally, whole: bool) -> Option<BoundCheck> {
+    pub(crate) fn check(
+        &self,
+        bound: Bound,
+        tally: &Tally,
+        whole: bool,
+    ) -> Result<BoundCheck, Unmeasured> {
         let value = self.value(bound.quantity, tally)?;
         let held = if whole { bound.allows(value) } else { value <= bound.most };
         let Bound { quantity, least, most, .. } = bound;
-        Some(BoundCheck { quantity, value, least, most, held })
+        Ok(BoundCheck { quantity, value, least, most, held })
     }
 
-    fn value(&self, quantity: Quantity, tally: &Tally) -> Option<u128> {
+    fn value(&self, quantity: Quantity, tally: &Tally) -> Result<u128, Unmeasured> {
         let counts = tally.by_kind.iter().map(|(kind, count)| (kind, u128::from(count)));
-        Some(match quantity {
-            Quantity::Messages => counts.map(|(_, count)| count).sum(),
-            Quantity::Kind(kind) => counts.filter(|each| each.0 == kind).map(|each| each.1).sum(),
-            Quantity::Kinds(kinds) => {
-                counts.filter(|each| kinds.contains(&each.0)).map(|each| each.1).sum()
+        match quantity {
+            Quantity::Messages => Ok(counts.map(|(_, count)| count).sum()),
+            Quantity::Kind(_) | Quantity::Kinds(_) => {
+                let named = counts.filter(|(kind, _)| quantity.kinds().contains(kind));
+                Ok(named.map(|(_, count)| count).sum())
             }
-            Quantity::TimeFromFirstStart => self.delays_since(self.first_start?, tally)?,
-            Quantity::TimeFromLastStart => self.delays_since(self.last_start, tally)?,
-            Quantity::LastTick => tally.longest_delay.map(|_| tally.last_delivery.0)?,
-            Quantity::Peak(name) => self.measures.get(name)?.summary.peak.into(),
-            _ => return None,
-        })
+            Quantity::TimeFromFirstStart => {
+                self.delays_since(self.first_start.unwrap_or_default(), tally)
+            }
+            Quantity::TimeFromLastStart => self.delays_since(self.last_start, tally),
+            Quantity::LastTick => {
+                tally.longest_delay.map(|_| tally.last_delivery.0).ok_or(Unmeasured::Untimed)
+            }
+            Quantity::Peak(name) => {
+                let gauge = self.measures.get(name).ok_or(Unmeasured::Unreported)?;
+                Ok(gauge.summary.peak.into())
+            }
+        }
     }
 
-    fn delays_since(&self, start: Ticks, tally: &Tally) -> Option<u128> {
-        let longest = tally.longest_delay.filter(|&longest| longest > Ticks(0))?;
-        Some(self.last_result?.0.saturating_sub(start.0).div_ceil(longest.0))
+    fn delays_since(&self, start: Ticks, tally: &Tally) -> Result<u128, Unmeasured> {
+        let longest = tally.longest_delay.filter(|&longest| longest > Ticks(0));
+        let longest = longest.ok_or(Unmeasured::Untimed)?;
+        let end = self.last_result.ok_or(Unmeasured::Unreported)?;
+        Ok(end.0.saturating_sub(start.0).div_ceil(longest.0))
     }
+}
+
+/// Why a quantity has no value in a run.
+pub(crate) enum Unmeasured {
+    /// It is a time, and the run has no message delays to count it in.
+    Untimed,
+    /// No node reported what it is taken from.
+    Unreported,
+}
+
+/// Tells of a kind of message that `bound` names, but that is neither among those `sent` nor one
+/// that `spec` calls optional. Its count of zero would keep any upper limit.
+pub fn misspelt_kind(bound: &Bound, spec: &Spec, sent: &[&str]) -> Option<String> {
+    let is_unknown = |kind: &&&str| !sent.contains(kind) && !spec.optional_kinds.contains(kind);
+    // With no messages at all, zero is right however the kind is spelt.
+    let kind = bound.quantity.kinds().iter().find(is_unknown).filter(|_| !sent.is_empty())?;
+    Some(format!(
+        "a bound names the kind `{kind}`, but the run sent only {}; \
+         correct it, or list it in `Spec::optional_kinds`",
+        listed("kind", sent)
+    ))
 }
 
 /// Names the links that no message crossed, if there are any.

@@ -8,12 +8,16 @@
 mod collector;
 mod costs;
 mod judge;
+mod kept;
 mod meals;
 mod promises;
 mod report;
+mod scene;
 mod standing;
 
 pub use collector::{Collector, Conclusion};
-pub use judge::{Findings, Judge};
+pub use costs::misspelt_kind;
+pub use judge::Judge;
 pub use report::{BoundCheck, Messages, NodeName, NodeTraffic, Report, Time, Tree, Verdict, Waits};
+pub use scene::Findings;
 pub use standing::Standing;

@@ -29,6 +29,10 @@ pub struct Report {
     pub verdict: Verdict,
     /// The reasons for any verdict but [`Verdict::Ok`].
     pub violations: Vec<String>,
+    /// What was verified, if the verdict is [`Verdict::Ok`].
+    pub verified: Vec<String>,
+    /// The promises and bounds that this run could not be held to, each with the reason.
+    pub not_verified: Vec<String>,
     /// The leader, if there was exactly one.
     pub leader: Option<u64>,
     /// What the topology's file calls the leader.
@@ -62,6 +66,11 @@ impl Report {
     /// Whether the run kept every promise and bound.
     pub fn is_ok(&self) -> bool {
         self.verdict == Verdict::Ok
+    }
+
+    /// The sentences that go with the verdict: what was verified, or else what went wrong.
+    pub fn reasons(&self) -> &[String] {
+        if self.is_ok() { &self.verified } else { &self.violations }
     }
 }
 

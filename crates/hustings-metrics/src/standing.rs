@@ -13,6 +13,8 @@ pub struct Standing {
     /// `Some(None)` at a root.
     pub(crate) parent: Option<Option<Port>>,
     pub(crate) appetite: Appetite,
+    /// Whether it has ever been hungry.
+    pub(crate) asked: bool,
     learned: Option<Box<Learned>>,
 }
 
@@ -72,7 +74,7 @@ impl Standing {
                 self.learn().wavered |= changes(&mut self.learn().informed, payload);
             }
             Outcome::Met(id) => self.learn().wavered |= changes(&mut self.learn().met, id),
-            Outcome::Hungry => self.appetite = Appetite::Hungry,
+            Outcome::Hungry => (self.appetite, self.asked) = (Appetite::Hungry, true),
             Outcome::Eating => self.appetite = Appetite::Eating,
             Outcome::Drinking(ref ports) => {
                 let mut ports = ports.clone();
@@ -80,7 +82,8 @@ impl Standing {
                 self.appetite = Appetite::Drinking(ports);
             }
             Outcome::Thinking => self.appetite = Appetite::Thinking,
-            _ => {}
+            // These are costs, which no promise is about.
+            Outcome::Round(_) | Outcome::Measure(..) => {}
         }
     }
 

@@ -4,8 +4,8 @@ use std::collections::{HashMap, VecDeque};
 use std::mem;
 
 use hustings_core::{
-    Cue, Driver, Ending, Happening, Message, Move, NodeId, Outcome, Port, Protocol, Purpose,
-    Random, Script, Tally, Ticks, mix,
+    Cue, Detail, Driver, Ending, Happening, Mark, Message, Move, NodeId, Outcome, Port, Protocol,
+    Purpose, Random, Script, Tally, Ticks, Wording, mix,
 };
 
 use crate::step::{Input, Stage, Status, route, step};
@@ -263,6 +263,19 @@ impl<M: Message> Driver<M> for World<'_, M> {
 
     fn report(&mut self, outcome: Outcome) {
         self.tell(Happening::Report(self.plan.network.unmirror(outcome)));
+    }
+
+    #[inline]
+    fn wording(&self) -> Option<Wording> {
+        (self.witness.detail() >= Detail::Contents).then(|| self.plan.network.wording())
+    }
+
+    fn say(&mut self, words: String) {
+        self.tell(Happening::Say(words));
+    }
+
+    fn mark(&mut self, mark: Mark) {
+        self.tell(Happening::Mark(mark));
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use hustings_core::{NodeId, Outcome, Port, Purpose, Random, Refusal, Seat, Shape, mix};
+use hustings_core::{NodeId, Outcome, Port, Purpose, Random, Refusal, Seat, Shape, Wording, mix};
 
 use crate::wiring::{End, Wiring};
 use crate::{Ids, Topology, shape};
@@ -217,8 +217,14 @@ impl Network {
         }
     }
 
+    /// How the nodes' words name ids as the outside world knows them.
+    #[inline]
+    pub fn wording(&self) -> Wording {
+        Wording::new(self.mirror)
+    }
+
     fn reflect(&self, id: NodeId) -> NodeId {
-        self.mirror.map_or(id, |sum| NodeId(sum.wrapping_sub(id.0)))
+        self.wording().id(id)
     }
 }
 

@@ -67,8 +67,8 @@ pub mod protocol {
 
     pub use hustings_core::{
         Algorithm, Bound, Context, Degree, Driver, Facts, Family, Instance, Knowledge, LinkKey,
-        LinkKeys, Measured, Message, Name, Neighbours, NodeId, Outcome, Parameter, Port, Promise,
-        Protocol, Quantity, Shape, Size, Spec, Starters, Ticks, Timing, Winner,
+        LinkKeys, Mark, Measured, Message, Name, Neighbours, NodeId, Outcome, Parameter, Port,
+        Promise, Protocol, Quantity, Shape, Size, Spec, Starters, Ticks, Timing, Winner, Wording,
     };
 }
 

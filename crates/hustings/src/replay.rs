@@ -6,44 +6,57 @@ use humantime::format_duration;
 
 use crate::{Run, catalogue};
 
+/// An option, and its value.
+type Setting = (&'static str, String);
+
 impl Run {
     /// The `hustings` command that makes this run again, quoted for a POSIX shell.
     pub fn command_line(&self) -> String {
         let spec = self.algorithm.spec();
-        let mut line = format!("hustings run {}", spec.name);
-        let mut add = |flag: &str, value: String| line += &format!(" --{flag} {}", quoted(&value));
-
-        if let Some(topology) = &self.topology {
-            add("topology", topology.to_string());
-        }
+        let mut words = vec![format!("hustings run {}", spec.name)];
+        words.extend(self.topology.iter().map(|it| typed(("topology", it.to_string()))));
         let usual = catalogue::find(spec.name).map(|usual| usual.spec().parameters);
         for parameter in spec.parameters {
             if !usual.as_ref().is_ok_and(|usual| usual.contains(&parameter)) {
-                add("set", format!("{}={}", parameter.name, parameter.value));
+                words.push(typed(("set", format!("{}={}", parameter.name, parameter.value))));
             }
         }
-        let usual = Self::new(self.algorithm.clone());
-        for ((flag, value), (_, usual)) in self.flags().into_iter().zip(usual.flags()) {
-            if value != usual {
-                add(flag, value);
-            }
-        }
-        for &(id, time) in &self.crashes {
-            add("crash", format!("{id}@{}", word(time)));
-        }
-        add("seed", self.seed.to_string());
-        if self.checked { line } else { line + " --unchecked" }
+        words.extend(self.unusual(Self::network_settings).chain(self.timing_options()));
+        words.push(typed(("seed", self.seed.to_string())));
+        words.extend((!self.checked).then(|| "--unchecked".to_owned()));
+        words.join(" ")
     }
 
-    fn flags(&self) -> [(&'static str, String); 10] {
-        [
+    /// The options, as they are typed, that bear on who takes which step when.
+    pub(crate) fn timing_options(&self) -> impl Iterator<Item = String> {
+        let crashes = self.crashes.iter().map(|&(id, time)| format!("{id}@{}", word(time)));
+        self.unusual(Self::timing_settings).chain(crashes.map(|crash| typed(("crash", crash))))
+    }
+
+    /// Those of the `settings` that are not as they are by default.
+    fn unusual(&self, settings: fn(&Self) -> Vec<Setting>) -> impl Iterator<Item = String> {
+        let usual = settings(&Self::new(self.algorithm.clone()));
+        settings(self).into_iter().filter(move |setting| !usual.contains(setting)).map(typed)
+    }
+
+    fn network_settings(&self) -> Vec<Setting> {
+        vec![
             ("ports", self.ports.to_string()),
             ("ids", self.ids.to_string()),
             ("elect", self.elect.to_string()),
+            ("links", self.links.to_string()),
+        ]
+        .into_iter()
+        // Neither bears on nodes that cannot read ids.
+        .filter(|(option, _)| !(self.algorithm.is_anonymous() && ["ids", "elect"].contains(option)))
+        .collect()
+    }
+
+    fn timing_settings(&self) -> Vec<Setting> {
+        vec![
             ("initiators", self.initiators.to_string()),
             ("stagger", word(self.stagger)),
             ("delay", self.delay.map(|delay| delay.to_string()).unwrap_or_default()),
-            ("links", self.links.to_string()),
             ("clock", self.clock.to_string()),
             ("loss", self.loss.to_string()),
             ("budget", self.budget.map(|budget| budget.to_string()).unwrap_or_default()),
@@ -55,6 +68,6 @@ fn word(span: Duration) -> String {
     format_duration(span).to_string().replace(' ', "")
 }
 
-fn quoted(value: &str) -> std::borrow::Cow<'_, str> {
-    shell_escape::unix::escape(value.into())
+fn typed((option, value): Setting) -> String {
+    format!("--{option} {}", shell_escape::unix::escape(value.into()))
 }

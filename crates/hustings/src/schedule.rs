@@ -9,7 +9,7 @@ use hustings_runtime::{Misfit, Plan, Record};
 use serde::{Deserialize, Serialize};
 
 use crate::trace::VERSION;
-use crate::{Clock, Error, Refusal, Run};
+use crate::{Error, Refusal, Run};
 
 const MOST_BYTES: u64 = 64 << 20;
 const FIX: &str = "give a file that `--trace` wrote";
@@ -34,6 +34,9 @@ pub(crate) struct Header {
     /// The number of the step from which the rest repeat for ever.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) cycle_from: Option<usize>,
+    /// Whether a check wrote it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) counterexample: bool,
 }
 
 /// What a replay must know beyond the topology, the seed and the steps.
@@ -135,7 +138,9 @@ impl Schedule {
             let cause = format!("the schedule has no step {step} for its cycle to begin at");
             return Err(Refusal::new(cause, FIX));
         }
-        let script = Arc::new(Script { moves, cycle_from: header.cycle_from.map(|step| step - 1) });
+        let cycle_from = header.cycle_from.map(|step| step - 1);
+        let script =
+            Arc::new(Script { moves, cycle_from, is_counterexample: header.counterexample });
         Ok(Self { header, script })
     }
 
@@ -194,7 +199,8 @@ impl Steps {
 
 impl Run {
     /// Takes the steps of `schedule`, a millisecond each, in place of those that starts, delays and
-    /// faults would give. [`prepare`](Self::prepare) refuses one that does not fit, and names the step.
+    /// faults would give. [`prepare`](Self::prepare) refuses any of those that is set afterwards, and
+    /// a schedule that does not fit, naming the step.
     ///
     /// The run also takes the seed and the settings that the schedule was recorded with, until they
     /// are set anew. A [`topology`](Schedule::topology) that came from a file must be given again.
@@ -218,10 +224,20 @@ impl Run {
             links: settings.links.as_deref().map_or(Ok(self.links), str::parse)?,
             checked: self.checked && !settings.unchecked,
             seed: *seed,
-            clock: Clock::Virtual,
-            script: Some(Arc::clone(&schedule.script)),
             ..self
-        })
+        }
+        .following(Arc::clone(&schedule.script)))
+    }
+
+    /// The run that takes these steps, without the settings whose place they take.
+    pub(crate) fn following(self, script: Arc<Script>) -> Self {
+        let Self { algorithm, topology, ports, ids, elect, links, seed, checked, .. } = self;
+        let script = Some(script);
+        Self { topology, ports, ids, elect, links, seed, checked, script, ..Self::new(algorithm) }
+    }
+
+    pub(crate) fn replays_counterexample(&self) -> bool {
+        self.script.as_ref().is_some_and(|script| script.is_counterexample)
     }
 }
 

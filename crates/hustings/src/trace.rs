@@ -60,6 +60,7 @@ enum What<'a> {
     Deliver(Hop<'a>),
     Lose(Hop<'a>),
     Draw { value: u64 },
+    Say { words: &'a str },
     Decide { leader: Option<u64> },
     Parent { peer: Option<u64> },
     Name { name: NodeName },
@@ -93,6 +94,7 @@ impl<W: Write> Trace<W> {
             unit: if synchronous { "tick" } else { "ms" }.to_owned(),
             settings: Settings::of(run),
             cycle_from: run.script.as_ref().and_then(|script| Some(script.cycle_from? + 1)),
+            counterexample: run.replays_counterexample(),
         }));
         trace
     }
@@ -128,6 +130,7 @@ impl<W: Write> Trace<W> {
             Happening::Crash => What::Crash,
             Happening::Timeout => What::Timeout,
             Happening::Draw(value) => What::Draw { value: *value },
+            Happening::Say(words) => What::Say { words },
             Happening::Send(packet) => What::Send(hop(packet)),
             Happening::Deliver(packet) => What::Deliver(hop(packet)),
             Happening::Lose(packet) => What::Lose(hop(packet)),

@@ -21,7 +21,7 @@ use self::audience::{Audience, Listener, Progress};
 use crate::html::Html;
 use crate::schedule::follow;
 use crate::trace::Trace;
-use crate::{AnyAlgorithm, Clock, Error, Refusal, Report, Run};
+use crate::{AnyAlgorithm, Clock, Error, Refusal, Report, Run, Verdict};
 
 /// So many messages may be on their way at once, beyond two each way on every link. A worst case can
 /// put n² there, and a verdict is better than the end of memory.
@@ -123,7 +123,10 @@ impl Trial {
         let (seed, wall_time) = (self.plan.seed, began.elapsed());
         let end = Conclusion { seed, ending, tally, virtual_time, wall_time, trace_hash };
         let mut audience = self.audience.lock().unwrap_or_else(PoisonError::into_inner);
-        let report = audience.collector.report(end, |facts| self.algorithm.0.bounds(facts));
+        let mut report = audience.collector.report(end, |facts| self.algorithm.0.bounds(facts));
+        if report.verdict == Verdict::Stalled && self.run.replays_counterexample() {
+            report.verdict = Verdict::Violated;
+        }
         audience.spectators.iter_mut().try_for_each(|spectator| spectator.finish(&report))?;
         Ok(report)
     }
@@ -157,7 +160,7 @@ impl fmt::Debug for Trial {
 mod tests {
     use super::*;
     use crate::algorithms::EchoExtinction;
-    use crate::{Delay, Ids, Verdict};
+    use crate::{Delay, Ids};
 
     /// The hub of the star hears of 599 rising ids, and passes each on to 598 leaves.
     #[tokio::test]

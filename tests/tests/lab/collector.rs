@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use hustings::protocol::{Name, NodeId, Outcome, Promise, Quantity, Spec, Winner};
-use hustings::{Elect, Ids, Initiators, ReadOptions, Run, Topology, Verdict};
-use tests::{topology, verified};
+use hustings::{Delay, Elect, Ids, Initiators, ReadOptions, Run, Topology, Verdict};
+use tests::{refusal, topology, verified};
 
 use crate::scripted::{Cue, Ping, Scripted};
 
@@ -134,7 +134,13 @@ fn a_tree_that_is_not_minimal() {
         cx.report(Outcome::Parent(node.port_to(node.id + 1)));
     }));
     let reason = "the tree is not minimal: it weighs 33, not 7";
-    assert_caught(run.topology(weighted), Verdict::Violated, reason);
+    assert_caught(run.clone().topology(weighted), Verdict::Violated, reason);
+
+    // The crash of a leaf does not excuse the others.
+    std::fs::write(&file, "a b 1\nb c 2\nc d 30\nd b 4\n").unwrap();
+    let run = run.topology(Topology::read(&file, &ReadOptions::default()).unwrap());
+    let reason = "the tree is not minimal: it weighs 32, not 6";
+    assert_caught(run.crash(1, Duration::from_secs(1)), Verdict::Violated, reason);
 }
 
 #[test]
@@ -182,4 +188,54 @@ fn a_cost_outside_its_bound() {
         let under = format!("{quantity}: {value}, where the bound is exactly {}", value + 1);
         assert_caught(held_to(quantity.exactly(value + 1)), Verdict::Violated, &under);
     }
+}
+
+#[test]
+fn a_bound_on_what_never_occurs() {
+    let pings = |spec, quantity: Quantity| {
+        let algorithm = Scripted::new(spec, |_, cue, cx| {
+            if cue == Cue::Start {
+                cx.send_all(Ping(0));
+            }
+        });
+        on_a_ring(algorithm.bound(quantity.at_most(99_u8)))
+    };
+    let spec = || Spec::new("pings");
+    let misspelt = "a bound names the kind `pnig`, but the run sent only kind ping; \
+                    correct it, or list it in `Spec::optional_kinds`";
+    for quantity in [Quantity::Kind("pnig"), Quantity::Kinds(&["ping", "pnig"])] {
+        assert_caught(pings(spec(), quantity), Verdict::Violated, misspelt);
+        _ = verified(&pings(spec().optional_kinds(&["pnig"]), quantity));
+    }
+    for quantity in [Quantity::Peak("hops"), Quantity::TimeFromLastStart] {
+        let reason = format!("the bound on {quantity}: no node reported anything to hold to it");
+        assert_caught(pings(spec(), quantity), Verdict::Violated, &reason);
+    }
+    let untimed = pings(spec(), Quantity::TimeFromLastStart).delay(Delay::None);
+    assert!(verified(&untimed).not_verified[0].contains("no message delays"));
+}
+
+#[test]
+fn a_spec_that_promises_nothing() {
+    let idle = on_a_ring(Scripted::new(Spec::new("idle"), |_, _, _| {}));
+    assert!(refusal(&idle).contains("idle promises nothing"));
+}
+
+#[test]
+fn a_promise_that_nobody_is_left_to_break() {
+    let (soon, only_the_first) = (Duration::from_millis(1), || Initiators::Ids(vec![1]));
+    let idle = |promise| on_a_ring(Scripted::new(promising(promise), |_, _, _| {}));
+    let all_down = (1..=4).fold(idle(Promise::Exclusion), |run, id| run.crash(id, soon));
+    assert_caught(all_down, Verdict::Violated, "every node has crashed");
+    let unstarted = idle(Promise::Exclusion).initiators(only_the_first()).crash(1, Duration::ZERO);
+    assert_caught(unstarted, Verdict::Stalled, "no node started");
+
+    let starters = idle(Promise::Rendezvous).initiators(Initiators::Ids(vec![1, 2]));
+    let reason = "nodes 1 and 2 never met the other starter";
+    assert_caught(starters.crash(1, soon).crash(2, soon), Verdict::Stalled, reason);
+
+    let asks = promising(Promise::EveryRequestServed);
+    let asks = on_a_ring(Scripted::new(asks, |_, _, cx| cx.report(Outcome::Hungry)));
+    let reason = "node 1 crashed while hungry, and no survivor asked";
+    assert_caught(asks.initiators(only_the_first()).crash(1, soon), Verdict::Stalled, reason);
 }

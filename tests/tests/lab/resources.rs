@@ -119,10 +119,10 @@ fn the_collector_catches_each_trap_and_each_broken_promise() {
     use Verdict::{Stalled, Violated};
     for (flaw, verdict, words) in [
         (Flaw::NothingAtSetUp, Violated, "at the same time"),
-        (Flaw::CyclicTurns, Stalled, "never got to eat"),
-        (Flaw::NoCheckOnHunger, Stalled, "never got to eat"),
+        (Flaw::CyclicTurns, Stalled, "left hungry"),
+        (Flaw::NoCheckOnHunger, Stalled, "left hungry"),
         (Flaw::EaterSurrenders, Violated, "at the same time"),
-        (Flaw::OwedOnlyWithTurn, Stalled, "never got to eat"),
+        (Flaw::OwedOnlyWithTurn, Stalled, "left hungry"),
         (Flaw::KeepsTurns, Violated, "meals while it knew"),
         (Flaw::RepeatsTurns, Violated, "where the bound is"),
         (Flaw::DrinksUnasked, Violated, "at the same time"),
@@ -142,13 +142,13 @@ fn without_fifo_a_request_overtakes_the_fork() {
 fn holding_such_requests_back_lets_a_late_turn_deadlock_a_triangle() {
     let flawed = Flawed(Some(Flaw::HoldsEarlyRequests));
     let run = |seed| seeded(flawed, "ring:3", seed).links(Links::Reorder).unchecked();
-    caught(20_000, run, Verdict::Stalled, "never got to eat");
+    caught(20_000, run, Verdict::Stalled, "left hungry");
 }
 
 #[test]
 fn a_crashed_philosopher_starves_its_neighbours() {
     let run = seeded(Philosophers::default(), "path:2", 0).crash(2, ms(1));
-    assert_eq!(run.inline().unwrap().violations, ["node 1 never got to eat"]);
+    assert_eq!(run.inline().unwrap().violations, ["node 1 was left hungry"]);
 }
 
 #[test]

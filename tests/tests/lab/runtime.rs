@@ -4,9 +4,9 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures::FutureExt;
-use hustings::protocol::{Outcome, Port, Quantity, Spec};
+use hustings::protocol::{Mark, NodeId, Outcome, Port, Promise, Quantity, Spec};
 use hustings::report::{Detail, Happening};
-use hustings::{Clock, Delay, Error, Ids, Initiators, Links, Report, Run, Verdict};
+use hustings::{Clock, Delay, Elect, Error, Ids, Initiators, Links, Report, Run, Verdict};
 use tests::topology;
 use tokio::runtime::Handle;
 
@@ -17,7 +17,7 @@ fn on_a_pair(algorithm: Scripted) -> Run {
 }
 
 fn spec() -> Spec {
-    Spec::new("scripted")
+    Spec::new("scripted").promise(Promise::Termination)
 }
 
 fn livelock() -> Run {
@@ -165,4 +165,25 @@ async fn each_node_is_a_task_and_dropping_the_run_ends_them() {
 #[test]
 fn awaiting_outside_a_runtime_is_an_error() {
     assert!(matches!(livelock().into_future().now_or_never(), Some(Err(Error::NoRuntime))));
+}
+
+#[tokio::test(start_paused = true)]
+async fn words_and_marks_reach_those_who_watch_and_change_nothing() {
+    let talker = Scripted::new(spec(), |node, _, cx| {
+        cx.say(|w| format!("is {}, {} the rest", w.id(NodeId(node.id)), w.above()));
+        cx.mark(Mark::Role("candidate"));
+    });
+    let run = on_a_pair(talker).initiators(Initiators::Ids(vec![1])).elect(Elect::Lowest);
+    for clock in [Clock::Virtual, Clock::Real] {
+        let (tell, told) = std::sync::mpsc::channel();
+        let trial = run.clone().clock(clock).prepare().unwrap();
+        let trial = trial.observe(Detail::Contents, move |it| tell.send(it.what.clone()).unwrap());
+        let hash = trial.await.unwrap().trace_hash;
+        assert!(hash.is_none() || hash == run.inline().unwrap().trace_hash);
+        let words = Happening::Say("is 1, below the rest".to_owned());
+        let expected = [Happening::Start, words, Happening::Mark(Mark::Role("candidate"))];
+        assert_eq!(told.try_iter().collect::<Vec<_>>(), expected);
+    }
+    let unwatched = Scripted::new(spec(), |_, _, cx| cx.say(|_| -> String { panic!("asked") }));
+    assert!(by_every_driver(on_a_pair(unwatched)).await.iter().all(Report::is_ok));
 }

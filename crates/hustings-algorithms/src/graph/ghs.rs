@@ -301,6 +301,7 @@ impl Algorithm for Ghs {
             .family(Family::Graph)
             .summary("Fragments merge over their lightest links into the minimum spanning tree")
             .fifo()
+            .optional_kinds(&["announce"])
             .promise(Promise::Leader(Winner::Highest))
             .promise(Promise::MinimumSpanningTree)
             .promise(Promise::EveryLinkUsed)

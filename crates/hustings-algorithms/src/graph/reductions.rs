@@ -46,6 +46,7 @@ impl Algorithm for ElectionToTree {
             .called("election-to-tree")
             .spec()
             .summary("The leader that kkm elects starts an echo, which builds a spanning tree")
+            .optional_kinds(&["explore", "echo"])
             .messages("that of kkm, and 2e")
             .time("that of kkm, and O(n)")
     }

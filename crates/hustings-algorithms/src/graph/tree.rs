@@ -185,6 +185,7 @@ impl Algorithm for Tree {
             .summary("The tree contracts from its leaves, and the centre learns the highest id")
             .example("tree:16")
             .shape(Shape::Tree)
+            .optional_kinds(&["announce"])
             .promise(Promise::Leader(Winner::Highest))
             .promise(Promise::EveryLinkUsed)
             .messages(if self.acknowledge { "4n + k - 4" } else { "3n + k - 4" })

@@ -98,6 +98,8 @@ impl Algorithm for Drinking {
             .family(Family::Resource)
             .summary("Each session needs only some of a node's resources; forks settle conflicts")
             .example("ring:5")
+            .checked_on("path:2")
+            .optional_kinds(&["request", "fork", "turn", "want", "bottle"])
             .fifo()
             .starts_when_reached()
             .promise(Promise::Exclusion)

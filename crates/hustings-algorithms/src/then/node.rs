@@ -4,7 +4,8 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use hustings_core::{
-    Algorithm, Context, Driver, Knowledge, Name, NodeId, Outcome, Port, Protocol, Ticks,
+    Algorithm, Context, Driver, Knowledge, Mark, Name, NodeId, Outcome, Port, Protocol, Ticks,
+    Wording,
 };
 
 use super::{Handover, Then};
@@ -217,6 +218,22 @@ impl<M, N, W: Fn(N) -> M, T: FnMut(Outcome) -> Option<Outcome>> Driver<N> for St
             Some(outcome) => self.outer.report(outcome),
             None => {}
         }
+    }
+
+    fn wording(&self) -> Option<Wording> {
+        self.outer.wording()
+    }
+
+    fn say(&mut self, words: String) {
+        self.outer.say(words);
+    }
+
+    fn mark(&mut self, mark: Mark) {
+        self.outer.mark(match mark {
+            Mark::Holds(port, thing) => Mark::Holds(self.outward(port), thing),
+            Mark::Lacks(port, thing) => Mark::Lacks(self.outward(port), thing),
+            other => other,
+        });
     }
 }
 

@@ -8,7 +8,7 @@ use hustings_core::{
     Bound, Ending, Event, Facts, Happening, Observer, Promise, Protocol, Quantity, Spec, Tally,
     Ticks, Traffic,
 };
-use hustings_metrics::{Collector, Conclusion, Judge, Standing};
+use hustings_metrics::{Collector, Conclusion, Judge, Standing, misspelt_kind};
 
 use super::Scenario;
 use super::steps::Steps;
@@ -103,8 +103,14 @@ impl<'a> Bench<'a> {
             others
         };
         let whole = !locals.iter().any(|&local| steps.locals[local].crashed);
+        // A kind that any step has sent is spelt right, whether or not this run sent it.
+        let has_sent = |&local: &u32| steps.locals[local].ledger.as_ref().is_some_and(|it| it.sent);
+        let sent = if whole && locals.iter().any(has_sent) { &steps.kinds[..] } else { &[] };
         collector.report(end, others).is_ok()
             && on_messages.iter().all(|bound| {
+                if misspelt_kind(bound, self.scenario.spec, sent).is_some() {
+                    return false;
+                }
                 let Some(index) = counted.iter().position(|&each| each == bound.quantity) else {
                     self.uncounted = Some(bound.quantity);
                     return false;
@@ -121,9 +127,5 @@ pub(super) fn is_on_messages(bound: &Bound) -> bool {
 
 /// Whether a message of `kind` adds to `quantity`, which is one of messages.
 pub(super) fn adds_to(quantity: Quantity, kind: &str) -> bool {
-    match quantity {
-        Quantity::Kind(only) => only == kind,
-        Quantity::Kinds(kinds) => kinds.contains(&kind),
-        _ => true,
-    }
+    quantity == Quantity::Messages || quantity.kinds().contains(&kind)
 }

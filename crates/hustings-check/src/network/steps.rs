@@ -70,6 +70,8 @@ pub(super) struct Local<P> {
 /// What the second search remembers of a node, beside the counts of messages.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(super) struct Ledger {
+    /// Whether it has sent anything.
+    pub(super) sent: bool,
     /// The ports that it has sent on, where that matters.
     pub(super) used: BTreeSet<Port>,
     /// The rounds and measures that it has reported.
@@ -140,6 +142,8 @@ pub(super) struct Steps<'a, P: Protocol> {
     owned: usize,
     pub(super) widest_draw: u64,
     pub(super) timers: bool,
+    /// Every kind of message that a step has sent.
+    pub(super) kinds: Vec<&'static str>,
 }
 
 impl<'a, P: Protocol> Steps<'a, P> {
@@ -154,6 +158,7 @@ impl<'a, P: Protocol> Steps<'a, P> {
             owned: 0,
             widest_draw: 0,
             timers: false,
+            kinds: Vec::new(),
         }
     }
 
@@ -275,10 +280,14 @@ impl<P: Protocol> Driver<P::Message> for Stage<'_, '_, P> {
             // The replay will say what is wrong.
             resume_unwind(Box::new(()));
         };
-        if let Some(ledger) = &mut self.local.ledger
-            && self.steps.scenario.promises(Promise::EveryLinkUsed)
-        {
-            ledger.used.insert(port);
+        if let Some(ledger) = &mut self.local.ledger {
+            ledger.sent = true;
+            ledger
+                .used
+                .extend(self.steps.scenario.promises(Promise::EveryLinkUsed).then_some(port));
+        }
+        if !self.steps.kinds.contains(&message.kind()) {
+            self.steps.kinds.push(message.kind());
         }
         self.effects.kinds.push(message.kind());
         if message.kind() == super::overtaking::REQUEST {

@@ -108,6 +108,7 @@ impl<'a, P: Protocol> System<'a, P> {
         Script {
             moves: self.prelude.iter().chain(steps).chain(cycle).map(spell_out).collect(),
             cycle_from: (!cycle.is_empty()).then_some(self.prelude.len() + steps.len()),
+            is_counterexample: true,
         }
     }
 

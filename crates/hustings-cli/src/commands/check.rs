@@ -90,9 +90,13 @@ impl Args {
 
     /// An algorithm's example network is too large to check, so the default is a smaller one.
     fn run(&self) -> anyhow::Result<Run> {
+        self.options.refuse(&TIMES, "a check tries every order of steps, in one loop")?;
         let run = self.options.run(self.algorithm.clone())?;
         if self.options.topology.is_some() {
             return Ok(run);
+        }
+        if let Some(topology) = self.algorithm.spec().checked_on {
+            return Ok(run.topology(topology.parse()?));
         }
         let family = suitable_family(&[self.options.configure(self.algorithm.clone())?]);
         let small = (3..=5).flat_map(|nodes| Topology::near(family.unwrap_or("complete"), nodes));

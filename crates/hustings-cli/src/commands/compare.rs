@@ -68,6 +68,7 @@ impl Args {
     pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
         self.options.file.refuse_any("compare builds its own networks")?;
         let family = self.family()?;
+        self.options.refuse_unused(&self.algorithms)?;
         let runs = self.admitted_runs(&family)?;
         let outputs =
             Outputs::open(&[(Content::Table, &self.csv), (Content::Chart, &self.svg)], &[])?;

@@ -44,6 +44,9 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
+        if self.options.engine == Some(Engine::Inline) {
+            self.options.refuse(&["threads"], "the inline engine is one loop")?;
+        }
         let schedule = self.schedule.as_deref().map(read_schedule).transpose()?;
         let run = match &schedule {
             Some(schedule) => self.options.replay(self.algorithm.clone(), schedule)?,
@@ -78,7 +81,7 @@ impl Args {
     fn runtime(&self) -> io::Result<Runtime> {
         // On the virtual clock one node steps at a time, so more threads would not help.
         let usual = match self.options.clock {
-            Clock::Real => std::thread::available_parallelism()?,
+            Some(Clock::Real) => std::thread::available_parallelism()?,
             _ => NonZeroUsize::MIN,
         };
         match self.options.threads.unwrap_or(usual).get() {
@@ -99,13 +102,11 @@ fn describe(report: &Report, algorithm: &AnyAlgorithm, out: &mut Out) -> io::Res
     let sizes = sizes.map(|(count, noun)| counted(count, noun));
     writeln!(out, "{name} on {topology}: {}\n", sizes.join(", "))?;
 
-    let findings: Vec<String> = if report.is_ok() {
-        algorithm.spec().promises.iter().filter_map(|promise| kept(promise, report)).collect()
-    } else {
-        report.violations.clone()
-    };
-    for finding in findings {
-        writeln!(out, "{verdict}: {finding}")?;
+    for reason in report.reasons() {
+        writeln!(out, "{verdict}: {}", output::plain(reason))?;
+    }
+    for unverified in report.not_verified.iter().filter(|_| report.is_ok()) {
+        writeln!(out, "not verified: {unverified}")?;
     }
     for note in notes(report, algorithm) {
         writeln!(out, "note: {note}")?;
@@ -154,35 +155,6 @@ fn notes(report: &Report, algorithm: &AnyAlgorithm) -> Vec<String> {
             .push(format!("it may err with a chance of {chance}; `sweep` shows how often it does"));
     }
     notes
-}
-
-/// What was verified, in the words of this run.
-fn kept(promise: &Promise, report: &Report) -> Option<String> {
-    let tree = || {
-        let tree = report.tree.as_ref()?;
-        Some((counted(tree.edges.len(), "link"), (tree.weight * 1e6).round() / 1e6))
-    };
-    Some(match promise {
-        Promise::Leader(_) | Promise::EventualLeader(_) => {
-            let label = report.leader_label.as_deref().map(output::plain);
-            let label = label.map(|label| format!(" ({label})")).unwrap_or_default();
-            format!("node {}{label} is the one leader, and every node has decided", report.leader?)
-        }
-        Promise::SpanningTree => format!("a spanning tree of {}", tree()?.0),
-        Promise::MinimumSpanningTree => tree().map(|(links, weight)| {
-            format!("the minimum spanning tree: {links}, weight {weight}")
-        })?,
-        Promise::DistinctNames => "every node has a name of its own".to_owned(),
-        Promise::CompactNames => format!("the nodes are named 0 to {}", report.nodes - 1),
-        Promise::Broadcast => "every node has heard the broadcast".to_owned(),
-        Promise::Rendezvous => "the two starters have found each other".to_owned(),
-        Promise::Exclusion => "no two neighbours used what they share at once".to_owned(),
-        Promise::EveryRequestServed => {
-            format!("every request was served: {} in all", report.meals?)
-        }
-        Promise::OvertakenOnce => "no waiting node was overtaken twice by one neighbour".to_owned(),
-        _ => return None,
-    })
 }
 
 /// A row for each kind of message, for their total, and for whatever else has a bound.

@@ -22,7 +22,7 @@ pub(crate) struct Args {
     dot: bool,
 
     /// With --dot: the seed of the run whose random links and weights to show
-    #[arg(long, default_value_t = 0)]
+    #[arg(long, default_value_t = 0, requires = "dot")]
     seed: u64,
 
     #[command(flatten)]

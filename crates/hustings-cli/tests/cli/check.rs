@@ -33,6 +33,7 @@ fn a_counterexample_replays_with_or_without_the_options_that_found_it() {
     for (name, options) in [("ghs", "-t path:2"), ("philosophers", "-t table.dot --initiators 2")] {
         let options = format!("{options} --links reorder --unchecked");
         let found = failing(format!("check {name} {options} --trace t.jsonl --html t.html"));
+        let options = options.replace("--initiators 2", "");
         assert!(folder.path().join("t.html").metadata().unwrap().len() > 0);
         for again in [&format!("t.jsonl {options}"), "t.jsonl --engine inline --trace u", "u"] {
             let report = failing(format!("run {name} --schedule {again}"));

@@ -11,6 +11,7 @@ mod released;
 mod rings;
 mod run;
 mod sweep;
+mod verdicts;
 
 use std::path::Path;
 use std::process::Command;

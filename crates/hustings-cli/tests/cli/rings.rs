@@ -10,7 +10,7 @@ fn assert_says(line: &str, expected: &str) {
 
 #[test]
 fn a_run_explains_a_leader_that_might_surprise() {
-    assert_says("hustings run time-slice --elect highest", "always elects the lowest");
+    assert_says("hustings run time-slice", "always elects the lowest");
     assert_says("hustings run coin-flip", "by their index from 0");
     assert_says("hustings run monte-carlo --set size=1 --unchecked", "may err with a chance of");
 }

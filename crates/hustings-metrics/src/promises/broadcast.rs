@@ -1,32 +1,33 @@
 //! News from the starters: to every node, or to each other.
 
-use crate::Findings;
-use crate::judge::{Scene, listed};
+use crate::scene::Scene;
+use crate::{Findings, Standing};
 
 pub(crate) fn informs_all(scene: Scene<'_>, findings: &mut Findings) {
-    scene.all_have(
-        |standing| standing.learned().informed.is_some(),
-        "heard the broadcast",
-        findings,
-    );
+    let payload = |standing: &Standing| standing.learned().informed;
+    scene.all_have(|standing| payload(standing).is_some(), "never heard the broadcast", findings);
     no_wavering(scene, "heard different payloads", findings);
-    let source = scene.standings.iter().find(|standing| standing.started);
-    let Some(sent) = source.and_then(|source| source.learned().informed) else { return };
-    findings.violations.extend(scene.survivors().find_map(|(_, id, standing)| {
-        let heard = standing.learned().informed.filter(|&heard| heard != sent)?;
-        Some(format!("node {id} heard {heard}, but the source sent {sent}"))
+    let Some((_, source, standing)) = scene.nodes().find(|node| node.2.started) else { return };
+    findings.violations.extend(scene.nodes().find_map(|(_, id, other)| {
+        let heard = payload(other)?;
+        match payload(standing) {
+            Some(sent) if sent == heard => None,
+            Some(sent) => Some(format!("node {id} heard {heard}, but the source sent {sent}")),
+            None => (scene.ended && standing.crashed)
+                .then(|| format!("node {id} heard {heard}, which node {source} never reported")),
+        }
     }));
 }
 
+/// A starter that has crashed is not excused: without it there is no meeting.
 pub(crate) fn starters_meet(scene: Scene<'_>, findings: &mut Findings) {
-    let done = |standing: &crate::Standing| !standing.started || standing.learned().met.is_some();
-    scene.all_have(done, "met the other starter", findings);
+    if scene.ended {
+        let alone = scene.named(|standing| standing.started && standing.learned().met.is_none());
+        findings.stalls.extend(alone.map(|nodes| format!("{nodes} never met the other starter")));
+    }
     no_wavering(scene, "met more than one node", findings);
-    let is_starter = |id| {
-        let mut nodes = scene.network.ids().iter().zip(scene.standings);
-        nodes.any(|(&other, standing)| other == id && standing.started)
-    };
-    findings.violations.extend(scene.survivors().find_map(|(_, id, standing)| {
+    let is_starter = |id| scene.nodes().any(|(_, other, standing)| other == id && standing.started);
+    findings.violations.extend(scene.nodes().find_map(|(_, id, standing)| {
         let met = standing.learned().met?;
         if !standing.started {
             return Some(format!("node {id} met {met}, but is no starter"));
@@ -38,8 +39,6 @@ pub(crate) fn starters_meet(scene: Scene<'_>, findings: &mut Findings) {
 
 /// Without this, a right report would hide a wrong one before it.
 fn no_wavering(scene: Scene<'_>, did: &str, findings: &mut Findings) {
-    let fickle = scene.survivors().filter(|node| node.2.learned().wavered).map(|node| node.1);
-    if fickle.clone().next().is_some() {
-        findings.violations.push(format!("{} {did}", listed("node", fickle)));
-    }
+    let fickle = scene.named(|standing| standing.learned().wavered);
+    findings.violations.extend(fickle.map(|nodes| format!("{nodes} {did}")));
 }

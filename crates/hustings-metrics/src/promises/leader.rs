@@ -2,9 +2,9 @@
 
 use hustings_core::{NodeId, Winner};
 
-use crate::Findings;
-use crate::judge::{Scene, listed};
+use crate::scene::{Scene, listed};
 use crate::standing::Decision;
+use crate::{Findings, Standing};
 
 /// The surviving nodes that take themselves to lead: index and id.
 pub(crate) fn leaders(scene: Scene<'_>) -> impl Iterator<Item = (usize, NodeId)> + Clone {
@@ -15,20 +15,25 @@ pub(crate) fn leaders(scene: Scene<'_>) -> impl Iterator<Item = (usize, NodeId)>
 }
 
 pub(crate) fn no_retraction(scene: Scene<'_>, findings: &mut Findings) {
-    let fickle = scene.survivors().filter(|node| node.2.retracted).map(|node| node.1);
-    if fickle.clone().next().is_some() {
-        findings.violations.push(format!("{} went back on a decision", listed("node", fickle)));
+    let fickle = scene.named(|standing| standing.retracted);
+    findings.violations.extend(fickle.map(|nodes| format!("{nodes} went back on a decision")));
+}
+
+pub(crate) fn eventual(scene: Scene<'_>, winner: Winner, findings: &mut Findings) {
+    if scene.ended {
+        one_leader(scene, winner, findings);
     }
 }
 
 pub(crate) fn one_leader(scene: Scene<'_>, winner: Winner, findings: &mut Findings) {
-    let all_decided = scene.all_have(|standing| standing.decision.is_some(), "decided", findings);
+    let has_decided = |standing: &Standing| standing.decision.is_some();
+    let all_decided = scene.all_have(has_decided, "never decided", findings);
     let leaders = leaders(scene).map(|(_, id)| id);
     let violation = if leaders.clone().nth(1).is_some() {
         Some(format!("several leaders: {}", listed("node", leaders)))
     } else if let Some(leader) = leaders.clone().next() {
         dissent(scene, leader).or_else(|| wrong_winner(scene, leader, winner))
-    } else if all_decided && scene.ended {
+    } else if all_decided && scene.ended && scene.survivors().next().is_some() {
         Some(no_leader(scene))
     } else {
         named_leaders(scene).next().and_then(|(_, named)| dissent(scene, named))
@@ -67,22 +72,22 @@ fn wrong_winner(scene: Scene<'_>, leader: NodeId, winner: Winner) -> Option<Stri
         return None;
     }
     let everyone = scene.survivors().map(|(_, id, _)| id);
-    let mut initiators = scene.survivors().filter(|node| node.2.started).map(|(_, id, _)| id);
-    let mirrored = scene.network.is_mirrored();
-    let (rightful, title) = match (winner, mirrored) {
-        (Winner::Highest, false) => (everyone.max()?, "the highest id"),
-        (Winner::Highest, true) => (everyone.min()?, "the lowest id"),
+    let initiators = scene.survivors().filter(|node| node.2.started).map(|(_, id, _)| id);
+    let is_initiator = initiators.clone().any(|id| id == leader);
+    let no_initiator = || format!("the wrong leader: node {leader} leads, but is no initiator");
+    let (rightful, title) = match (winner, scene.network.is_mirrored()) {
+        (Winner::Any, _) => return None,
+        (Winner::AnyInitiator, _) => return (!is_initiator).then(no_initiator),
+        (Winner::Highest, false) => (everyone.max(), "the highest id"),
+        (Winner::Highest, true) => (everyone.min(), "the lowest id"),
         (Winner::HighestInitiator, false) | (Winner::LowestInitiator, true) => {
-            (initiators.max()?, "the highest initiator")
+            (initiators.max(), "the highest initiator")
         }
         (Winner::HighestInitiator, true) | (Winner::LowestInitiator, false) => {
-            (initiators.min()?, "the lowest initiator")
+            (initiators.min(), "the lowest initiator")
         }
-        (Winner::AnyInitiator, _) if !initiators.any(|id| id == leader) => {
-            return Some(format!("the wrong leader: node {leader} leads, but is no initiator"));
-        }
-        _ => return None,
     };
+    let Some(rightful) = rightful else { return Some(no_initiator()) };
     (leader != rightful)
         .then(|| format!("the wrong leader: node {leader} leads, but {title} is {rightful}"))
 }

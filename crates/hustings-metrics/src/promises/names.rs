@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use hustings_core::Name;
 
-use crate::judge::Scene;
+use crate::scene::Scene;
 use crate::{Findings, NodeName};
 
 pub(crate) fn distinct(scene: Scene<'_>, findings: &mut Findings) {
-    scene.all_have(|standing| standing.learned().name.is_some(), "took a name", findings);
+    scene.all_have(|standing| standing.learned().name.is_some(), "never took a name", findings);
     let mut owners = HashMap::new();
     findings.violations.extend(scene.survivors().find_map(|(_, id, standing)| {
         let name = standing.learned().name.as_ref()?;

@@ -3,7 +3,7 @@
 use hustings_core::Port;
 use hustings_topology::Network;
 
-use crate::judge::Scene;
+use crate::scene::Scene;
 use crate::standing::Appetite;
 use crate::{Findings, Standing};
 
@@ -13,7 +13,18 @@ pub(crate) fn exclusion(scene: Scene<'_>, findings: &mut Findings) {
 }
 
 pub(crate) fn serves_all(scene: Scene<'_>, findings: &mut Findings) {
-    scene.all_have(|standing| !standing.is_hungry(), "got to eat", findings);
+    if !scene.ended {
+        return;
+    }
+    let hungry = scene.survivors().filter(|node| node.2.is_hungry()).count();
+    let failed = if hungry == 1 { "was left hungry" } else { "were left hungry" };
+    scene.all_have(|standing| !standing.is_hungry(), failed, findings);
+    // A request dies with its node, but then there must be another's to judge by.
+    if !scene.survivors().any(|node| node.2.asked)
+        && let Some(nodes) = scene.named(Standing::is_hungry)
+    {
+        findings.stalls.push(format!("{nodes} crashed while hungry, and no survivor asked"));
+    }
 }
 
 /// Tells of a neighbour that is using a link's resource together with `node`, if there is one.

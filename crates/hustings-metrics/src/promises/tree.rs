@@ -1,10 +1,10 @@
 //! A spanning tree, and the minimum one.
 
-use hustings_topology::{Link, Network};
+use hustings_topology::Link;
 use petgraph::unionfind::UnionFind;
 
 use crate::Findings;
-use crate::judge::Scene;
+use crate::scene::Scene;
 
 pub(crate) fn spanning(scene: Scene<'_>, findings: &mut Findings) {
     verified(scene, findings);
@@ -12,13 +12,10 @@ pub(crate) fn spanning(scene: Scene<'_>, findings: &mut Findings) {
 
 pub(crate) fn minimum(scene: Scene<'_>, findings: &mut Findings) {
     let Some(tree) = verified(scene, findings) else { return };
-    if scene.survivors().count() < scene.network.nodes() {
-        return;
-    }
     // All minimum spanning trees have the same weights, so no sum need be trusted to round well.
     let mut weights: Vec<f64> = tree.iter().map(|link| link.weight).collect();
     weights.sort_unstable_by(f64::total_cmp);
-    let least = kruskal(scene.network);
+    let least = kruskal(scene);
     if weights != least {
         let [weight, least] = [weights, least].map(|weights| weights.iter().sum::<f64>());
         findings
@@ -49,8 +46,11 @@ pub(crate) fn links(scene: Scene<'_>) -> Result<Vec<Link>, String> {
 }
 
 fn verified(scene: Scene<'_>, findings: &mut Findings) -> Option<Vec<Link>> {
+    if !scene.ended {
+        return None;
+    }
     let complete =
-        scene.all_have(|standing| standing.parent.is_some(), "joined the tree", findings);
+        scene.all_have(|standing| standing.parent.is_some(), "never joined the tree", findings);
     let tree = links(scene).and_then(|links| {
         let mut parts = UnionFind::new(scene.network.nodes());
         if let Some(link) = links.iter().find(|link| !joins(&mut parts, link)) {
@@ -65,9 +65,10 @@ fn verified(scene: Scene<'_>, findings: &mut Findings) -> Option<Vec<Link>> {
     tree.map_err(|flaw| findings.violations.push(flaw)).ok().filter(|_| complete)
 }
 
-/// The weights in a minimum spanning tree, in order.
-fn kruskal(network: &Network) -> Vec<f64> {
-    let mut links: Vec<Link> = network.links().collect();
+/// The weights in a minimum spanning tree of the survivors, in order.
+fn kruskal(Scene { network, standings, .. }: Scene<'_>) -> Vec<f64> {
+    let is_up = |link: &Link| link.ends.iter().all(|end| !standings[end.node()].crashed);
+    let mut links: Vec<Link> = network.links().filter(is_up).collect();
     links.sort_unstable_by(|a, b| a.weight.total_cmp(&b.weight));
     let mut parts = UnionFind::new(network.nodes());
     links.iter().filter(|link| joins(&mut parts, link)).map(|link| link.weight).collect()

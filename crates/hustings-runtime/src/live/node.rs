@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use hustings_core::{
-    Driver, Ending, Happening, KindCounts, Message, Outcome, Port, Protocol, Purpose, Random, Ticks,
+    Detail, Driver, Ending, Happening, KindCounts, Mark, Message, Outcome, Port, Protocol, Purpose,
+    Random, Ticks, Wording,
 };
 use hustings_topology::End;
 
@@ -157,6 +158,19 @@ impl<M: Message> Driver<M> for Turn<'_, M> {
 
     fn report(&mut self, outcome: Outcome) {
         self.tell(Happening::Report(self.node.shared.network.unmirror(outcome)));
+    }
+
+    #[inline]
+    fn wording(&self) -> Option<Wording> {
+        (self.witness().detail() >= Detail::Contents).then(|| self.node.shared.network.wording())
+    }
+
+    fn say(&mut self, words: String) {
+        self.tell(Happening::Say(words));
+    }
+
+    fn mark(&mut self, mark: Mark) {
+        self.tell(Happening::Mark(mark));
     }
 }
 

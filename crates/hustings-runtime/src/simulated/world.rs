@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::vec;
 
 use hustings_core::{
-    Driver, Ending, Happening, Message, Outcome, Port, Protocol, Purpose, Random, Tally, Ticks, mix,
+    Detail, Driver, Ending, Happening, Mark, Message, Outcome, Port, Protocol, Purpose, Random,
+    Tally, Ticks, Wording, mix,
 };
 use hustings_topology::Network;
 
@@ -187,6 +188,19 @@ impl<M: Message> Driver<M> for World<M> {
         let leader = if let Outcome::Leader(id) = outcome { id.0 } else { 0 };
         self.digest.add(self.now, self.node, !leader);
         self.tell(Happening::Report(outcome));
+    }
+
+    #[inline]
+    fn wording(&self) -> Option<Wording> {
+        (self.witness.detail() >= Detail::Contents).then(|| self.network.wording())
+    }
+
+    fn say(&mut self, words: String) {
+        self.tell(Happening::Say(words));
+    }
+
+    fn mark(&mut self, mark: Mark) {
+        self.tell(Happening::Mark(mark));
     }
 }
 

@@ -113,6 +113,10 @@ impl Journal {
                 self.text_bytes += phrase.len() + size_of::<String>();
                 self.steps[step].outcomes.push(phrase);
             }
+            (Happening::Say(words), Some(step)) => {
+                self.text_bytes += words.len() + size_of::<String>();
+                self.steps[step].outcomes.push(words.clone());
+            }
             (Happening::State(state), Some(step)) => {
                 self.text_bytes += state.len();
                 self.steps[step].state = Some(state.clone());
@@ -189,7 +193,6 @@ impl Standing {
             }
             Outcome::Round(round) => (self.role, format!("begins round {round}")),
             Outcome::Measure(name, value) => (self.role, format!("reports {name} {value}")),
-            other => (self.role, format!("reports {other:?}")),
         };
         self.role = role;
         phrase

@@ -16,7 +16,7 @@ pub(super) struct Summary<'a> {
     initiators: usize,
     time: Time,
     verdict: Verdict,
-    reasons: Vec<String>,
+    reasons: &'a [String],
     kinds: Vec<&'a str>,
     tallies: Vec<Tally<'a>>,
 }
@@ -44,23 +44,11 @@ impl<'a> Summary<'a> {
             initiators: report.initiators,
             time: report.time,
             verdict: report.verdict,
-            reasons: if report.is_ok() { findings(report) } else { report.violations.clone() },
+            reasons: report.reasons(),
             kinds: report.messages.by_kind.keys().copied().collect(),
             tallies: tallies(report),
         }
     }
-}
-
-fn findings(report: &Report) -> Vec<String> {
-    let label = report.leader_label.as_ref().map(|label| format!(" ({label})")).unwrap_or_default();
-    let findings = [
-        report.leader.map(|leader| format!("node {leader}{label} is the one leader")),
-        report.tree.as_ref().map(|_| "the tree spans the network".to_owned()),
-        report.names.as_ref().map(|_| "every node has a name of its own".to_owned()),
-        report.meals.map(|meals| format!("requests served: {meals}")),
-        Some("every promise and bound was kept".to_owned()),
-    ];
-    findings.into_iter().flatten().collect()
 }
 
 /// The total, each kind of message, and whatever else has a bound.

@@ -7,7 +7,7 @@ use hustings_core::{Detail, Event, Happening, Name, Outcome, Port, Script};
 use hustings_topology::Network;
 use serde::Serialize;
 
-use crate::{Clock, Error, Refusal, Run, Verdict};
+use crate::{Error, Refusal, Run, Verdict};
 
 /// A run that goes wrong. It has been made again outside the checker, and failed verification.
 ///
@@ -40,7 +40,7 @@ pub struct Step {
 impl Counterexample {
     pub(super) fn new(run: &Run, script: Script) -> Result<Self, Error> {
         let cycle_from = script.cycle_from.map(|index| index + 1);
-        let run = Run { script: Some(Arc::new(script)), clock: Clock::Virtual, ..run.clone() };
+        let run = run.clone().following(Arc::new(script));
         let unrepeatable = |why: &str| {
             let fix = "make handlers deterministic, and derive `Debug`, `Eq` and `Hash`";
             Refusal::new(format!("a run went wrong in the check, but {why}"), fix)
@@ -82,6 +82,7 @@ fn narrate(network: &Network, event: &Event, steps: &mut Vec<Step>) {
         }
         Happening::Send(packet) => format!("sends {} to {}", packet.text, peer(packet.port)),
         Happening::Lose(_) => "which is lost".to_owned(),
+        Happening::Say(words) => words.clone(),
         Happening::Draw(value) => format!("draws {value}"),
         Happening::Report(outcome) => match outcome {
             Outcome::Leader(id) if id.0 != node => format!("decides for {id}"),

@@ -19,13 +19,16 @@ pub(super) struct Admitted {
 }
 
 pub(super) fn admit(run: &Run, spec: &Spec) -> Result<Admitted, Refusal> {
-    if run.script.is_some() && run.clock == Clock::Real {
-        let cause = "a schedule fixes the order of steps, so it has no use for the real clock";
-        return Err(Refusal::new(cause, "leave out `--clock real`"));
+    if run.script.is_some()
+        && let Some(option) = run.timing_options().next()
+    {
+        let cause = format!("a schedule fixes every step, so `{option}` would be ignored");
+        return Err(Refusal::new(cause, format!("leave out `{option}`")));
     }
     let delay = delay(run, spec)?;
     faults_in_range(run)?;
     let network = network(run, spec)?;
+    has_something_to_verify(run, spec, &network)?;
     let starts = run.initiators.schedule(&network, spec.starters, run.stagger, run.seed)?;
     if run.checked {
         needs_met(run, spec, starts.len(), network.nodes())?;
@@ -40,6 +43,16 @@ pub(super) fn admit(run: &Run, spec: &Spec) -> Result<Admitted, Refusal> {
     let crashes = times.into_iter().map(Ticks::from).zip(crashing).collect();
     let budget = run.budget.unwrap_or_else(|| ample_budget(run, &network, starts.len()));
     Ok(Admitted { network, starts, crashes, delay, budget })
+}
+
+fn has_something_to_verify(run: &Run, spec: &Spec, network: &Network) -> Result<(), Refusal> {
+    let facts = Facts::new(network.nodes() as u64, network.edges() as u64, 1);
+    if spec.promises.is_empty() && run.algorithm.0.bounds(&facts).is_empty() {
+        let cause = format!("{} promises nothing, so there is nothing to verify", spec.name);
+        let fix = "give its `Spec` a promise, if only `Promise::Termination`";
+        return Err(Refusal::new(cause, fix));
+    }
+    Ok(())
 }
 
 fn network(run: &Run, spec: &Spec) -> Result<Network, Refusal> {

@@ -77,7 +77,10 @@ impl Algorithm for Toy {
 }
 
 fn toy(promises: &[Promise], handler: Handler) -> Toy {
-    let spec = promises.iter().copied().fold(Spec::new("toy"), Spec::promise);
+    let spec = promises
+        .iter()
+        .copied()
+        .fold(Spec::new("toy").promise(Promise::Termination), Spec::promise);
     Toy { spec, handler, bounds: Vec::new(), bounds_for_two: Vec::new() }
 }
 
@@ -264,4 +267,18 @@ fn a_loss_or_a_crash_stalls_a_classical_election() {
 fn a_handler_that_draws_without_end_is_incomplete() {
     let toy = toy(&[], |_, _, _, cx| while cx.draw(2) == 0 {});
     assert_eq!(pair(&toy).check().execute().unwrap().verdict, Verdict::Incomplete);
+}
+
+#[test]
+fn a_bound_on_a_misspelt_kind_or_measure_is_caught() {
+    for (quantity, reason) in [(Quantity::Kind("helo"), "`helo`"), (Quantity::Peak("hops"), "hops")]
+    {
+        let mut toy = toy(&[], |_, _, input, cx| {
+            if input == "start" {
+                cx.send_all(Word("hello"));
+            }
+        });
+        toy.bounds.push(quantity.at_most(9_u8));
+        violated(toy.clone(), pair(&toy).check(), reason);
+    }
 }

@@ -1,0 +1,59 @@
+//! What a verified run is said to have done. The terminal, the JSON and the page all quote this.
+
+use hustings_core::Promise;
+
+use crate::Report;
+
+/// A sentence for each promise, which is true of the run although some nodes have `crashed`.
+pub(crate) fn sentences(promises: &[Promise], report: &Report, crashed: bool) -> Vec<String> {
+    let mut kept: Vec<String> =
+        promises.iter().filter_map(|&promise| sentence(promise, report, crashed)).collect();
+    if kept.is_empty() {
+        kept.push("the run came to an end, and broke no bound".to_owned());
+    }
+    kept
+}
+
+fn sentence(promise: Promise, report: &Report, crashed: bool) -> Option<String> {
+    let node = if crashed { "surviving node" } else { "node" };
+    let among = if crashed { " of the survivors" } else { "" };
+    let links = |count: usize| format!("{count} link{}", if count == 1 { "" } else { "s" });
+    Some(match promise {
+        Promise::Termination => "the run came to an end".to_owned(),
+        Promise::Leader(_) | Promise::EventualLeader(_) => {
+            let label = report.leader_label.as_ref().map(|label| format!(" ({label})"));
+            let (id, label) = (report.leader?, label.unwrap_or_default());
+            format!("node {id}{label} is the one leader, and every {node} has decided")
+        }
+        Promise::SpanningTree => {
+            format!("a spanning tree{among} of {}", links(report.tree.as_ref()?.edges.len()))
+        }
+        Promise::MinimumSpanningTree => {
+            let tree = report.tree.as_ref()?;
+            // Twelve digits hide the rounding of the sum, whatever its size.
+            let weight: f64 = format!("{:.11e}", tree.weight).parse().ok()?;
+            format!(
+                "the minimum spanning tree{among}: {}, weight {weight}",
+                links(tree.edges.len())
+            )
+        }
+        // After a crash this is among what was not verified.
+        Promise::EveryLinkUsed if crashed => return None,
+        Promise::EveryLinkUsed => "a message crossed every link".to_owned(),
+        Promise::DistinctNames => format!("every {node} has a name of its own"),
+        Promise::CompactNames if crashed => {
+            format!("every {node} has a name of its own, from 0 to {}", report.nodes - 1)
+        }
+        Promise::CompactNames => format!("the nodes are named 0 to {}", report.nodes - 1),
+        Promise::Broadcast => format!("every {node} has heard the broadcast"),
+        Promise::Rendezvous => "the two starters have found each other".to_owned(),
+        Promise::Exclusion => "no two neighbours used what they share at once".to_owned(),
+        Promise::EveryRequestServed if crashed => {
+            format!("no surviving node was left hungry; requests served: {}", report.meals?)
+        }
+        Promise::EveryRequestServed => {
+            format!("every request was served: {} in all", report.meals?)
+        }
+        Promise::OvertakenOnce => "no waiting node was overtaken twice by one neighbour".to_owned(),
+    })
+}

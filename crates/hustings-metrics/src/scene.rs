@@ -1,0 +1,74 @@
+//! What a promise is judged on, and what is found.
+
+use std::fmt::Display;
+
+use hustings_core::NodeId;
+use hustings_topology::Network;
+
+use crate::Standing;
+
+/// What is amiss in a run, each as a sentence for people.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Findings {
+    /// What is wrong.
+    pub violations: Vec<String>,
+    /// What nodes still owed when the run ended.
+    pub stalls: Vec<String>,
+}
+
+/// The network, and how each of its nodes stands.
+#[derive(Clone, Copy)]
+pub(crate) struct Scene<'a> {
+    pub(crate) network: &'a Network,
+    pub(crate) standings: &'a [Standing],
+    /// Whether nothing more will happen. Until then, only what cannot be put right counts.
+    pub(crate) ended: bool,
+}
+
+impl<'a> Scene<'a> {
+    /// Every node: index, id and standing.
+    pub(crate) fn nodes(self) -> impl Iterator<Item = (usize, NodeId, &'a Standing)> + Clone {
+        let nodes = self.network.ids().iter().zip(self.standings).enumerate();
+        nodes.map(|(node, (&id, standing))| (node, id, standing))
+    }
+
+    /// The nodes that are not down.
+    pub(crate) fn survivors(self) -> impl Iterator<Item = (usize, NodeId, &'a Standing)> + Clone {
+        self.nodes().filter(|node| !node.2.crashed)
+    }
+
+    /// Names the nodes that are `such`, if there are any.
+    pub(crate) fn named(self, such: impl Fn(&Standing) -> bool) -> Option<String> {
+        let mut ids = self.nodes().filter(|node| such(node.2)).map(|node| node.1).peekable();
+        ids.peek()?;
+        Some(listed("node", ids))
+    }
+
+    /// Whether every survivor has `done` its part. If not, and none ever will, that is a stall,
+    /// which says that they `failed`.
+    pub(crate) fn all_have(
+        self,
+        done: impl Fn(&Standing) -> bool,
+        failed: &str,
+        findings: &mut Findings,
+    ) -> bool {
+        let owes = |standing: &Standing| !standing.crashed && !done(standing);
+        if self.ended {
+            findings.stalls.extend(self.named(owes).map(|nodes| format!("{nodes} {failed}")));
+        }
+        !self.standings.iter().any(owes)
+    }
+}
+
+/// Names a few of `items` and counts the rest: `nodes 1, 2 and 3`.
+pub(crate) fn listed<T: Display>(noun: &str, items: impl IntoIterator<Item = T>) -> String {
+    const SHOWN: usize = 10;
+    let mut items = items.into_iter();
+    let mut shown: Vec<String> = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect();
+    let last = match items.count() {
+        0 if shown.len() < 2 => return format!("{noun} {}", shown.concat()),
+        0 => shown.pop().unwrap_or_default(),
+        more => format!("{more} more"),
+    };
+    format!("{noun}s {} and {last}", shown.join(", "))
+}
