@@ -10,6 +10,8 @@ pub enum Mark {
     Role(&'static str),
     /// The group that it belongs to, such as a fragment or a wave. Each group has a colour.
     Group(Option<u64>),
+    /// The link that joins it to a tree that is still growing.
+    Parent(Option<Port>),
     /// It has this thing, such as a `"fork"`, of the link on this port.
     Holds(Port, &'static str),
     /// It has that thing no longer.

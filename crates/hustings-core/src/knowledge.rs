@@ -83,6 +83,11 @@ impl LinkKey {
         // Adding zero makes -0.0 into 0.0, which `total_cmp` would otherwise tell apart.
         Self { weight: weight + 0.0, higher: a.max(b), lower: a.min(b) }
     }
+
+    /// The link's weight.
+    pub fn weight(self) -> f64 {
+        self.weight
+    }
 }
 
 impl Ord for LinkKey {

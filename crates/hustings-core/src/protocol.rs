@@ -180,6 +180,12 @@ impl<'a, M> Context<'a, M> {
         }
     }
 
+    /// Whether anybody watches, for a mark that takes work to find.
+    #[inline]
+    pub fn is_watched(&self) -> bool {
+        self.wording.is_some()
+    }
+
     /// Runs a part of this protocol that has messages of its own, which `wrap` makes into ours.
     pub fn nest<N, T>(
         &mut self,
