@@ -52,6 +52,10 @@ package:
 soak runs="20000":
     RUNS={{ runs }} cargo test --package tests --test lab a_thousand_varied_runs
 
+# Count the messages of the sifting election, up to this many dimensions
+sift dimensions="16":
+    DIMENSIONS={{ dimensions }} cargo test --package hustings-algorithms --lib sifting -- --nocapture
+
 # Run the service under seeded faults: a range of seeds, or one to print its steps
 simulate seeds="0..100000":
     SEEDS={{ seeds }} cargo test --release --package hustings-service --lib every_promise_holds -- --nocapture

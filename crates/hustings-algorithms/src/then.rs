@@ -17,7 +17,7 @@
 //! ```
 
 mod handover;
-mod node;
+pub(crate) mod node;
 
 use std::fmt;
 
@@ -27,7 +27,7 @@ use hustings_core::{
 };
 
 use self::handover::Handover;
-pub use self::node::{Message, Node};
+use self::node::Node;
 
 /// A [`Protocol`] that builds a spanning tree, on which [`Then::on_tree`] can run another.
 pub trait Spanning: Protocol {

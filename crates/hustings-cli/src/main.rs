@@ -39,6 +39,8 @@ struct Cli {
 enum Command {
     /// List the algorithms, with what each needs and costs
     List(commands::list::Args),
+    /// Show an algorithm's assumptions, rules and cost
+    Explain(commands::explain::Args),
     /// Make one verified run
     Run(commands::run::Args),
     /// Make many runs, with one seed after another, on all cores
@@ -67,6 +69,7 @@ fn main() -> ExitCode {
     start_logging(cli.verbose);
     let outcome = match cli.command {
         Command::List(args) => args.execute(),
+        Command::Explain(args) => args.execute(),
         Command::Run(args) => args.execute(),
         Command::Sweep(args) => args.execute(),
         Command::Compare(args) => args.execute(),

@@ -9,6 +9,10 @@ use comfy_table::{CellAlignment, Table, presets};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
+/// What the letters in a formula stand for.
+pub(crate) const SYMBOLS: &str =
+    "n nodes, e links, k initiators; lg is the logarithm to base 2, rounded down.";
+
 pub(crate) type Out = BufWriter<StdoutLock<'static>>;
 
 /// Writes a result to stdout.

@@ -167,8 +167,14 @@ impl<'a, M> Context<'a, M> {
     /// `words` is not called when nobody watches.
     #[inline]
     pub fn say<S: Into<String>>(&mut self, words: impl FnOnce(Wording) -> S) {
+        // Out of line, so that the formatting does not swell the handler.
+        #[cold]
+        #[inline(never)]
+        fn tell<M, S: Into<String>>(driver: &mut dyn Driver<M>, words: impl FnOnce() -> S) {
+            driver.say(words().into());
+        }
         if let Some(wording) = self.wording {
-            self.driver.say(words(wording).into());
+            tell(self.driver, move || words(wording));
         }
     }
 

@@ -16,7 +16,8 @@ use crate::boxed::AnyMachine;
 
 /// Any [`Algorithm`], as the [`catalogue`](crate::catalogue) holds them. It is cheap to clone.
 ///
-/// If it is made [`from`](From) an algorithm, only the start of a run is dispatched dynamically.
+/// If it is made [`from`](From) an algorithm, a release build dispatches only the start of a run
+/// dynamically.
 #[derive(Clone)]
 pub struct AnyAlgorithm(pub(crate) Arc<dyn Erased>);
 
@@ -72,6 +73,10 @@ impl AnyAlgorithm {
 
 impl<A: Algorithm> From<A> for AnyAlgorithm {
     fn from(algorithm: A) -> Self {
+        // In a debug build, the time to compile matters more than the last bit of speed.
+        if cfg!(debug_assertions) {
+            return Self::boxed(algorithm);
+        }
         Self(Arc::new(Typed { algorithm, tasks: run_tasks }))
     }
 }

@@ -37,6 +37,7 @@ pub fn all() -> Vec<AnyAlgorithm> {
         AnyAlgorithm::boxed(EchoAdoption),
         AnyAlgorithm::boxed(Ghs),
         AnyAlgorithm::boxed(Kkm::default()),
+        AnyAlgorithm::boxed(YoYo),
         AnyAlgorithm::boxed(ElectionToTree::default()),
         AnyAlgorithm::boxed(TreeToElection),
         // Naming
@@ -53,6 +54,7 @@ pub fn all() -> Vec<AnyAlgorithm> {
         AnyAlgorithm::boxed(Hypercube),
         AnyAlgorithm::boxed(UnorientedBroadcast),
         AnyAlgorithm::boxed(UnorientedElection),
+        AnyAlgorithm::boxed(SiftingElection),
         // Resources
         AnyAlgorithm::boxed(Philosophers::default()),
         AnyAlgorithm::boxed(Drinking::default()),
@@ -64,4 +66,9 @@ pub fn find(name: &str) -> Result<AnyAlgorithm, Refusal> {
     let alias = ALIASES.iter().find(|(alias, _)| alias.eq_ignore_ascii_case(name));
     let named: Vec<_> = all().into_iter().map(|each| (each.spec().name, each)).collect();
     Refusal::choose("algorithm", alias.map_or(name, |&(_, name)| name), &named)
+}
+
+/// The assumptions, rules and cost of the algorithm called `name`, in the words of its API page.
+pub fn explain(name: &str) -> Result<String, Refusal> {
+    Ok(explanation(find(name)?.spec().name).unwrap_or_default())
 }

@@ -1,8 +1,10 @@
 //! What holds of every algorithm. A new one is covered by being listed.
 
+use std::sync::mpsc;
 use std::time::Duration;
 
 use hustings::protocol::Timing;
+use hustings::report::{Detail, Happening};
 use hustings::{AnyAlgorithm, Clock, Delay, Error, Report, Run, catalogue};
 use tests::{expect_ok, topology_for, varied_run};
 
@@ -33,6 +35,43 @@ fn each_is_found_by_its_name_and_is_verified_on_its_example() {
         let run = Run::new(algorithm.clone()).seed(1);
         let report = expect_allowed(&algorithm, &run, run.inline());
         assert!(report.messages.bound.is_some(), "{} states no bound", spec.name);
+    }
+}
+
+#[test]
+fn each_is_explained() {
+    for algorithm in algorithms() {
+        let name = algorithm.spec().name;
+        let text = catalogue::explain(name).unwrap();
+        let is_whole = ["Assumes", "Idea.", "Cost."].iter().all(|part| text.contains(part));
+        assert!(
+            is_whole && !text.contains("crate::"),
+            "{name} needs a page, listed in explain.rs:\n{text}"
+        );
+    }
+}
+
+#[test]
+fn each_gives_words_for_every_step() {
+    for algorithm in algorithms() {
+        for seed in 0..20 {
+            let run = varied_run(&algorithm, 12, seed);
+            let (sender, events) = mpsc::channel();
+            let watch =
+                move |event: &hustings::report::Event| sender.send(event.what.clone()).unwrap();
+            _ = run.prepare().unwrap().observe(Detail::States, watch).inline().unwrap();
+            let mut wordless = None;
+            for what in events.try_iter() {
+                match what {
+                    Happening::Start | Happening::Deliver(_) | Happening::Timeout => {
+                        wordless = Some(what);
+                    }
+                    Happening::Say(_) => wordless = None,
+                    Happening::State(_) => assert_eq!(wordless, None, "{}", run.command_line()),
+                    _ => {}
+                }
+            }
+        }
     }
 }
 

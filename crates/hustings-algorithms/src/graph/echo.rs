@@ -1,38 +1,37 @@
-//! The echo of Chang and of Segall: a spanning tree from one root.
-//!
-//! **Assumes** a connected graph and exactly one initiator. Links may reorder.
-//!
-//! **Idea.** The root floods the graph with explorers. Each node takes the sender of its first as
-//! its parent, and echoes to it once every other neighbour has been heard. When the root has heard
-//! all of its own, the tree is complete. Explorers carry the root's id, so nothing is announced.
-//!
-//! **Cost.** Exactly one message each way on each link: 2e, of which n - 1 are echoes.
-//!
-//! ```
-//! use hustings::Run;
-//! use hustings::algorithms::Echo;
-//!
-//! let report = Run::new(Echo).topology("random:20,50".parse()?).inline()?;
-//! assert_eq!(report.messages.total, 100);
-//! assert_eq!(report.tree.unwrap().edges.len(), 19);
-//! # Ok::<(), hustings::Error>(())
-//! ```
+//! The algorithm `echo`.
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, NodeId, Outcome, Port, Promise, Protocol, Quantity,
-    Spec, Starters, Winner,
+    Algorithm, Bound, Context, Facts, Family, Mark, NodeId, Outcome, Port, Promise, Protocol,
+    Quantity, Spec, Starters, Winner,
 };
 
 use super::wave::Wave;
 use crate::then::Spanning;
 
-/// The echo [algorithm](self).
+/// The echo of Chang and of Segall: a spanning tree from one root.
+///
+/// **Assumes** a connected graph and exactly one initiator. Links may reorder.
+///
+/// **Idea.** The root floods the graph with explorers. Each node takes the sender of its first as
+/// its parent, and echoes to it once every other neighbour has been heard. When the root has heard
+/// all of its own, the tree is complete. Explorers carry the root's id, so nothing is announced.
+///
+/// **Cost.** Exactly one message each way on each link: 2e, of which n - 1 are echoes.
+///
+/// ```
+/// use hustings::Run;
+/// use hustings::algorithms::Echo;
+///
+/// let report = Run::new(Echo).topology("random:20,50".parse()?).inline()?;
+/// assert_eq!(report.messages.total, 100);
+/// assert_eq!(report.tree.unwrap().edges.len(), 19);
+/// # Ok::<(), hustings::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Echo;
 
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub enum Message {
     /// The wave of this root, spreading.
     Explore(NodeId),
@@ -51,7 +50,6 @@ impl hustings_core::Message for Message {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub struct Node {
     /// The node's own id, until an explorer brings the root's.
     root: NodeId,
@@ -61,6 +59,7 @@ pub struct Node {
 impl Node {
     fn join(&mut self, root: NodeId, parent: Option<Port>, cx: &mut Context<'_, Message>) {
         self.root = root;
+        cx.mark(Mark::Group(Some(root.0)));
         self.wave = Some(Wave::spread(parent, |_| Message::Explore(root), cx));
     }
 
@@ -77,6 +76,7 @@ impl Protocol for Node {
     type Message = Message;
 
     fn start(&mut self, cx: &mut Context<'_, Message>) {
+        cx.say(|_| "opens the wave");
         self.join(self.root, None, cx);
         self.finish_if_complete(cx);
     }
@@ -84,8 +84,8 @@ impl Protocol for Node {
     fn receive(&mut self, port: Port, message: Message, cx: &mut Context<'_, Message>) {
         match (message, &mut self.wave) {
             (Message::Explore(root), None) => self.join(root, Some(port), cx),
-            (Message::Explore(_), Some(wave)) => wave.crossed(),
-            (Message::Echo, Some(wave)) => wave.echoed(port),
+            (Message::Explore(_), Some(wave)) => wave.crossed(cx),
+            (Message::Echo, Some(wave)) => wave.echoed(port, cx),
             (Message::Echo, None) => unreachable!("an echo answers an explorer"),
         }
         self.finish_if_complete(cx);

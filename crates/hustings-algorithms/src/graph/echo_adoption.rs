@@ -1,38 +1,38 @@
-//! Echo with adoption, after an idea of Mattern's: the stronger wave takes over the weaker's work.
-//!
-//! **Assumes** a connected graph with distinct ids. Links may reorder.
-//!
-//! **Idea.** Under [extinction](super::echo_extinction) a conquered node begins again. Here it
-//! keeps its subtree and its unanswered explorers, and passes the stronger tag only to its former
-//! parent, which turns the path to the old root round. Echoes need no tag: every loser sends just
-//! one. A link is settled by an echo, or by equal tags in both directions.
-//!
-//! **Cost.** Tags on a link only rise until one last message settles it, so from 2e to (k + 1)e
-//! messages, and n - 1 to announce. With one initiator this is the plain [echo](super::echo).
-//!
-//! ```
-//! use hustings::Run;
-//! use hustings::algorithms::EchoAdoption;
-//!
-//! let report = Run::new(EchoAdoption).topology("grid:4x4".parse()?).inline()?;
-//! assert_eq!((report.leader, report.messages.of_kind("echo")), (Some(16), 15));
-//! # Ok::<(), hustings::Error>(())
-//! ```
+//! The algorithm `echo-adoption`.
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, NodeId, Outcome, Port, Promise, Protocol, Quantity,
-    Spec, Winner,
+    Algorithm, Bound, Context, Facts, Family, Mark, NodeId, Outcome, Port, Promise, Protocol,
+    Quantity, Spec, Winner,
 };
 
 use crate::then::Spanning;
+use crate::words;
 
-/// The [algorithm](self) of echo with adoption.
+/// Echo with adoption, after an idea of Mattern's: the stronger wave takes over the weaker's work.
+///
+/// **Assumes** a connected graph with distinct ids. Links may reorder.
+///
+/// **Idea.** Under [extinction](crate::EchoExtinction) a conquered node begins again. Here it
+/// keeps its subtree and its unanswered explorers, and passes the stronger tag only to its former
+/// parent, which turns the path to the old root round. Echoes need no tag: every loser sends just
+/// one. A link is settled by an echo, or by equal tags in both directions.
+///
+/// **Cost.** Tags on a link only rise until one last message settles it, so from 2e to (k + 1)e
+/// messages, and n - 1 to announce. With one initiator this is the plain [echo](crate::Echo).
+///
+/// ```
+/// use hustings::Run;
+/// use hustings::algorithms::EchoAdoption;
+///
+/// let report = Run::new(EchoAdoption).topology("grid:4x4".parse()?).inline()?;
+/// assert_eq!((report.leader, report.messages.of_kind("echo")), (Some(16), 15));
+/// # Ok::<(), hustings::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct EchoAdoption;
 
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub enum Message {
     /// The highest tag that the sender knows.
     Explore(NodeId),
@@ -65,7 +65,6 @@ enum Link {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub struct Node {
     /// The node's own id, until it joins another's wave.
     tag: NodeId,
@@ -81,23 +80,35 @@ impl Protocol for Node {
     type Message = Message;
 
     fn start(&mut self, cx: Cx) {
+        words::stands(self.tag, cx);
         self.wake(self.tag, None, cx);
         self.finish_if_complete(cx);
     }
 
     fn receive(&mut self, port: Port, message: Message, cx: Cx) {
         match (message, self.links.get(port.index())) {
-            (Message::Explore(tag), None) => self.wake(tag, Some(port), cx),
+            (Message::Explore(tag), None) => {
+                cx.say(|w| {
+                    format!("joins the wave of {}, with the sender as its parent", w.id(tag))
+                });
+                self.wake(tag, Some(port), cx);
+            }
             // Equal explorers have crossed. That settles the link even if our tag has risen since.
             (Message::Explore(tag), Some(&Link::Open(sent))) if tag == sent => {
+                cx.say(|w| {
+                    format!("has sent {} on that link too, so it closes a cycle", w.id(tag))
+                });
                 self.settle(port, Link::Spare);
             }
             (Message::Explore(tag), Some(&Link::Open(sent))) if tag > sent => {
                 self.challenged(port, tag, cx);
             }
             // Our stronger explorer will be answered, or its answer has overtaken this one.
-            (Message::Explore(_), _) => return,
-            (Message::Echo, _) => self.settle(port, Link::Child),
+            (Message::Explore(tag), _) => return words::drops(tag, self.tag, cx),
+            (Message::Echo, _) => {
+                cx.say(|_| "takes the sender as a child");
+                self.settle(port, Link::Child);
+            }
             (Message::Announce(leader), _) => return self.announce(leader, cx),
         }
         self.finish_if_complete(cx);
@@ -107,6 +118,7 @@ impl Protocol for Node {
 impl Node {
     fn wake(&mut self, tag: NodeId, parent: Option<Port>, cx: Cx) {
         (self.tag, self.parent) = (tag, parent);
+        cx.mark(Mark::Group(Some(tag.0)));
         self.links = vec![Link::Parent; cx.degree()];
         for port in cx.ports().filter(|&port| Some(port) != parent) {
             self.open += 1;
@@ -117,6 +129,16 @@ impl Node {
     /// Answers a `tag` that is higher than the last one sent on `port`.
     fn challenged(&mut self, port: Port, tag: NodeId, cx: Cx) {
         if tag > self.tag {
+            cx.say(|w| {
+                format!(
+                    "keeps its subtree but adopts {}, which is {} {}",
+                    w.id(tag),
+                    w.above(),
+                    w.id(self.tag)
+                )
+            });
+            cx.mark(Mark::Group(Some(tag.0)));
+            cx.mark(Mark::Role("relay"));
             self.tag = tag;
             self.settle(port, Link::Parent);
             if let Some(former) = self.parent.replace(port) {
@@ -124,6 +146,7 @@ impl Node {
                 self.probe(former, cx);
             }
         } else {
+            cx.say(|w| format!("answers {} with its own tag, {}", w.id(tag), w.id(self.tag)));
             self.probe(port, cx);
             if tag == self.tag {
                 self.settle(port, Link::Spare);
@@ -144,13 +167,18 @@ impl Node {
     fn finish_if_complete(&mut self, cx: Cx) {
         match self.parent {
             _ if self.open > 0 => {}
-            Some(parent) => cx.send(parent, Message::Echo),
+            Some(parent) => {
+                cx.say(|_| "has settled every link, and so echoes");
+                cx.send(parent, Message::Echo);
+            }
             None => self.announce(self.tag, cx),
         }
     }
 
     fn announce(&mut self, leader: NodeId, cx: Cx) {
         self.tag = leader;
+        words::learns(leader, cx);
+        cx.mark(Mark::Group(Some(leader.0)));
         cx.send_each(self.children(), Message::Announce(leader));
         cx.report(Outcome::Parent(self.parent));
         cx.decide(leader);

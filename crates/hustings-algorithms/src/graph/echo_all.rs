@@ -1,24 +1,4 @@
-//! Election by a whole echo from every initiator.
-//!
-//! **Assumes** a connected graph with distinct ids. Links may reorder.
-//!
-//! **Idea.** Each initiator runs an [echo](super::echo) of its own to the end. A node that a wave
-//! has reached can no longer start, so every wave finds the same initiators, and its echoes bring
-//! home their number and the highest id among them. The initiator with that id announces both.
-//! A node decides once it has the announcement and has served every wave.
-//!
-//! **Cost.** Exactly 2ek messages, and n - 1 to announce. All the waves are under way at once, so
-//! a run of more than 20 million messages is refused.
-//!
-//! ```
-//! use hustings::algorithms::EchoAll;
-//! use hustings::{Initiators, Run};
-//!
-//! let run = Run::new(EchoAll).topology("random:20,50".parse()?);
-//! let report = run.initiators(Initiators::Ids(vec![3, 8, 5])).inline()?;
-//! assert_eq!((report.leader, report.messages.total), (Some(8), 2 * 50 * 3 + 19));
-//! # Ok::<(), hustings::Error>(())
-//! ```
+//! The algorithm `echo-all`.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -29,16 +9,36 @@ use hustings_core::{
 };
 
 use super::wave::Wave;
+use crate::words;
 
 const MOST_MESSAGES: usize = 20_000_000;
 
-/// The [algorithm](self) of one whole echo for each initiator.
+/// Election by a whole echo from every initiator.
+///
+/// **Assumes** a connected graph with distinct ids. Links may reorder.
+///
+/// **Idea.** Each initiator runs an [echo](crate::Echo) of its own to the end. A node that a wave
+/// has reached can no longer start, so every wave finds the same initiators, and its echoes bring
+/// home their number and the highest id among them. The initiator with that id announces both.
+/// A node decides once it has the announcement and has served every wave.
+///
+/// **Cost.** Exactly 2ek messages, and n - 1 to announce. All the waves are under way at once, so
+/// a run of more than 20 million messages is refused.
+///
+/// ```
+/// use hustings::algorithms::EchoAll;
+/// use hustings::{Initiators, Run};
+///
+/// let run = Run::new(EchoAll).topology("random:20,50".parse()?);
+/// let report = run.initiators(Initiators::Ids(vec![3, 8, 5])).inline()?;
+/// assert_eq!((report.leader, report.messages.total), (Some(8), 2 * 50 * 3 + 19));
+/// # Ok::<(), hustings::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct EchoAll;
 
 /// The initiators in some part of the network.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub struct Census {
     highest: Option<NodeId>,
     count: u64,
@@ -46,7 +46,6 @@ pub struct Census {
 
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub enum Message {
     /// The wave of this initiator spreads.
     Explore(NodeId),
@@ -68,7 +67,6 @@ impl hustings_core::Message for Message {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub struct Node {
     id: NodeId,
     /// What the node itself adds to each wave's census.
@@ -88,6 +86,7 @@ impl Protocol for Node {
 
     fn start(&mut self, cx: Cx) {
         self.own = Census { highest: Some(self.id), count: 1 };
+        words::stands(self.id, cx);
         self.explore(self.id, None, cx);
     }
 
@@ -95,8 +94,9 @@ impl Protocol for Node {
         match message {
             Message::Explore(tag) => self.explore(tag, Some(port), cx),
             Message::Echo(tag, below) => {
+                cx.say(|w| format!("serves the wave of {}", w.id(tag)));
                 let (wave, census) = self.waves.get_mut(&tag).expect("an echo answers an explorer");
-                wave.echoed(port);
+                wave.echoed(port, cx);
                 census.highest = census.highest.max(below.highest);
                 census.count += below.count;
                 self.finish_if_complete(tag, cx);
@@ -108,9 +108,10 @@ impl Protocol for Node {
 
 impl Node {
     fn explore(&mut self, tag: NodeId, from: Option<Port>, cx: Cx) {
+        cx.say(|w| format!("serves the wave of {}", w.id(tag)));
         self.waves
             .entry(tag)
-            .and_modify(|(wave, _)| wave.crossed())
+            .and_modify(|(wave, _)| wave.crossed(cx))
             .or_insert_with(|| (Wave::spread(from, |_| Message::Explore(tag), cx), self.own));
         self.finish_if_complete(tag, cx);
     }
@@ -134,6 +135,7 @@ impl Node {
 
     fn announce(&mut self, leader: NodeId, waves: u64, cx: Cx) {
         let (_, wave) = self.highest.as_ref().expect("the leader's wave has passed");
+        words::learns(leader, cx);
         wave.announce(Message::Announce(leader, waves), cx);
         self.announced = Some((leader, waves));
         self.decide_if_done(cx);

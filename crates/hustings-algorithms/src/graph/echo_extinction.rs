@@ -1,40 +1,40 @@
-//! Echo with extinction, after Chang and Roberts: the strongest wave drowns the others.
-//!
-//! **Assumes** a connected graph with distinct ids. Links may reorder.
-//!
-//! **Idea.** Each initiator opens an [echo](super::echo) wave, tagged with its id. A node belongs
-//! to the highest wave that it has seen, and drops the messages of lower ones. So only the highest
-//! wave completes, and its root announces down its tree.
-//!
-//! **Cost.** From 2e to 2ek messages, about 2e H(k) on average, and n - 1 to announce.
-//!
-//! ```
-//! use hustings::Run;
-//! use hustings::algorithms::EchoExtinction;
-//!
-//! let report = Run::new(EchoExtinction).topology("grid:4x4".parse()?).inline()?;
-//! assert_eq!(report.leader, Some(16));
-//! # Ok::<(), hustings::Error>(())
-//! ```
+//! The algorithm `echo-extinction`.
 
 use std::fmt::Debug;
 use std::hash::Hash;
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, NodeId, Port, Promise, Protocol, Quantity, Spec,
-    Winner,
+    Algorithm, Bound, Context, Facts, Family, Mark, NodeId, Port, Promise, Protocol, Quantity,
+    Spec, Winner,
 };
 
 use super::wave::Wave;
 use crate::then::Spanning;
+use crate::words;
 
-/// The [algorithm](self) of echo with extinction.
+/// Echo with extinction, after Chang and Roberts: the strongest wave drowns the others.
+///
+/// **Assumes** a connected graph with distinct ids. Links may reorder.
+///
+/// **Idea.** Each initiator opens an [echo](crate::Echo) wave, tagged with its id. A node belongs
+/// to the highest wave that it has seen, and drops the messages of lower ones. So only the highest
+/// wave completes, and its root announces down its tree.
+///
+/// **Cost.** From 2e to 2ek messages, about 2e H(k) on average, and n - 1 to announce.
+///
+/// ```
+/// use hustings::Run;
+/// use hustings::algorithms::EchoExtinction;
+///
+/// let report = Run::new(EchoExtinction).topology("grid:4x4".parse()?).inline()?;
+/// assert_eq!(report.leader, Some(16));
+/// # Ok::<(), hustings::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct EchoExtinction;
 
 /// What its nodes send. Each message carries the tag of its wave.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub enum Message<T = NodeId> {
     /// The wave spreads.
     Explore(T),
@@ -56,7 +56,6 @@ impl<T: Clone + Debug + Eq + Hash + Send + 'static> hustings_core::Message for M
 
 /// One of its nodes. Tags are ids here, but any total order will do.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub struct Node<T = NodeId> {
     own: Option<T>,
     current: Option<(T, Wave)>,
@@ -80,11 +79,15 @@ impl<T: Clone + Ord> Node<T> {
     /// Handles a message that arrived on `port`.
     pub fn receive(&mut self, port: Port, message: Message<T>, cx: &mut Context<'_, Message<T>>) {
         match (message, &mut self.current) {
-            (Message::Explore(tag), Some((current, wave))) if tag == *current => wave.crossed(),
-            (Message::Explore(tag), Some((current, _))) if tag < *current => return,
+            (Message::Explore(tag), Some((current, wave))) if tag == *current => wave.crossed(cx),
+            (Message::Explore(tag), Some((current, _))) if tag < *current => {
+                return cx.say(|_| "drops the explorer, since its own wave is stronger");
+            }
             (Message::Explore(tag), _) => self.join(tag, Some(port), cx),
-            (Message::Echo(tag), Some((current, wave))) if tag == *current => wave.echoed(port),
-            (Message::Echo(_), _) => return,
+            (Message::Echo(tag), Some((current, wave))) if tag == *current => wave.echoed(port, cx),
+            (Message::Echo(_), _) => {
+                return cx.say(|_| "drops the echo of a wave that has died here");
+            }
             (Message::Announce(_), _) => return self.announce(cx),
         }
         self.finish_if_complete(cx);
@@ -131,16 +134,35 @@ impl Protocol for Node {
     type Message = Message;
 
     fn start(&mut self, cx: &mut Context<'_, Message>) {
+        self.own.into_iter().for_each(|id| words::stands(id, cx));
         Node::start(self, cx);
-        if let Some(&leader) = self.leader() {
-            cx.decide(leader);
-        }
+        self.show(false, cx);
     }
 
     fn receive(&mut self, port: Port, message: Message, cx: &mut Context<'_, Message>) {
         let knew = self.decided;
+        if let Message::Explore(tag) | Message::Echo(tag) = message {
+            cx.say(|w| match self.current {
+                Some((own, _)) if own != tag => {
+                    format!("meets the wave of {} while in that of {}", w.id(tag), w.id(own))
+                }
+                _ => format!("hears from the wave of {}", w.id(tag)),
+            });
+        }
         Node::receive(self, port, message, cx);
+        self.show(knew, cx);
+    }
+}
+
+impl Node {
+    /// Shows the node's wave, and reports the leader unless the node `knew` it before this step.
+    fn show(&self, knew: bool, cx: &mut Context<'_, Message>) {
+        cx.mark(Mark::Group(self.current.as_ref().map(|(tag, _)| tag.0)));
+        if self.parent().is_some() {
+            cx.mark(Mark::Role("relay"));
+        }
         if !knew && let Some(&leader) = self.leader() {
+            words::learns(leader, cx);
             cx.decide(leader);
         }
     }

@@ -1,42 +1,60 @@
-//! Gallager, Humblet and Spira: the minimum spanning tree, and a leader with it.
-//!
-//! **Assumes** a connected graph, FIFO links, and distinct link weights that both ends know.
-//! Equal weights are ordered by the ids at their ends.
-//!
-//! **Idea.** Each node begins as a *fragment* of level 0. A fragment finds its lightest outgoing
-//! link and connects over it. Two of equal level that choose the same link merge into one of the
-//! next level, named by that link, its *core*; one of lower level is simply absorbed. A level takes
-//! twice the nodes of the one before, so there are at most lg n. Reports carry the highest id seen,
-//! and when no outgoing link is left, the two ends of the core announce it.
-//!
-//! **Cost.** At most 2e + 5n lg n messages, which is optimal in order, and n - 2 to announce.
-//!
-//! ```
-//! use hustings::Run;
-//! use hustings::algorithms::Ghs;
-//!
-//! let report = Run::new(Ghs).topology("complete:10".parse()?).inline()?;
-//! assert!(report.is_ok(), "the collector has compared the tree with Kruskal's");
-//! assert_eq!(report.leader, Some(10));
-//! # Ok::<(), hustings::Error>(())
-//! ```
+//! The algorithm `ghs`.
 
 use std::cmp::Reverse;
+use std::fmt;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, LinkKey, LinkKeys, NodeId, Outcome, Port, Promise,
-    Protocol, Quantity, Spec, Winner,
+    Algorithm, Bound, Context, Facts, Family, LinkKey, LinkKeys, Mark, NodeId, Outcome, Port,
+    Promise, Protocol, Quantity, Spec, Winner,
 };
 
 use crate::then::Spanning;
+use crate::words;
 
-/// The [algorithm](self) of Gallager, Humblet and Spira.
+/// Gallager, Humblet and Spira: the minimum spanning tree, and a leader with it.
+///
+/// **Assumes** a connected graph, FIFO links, and distinct link weights that both ends know.
+/// Equal weights are ordered by the ids at their ends.
+///
+/// **Idea.** Each node begins as a *fragment* of level 0. A fragment finds its lightest outgoing
+/// link and connects over it. Two of equal level that choose the same link merge into one of the
+/// next level, named by that link, its *core*; one of lower level is simply absorbed. A level takes
+/// twice the nodes of the one before, so there are at most lg n. Reports carry the highest id seen,
+/// and when no outgoing link is left, the two ends of the core announce it.
+///
+/// **Rules**, numbered as in the authors' paper. A link is *basic* until it becomes a *branch* or is
+/// *rejected*. What cannot be answered yet is put off.
+///
+/// 1. A node that starts, or that a message wakes, follows rule 2.
+/// 2. *Wake up:* send `Connect` over the lightest link.
+/// 3. On `Connect`: absorb a lower level; merge if this fragment chose the same link; else put it off.
+/// 4. On `Initiate`: take the fragment's level and name, pass them down, and *test* if it is searching.
+/// 5. *Test:* send `Test` over the lightest basic link, or with none left *report*.
+/// 6. On `Test`: put off a higher level, accept another fragment, and reject this one.
+/// 7. On `Accept`: the link leads out, so *report*.
+/// 8. On `Reject`: *test* again.
+/// 9. *Report:* once the node's own test and all its children are done, send the lightest weight up.
+/// 10. On `Report`: from a child, keep the lighter. Across the core, the lighter side *changes root*.
+/// 11. *Change root:* go down to the lightest outgoing link, and send `Connect` over it.
+/// 12. On `ChangeRoot`: *change root*.
+///
+/// **Cost.** At most 2e + 5n lg n messages, which is optimal in order, and n - 2 to announce.
+///
+/// ```
+/// use hustings::Run;
+/// use hustings::algorithms::Ghs;
+///
+/// let report = Run::new(Ghs).topology("complete:10".parse()?).inline()?;
+/// assert!(report.is_ok(), "the collector has compared the tree with Kruskal's");
+/// assert_eq!(report.leader, Some(10));
+/// # Ok::<(), hustings::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Ghs;
 
 /// The weight of the lightest outgoing link of a subtree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[doc(hidden)]
 pub enum Weight {
     /// There is one, with this key.
     Finite(LinkKey),
@@ -44,9 +62,26 @@ pub enum Weight {
     Infinite,
 }
 
+impl Weight {
+    fn way_out(self) -> String {
+        match self {
+            Self::Finite(_) => format!("a way out of weight {self}"),
+            Self::Infinite => "no way out".to_owned(),
+        }
+    }
+}
+
+impl fmt::Display for Weight {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Finite(key) => key.weight().fmt(f),
+            Self::Infinite => f.write_str("infinity"),
+        }
+    }
+}
+
 /// A fragment, as its nodes know it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub struct Fragment {
     level: u8,
     /// A lone node has no core.
@@ -55,7 +90,6 @@ pub struct Fragment {
 
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub enum Message {
     /// A fragment of this level wants to join over this link.
     Connect(u8),
@@ -99,7 +133,6 @@ enum Role {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub struct Node {
     keys: Box<[LinkKey]>,
     roles: Box<[Role]>,
@@ -125,77 +158,55 @@ type Cx<'a, 'b> = &'a mut Context<'b, Message>;
 impl Protocol for Node {
     type Message = Message;
 
+    /// Rule 1.
     fn start(&mut self, cx: Cx) {
-        self.awake = true;
-        match self.lightest_basic() {
-            Some(port) => self.connect(port, cx),
-            None => self.announce(self.top, cx),
-        }
+        self.wake_up(cx);
     }
 
     fn receive(&mut self, port: Port, message: Message, cx: Cx) {
         if !self.awake {
-            self.start(cx);
+            self.wake_up(cx);
         }
         let mut before = self.awaited_by_deferred();
-        self.handle(port, message, cx);
+        if !self.handle(port, &message, cx) {
+            cx.say(|_| match message {
+                Message::Connect(_) => "puts off the request to connect, until its fragment chooses that link or rises a level",
+                Message::Test(_) => "puts off the test, until its own level is as high",
+                _ => "puts off the report from across the core, until its own search ends",
+            });
+            self.deferred.push((port, message));
+        }
         while before != self.awaited_by_deferred() {
             before = self.awaited_by_deferred();
             for (port, message) in std::mem::take(&mut self.deferred) {
-                self.handle(port, message, cx);
+                if !self.handle(port, &message, cx) {
+                    self.deferred.push((port, message));
+                }
             }
         }
     }
 }
 
 impl Node {
-    fn handle(&mut self, port: Port, message: Message, cx: Cx) {
+    /// Follows the rule for `message`, unless it must be put off, and says whether it did.
+    fn handle(&mut self, port: Port, message: &Message, cx: Cx) -> bool {
         let (level, role) = (self.fragment.level, self.roles[port.index()]);
-        let from_parent = Some(port) == self.parent;
-        match message {
-            Message::Connect(theirs) if theirs < level => {
-                self.roles[port.index()] = Role::Branch;
-                self.enlist(port, cx);
-            }
-            Message::Connect(_) if role == Role::Basic => self.deferred.push((port, message)),
-            Message::Connect(_) => {
-                let merged = Fragment { level: level + 1, core: self.weight(port) };
-                cx.send(port, Message::Initiate(merged, true));
-            }
+        match *message {
+            Message::Connect(theirs) if theirs >= level && role == Role::Basic => return false,
+            Message::Test(theirs) if theirs.level > level => return false,
+            Message::Report(..) if Some(port) == self.parent && self.finding => return false,
 
-            Message::Initiate(fragment, finding) => self.initiate(port, fragment, finding, cx),
-
-            Message::Test(theirs) if theirs.level > level => self.deferred.push((port, message)),
-            Message::Test(theirs) if theirs != self.fragment => cx.send(port, Message::Accept),
-            Message::Test(_) if Some(port) != self.testing => {
-                self.reject(port);
-                cx.send(port, Message::Reject);
-            }
-            // When two tests cross within a fragment, each serves as the answer to the other.
-            Message::Test(_) | Message::Reject => {
-                self.reject(port);
-                self.search(cx);
-            }
-            Message::Accept => {
-                self.testing = None;
-                self.compete(self.weight(port), port, cx);
-            }
-
-            Message::Report(weight, top) if !from_parent => {
-                self.top = self.top.max(top);
-                // Where links reorder one can come unbidden: no build may panic on it.
-                self.reports_awaited = self.reports_awaited.saturating_sub(1);
-                self.compete(weight, port, cx);
-            }
-            // The other reports come from the far end of the core.
-            Message::Report(..) if self.finding => self.deferred.push((port, message)),
-            Message::Report(weight, _) if weight > self.best => self.change_root(cx),
-            Message::Report(Weight::Infinite, top) => self.announce(self.top.max(top), cx),
-            Message::Report(..) => {}
-
+            Message::Connect(theirs) => self.on_connect(port, theirs, cx),
+            Message::Initiate(fragment, finding) => self.on_initiate(port, fragment, finding, cx),
+            Message::Test(theirs) => self.on_test(port, theirs, cx),
+            Message::Accept => self.on_accept(port, cx),
+            Message::Reject => self.on_reject(port, cx),
+            Message::Report(weight, top) => self.on_report(port, weight, top, cx),
+            // Rule 12.
             Message::ChangeRoot => self.change_root(cx),
             Message::Announce(leader) => self.announce(leader, cx),
         }
+        true
     }
 
     /// All that a deferred message can be waiting for. The level alone is not enough.
@@ -203,7 +214,42 @@ impl Node {
         (self.fragment.level, self.finding, self.connected)
     }
 
-    fn initiate(&mut self, parent: Port, fragment: Fragment, finding: bool, cx: Cx) {
+    /// Rule 2.
+    fn wake_up(&mut self, cx: Cx) {
+        cx.say(|_| "wakes up as a fragment of its own");
+        self.awake = true;
+        match self.lightest_basic() {
+            Some(port) => self.connect(port, cx),
+            None => self.announce(self.top, cx),
+        }
+    }
+
+    /// Rule 3.
+    fn on_connect(&mut self, port: Port, theirs: u8, cx: Cx) {
+        let level = self.fragment.level;
+        if theirs < level {
+            cx.say(|_| {
+                format!("absorbs a fragment of level {theirs} into its own, of level {level}")
+            });
+            self.roles[port.index()] = Role::Branch;
+            self.enlist(port, cx);
+        } else {
+            let core = self.weight(port);
+            cx.say(|_| {
+                format!("chose the link of weight {core} too, so the two fragments merge over it")
+            });
+            cx.send(port, Message::Initiate(Fragment { level: level + 1, core }, true));
+        }
+    }
+
+    /// Rule 4.
+    fn on_initiate(&mut self, parent: Port, fragment: Fragment, finding: bool, cx: Cx) {
+        let Fragment { level, core } = fragment;
+        cx.say(|_| format!("joins the fragment of level {level} whose core weighs {core}"));
+        if cx.is_watched() {
+            cx.mark(Mark::Group(Some(BuildHasherDefault::<DefaultHasher>::new().hash_one(core))));
+            cx.mark(Mark::Parent(Some(parent)));
+        }
         (self.parent, self.fragment, self.finding) = (Some(parent), fragment, finding);
         (self.best, self.best_port) = (Weight::Infinite, None);
         for port in cx.ports() {
@@ -212,7 +258,101 @@ impl Node {
             }
         }
         if finding {
-            self.search(cx);
+            self.test(cx);
+        }
+    }
+
+    /// Rule 5.
+    fn test(&mut self, cx: Cx) {
+        self.testing = self.lightest_basic();
+        match self.testing {
+            Some(port) => {
+                cx.say(|_| {
+                    format!("tests its lightest basic link, of weight {}", self.weight(port))
+                });
+                cx.send(port, Message::Test(self.fragment));
+            }
+            None => self.report(cx),
+        }
+    }
+
+    /// Rule 6.
+    fn on_test(&mut self, port: Port, theirs: Fragment, cx: Cx) {
+        if theirs != self.fragment {
+            cx.say(|_| "is in another fragment, and accepts the test");
+            cx.send(port, Message::Accept);
+        } else if Some(port) != self.testing {
+            cx.say(|_| "is in the same fragment, and rejects the link");
+            self.reject(port);
+            cx.send(port, Message::Reject);
+        } else {
+            // When two tests cross within a fragment, each serves as the answer to the other.
+            self.on_reject(port, cx);
+        }
+    }
+
+    /// Rule 7.
+    fn on_accept(&mut self, port: Port, cx: Cx) {
+        cx.say(|_| format!("learns that its link of weight {} leads out", self.weight(port)));
+        self.testing = None;
+        self.keep_lighter(self.weight(port), port);
+        self.report(cx);
+    }
+
+    /// Rule 8.
+    fn on_reject(&mut self, port: Port, cx: Cx) {
+        cx.say(|_| {
+            format!(
+                "learns that its link of weight {} stays within the fragment",
+                self.weight(port)
+            )
+        });
+        self.reject(port);
+        self.test(cx);
+    }
+
+    /// Rule 9.
+    fn report(&mut self, cx: Cx) {
+        if self.reports_awaited == 0 && self.testing.is_none() {
+            cx.say(|_| format!("reports {}", self.best.way_out()));
+            self.finding = false;
+            cx.send_each(self.parent, Message::Report(self.best, self.top));
+        }
+    }
+
+    /// Rule 10. Where the paper halts, the two ends of the core announce the highest id.
+    fn on_report(&mut self, port: Port, weight: Weight, top: NodeId, cx: Cx) {
+        if Some(port) != self.parent {
+            cx.say(|_| format!("hears from a child of {}", weight.way_out()));
+            self.top = self.top.max(top);
+            // Where links reorder one can come unbidden: no build may panic on it.
+            self.reports_awaited = self.reports_awaited.saturating_sub(1);
+            self.keep_lighter(weight, port);
+            self.report(cx);
+        } else if weight > self.best {
+            cx.say(|_| "hears across the core that its own side has the lightest way out");
+            self.change_root(cx);
+        } else if weight == Weight::Infinite {
+            cx.say(|_| "hears across the core that neither side has a way out, so the tree is complete");
+            self.announce(self.top.max(top), cx);
+        } else {
+            cx.say(|_| {
+                format!(
+                    "leaves the next move to the other side of the core, which has {}",
+                    weight.way_out()
+                )
+            });
+        }
+    }
+
+    /// Rule 11.
+    fn change_root(&mut self, cx: Cx) {
+        let port = self.best_port.expect("the root moves towards an outgoing link");
+        if self.roles[port.index()] == Role::Branch {
+            cx.say(|_| format!("passes the lead down towards the link of weight {}", self.best));
+            cx.send(port, Message::ChangeRoot);
+        } else {
+            self.connect(port, cx);
         }
     }
 
@@ -221,43 +361,26 @@ impl Node {
         self.reports_awaited += u32::from(self.finding);
     }
 
-    fn search(&mut self, cx: Cx) {
-        self.testing = self.lightest_basic();
-        match self.testing {
-            Some(port) => cx.send(port, Message::Test(self.fragment)),
-            None => self.report_if_done(cx),
-        }
-    }
-
-    fn compete(&mut self, weight: Weight, port: Port, cx: Cx) {
+    fn keep_lighter(&mut self, weight: Weight, port: Port) {
         if weight < self.best {
             (self.best, self.best_port) = (weight, Some(port));
-        }
-        self.report_if_done(cx);
-    }
-
-    fn report_if_done(&mut self, cx: Cx) {
-        if self.reports_awaited == 0 && self.testing.is_none() {
-            self.finding = false;
-            cx.send_each(self.parent, Message::Report(self.best, self.top));
-        }
-    }
-
-    fn change_root(&mut self, cx: Cx) {
-        let port = self.best_port.expect("the root moves towards an outgoing link");
-        match self.roles[port.index()] {
-            Role::Branch => cx.send(port, Message::ChangeRoot),
-            _ => self.connect(port, cx),
         }
     }
 
     fn connect(&mut self, port: Port, cx: Cx) {
+        cx.say(|_| {
+            format!(
+                "asks to connect over its fragment's lightest way out, of weight {}",
+                self.weight(port)
+            )
+        });
         self.roles[port.index()] = Role::Branch;
         self.connected = Some(port);
         cx.send(port, Message::Connect(self.fragment.level));
     }
 
     fn announce(&self, leader: NodeId, cx: Cx) {
+        words::learns(leader, cx);
         cx.send_each(cx.ports().filter(|&port| self.is_child(port)), Message::Announce(leader));
         cx.report(Outcome::Measure("level", self.fragment.level.into()));
         cx.report(Outcome::Measure("backlog", self.deferred.len() as u64));

@@ -1,26 +1,27 @@
 //! Electing a leader and building a spanning tree are equally hard: each gives the other.
-//!
-//! Both reductions are made with [`Then`], which takes any other first stage as well.
-//!
-//! ```
-//! use hustings::Run;
-//! use hustings::algorithms::{ElectionToTree, TreeToElection};
-//!
-//! let report = Run::new(ElectionToTree::default()).topology("grid:4x4".parse()?).inline()?;
-//! assert_eq!(report.tree.unwrap().edges.len(), 15);
-//!
-//! let report = Run::new(TreeToElection).topology("grid:4x4".parse()?).inline()?;
-//! assert_eq!(report.leader, Some(16));
-//! # Ok::<(), hustings::Error>(())
-//! ```
 
 use hustings_core::{Algorithm, Bound, Facts, NodeId, Quantity, Refusal, Spec};
 
 use super::kkm::Traversal;
 use crate::{Echo, EchoExtinction, Kkm, Then, Tree, then};
 
-/// A spanning tree from an election: [`Kkm`] finds a leader, which then starts an [`Echo`].
-/// That costs exactly 2e more.
+/// A spanning tree from an election. With its [converse](TreeToElection), this shows that the two
+/// are equally hard.
+///
+/// **Assumes** a connected graph with distinct ids, and FIFO links.
+///
+/// **Idea.** [`Kkm`] finds a leader, which then starts an [`Echo`]. The two are joined with
+/// [`Then`], which takes any other first stage as well.
+///
+/// **Cost.** That of the election, and exactly 2e more.
+///
+/// ```
+/// use hustings::{Run, algorithms::ElectionToTree};
+///
+/// let report = Run::new(ElectionToTree::default()).topology("grid:4x4".parse()?).inline()?;
+/// assert_eq!(report.tree.unwrap().edges.len(), 15);
+/// # Ok::<(), hustings::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ElectionToTree {
     election: Kkm,
@@ -39,7 +40,7 @@ impl ElectionToTree {
 
 impl Algorithm for ElectionToTree {
     type Knows = (NodeId, NodeId);
-    type Node = then::Node<Kkm, Echo>;
+    type Node = then::node::Node<Kkm, Echo>;
 
     fn spec(&self) -> Spec {
         self.stages()
@@ -67,8 +68,22 @@ impl Algorithm for ElectionToTree {
     }
 }
 
-/// The highest id of all from a spanning tree: [`EchoExtinction`] builds the tree, and every node
-/// then starts the [`Tree`] election on it. That costs exactly 4n - 4 more.
+/// The highest id of all, from a spanning tree.
+///
+/// **Assumes** a connected graph with distinct ids. Links may reorder.
+///
+/// **Idea.** [`EchoExtinction`] builds the tree, and every node then starts the [`Tree`] election on
+/// it. The two are joined with [`Then`], which takes any other first stage as well.
+///
+/// **Cost.** That of the tree, and exactly 4n - 4 more.
+///
+/// ```
+/// use hustings::{Run, algorithms::TreeToElection};
+///
+/// let report = Run::new(TreeToElection).topology("grid:4x4".parse()?).inline()?;
+/// assert_eq!(report.leader, Some(16));
+/// # Ok::<(), hustings::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct TreeToElection;
 
@@ -80,7 +95,7 @@ impl TreeToElection {
 
 impl Algorithm for TreeToElection {
     type Knows = (NodeId, NodeId);
-    type Node = then::Node<EchoExtinction, Tree>;
+    type Node = then::node::Node<EchoExtinction, Tree>;
 
     fn spec(&self) -> Spec {
         Self::stages()

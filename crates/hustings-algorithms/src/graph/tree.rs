@@ -1,30 +1,32 @@
-//! Election on a tree, by saturation.
-//!
-//! **Assumes** a tree with distinct ids. Links may reorder.
-//!
-//! **Idea.** The initiators wake the tree. It then contracts from the leaves: a node that has heard
-//! from all its neighbours but one sends that one the highest id it knows. Two such messages cross
-//! on one link, the *centre*, whose ends then know the highest id of all, and announce it.
-//!
-//! **Cost.** Exactly 3n + k - 4 messages: n + k - 2 to wake, n to contract and n - 2 to announce.
-//! [Merging](Tree::merge) saves some, and [acknowledging](Tree::acknowledge) adds n.
-//!
-//! ```
-//! use hustings::algorithms::Tree;
-//! use hustings::{Initiators, Run};
-//!
-//! let run = Run::new(Tree::default()).topology("tree:20".parse()?);
-//! let report = run.initiators(Initiators::Count(3)).inline()?;
-//! assert_eq!((report.leader, report.messages.total), (Some(20), 3 * 20 + 3 - 4));
-//! # Ok::<(), hustings::Error>(())
-//! ```
+//! The algorithm `tree`.
 
 use hustings_core::{
     Algorithm, Bound, Context, Facts, Family, NodeId, Outcome, Port, Promise, Protocol, Quantity,
     Refusal, Shape, Spec, Winner,
 };
 
-/// The saturation [algorithm](self).
+use crate::words;
+
+/// Election on a tree, by saturation.
+///
+/// **Assumes** a tree with distinct ids. Links may reorder.
+///
+/// **Idea.** The initiators wake the tree. It then contracts from the leaves: a node that has heard
+/// from all its neighbours but one sends that one the highest id it knows. Two such messages cross
+/// on one link, the *centre*, whose ends then know the highest id of all, and announce it.
+///
+/// **Cost.** Exactly 3n + k - 4 messages: n + k - 2 to wake, n to contract and n - 2 to announce.
+/// [Merging](Tree::merge) saves some, and [acknowledging](Tree::acknowledge) adds n.
+///
+/// ```
+/// use hustings::algorithms::Tree;
+/// use hustings::{Initiators, Run};
+///
+/// let run = Run::new(Tree::default()).topology("tree:20".parse()?);
+/// let report = run.initiators(Initiators::Count(3)).inline()?;
+/// assert_eq!((report.leader, report.messages.total), (Some(20), 3 * 20 + 3 - 4));
+/// # Ok::<(), hustings::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Tree {
     merge: bool,
@@ -47,7 +49,6 @@ impl Tree {
 
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub enum Message {
     /// Wake up.
     Explode,
@@ -91,7 +92,6 @@ enum Phase {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub struct Node {
     options: Tree,
     best: NodeId,
@@ -107,35 +107,44 @@ impl Protocol for Node {
 
     fn start(&mut self, cx: Cx) {
         match cx.degree() {
-            0 => cx.decide(self.best),
+            0 => {
+                cx.say(|_| "is alone, and so leads");
+                cx.decide(self.best);
+            }
             degree => self.wake(None, degree, cx),
         }
     }
 
     fn receive(&mut self, port: Port, message: Message, cx: Cx) {
         // Any message wakes a sleeper, since a `Contract` may overtake the `Explode`.
-        if self.phase == Phase::Asleep {
+        let was_awake = self.phase != Phase::Asleep;
+        if !was_awake {
             let heard = usize::from(matches!(message, Message::Contract(_)));
             self.wake(Some(port), cx.degree() - heard, cx);
         }
         match (message, self.phase) {
             (Message::Contract(best), Phase::Contracting { silent, xor }) => {
+                cx.say(|w| format!("hears that {} is the best beyond that link", w.id(best)));
                 self.best = self.best.max(best);
                 self.contract(silent - 1, xor ^ port.index(), cx);
             }
             (Message::Contract(best) | Message::Announce(best), Phase::Contracted { up }) => {
                 self.best = self.best.max(best);
+                words::learns(self.best, cx);
                 cx.decide(self.best);
                 cx.send_except(up, Message::Announce(self.best));
                 self.await_acks(up, cx.degree() - 1, cx);
             }
             (Message::Ack, Phase::Decided { up, awaited }) if port != up => {
+                cx.say(|_| "hears that all beyond that link know");
                 self.await_acks(up, awaited - 1, cx);
             }
             (Message::Ack, _) => {
+                cx.say(|_| "hears that all beyond the centre know");
                 self.acknowledged = true;
                 self.report_if_all_know(cx);
             }
+            _ if was_awake => cx.say(|_| "is awake already"),
             _ => {}
         }
     }
@@ -144,6 +153,7 @@ impl Protocol for Node {
 impl Node {
     /// Wakes the neighbours. So many will still be `silent` at the end of this step.
     fn wake(&mut self, woken_by: Option<Port>, silent: usize, cx: Cx) {
+        cx.say(|_| "wakes up");
         if !self.options.merge || silent > 1 {
             cx.send_except(woken_by, Message::Explode);
         }
@@ -153,6 +163,12 @@ impl Node {
     fn contract(&mut self, silent: usize, xor: usize, cx: Cx) {
         if silent == 1 {
             let up = Port::new(xor);
+            cx.say(|w| {
+                format!(
+                    "has one silent neighbour left, and sends it {}, the best so far",
+                    w.id(self.best)
+                )
+            });
             cx.send(up, Message::Contract(self.best));
             self.phase = Phase::Contracted { up };
         } else {

@@ -5,6 +5,8 @@
 
 use hustings_core::{Context, Outcome, Port};
 
+use crate::words;
+
 /// So many children are kept in order as they come, so that the checker finds equal states equal.
 /// More are sorted once, at the end, so that an echo costs no more at a hub than elsewhere.
 const KEPT_IN_ORDER: usize = 16;
@@ -28,23 +30,37 @@ impl Wave {
             cx.send(port, explore(port));
             awaited += 1;
         }
+        cx.say(|_| match (parent, words::counted(awaited, "link")) {
+            (None, links) => format!("explores {links}"),
+            (Some(_), _) if awaited == 0 => {
+                "takes the sender as its parent, and has no other link".to_owned()
+            }
+            (Some(_), links) => format!("takes the sender as its parent, and explores {links}"),
+        });
         Self { parent, children: Vec::new(), awaited }
     }
 
     /// An explorer has crossed ours, so that link closes a cycle.
-    pub(crate) fn crossed(&mut self) {
-        self.answered();
+    pub(crate) fn crossed<M>(&mut self, cx: &mut Context<'_, M>) {
+        cx.say(|_| "is in that wave already, so the link closes a cycle");
+        self.answered(cx);
     }
 
     /// A child has echoed.
-    pub(crate) fn echoed(&mut self, child: Port) {
+    pub(crate) fn echoed<M>(&mut self, child: Port, cx: &mut Context<'_, M>) {
+        cx.say(|_| "takes the sender as a child");
         self.children.push(child);
-        self.answered();
+        self.answered(cx);
     }
 
-    fn answered(&mut self) {
+    fn answered<M>(&mut self, cx: &mut Context<'_, M>) {
         // A faulty neighbour may answer twice, which must not bring a service down.
         self.awaited = self.awaited.saturating_sub(1);
+        cx.say(|_| match (self.awaited, self.parent) {
+            (0, Some(_)) => "has heard every neighbour, and so echoes".to_owned(),
+            (0, None) => "has heard every neighbour, so its wave is complete".to_owned(),
+            (awaited, _) => format!("awaits {}", words::counted(awaited, "more answer")),
+        });
         if self.is_complete() || self.children.len() <= KEPT_IN_ORDER {
             self.children.sort_unstable();
         }

@@ -1,35 +1,38 @@
-//! Itai and Rodeh's election, carried from rings to any anonymous graph by echo waves.
-//!
-//! **Assumes** a connected graph whose nodes know n exactly. Links may reorder.
-//!
-//! **Idea.** This is [extinction](crate::graph::echo_extinction) with tags that are drawn at random,
-//! and echoes that count nodes. Roots with equal tags share the graph, so each counts fewer than n,
-//! and draws again for the next round. Later rounds beat earlier ones. A root that counts n leads.
-//!
-//! **Cost.** It ends with probability 1, and never with two leaders. With W different tags drawn,
-//! it sends at most 2eW messages, and n - 1 to announce. Fewer than two rounds are usual.
-//!
-//! ```
-//! use hustings::Run;
-//! use hustings::algorithms::ItaiRodehEcho;
-//!
-//! let coins = ItaiRodehEcho::default().range(2);
-//! let report = Run::new(coins).topology("grid:4x4".parse()?).inline()?;
-//! assert_eq!(report.leaders, 1);
-//! # Ok::<(), hustings::Error>(())
-//! ```
+//! The algorithm `itai-rodeh-echo`.
+
+use std::fmt;
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, Instance, Outcome, Port, Promise, Protocol, Quantity,
-    Refusal, Size, Spec, Winner,
+    Algorithm, Bound, Context, Facts, Family, Instance, Mark, Outcome, Port, Promise, Protocol,
+    Quantity, Refusal, Size, Spec, Winner,
 };
 
 use crate::graph::wave::Wave;
 use crate::then::Spanning;
+use crate::words;
 
 const RANGES: &str = "`n`, or a whole number from 2 to 4294967295";
 
-/// The [algorithm](self) of Itai and Rodeh, with echo waves.
+/// Itai and Rodeh's election, carried from rings to any anonymous graph by echo waves.
+///
+/// **Assumes** a connected graph whose nodes know n exactly. Links may reorder.
+///
+/// **Idea.** This is [extinction](crate::EchoExtinction) with tags that are drawn at random,
+/// and echoes that count nodes. Roots with equal tags share the graph, so each counts fewer than n,
+/// and draws again for the next round. Later rounds beat earlier ones. A root that counts n leads.
+///
+/// **Cost.** It ends with probability 1, and never with two leaders. With W different tags drawn,
+/// it sends at most 2eW messages, and n - 1 to announce. Fewer than two rounds are usual.
+///
+/// ```
+/// use hustings::Run;
+/// use hustings::algorithms::ItaiRodehEcho;
+///
+/// let coins = ItaiRodehEcho::default().range(2);
+/// let report = Run::new(coins).topology("grid:4x4".parse()?).inline()?;
+/// assert_eq!(report.leaders, 1);
+/// # Ok::<(), hustings::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ItaiRodehEcho {
     range: Option<u32>,
@@ -44,15 +47,19 @@ impl ItaiRodehEcho {
 
 /// What tells waves apart, unless two roots draw alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[doc(hidden)]
 pub struct Tag {
     round: u32,
     draw: u32,
 }
 
+impl fmt::Display for Tag {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the {} of round {}", self.draw, self.round)
+    }
+}
+
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub enum Message {
     /// The wave spreads.
     Explore(Tag),
@@ -74,7 +81,6 @@ impl hustings_core::Message for Message {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub struct Node {
     n: usize,
     range: u32,
@@ -95,15 +101,20 @@ impl Protocol for Node {
 
     fn receive(&mut self, port: Port, message: Message, cx: Cx) {
         match (message, &mut self.current) {
-            (Message::Explore(tag), Some((current, wave))) if tag == *current => wave.crossed(),
-            (Message::Explore(tag), Some((current, _))) if tag < *current => return,
-            (Message::Explore(tag), _) => self.join(tag, Some(port), cx),
+            (Message::Explore(tag), Some((current, wave))) if tag == *current => wave.crossed(cx),
+            (Message::Explore(tag), Some((current, _))) if tag < *current => {
+                return cx.say(|_| format!("drops the wave of {tag}, since its own is stronger"));
+            }
+            (Message::Explore(tag), _) => {
+                cx.say(|_| format!("joins the wave of {tag}"));
+                self.join(tag, Some(port), cx);
+            }
             (Message::Echo(tag, size), Some((current, wave))) if tag == *current => {
-                wave.echoed(port);
+                wave.echoed(port, cx);
                 self.size += size;
             }
             (Message::Announce, Some((_, wave))) => return announce(wave, cx),
-            _ => return,
+            _ => return cx.say(|_| "drops the echo of a wave that has died here"),
         }
         self.finish_if_complete(cx);
     }
@@ -112,6 +123,7 @@ impl Protocol for Node {
 impl Node {
     fn stand(&mut self, round: u32, cx: Cx) {
         let draw = cx.draw(self.range.into());
+        cx.say(|_| format!("draws {draw} in round {round}"));
         cx.report(Outcome::Round(round));
         cx.report(Outcome::Measure("tag", u64::from(round) << 32 | draw));
         self.join(Tag { round, draw: draw as u32 }, None, cx);
@@ -120,6 +132,8 @@ impl Node {
     fn join(&mut self, tag: Tag, parent: Option<Port>, cx: Cx) {
         self.current = Some((tag, Wave::spread(parent, |_| Message::Explore(tag), cx)));
         self.size = 1;
+        cx.mark(Mark::Group(Some(u64::from(tag.round) << 32 | u64::from(tag.draw))));
+        cx.mark(Mark::Role(if parent.is_none() { "candidate" } else { "relay" }));
     }
 
     fn finish_if_complete(&mut self, cx: Cx) {
@@ -127,13 +141,22 @@ impl Node {
             match wave.parent() {
                 Some(parent) => cx.send(parent, Message::Echo(*tag, self.size)),
                 None if self.size == self.n => announce(wave, cx),
-                None => self.stand(tag.round + 1, cx),
+                None => {
+                    cx.say(|_| {
+                        format!(
+                            "has counted only {}, so another root drew the same",
+                            words::counted(self.size, "node")
+                        )
+                    });
+                    self.stand(tag.round + 1, cx);
+                }
             }
         }
     }
 }
 
 fn announce(wave: &Wave, cx: Cx) {
+    cx.say(|_| "learns that the wave has counted every node, so its root leads");
     wave.announce(Message::Announce, cx);
     cx.report(wave.role());
 }

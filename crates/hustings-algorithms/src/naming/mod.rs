@@ -2,6 +2,10 @@
 //!
 //! [`Then`](crate::Then) joins the two, and lets an algorithm that needs ids run on the names.
 
-pub mod itai_rodeh_echo;
-pub mod name_intervals;
-pub mod name_paths;
+mod itai_rodeh_echo;
+mod name_intervals;
+mod name_paths;
+
+pub use self::itai_rodeh_echo::ItaiRodehEcho;
+pub use self::name_intervals::NameIntervals;
+pub use self::name_paths::NamePaths;

@@ -1,22 +1,4 @@
-//! Numbering anonymous nodes from one root, by intervals.
-//!
-//! **Assumes** a connected graph and exactly one initiator. Links may reorder.
-//!
-//! **Idea.** An [echo](crate::graph::echo) counts the nodes of every subtree. The root then holds
-//! the interval from 0 to n - 1. Each node takes the first number of its interval, and cuts the
-//! rest into one piece for each child. A last wave upwards tells the root that all have names.
-//!
-//! **Cost.** Exactly 2e + 2(n - 1) messages. Every node learns n on the way.
-//!
-//! ```
-//! use hustings::Run;
-//! use hustings::algorithms::NameIntervals;
-//!
-//! let report = Run::new(NameIntervals).topology("random:20,50".parse()?).inline()?;
-//! assert!(report.is_ok(), "the collector has found each name from 0 to 19 once");
-//! assert_eq!(report.messages.total, 2 * 50 + 2 * 19);
-//! # Ok::<(), hustings::Error>(())
-//! ```
+//! The algorithm `name-intervals`.
 
 use std::collections::BTreeMap;
 
@@ -26,14 +8,32 @@ use hustings_core::{
 };
 
 use crate::graph::wave::Wave;
+use crate::words;
 
-/// The [algorithm](self) of naming by intervals.
+/// Numbering anonymous nodes from one root, by intervals.
+///
+/// **Assumes** a connected graph and exactly one initiator. Links may reorder.
+///
+/// **Idea.** An [echo](crate::Echo) counts the nodes of every subtree. The root then holds
+/// the interval from 0 to n - 1. Each node takes the first number of its interval, and cuts the
+/// rest into one piece for each child. A last wave upwards tells the root that all have names.
+///
+/// **Cost.** Exactly 2e + 2(n - 1) messages. Every node learns n on the way.
+///
+/// ```
+/// use hustings::Run;
+/// use hustings::algorithms::NameIntervals;
+///
+/// let report = Run::new(NameIntervals).topology("random:20,50".parse()?).inline()?;
+/// assert!(report.is_ok(), "the collector has found each name from 0 to 19 once");
+/// assert_eq!(report.messages.total, 2 * 50 + 2 * 19);
+/// # Ok::<(), hustings::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct NameIntervals;
 
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub enum Message {
     /// The wave spreads.
     Explore,
@@ -63,7 +63,6 @@ impl hustings_core::Message for Message {
 
 /// One of its nodes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub struct Node {
     wave: Option<Wave>,
     /// The size of each child's subtree, until that child is done.
@@ -83,13 +82,14 @@ impl Protocol for Node {
     fn receive(&mut self, port: Port, message: Message, cx: Cx) {
         match (message, &mut self.wave) {
             (_, None) => self.wave = Some(Wave::spread(Some(port), |_| Message::Explore, cx)),
-            (Message::Explore, Some(wave)) => wave.crossed(),
+            (Message::Explore, Some(wave)) => wave.crossed(cx),
             (Message::Echo(size), Some(wave)) => {
-                wave.echoed(port);
+                wave.echoed(port, cx);
                 self.subtrees.insert(port, size);
             }
             (Message::Assign { first, n }, _) => return self.assign(first, n, cx),
             (Message::Done, _) => {
+                cx.say(|_| "hears that every node below that child has a name");
                 self.subtrees.remove(&port);
                 return self.finish_if_done(cx);
             }
@@ -102,6 +102,7 @@ impl Node {
     fn echo_if_complete(&self, cx: Cx) {
         if let Some(wave) = self.wave.as_ref().filter(|wave| wave.is_complete()) {
             let size = 1 + self.subtrees.values().sum::<u64>();
+            cx.say(|_| format!("counts {} in its subtree", words::counted(size, "node")));
             match wave.parent() {
                 Some(parent) => cx.send(parent, Message::Echo(size)),
                 None => self.assign(0, size, cx),
@@ -110,6 +111,9 @@ impl Node {
     }
 
     fn assign(&self, name: u64, n: u64, cx: Cx) {
+        cx.say(|_| {
+            format!("takes the name {name}, and deals any further ones out to its children")
+        });
         cx.report(Outcome::Measure("size", n));
         cx.report(Outcome::Named(Name::Number(name)));
         let mut first = name + 1;

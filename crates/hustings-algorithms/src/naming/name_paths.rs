@@ -1,24 +1,4 @@
-//! Naming anonymous nodes from one root, by the paths that reach them.
-//!
-//! **Assumes** a connected graph and exactly one initiator. Links may reorder.
-//!
-//! **Idea.** In an [echo](crate::graph::echo), each explorer carries the list of ports by which it
-//! has come from the root. A node takes the first such list for its name. A list leads to just one
-//! node, so names are distinct. The echoes tell the root that all have one.
-//!
-//! **Cost.** Exactly 2e messages, but a name may be n - 1 ports long. A network is refused if n
-//! times its depth from the root exceeds 50 million.
-//!
-//! ```
-//! use hustings::algorithms::NamePaths;
-//! use hustings::report::NodeName;
-//! use hustings::{Initiators, Run};
-//!
-//! let run = Run::new(NamePaths).topology("path:3".parse()?);
-//! let names = run.initiators(Initiators::Ids(vec![0])).inline()?.names.unwrap();
-//! assert_eq!(names[2], Some(NodeName::Path(vec![0, 1])));
-//! # Ok::<(), hustings::Error>(())
-//! ```
+//! The algorithm `name-paths`.
 
 use std::sync::Arc;
 
@@ -31,13 +11,32 @@ use crate::graph::wave::Wave;
 
 const MOST_PORTS: usize = 50_000_000;
 
-/// The [algorithm](self) of naming by paths.
+/// Naming anonymous nodes from one root, by the paths that reach them.
+///
+/// **Assumes** a connected graph and exactly one initiator. Links may reorder.
+///
+/// **Idea.** In an [echo](crate::Echo), each explorer carries the list of ports by which it
+/// has come from the root. A node takes the first such list for its name. A list leads to just one
+/// node, so names are distinct. The echoes tell the root that all have one.
+///
+/// **Cost.** Exactly 2e messages, but a name may be n - 1 ports long. A network is refused if n
+/// times its depth from the root exceeds 50 million.
+///
+/// ```
+/// use hustings::algorithms::NamePaths;
+/// use hustings::report::NodeName;
+/// use hustings::{Initiators, Run};
+///
+/// let run = Run::new(NamePaths).topology("path:3".parse()?);
+/// let names = run.initiators(Initiators::Ids(vec![0])).inline()?.names.unwrap();
+/// assert_eq!(names[2], Some(NodeName::Path(vec![0, 1])));
+/// # Ok::<(), hustings::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct NamePaths;
 
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub enum Message {
     /// The sender's name, which all its explorers share, and the port by which this one left.
     Explore(Arc<[Port]>, Port),
@@ -56,7 +55,6 @@ impl hustings_core::Message for Message {
 
 /// One of its nodes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub struct Node {
     wave: Option<Wave>,
 }
@@ -76,9 +74,9 @@ impl Protocol for Node {
             (Message::Explore(path, last), None) => {
                 self.join([&path[..], &[last]].concat(), Some(port), cx);
             }
-            (Message::Explore(..), Some(wave)) => wave.crossed(),
+            (Message::Explore(..), Some(wave)) => wave.crossed(cx),
             (Message::Echo, wave) => {
-                wave.as_mut().expect("an echo answers an explorer").echoed(port);
+                wave.as_mut().expect("an echo answers an explorer").echoed(port, cx);
             }
         }
         self.finish_if_complete(cx);
@@ -88,6 +86,10 @@ impl Protocol for Node {
 impl Node {
     fn join(&mut self, name: Vec<Port>, parent: Option<Port>, cx: Cx) {
         let shared = Arc::from(&name[..]);
+        cx.say(|_| {
+            let ports: Vec<usize> = name.iter().map(|port| port.index()).collect();
+            format!("takes the name {ports:?}, the ports that lead here from the root")
+        });
         cx.report(Outcome::Named(Name::Path(name.into())));
         let explore = |port| Message::Explore(Arc::clone(&shared), port);
         self.wave = Some(Wave::spread(parent, explore, cx));

@@ -1,24 +1,4 @@
-//! Chandy and Misra's drinking philosophers: neighbours wait only for what both of them need.
-//!
-//! **Assumes** links that keep order. Here each link stands for one resource of its two ends, and a
-//! session needs each of a node's resources with even chance.
-//!
-//! **Idea.** A resource is a bottle that moves along its link. The [dining](super::philosophers)
-//! rules run underneath, only to say who keeps a bottle that both ends need: the one with the fork.
-//! The rules are those of [`Drinker`], which also takes many resources on a link.
-//!
-//! **Cost.** For a session that needs b bottles, at most 3b messages about bottles, and 3 for each
-//! link about forks. With its bottles at hand it sends nothing.
-//!
-//! ```
-//! use hustings::Run;
-//! use hustings::algorithms::Drinking;
-//!
-//! let report = Run::new(Drinking::default().meals(4)).topology("complete:6".parse()?).inline()?;
-//! assert!(report.is_ok());
-//! assert_eq!(report.meals, Some(24));
-//! # Ok::<(), hustings::Error>(())
-//! ```
+//! The algorithm `drinking`.
 
 use hustings_core::{
     Algorithm, Bound, Context, Facts, Family, Neighbours, NodeId, Outcome, Port, Promise, Protocol,
@@ -26,12 +6,33 @@ use hustings_core::{
 };
 
 use super::habits::{Habits, habits};
-use super::{Drinker, FORKS_NEEDED, Glassware, Phase, Resource};
+use super::{Drinker, FORKS_NEEDED, Glassware, Phase, Resource, show};
+use crate::words;
 
 /// The measure of how many bottles a session needs.
 const BOTTLES_NEEDED: &str = "bottles needed";
 
-/// The drinking philosophers [algorithm](self).
+/// Chandy and Misra's drinking philosophers: neighbours wait only for what both of them need.
+///
+/// **Assumes** links that keep order. Here each link stands for one resource of its two ends, and a
+/// session needs each of a node's resources with even chance.
+///
+/// **Idea.** A resource is a bottle that moves along its link. The [dining](crate::Philosophers)
+/// rules run underneath, only to say who keeps a bottle that both ends need: the one with the fork.
+/// The service's locks follow the same rules, with many resources on a link.
+///
+/// **Cost.** For a session that needs b bottles, at most 3b messages about bottles, and 3 for each
+/// link about forks. With its bottles at hand it sends nothing.
+///
+/// ```
+/// use hustings::Run;
+/// use hustings::algorithms::Drinking;
+///
+/// let report = Run::new(Drinking::default().meals(4)).topology("complete:6".parse()?).inline()?;
+/// assert!(report.is_ok());
+/// assert_eq!(report.meals, Some(24));
+/// # Ok::<(), hustings::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Drinking(Habits);
 
@@ -39,7 +40,6 @@ habits!(Drinking);
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub struct Node {
     drinker: Drinker,
     /// The ports whose bottles the present session needs, in order.
@@ -50,6 +50,7 @@ pub struct Node {
 impl Node {
     fn drink_if_served(&self, cx: &mut Context<'_, Glassware>) {
         if self.drinker.phase() == Phase::Served {
+            cx.say(|_| "has the bottles that it needs, and drinks");
             self.habits.begin_meal(Outcome::Drinking(self.needs.clone()), cx);
         }
     }
@@ -62,17 +63,36 @@ impl Protocol for Node {
         if self.habits.wants_more() {
             self.needs = cx.ports().filter(|_| cx.draw(2) == 1).collect();
             cx.report(Outcome::Hungry);
+            cx.say(|_| {
+                format!("becomes thirsty, and needs {}", words::counted(self.needs.len(), "bottle"))
+            });
             cx.report(Outcome::Measure(FORKS_NEEDED, cx.degree() as u64));
             cx.report(Outcome::Measure(BOTTLES_NEEDED, self.needs.len() as u64));
             let needs = |port, _| self.needs.binary_search(&port).is_ok();
             self.drinker.request(needs, |port, message| cx.send(port, message));
             self.drink_if_served(cx);
+        } else {
+            cx.say(|_| "wants no drink");
         }
+        show::bottles(&self.drinker, cx);
     }
 
     fn receive(&mut self, port: Port, message: Glassware, cx: &mut Context<'_, Glassware>) {
         let thirsty = self.drinker.phase() == Phase::Waiting;
+        let diner = self.drinker.diner();
+        if let Glassware::Dining(cutlery) = message {
+            cx.say(|_| show::answer(diner, port, cutlery));
+        }
         self.drinker.receive(port, message, |port, message| cx.send(port, message));
+        match message {
+            Glassware::Dining(_) => {}
+            Glassware::Bottle(_) => cx.say(|_| "gets the bottle"),
+            Glassware::Want(_) => cx.say(|_| match self.drinker.held(port).next() {
+                Some(_) => "keeps the bottle, which it needs, since it is drinking or has the fork",
+                None => "hands the bottle over",
+            }),
+        }
+        show::bottles(&self.drinker, cx);
         if thirsty {
             self.drink_if_served(cx);
         }
@@ -80,9 +100,11 @@ impl Protocol for Node {
 
     fn timeout(&mut self, cx: &mut Context<'_, Glassware>) {
         if self.drinker.phase() == Phase::Served {
+            cx.say(|_| "stops drinking, and sends any bottle that it has been asked for");
             self.habits.end_meal(cx);
             self.needs = Box::default();
             self.drinker.release(|port, message| cx.send(port, message));
+            show::bottles(&self.drinker, cx);
         } else {
             self.start(cx);
         }

@@ -1,16 +1,21 @@
 //! Sharing resources among neighbours, after Chandy and Misra.
 //!
-//! `Diner` and `Drinker` hold the rules, and serve whoever calls `request` and `release`. The
-//! algorithms [`philosophers`] and [`drinking`] add a workload, and the service's locks add recovery.
+//! The service's locks follow the same rules, and add recovery.
 
 mod diner;
 mod drinker;
-pub mod drinking;
+mod drinking;
 mod habits;
-pub mod philosophers;
+mod philosophers;
+mod show;
 
-pub use diner::{Cutlery, Diner, Phase};
-pub use drinker::{Drinker, Glassware, Resource};
+pub use self::drinking::Drinking;
+pub use self::philosophers::Philosophers;
+// The rules without a workload, for the service.
+pub use self::{
+    diner::{Cutlery, Diner, Phase},
+    drinker::{Drinker, Glassware, Resource},
+};
 
 /// The measure of how many links a node has, reported at each of its requests.
 const FORKS_NEEDED: &str = "forks needed";

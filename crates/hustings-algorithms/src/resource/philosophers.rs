@@ -1,26 +1,4 @@
-//! Chandy and Misra's dining philosophers: neighbours take turns, and none starves.
-//!
-//! **Assumes** links that keep order. The graph is one of conflicts: neighbours must not eat
-//! together.
-//!
-//! **Idea.** Each link has a fork and a turn, both at first with the higher id. A meal takes all of
-//! a node's forks, and the turn says who keeps a fork that both ends want. The turns never form a
-//! cycle, so someone can always eat; and a node gives all its turns away after a meal, so everyone
-//! does. The rules are those of [`Diner`].
-//!
-//! **Cost.** At most 3 messages for each link of each node that becomes hungry. A neighbour that
-//! knows of the hunger eats at most once more first. Waits still add up: on a path of rising ids,
-//! the lowest sits through n - 1 meals.
-//!
-//! ```
-//! use hustings::Run;
-//! use hustings::algorithms::Philosophers;
-//!
-//! let report = Run::new(Philosophers::default().meals(10)).topology("ring:5".parse()?).inline()?;
-//! assert!(report.is_ok());
-//! assert_eq!(report.meals, Some(50));
-//! # Ok::<(), hustings::Error>(())
-//! ```
+//! The algorithm `philosophers`.
 
 use hustings_core::{
     Algorithm, Bound, Context, Facts, Family, Neighbours, NodeId, Outcome, Port, Promise, Protocol,
@@ -28,9 +6,31 @@ use hustings_core::{
 };
 
 use super::habits::{Habits, habits};
-use super::{Cutlery, Diner, FORKS_NEEDED, Phase};
+use super::{Cutlery, Diner, FORKS_NEEDED, Phase, show};
 
-/// The dining philosophers [algorithm](self).
+/// Chandy and Misra's dining philosophers: neighbours take turns, and none starves.
+///
+/// **Assumes** links that keep order. The graph is one of conflicts: neighbours must not eat
+/// together.
+///
+/// **Idea.** Each link has a fork and a turn, both at first with the higher id. A meal takes all of
+/// a node's forks, and the turn says who keeps a fork that both ends want. The turns never form a
+/// cycle, so someone can always eat; and a node gives all its turns away after a meal, so everyone
+/// does.
+///
+/// **Cost.** At most 3 messages for each link of each node that becomes hungry. A neighbour that
+/// knows of the hunger eats at most once more first. Waits still add up: on a path of rising ids,
+/// the lowest sits through n - 1 meals.
+///
+/// ```
+/// use hustings::Run;
+/// use hustings::algorithms::Philosophers;
+///
+/// let report = Run::new(Philosophers::default().meals(10)).topology("ring:5".parse()?).inline()?;
+/// assert!(report.is_ok());
+/// assert_eq!(report.meals, Some(50));
+/// # Ok::<(), hustings::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Philosophers(Habits);
 
@@ -38,7 +38,6 @@ habits!(Philosophers);
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub struct Node {
     diner: Diner,
     habits: Habits,
@@ -47,6 +46,7 @@ pub struct Node {
 impl Node {
     fn eat_if_served(&self, cx: &mut Context<'_, Cutlery>) {
         if self.diner.phase() == Phase::Served {
+            cx.say(|_| "has all its forks, and eats");
             self.habits.begin_meal(Outcome::Eating, cx);
         }
     }
@@ -58,15 +58,21 @@ impl Protocol for Node {
     fn start(&mut self, cx: &mut Context<'_, Cutlery>) {
         if self.habits.wants_more() {
             cx.report(Outcome::Hungry);
+            cx.say(|_| "becomes hungry, and asks for any fork that it lacks");
             cx.report(Outcome::Measure(FORKS_NEEDED, cx.degree() as u64));
             self.diner.request(|port, message| cx.send(port, message));
             self.eat_if_served(cx);
+        } else {
+            cx.say(|_| "wants no meal");
         }
+        show::forks(&self.diner, cx);
     }
 
     fn receive(&mut self, port: Port, message: Cutlery, cx: &mut Context<'_, Cutlery>) {
         let hungry = self.diner.phase() == Phase::Waiting;
+        cx.say(|_| show::answer(&self.diner, port, message));
         self.diner.receive(port, message, |port, message| cx.send(port, message));
+        show::forks(&self.diner, cx);
         if hungry {
             self.eat_if_served(cx);
         }
@@ -74,8 +80,10 @@ impl Protocol for Node {
 
     fn timeout(&mut self, cx: &mut Context<'_, Cutlery>) {
         if self.diner.phase() == Phase::Served {
+            cx.say(|_| "ends its meal, and gives up its turns and any fork that it owes");
             self.habits.end_meal(cx);
             self.diner.release(|port, message| cx.send(port, message));
+            show::forks(&self.diner, cx);
         } else {
             self.start(cx);
         }

@@ -2,6 +2,8 @@
 
 use hustings_core::{Context, Name, NodeId, Outcome, Port};
 
+use crate::words;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Announcement {
     /// The announcer absorbs the message. It need not be the leader, so an id cannot tell.
@@ -17,6 +19,7 @@ impl Announcement {
         cx: &mut Context<'_, M>,
     ) {
         self.began_here = true;
+        cx.say(|w| format!("announces that {} leads", w.id(leader)));
         cx.decide(leader);
         cx.send(Port::NEXT, elected(leader));
     }
@@ -29,7 +32,10 @@ impl Announcement {
         elected: fn(NodeId) -> M,
         cx: &mut Context<'_, M>,
     ) {
-        if !self.began_here {
+        if self.began_here {
+            cx.say(|_| "has its announcement back, so every node knows");
+        } else {
+            words::learns(leader, cx);
             cx.decide(leader);
             cx.send(port.opposite(), elected(leader));
         }
@@ -49,6 +55,11 @@ impl Distance {
 
     /// Takes the news from a leader so many `hops` back. A node that has decided absorbs it.
     pub(crate) fn hear<M>(&mut self, hops: u64, elected: fn(u64) -> M, cx: &mut Context<'_, M>) {
+        cx.say(|_| match (self.0, hops) {
+            (Some(_), _) => "has decided already, so the message ends here".to_owned(),
+            (None, 0) => "takes the lead, and announces it".to_owned(),
+            (None, _) => format!("learns of a leader {} back", words::counted(hops, "hop")),
+        });
         if self.0.is_none() {
             self.0 = Some(hops);
             cx.report(if hops == 0 { Outcome::Lead } else { Outcome::Follow });

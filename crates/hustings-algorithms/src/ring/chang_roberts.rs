@@ -1,38 +1,38 @@
-//! Chang and Roberts: higher ids swallow lower ones.
-//!
-//! **Assumes** an oriented ring with distinct ids. Links may reorder, and nobody knows n.
-//!
-//! **Idea.** Each candidate sends its id round the ring, and swallows any lower id that reaches it.
-//! Only the highest gets home, and its owner announces.
-//!
-//! **Cost.** A token travels to the next higher candidate. With everyone standing, that is 2n - 1
-//! hops in all if ids ascend, n(n+1)/2 if they descend, and n H(n) on average. The announcement
-//! adds n.
-//!
-//! ```
-//! use hustings::algorithms::ChangRoberts;
-//! use hustings::{Ids, Run};
-//!
-//! let report = Run::new(ChangRoberts).topology("ring:8".parse()?).ids(Ids::Descending).inline()?;
-//! assert_eq!(report.leader, Some(8));
-//! assert_eq!(report.messages.total, 8 * 9 / 2 + 8);
-//! # Ok::<(), hustings::Error>(())
-//! ```
+//! The algorithm `chang-roberts`.
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, NodeId, Port, Promise, Protocol, Quantity, Shape,
-    Spec, Winner,
+    Algorithm, Bound, Context, Facts, Family, Mark, NodeId, Port, Promise, Protocol, Quantity,
+    Shape, Spec, Winner,
 };
 
 use super::announcement::Announcement;
+use crate::words;
 
-/// The [algorithm](self) of Chang and Roberts.
+/// Chang and Roberts: higher ids swallow lower ones.
+///
+/// **Assumes** an oriented ring with distinct ids. Links may reorder, and nobody knows n.
+///
+/// **Idea.** Each candidate sends its id round the ring, and swallows any lower id that reaches it.
+/// Only the highest gets home, and its owner announces.
+///
+/// **Cost.** A token travels to the next higher candidate. With everyone standing, that is 2n - 1
+/// hops in all if ids ascend, n(n+1)/2 if they descend, and n H(n) on average. The announcement
+/// adds n.
+///
+/// ```
+/// use hustings::algorithms::ChangRoberts;
+/// use hustings::{Ids, Run};
+///
+/// let report = Run::new(ChangRoberts).topology("ring:8".parse()?).ids(Ids::Descending).inline()?;
+/// assert_eq!(report.leader, Some(8));
+/// assert_eq!(report.messages.total, 8 * 9 / 2 + 8);
+/// # Ok::<(), hustings::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ChangRoberts;
 
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub enum Message {
     /// A candidate's id, on its way round.
     Token(NodeId),
@@ -51,7 +51,6 @@ impl hustings_core::Message for Message {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub struct Node {
     id: NodeId,
     candidate: bool,
@@ -63,6 +62,7 @@ impl Protocol for Node {
 
     fn start(&mut self, cx: &mut Context<'_, Message>) {
         self.candidate = true;
+        words::stands(self.id, cx);
         cx.send(Port::NEXT, Message::Token(self.id));
     }
 
@@ -70,10 +70,20 @@ impl Protocol for Node {
     fn receive(&mut self, port: Port, message: Message, cx: &mut Context<'_, Message>) {
         match message {
             Message::Token(id) if id == self.id => {
+                cx.say(|_| "has its own id back, so it has beaten every candidate");
                 self.announcement.begin(id, Message::Elected, cx);
             }
-            Message::Token(id) if self.candidate && id < self.id => {}
-            Message::Token(id) => cx.send(Port::NEXT, Message::Token(id)),
+            Message::Token(id) if self.candidate && id < self.id => words::drops(id, self.id, cx),
+            Message::Token(id) => {
+                cx.say(|w| match self.candidate {
+                    true => {
+                        format!("passes on {}, which is {} {}", w.id(id), w.above(), w.id(self.id))
+                    }
+                    false => format!("is a relay, and passes {} on", w.id(id)),
+                });
+                cx.mark(Mark::Role("relay"));
+                cx.send(Port::NEXT, Message::Token(id));
+            }
             Message::Elected(leader) => self.announcement.hear(port, leader, Message::Elected, cx),
         }
     }

@@ -1,58 +1,72 @@
-//! Franklin: only local maxima go on.
-//!
-//! **Assumes** a ring with distinct ids and links both ways. It need not be oriented, links may
-//! reorder, and nobody knows n.
-//!
-//! **Idea.** In each [step](super::steps) an active node shows its id to the nearest active node on
-//! either side, and becomes a relay if one of theirs is higher. Of two such neighbours at most one
-//! goes on, so each step at least halves the field. The last one left hears its own id.
-//!
-//! **Cost.** Exactly 2n messages a step, for at most lg k + 1 steps, which the bit-reversal layout
-//! takes. The announcement adds n.
-//!
-//! ```
-//! use hustings::algorithms::Franklin;
-//! use hustings::{Ids, Run};
-//!
-//! let run = Run::new(Franklin).topology("ring:8".parse()?).ids(Ids::BitReversal);
-//! assert_eq!(run.inline()?.messages.total, 2 * 8 * 4 + 8);
-//! # Ok::<(), hustings::Error>(())
-//! ```
+//! The algorithm `franklin`.
 
-use hustings_core::{Algorithm, Bound, Facts, Family, NodeId, Port, Promise, Shape, Spec, Winner};
+use std::cmp::Ordering;
 
-use super::steps::{self, Fate, Node, Rule};
+use hustings_core::{
+    Algorithm, Bound, Context, Facts, Family, NodeId, Port, Promise, Protocol, Shape, Spec, Winner,
+};
 
-/// The [algorithm](self) of Franklin.
+use super::steps::{self, Message, Steps};
+
+/// Franklin: only local maxima go on.
+///
+/// **Assumes** a ring with distinct ids and links both ways. It need not be oriented, links may
+/// reorder, and nobody knows n.
+///
+/// **Idea.** In each [step](crate::ring#steps) an active node shows its id to the nearest active node on
+/// either side, and becomes a relay if one of theirs is higher. Of two such neighbours at most one
+/// goes on, so each step at least halves the field. The last one left hears its own id.
+///
+/// **Cost.** Exactly 2n messages a step, for at most lg k + 1 steps, which the bit-reversal layout
+/// takes. The announcement adds n.
+///
+/// ```
+/// use hustings::algorithms::Franklin;
+/// use hustings::{Ids, Run};
+///
+/// let run = Run::new(Franklin).topology("ring:8".parse()?).ids(Ids::BitReversal);
+/// assert_eq!(run.inline()?.messages.total, 2 * 8 * 4 + 8);
+/// # Ok::<(), hustings::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Franklin;
 
-/// What an active node remembers: its id.
+const BOTH_WAYS: [Port; 2] = [Port::NEXT, Port::PREV];
+
+/// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
-pub struct Active(NodeId);
+pub struct Node {
+    id: NodeId,
+    steps: Steps,
+}
 
-impl Rule for Active {
-    fn new(id: NodeId) -> Self {
-        Self(id)
+impl Protocol for Node {
+    type Message = Message;
+
+    fn start(&mut self, cx: &mut Context<'_, Message>) {
+        self.steps.send(self.id, &BOTH_WAYS, (), cx);
     }
 
-    fn ports(_: u8) -> &'static [Port] {
-        &[Port::NEXT, Port::PREV]
-    }
-
-    fn value(&self) -> NodeId {
-        self.0
-    }
-
-    fn judge(&mut self, _: u8, heard: NodeId) -> Fate {
-        Fate::duel(self.0, heard)
+    #[inline]
+    fn receive(&mut self, port: Port, message: Message, cx: &mut Context<'_, Message>) {
+        self.steps.receive(port, message, cx);
+        while let Some(((), [ahead, behind])) = self.steps.take(BOTH_WAYS) {
+            let rival = ahead.max(behind);
+            match self.id.cmp(&rival) {
+                Ordering::Greater => {
+                    cx.say(|_| "beats both its neighbours");
+                    self.steps.send(self.id, &BOTH_WAYS, (), cx);
+                }
+                Ordering::Equal => self.steps.announce(self.id, cx),
+                Ordering::Less => self.steps.lose(self.id, rival, cx),
+            }
+        }
     }
 }
 
 impl Algorithm for Franklin {
     type Knows = NodeId;
-    type Node = Node<Active>;
+    type Node = Node;
 
     fn spec(&self) -> Spec {
         Spec::new("franklin")
@@ -66,10 +80,10 @@ impl Algorithm for Franklin {
     }
 
     fn node(&self, id: NodeId) -> Self::Node {
-        Node::new(id)
+        Node { id, steps: Steps::new() }
     }
 
     fn bounds(&self, facts: &Facts) -> Vec<Bound> {
-        steps::bounds::<Active>(facts, u64::from(facts.k.ilog2()) + 1)
+        steps::bounds(facts, 2, u64::from(facts.k.ilog2()) + 1)
     }
 }

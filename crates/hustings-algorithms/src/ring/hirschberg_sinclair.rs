@@ -1,23 +1,4 @@
-//! Hirschberg and Sinclair: probe twice as far each time.
-//!
-//! **Assumes** a ring with distinct ids and links both ways. It need not be oriented, links may
-//! reorder, and nobody knows n.
-//!
-//! **Idea.** In phase p a candidate probes 2^p hops each way. A higher candidate swallows the
-//! probe; otherwise the last node sends a reply. Two replies open the next phase, so those who
-//! reach it lie more than 2^p apart, and a phase costs at most 8n in all. A loser is never told:
-//! it just waits. The winner's probes at last come round the ring.
-//!
-//! **Cost.** At most 8n⌈log₂ n⌉ + 2n messages, and n to announce.
-//!
-//! ```
-//! use hustings::algorithms::HirschbergSinclair;
-//! use hustings::{Ids, Run};
-//!
-//! let run = Run::new(HirschbergSinclair).topology("ring:8".parse()?).ids(Ids::BitReversal);
-//! assert_eq!(run.inline()?.messages.total, 88 + 8);
-//! # Ok::<(), hustings::Error>(())
-//! ```
+//! The algorithm `hirschberg-sinclair`.
 
 use hustings_core::{
     Algorithm, Bound, Context, Facts, Family, NodeId, Port, Promise, Protocol, Quantity, Shape,
@@ -25,14 +6,33 @@ use hustings_core::{
 };
 
 use super::announcement::Announcement;
+use crate::words;
 
-/// The [algorithm](self) of Hirschberg and Sinclair.
+/// Hirschberg and Sinclair: probe twice as far each time.
+///
+/// **Assumes** a ring with distinct ids and links both ways. It need not be oriented, links may
+/// reorder, and nobody knows n.
+///
+/// **Idea.** In phase p a candidate probes 2^p hops each way. A higher candidate swallows the
+/// probe; otherwise the last node sends a reply. Two replies open the next phase, so those who
+/// reach it lie more than 2^p apart, and a phase costs at most 8n in all. A loser is never told:
+/// it just waits. The winner's probes at last come round the ring.
+///
+/// **Cost.** At most 8n⌈log₂ n⌉ + 2n messages, and n to announce.
+///
+/// ```
+/// use hustings::algorithms::HirschbergSinclair;
+/// use hustings::{Ids, Run};
+///
+/// let run = Run::new(HirschbergSinclair).topology("ring:8".parse()?).ids(Ids::BitReversal);
+/// assert_eq!(run.inline()?.messages.total, 88 + 8);
+/// # Ok::<(), hustings::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct HirschbergSinclair;
 
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub enum Message {
     /// A candidate's id, on its way out.
     Probe {
@@ -59,7 +59,6 @@ impl hustings_core::Message for Message {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub struct Node {
     id: NodeId,
     /// How far its latest probes go. A relay has sent none.
@@ -72,6 +71,7 @@ pub struct Node {
 impl Node {
     fn probe(&mut self, hops: u32, cx: &mut Context<'_, Message>) {
         self.reach = Some(hops);
+        cx.say(|_| format!("probes {} each way", words::counted(hops, "hop")));
         cx.send_each([Port::NEXT, Port::PREV], Message::Probe { id: self.id, hops });
     }
 
@@ -86,6 +86,7 @@ impl Protocol for Node {
     type Message = Message;
 
     fn start(&mut self, cx: &mut Context<'_, Message>) {
+        words::stands(self.id, cx);
         self.probe(1, cx);
     }
 
@@ -93,17 +94,42 @@ impl Protocol for Node {
     fn receive(&mut self, port: Port, message: Message, cx: &mut Context<'_, Message>) {
         match message {
             Message::Probe { id, .. } if id == self.id => {
+                cx.say(|_| "has a probe back that went right round the ring");
                 if self.both_back() {
                     self.announcement.begin(id, Message::Elected, cx);
                 }
             }
-            Message::Probe { id, .. } if self.reach.is_some() && id < self.id => {}
-            Message::Probe { id, hops: 1 } => cx.send(port, Message::Reply(id)),
+            Message::Probe { id, .. } if self.reach.is_some() && id < self.id => {
+                words::drops(id, self.id, cx);
+            }
+            Message::Probe { id, hops: 1 } => {
+                cx.say(|w| {
+                    format!("is the last node that the probe of {} reaches, and replies", w.id(id))
+                });
+                cx.send(port, Message::Reply(id));
+            }
             Message::Probe { id, hops } => {
+                cx.say(|w| {
+                    format!(
+                        "passes on the probe of {}, with {} to go",
+                        w.id(id),
+                        words::counted(hops - 1, "hop")
+                    )
+                });
                 cx.send(port.opposite(), Message::Probe { id, hops: hops - 1 });
             }
-            Message::Reply(id) if id != self.id => cx.send(port.opposite(), message),
+            Message::Reply(id) if id != self.id => {
+                cx.say(|w| format!("passes back the reply to {}", w.id(id)));
+                cx.send(port.opposite(), message);
+            }
             Message::Reply(_) => {
+                cx.say(|_| {
+                    if self.one_back {
+                        "has both replies"
+                    } else {
+                        "has one reply, and awaits the other"
+                    }
+                });
                 if let (true, Some(reach)) = (self.both_back(), self.reach) {
                     self.probe(2 * reach, cx);
                 }

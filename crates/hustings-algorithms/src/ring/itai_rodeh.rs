@@ -1,38 +1,39 @@
-//! Itai and Rodeh: a Las Vegas election among anonymous nodes.
-//!
-//! **Assumes** an oriented ring whose nodes know n exactly. Links may reorder.
-//!
-//! **Idea.** In each round the active nodes draw values from a *range*, and send them round as in
-//! [Chang-Roberts](super::chang_roberts). A token cannot be known by its value, so it counts its
-//! hops, and is home after n. If it passed an equal value on the way, its owner draws again.
-//! Otherwise it leads, and the announcement gives each node its distance from the leader as a name.
-//!
-//! **Cost.** At most n messages for each draw, and n to announce. The result is never wrong, but
-//! the rounds have no limit. With the default range of n they average at most 2, and about 1.4 on
-//! large rings.
-//!
-//! ```
-//! use hustings::algorithms::ItaiRodeh;
-//! use hustings::Run;
-//!
-//! let run = Run::new(ItaiRodeh::default().range(2)).topology("ring:8".parse()?).seed(1);
-//! let summary = run.sweep(500).execute()?;
-//! assert!(summary.failures.is_empty());
-//! assert!(summary.rounds.unwrap().mean > 3.0, "a small range makes for many ties");
-//! # Ok::<(), hustings::Error>(())
-//! ```
+//! The algorithm `itai-rodeh`.
 
 use std::cmp::Ordering;
+use std::fmt;
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, Instance, Outcome, Port, Promise, Protocol, Quantity,
-    Refusal, Shape, Size, Spec, Winner,
+    Algorithm, Bound, Context, Facts, Family, Instance, Mark, Outcome, Port, Promise, Protocol,
+    Quantity, Refusal, Shape, Size, Spec, Winner,
 };
 
 use super::announcement::Distance;
 use super::setting::Setting;
 
-/// The [algorithm](self) of Itai and Rodeh.
+/// Itai and Rodeh: a Las Vegas election among anonymous nodes.
+///
+/// **Assumes** an oriented ring whose nodes know n exactly. Links may reorder.
+///
+/// **Idea.** In each round the active nodes draw values from a *range*, and send them round as in
+/// [Chang-Roberts](crate::ChangRoberts). A token cannot be known by its value, so it counts its
+/// hops, and is home after n. If it passed an equal value on the way, its owner draws again.
+/// Otherwise it leads, and the announcement gives each node its distance from the leader as a name.
+///
+/// **Cost.** At most n messages for each draw, and n to announce. The result is never wrong, but
+/// the rounds have no limit. With the default range of n they average at most 2, and about 1.4 on
+/// large rings.
+///
+/// ```
+/// use hustings::algorithms::ItaiRodeh;
+/// use hustings::Run;
+///
+/// let run = Run::new(ItaiRodeh::default().range(2)).topology("ring:8".parse()?).seed(1);
+/// let summary = run.sweep(500).execute()?;
+/// assert!(summary.failures.is_empty());
+/// assert!(summary.rounds.unwrap().mean > 3.0, "a small range makes for many ties");
+/// # Ok::<(), hustings::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ItaiRodeh {
     range: Setting,
@@ -54,7 +55,6 @@ impl ItaiRodeh {
 
 /// A value and the round in which it was drawn. A later round beats any value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[doc(hidden)]
 pub struct Draw {
     /// The round, from 1.
     pub round: u32,
@@ -62,9 +62,14 @@ pub struct Draw {
     pub value: u64,
 }
 
+impl fmt::Display for Draw {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the {} of round {}", self.value, self.round)
+    }
+}
+
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub enum Message {
     /// An active node's draw, on its way round.
     Token {
@@ -90,7 +95,6 @@ impl hustings_core::Message for Message {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub struct Node {
     size: u64,
     range: u64,
@@ -103,6 +107,8 @@ impl Node {
     fn begin(&mut self, round: u32, cx: &mut Context<'_, Message>) {
         cx.report(Outcome::Round(round));
         let draw = *self.own.insert(Draw { round, value: cx.draw(self.range) });
+        cx.say(|_| format!("draws {} in round {round}", draw.value));
+        cx.mark(Mark::Role("candidate"));
         cx.send(Port::NEXT, Message::Token { draw, hops: 1, tied: false });
     }
 }
@@ -116,17 +122,34 @@ impl Protocol for Node {
 
     fn receive(&mut self, _: Port, message: Message, cx: &mut Context<'_, Message>) {
         match message {
-            Message::Token { .. } if self.distance.leads() => {}
+            Message::Token { .. } if self.distance.leads() => {
+                cx.say(|_| "leads already, and drops a late token");
+            }
             Message::Token { hops, tied, .. } if hops >= self.size => match self.own.take() {
-                Some(own) if tied => self.begin(own.round + 1, cx),
-                Some(_) => self.distance.lead(Message::Elected, cx),
-                None => {}
+                Some(own) if tied => {
+                    cx.say(|_| "has its token back, which met an equal draw");
+                    self.begin(own.round + 1, cx);
+                }
+                Some(_) => {
+                    cx.say(|_| "has its token back, which met no equal");
+                    self.distance.lead(Message::Elected, cx);
+                }
+                None => cx.say(|_| "has its token back, but has lost since"),
             },
             Message::Token { draw, hops, mut tied } => {
                 match self.own.map(|own| draw.cmp(&own)) {
-                    Some(Ordering::Less) => return,
-                    Some(Ordering::Equal) => tied = true,
-                    Some(Ordering::Greater) | None => self.own = None,
+                    Some(Ordering::Less) => {
+                        return cx.say(|_| format!("drops {draw}, since its own draw is better"));
+                    }
+                    Some(Ordering::Equal) => {
+                        cx.say(|_| format!("passes on {draw}, marked as tied with its own"));
+                        tied = true;
+                    }
+                    Some(Ordering::Greater) | None => {
+                        cx.say(|_| format!("has nothing as good as {draw}, and passes it on"));
+                        cx.mark(Mark::Role("relay"));
+                        self.own = None;
+                    }
                 }
                 cx.send(Port::NEXT, Message::Token { draw, hops: hops + 1, tied });
             }

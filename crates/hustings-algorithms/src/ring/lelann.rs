@@ -1,37 +1,37 @@
-//! Le Lann: every candidate's token goes all the way round.
-//!
-//! **Assumes** an oriented ring with distinct ids. Links may reorder, and nobody knows n.
-//!
-//! **Idea.** A token collects the highest id among the candidates that it passes. The candidate
-//! whose token comes home with its own id announces. In the classic form tokens are bare ids and
-//! the nodes remember the highest, which is right only on FIFO links.
-//!
-//! **Cost.** Exactly nk messages, and n to announce.
-//!
-//! ```
-//! use hustings::algorithms::LeLann;
-//! use hustings::Run;
-//!
-//! let report = Run::new(LeLann).topology("ring:8".parse()?).inline()?;
-//! assert_eq!(report.leader, Some(8));
-//! assert_eq!(report.messages.total, 8 * 8 + 8);
-//! # Ok::<(), hustings::Error>(())
-//! ```
+//! The algorithm `lelann`.
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, NodeId, Port, Promise, Protocol, Quantity, Shape,
-    Spec, Winner,
+    Algorithm, Bound, Context, Facts, Family, Mark, NodeId, Port, Promise, Protocol, Quantity,
+    Shape, Spec, Winner,
 };
 
 use super::announcement::Announcement;
+use crate::words;
 
-/// The [algorithm](self) of Le Lann.
+/// Le Lann: every candidate's token goes all the way round.
+///
+/// **Assumes** an oriented ring with distinct ids. Links may reorder, and nobody knows n.
+///
+/// **Idea.** A token collects the highest id among the candidates that it passes. The candidate
+/// whose token comes home with its own id announces. In the classic form tokens are bare ids and
+/// the nodes remember the highest, which is right only on FIFO links.
+///
+/// **Cost.** Exactly nk messages, and n to announce.
+///
+/// ```
+/// use hustings::algorithms::LeLann;
+/// use hustings::Run;
+///
+/// let report = Run::new(LeLann).topology("ring:8".parse()?).inline()?;
+/// assert_eq!(report.leader, Some(8));
+/// assert_eq!(report.messages.total, 8 * 8 + 8);
+/// # Ok::<(), hustings::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct LeLann;
 
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub enum Message {
     /// A candidate's token, on its way round.
     Token {
@@ -55,7 +55,6 @@ impl hustings_core::Message for Message {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub struct Node {
     id: NodeId,
     candidate: bool,
@@ -67,6 +66,7 @@ impl Protocol for Node {
 
     fn start(&mut self, cx: &mut Context<'_, Message>) {
         self.candidate = true;
+        words::stands(self.id, cx);
         cx.send(Port::NEXT, Message::Token { origin: self.id, best: self.id });
     }
 
@@ -75,12 +75,25 @@ impl Protocol for Node {
         match message {
             Message::Token { origin, best } if origin != self.id => {
                 let best = if self.candidate { best.max(self.id) } else { best };
+                cx.say(|w| {
+                    format!(
+                        "passes on the token of {}, whose best so far is {}",
+                        w.id(origin),
+                        w.id(best)
+                    )
+                });
                 cx.send(Port::NEXT, Message::Token { origin, best });
             }
             Message::Token { best, .. } if best == self.id => {
+                cx.say(|_| "has its token back, which met nobody better");
                 self.announcement.begin(best, Message::Elected, cx);
             }
-            Message::Token { .. } => {}
+            Message::Token { best, .. } => {
+                cx.say(|w| {
+                    format!("has its token back, which met {}, and so has lost", w.id(best))
+                });
+                cx.mark(Mark::Role("relay"));
+            }
             Message::Elected(leader) => self.announcement.hear(port, leader, Message::Elected, cx),
         }
     }

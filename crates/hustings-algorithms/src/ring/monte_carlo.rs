@@ -1,28 +1,10 @@
-//! A Monte Carlo election: [Chang-Roberts](super::chang_roberts) on random values.
-//!
-//! **Assumes** an oriented ring of anonymous nodes that know a *size* N ≥ n. Links may reorder.
-//!
-//! **Idea.** Each candidate draws a value and uses it as an id. Two draws from R values agree with
-//! chance 1/R, so R = N(N-1)/2ε makes all of them distinct but for a chance of ε. When they are
-//! not, a node may take another's token for its own, and several may lead. No node can tell.
-//!
-//! **Cost.** One round, always: at most nk - k(k-1)/2 messages, and n to announce.
-//!
-//! ```
-//! use hustings::algorithms::MonteCarlo;
-//! use hustings::Run;
-//!
-//! let run = Run::new(MonteCarlo::default().epsilon(0.1)).topology("ring:8".parse()?).seed(1);
-//! let rate = run.sweep(1000).execute()?.error_rate.unwrap();
-//! assert!(0.0 < rate.observed && rate.observed < 0.1);
-//! # Ok::<(), hustings::Error>(())
-//! ```
+//! The algorithm `monte-carlo`.
 
 use std::cmp::Ordering;
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, Instance, Outcome, Port, Promise, Protocol, Quantity,
-    Refusal, Shape, Size, Spec, Winner,
+    Algorithm, Bound, Context, Facts, Family, Instance, Mark, Outcome, Port, Promise, Protocol,
+    Quantity, Refusal, Shape, Size, Spec, Winner,
 };
 
 use super::announcement::Distance;
@@ -30,7 +12,25 @@ use super::setting::Setting;
 
 const EPSILONS: &str = "a chance above 0 and below 1, such as 0.01";
 
-/// The Monte Carlo [algorithm](self).
+/// A Monte Carlo election: [Chang-Roberts](crate::ChangRoberts) on random values.
+///
+/// **Assumes** an oriented ring of anonymous nodes that know a *size* N ≥ n. Links may reorder.
+///
+/// **Idea.** Each candidate draws a value and uses it as an id. Two draws from R values agree with
+/// chance 1/R, so R = N(N-1)/2ε makes all of them distinct but for a chance of ε. When they are
+/// not, a node may take another's token for its own, and several may lead. No node can tell.
+///
+/// **Cost.** One round, always: at most nk - k(k-1)/2 messages, and n to announce.
+///
+/// ```
+/// use hustings::algorithms::MonteCarlo;
+/// use hustings::Run;
+///
+/// let run = Run::new(MonteCarlo::default().epsilon(0.1)).topology("ring:8".parse()?).seed(1);
+/// let rate = run.sweep(1000).execute()?.error_rate.unwrap();
+/// assert!(0.0 < rate.observed && rate.observed < 0.1);
+/// # Ok::<(), hustings::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct MonteCarlo {
     epsilon: f64,
@@ -73,7 +73,6 @@ impl MonteCarlo {
 
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub enum Message {
     /// A candidate's value, on its way round.
     Token(u64),
@@ -92,7 +91,6 @@ impl hustings_core::Message for Message {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub struct Node {
     range: u64,
     /// What it drew, if it is a candidate.
@@ -106,15 +104,26 @@ impl Protocol for Node {
     fn start(&mut self, cx: &mut Context<'_, Message>) {
         cx.report(Outcome::Round(1));
         let value = *self.own.insert(cx.draw(self.range));
+        cx.say(|_| format!("draws {value} to use as its id"));
+        cx.mark(Mark::Role("candidate"));
         cx.send(Port::NEXT, Message::Token(value));
     }
 
     fn receive(&mut self, _: Port, message: Message, cx: &mut Context<'_, Message>) {
         match message {
             Message::Token(value) => match self.own.map(|own| value.cmp(&own)) {
-                Some(Ordering::Less) => {}
-                Some(Ordering::Equal) => self.distance.lead(Message::Elected, cx),
-                Some(Ordering::Greater) | None => cx.send(Port::NEXT, message),
+                Some(Ordering::Less) => {
+                    cx.say(|_| format!("drops {value}, which is below its own draw"));
+                }
+                Some(Ordering::Equal) => {
+                    cx.say(|_| format!("takes {value} for its own token, come home"));
+                    self.distance.lead(Message::Elected, cx);
+                }
+                Some(Ordering::Greater) | None => {
+                    cx.say(|_| format!("has nothing as high as {value}, and passes it on"));
+                    cx.mark(Mark::Role("relay"));
+                    cx.send(Port::NEXT, message);
+                }
             },
             Message::Elected(hops) => self.distance.hear(hops, Message::Elected, cx),
         }

@@ -1,59 +1,75 @@
-//! Peterson: look left, then look right.
-//!
-//! **Assumes** an oriented ring with distinct ids and links both ways. Links may reorder, and
-//! nobody knows n.
-//!
-//! **Idea.** As for [Franklin](super::franklin), but each [step](super::steps) looks one way only,
-//! and the ways alternate. A node that survives two steps has a loser beside it to show for them,
-//! so, read backwards, the field grows at least as the Fibonacci numbers do.
-//!
-//! **Cost.** Exactly n messages a step, for at most F(k) steps, where F(k) counts the numbers
-//! 1, 2, 3, 5, 8, … up to k. That is about 1.44 log₂ k, and the Fibonacci layout takes them all.
-//! The announcement adds n.
-//!
-//! ```
-//! use hustings::algorithms::PetersonAlternating;
-//! use hustings::{Ids, Run};
-//!
-//! let run = Run::new(PetersonAlternating).topology("ring:13".parse()?).ids(Ids::Fibonacci);
-//! assert_eq!(run.inline()?.messages.total, 13 * 6 + 13);
-//! # Ok::<(), hustings::Error>(())
-//! ```
+//! The algorithm `peterson-alternating`.
 
-use hustings_core::{Algorithm, Bound, Facts, Family, NodeId, Port, Promise, Shape, Spec, Winner};
+use std::cmp::Ordering;
 
-use super::steps::{self, Fate, Node, Rule};
+use hustings_core::{
+    Algorithm, Bound, Context, Facts, Family, NodeId, Port, Promise, Protocol, Shape, Spec, Winner,
+};
 
-/// Peterson's [algorithm](self) of alternating directions.
+use super::steps::{self, Message, Steps};
+
+/// Peterson: look left, then look right.
+///
+/// **Assumes** an oriented ring with distinct ids and links both ways. Links may reorder, and
+/// nobody knows n.
+///
+/// **Idea.** As for [Franklin](crate::Franklin), but each [step](crate::ring#steps) looks one way only,
+/// and the ways alternate. A node that survives two steps has a loser beside it to show for them,
+/// so, read backwards, the field grows at least as the Fibonacci numbers do.
+///
+/// **Cost.** Exactly n messages a step, for at most F(k) steps, where F(k) counts the numbers
+/// 1, 2, 3, 5, 8, … up to k. That is about 1.44 log₂ k, and the Fibonacci layout takes them all.
+/// The announcement adds n.
+///
+/// ```
+/// use hustings::algorithms::PetersonAlternating;
+/// use hustings::{Ids, Run};
+///
+/// let run = Run::new(PetersonAlternating).topology("ring:13".parse()?).ids(Ids::Fibonacci);
+/// assert_eq!(run.inline()?.messages.total, 13 * 6 + 13);
+/// # Ok::<(), hustings::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct PetersonAlternating;
 
-/// What an active node remembers: its id.
+/// Odd steps go forwards, and even ones back.
+fn direction(step: u8) -> Port {
+    if step % 2 == 1 { Port::NEXT } else { Port::PREV }
+}
+
+/// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
-pub struct Active(NodeId);
+pub struct Node {
+    id: NodeId,
+    steps: Steps,
+}
 
-impl Rule for Active {
-    fn new(id: NodeId) -> Self {
-        Self(id)
+impl Protocol for Node {
+    type Message = Message;
+
+    fn start(&mut self, cx: &mut Context<'_, Message>) {
+        self.steps.send(self.id, &[direction(1)], (), cx);
     }
 
-    fn ports(step: u8) -> &'static [Port] {
-        if step % 2 == 1 { &[Port::NEXT] } else { &[Port::PREV] }
-    }
-
-    fn value(&self) -> NodeId {
-        self.0
-    }
-
-    fn judge(&mut self, _: u8, heard: NodeId) -> Fate {
-        Fate::duel(self.0, heard)
+    #[inline]
+    fn receive(&mut self, port: Port, message: Message, cx: &mut Context<'_, Message>) {
+        self.steps.receive(port, message, cx);
+        while let Some(((), [rival])) = self.steps.take([direction(self.steps.step()).opposite()]) {
+            match self.id.cmp(&rival) {
+                Ordering::Greater => {
+                    cx.say(|_| "beats it, and turns round");
+                    self.steps.send(self.id, &[direction(self.steps.step() + 1)], (), cx);
+                }
+                Ordering::Equal => self.steps.announce(self.id, cx),
+                Ordering::Less => self.steps.lose(self.id, rival, cx),
+            }
+        }
     }
 }
 
 impl Algorithm for PetersonAlternating {
     type Knows = NodeId;
-    type Node = Node<Active>;
+    type Node = Node;
 
     fn spec(&self) -> Spec {
         Spec::new("peterson-alternating")
@@ -67,10 +83,10 @@ impl Algorithm for PetersonAlternating {
     }
 
     fn node(&self, id: NodeId) -> Self::Node {
-        Node::new(id)
+        Node { id, steps: Steps::new() }
     }
 
     fn bounds(&self, facts: &Facts) -> Vec<Bound> {
-        steps::bounds::<Active>(facts, steps::fibonacci_count(facts.k))
+        steps::bounds(facts, 1, steps::fibonacci_count(facts.k))
     }
 }

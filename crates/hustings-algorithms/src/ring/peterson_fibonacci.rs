@@ -1,64 +1,80 @@
-//! Peterson: the alternating algorithm on a one-way ring.
-//!
-//! **Assumes** an oriented ring with distinct ids. Links may reorder, and nobody knows n.
-//!
-//! **Idea.** Odd [steps] are those of the
-//! [alternating algorithm](super::peterson_alternating). In an even step a value should meet the
-//! one ahead of it, which cannot be sent back. So it goes there: if it is the higher, the node
-//! ahead adopts it, and if not, that node becomes a relay. The node that announces is seldom the
-//! leader.
-//!
-//! **Cost.** The same as the alternating algorithm on the same ring: n messages a step for at most
-//! about 1.44 log₂ k steps, and n to announce.
-//!
-//! ```
-//! use hustings::algorithms::PetersonFibonacci;
-//! use hustings::{Ids, Run};
-//!
-//! let run = Run::new(PetersonFibonacci).topology("ring:13".parse()?).ids(Ids::Fibonacci);
-//! assert_eq!(run.inline()?.messages.total, 13 * 6 + 13);
-//! # Ok::<(), hustings::Error>(())
-//! ```
+//! The algorithm `peterson-fibonacci`.
 
-use hustings_core::{Algorithm, Bound, Facts, Family, NodeId, Port, Promise, Shape, Spec, Winner};
+use std::cmp::Ordering;
 
-use super::steps::{self, Fate, Node, Rule};
+use hustings_core::{
+    Algorithm, Bound, Context, Facts, Family, NodeId, Port, Promise, Protocol, Shape, Spec, Winner,
+};
 
-/// Peterson's improved [algorithm](self) for one-way rings.
+use super::steps::{self, Message, Steps};
+
+/// Peterson: the alternating algorithm on a one-way ring.
+///
+/// **Assumes** an oriented ring with distinct ids. Links may reorder, and nobody knows n.
+///
+/// **Idea.** Odd [steps](crate::ring#steps) are those of the
+/// [alternating algorithm](crate::PetersonAlternating). In an even step a value should meet the
+/// one ahead of it, which cannot be sent back. So it goes there: if it is the higher, the node
+/// ahead adopts it, and if not, that node becomes a relay. The node that announces is seldom the
+/// leader.
+///
+/// **Cost.** The same as the alternating algorithm on the same ring: n messages a step for at most
+/// about 1.44 log₂ k steps, and n to announce.
+///
+/// ```
+/// use hustings::algorithms::PetersonFibonacci;
+/// use hustings::{Ids, Run};
+///
+/// let run = Run::new(PetersonFibonacci).topology("ring:13".parse()?).ids(Ids::Fibonacci);
+/// assert_eq!(run.inline()?.messages.total, 13 * 6 + 13);
+/// # Ok::<(), hustings::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct PetersonFibonacci;
 
-/// What an active node remembers: the value that it carries.
+/// One of its nodes. While it is active, it remembers the value that it has just sent.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
-pub struct Active(NodeId);
+pub struct Node {
+    id: NodeId,
+    steps: Steps<NodeId>,
+}
 
-impl Rule for Active {
-    fn new(id: NodeId) -> Self {
-        Self(id)
+impl Protocol for Node {
+    type Message = Message;
+
+    fn start(&mut self, cx: &mut Context<'_, Message>) {
+        self.steps.send(self.id, &[Port::NEXT], self.id, cx);
     }
 
-    fn ports(_: u8) -> &'static [Port] {
-        &[Port::NEXT]
-    }
-
-    fn value(&self) -> NodeId {
-        self.0
-    }
-
-    fn judge(&mut self, step: u8, heard: NodeId) -> Fate {
-        if step % 2 == 1 {
-            return Fate::duel(self.0, heard);
+    #[inline]
+    fn receive(&mut self, port: Port, message: Message, cx: &mut Context<'_, Message>) {
+        self.steps.receive(port, message, cx);
+        while let Some((sent, [heard])) = self.steps.take([Port::PREV]) {
+            // In an even step the node fights for the value from behind, against the one that it sent.
+            let (own, rival) =
+                if self.steps.step() % 2 == 1 { (sent, heard) } else { (heard, sent) };
+            match own.cmp(&rival) {
+                Ordering::Greater => {
+                    cx.say(|w| {
+                        format!(
+                            "goes on with {}, which is {} {}",
+                            w.id(own),
+                            w.above(),
+                            w.id(rival)
+                        )
+                    });
+                    self.steps.send(own, &[Port::NEXT], own, cx);
+                }
+                Ordering::Equal => self.steps.announce(own, cx),
+                Ordering::Less => self.steps.lose(own, rival, cx),
+            }
         }
-        // This node fights for the value from behind, against the one that it has just sent on.
-        let ahead = std::mem::replace(&mut self.0, heard);
-        Fate::duel(heard, ahead)
     }
 }
 
 impl Algorithm for PetersonFibonacci {
     type Knows = NodeId;
-    type Node = Node<Active>;
+    type Node = Node;
 
     fn spec(&self) -> Spec {
         Spec::new("peterson-fibonacci")
@@ -72,10 +88,10 @@ impl Algorithm for PetersonFibonacci {
     }
 
     fn node(&self, id: NodeId) -> Self::Node {
-        Node::new(id)
+        Node { id, steps: Steps::new() }
     }
 
     fn bounds(&self, facts: &Facts) -> Vec<Bound> {
-        steps::bounds::<Active>(facts, steps::fibonacci_count(facts.k))
+        steps::bounds(facts, 1, steps::fibonacci_count(facts.k))
     }
 }

@@ -1,58 +1,14 @@
-//! What the algorithms of Franklin and of Peterson share: a contest in numbered steps.
-//!
-//! In each step an *active* node sends a value to the next active node, hears one in turn, and
-//! goes on or becomes a relay. Nodes keep no common pace, so each token bears its step. An active
-//! node *holds* tokens of later steps until it gets there, and if it loses first, it forwards them.
-//! Hence links may reorder, and each step puts exactly one token on each link in each direction
-//! that it uses.
+//! What the algorithms of Franklin and of Peterson share: [numbered steps](super#steps).
 
-use std::cmp::Ordering;
-use std::fmt::Debug;
-use std::hash::Hash;
-
-use hustings_core::{Bound, Context, Facts, NodeId, Outcome, Port, Protocol, Quantity};
+use hustings_core::{Bound, Context, Facts, Mark, NodeId, Outcome, Port, Quantity};
 
 use super::announcement::Announcement;
 
 /// The name under which nodes report each step that they begin.
 const STEP: &str = "step";
 
-/// What an active node does. Steps count from 1.
-pub(crate) trait Rule: Clone + Debug + Eq + Hash + Send + 'static {
-    /// The state of the candidate with this id before its first step.
-    fn new(id: NodeId) -> Self;
-
-    /// The ports to send out of. The step then awaits a token on the opposite of each.
-    fn ports(step: u8) -> &'static [Port];
-
-    /// The value to send.
-    fn value(&self) -> NodeId;
-
-    /// Ends the step, given the highest value that it `heard`.
-    fn judge(&mut self, step: u8, heard: NodeId) -> Fate;
-}
-
-/// How a step ends for an active node.
-pub(crate) enum Fate {
-    GoOn,
-    Relay,
-    Announce(NodeId),
-}
-
-impl Fate {
-    /// The higher value goes on. To hear one's `own` is to be the last active node.
-    pub(super) fn duel(own: NodeId, heard: NodeId) -> Self {
-        match heard.cmp(&own) {
-            Ordering::Less => Self::GoOn,
-            Ordering::Equal => Self::Announce(own),
-            Ordering::Greater => Self::Relay,
-        }
-    }
-}
-
 /// What the nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub enum Message {
     /// A value for the next active node.
     Token {
@@ -74,96 +30,101 @@ impl hustings_core::Message for Message {
     }
 }
 
-/// A node that, while it is active, follows the rule `R`.
+type Cx<'a, 'b> = &'a mut Context<'b, Message>;
+
+/// One node's way through the steps. While it is active, it remembers an `S`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
-pub struct Node<R> {
-    id: NodeId,
-    active: Option<Active<R>>,
+pub(super) struct Steps<S = ()> {
+    active: Option<Active<S>>,
     announcement: Announcement,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Active<R> {
+struct Active<S> {
     step: u8,
-    rule: R,
+    state: S,
     /// Step, port of arrival and value. Sorted, so that the order of arrival leaves no trace.
     held: Vec<(u8, Port, NodeId)>,
 }
 
-impl<R> Node<R> {
-    pub(super) fn new(id: NodeId) -> Self {
-        Self { id, active: None, announcement: Announcement::default() }
-    }
-}
-
-impl<R: Rule> Protocol for Node<R> {
-    type Message = Message;
-
-    fn start(&mut self, cx: &mut Context<'_, Message>) {
-        self.active.insert(Active { step: 0, rule: R::new(self.id), held: Vec::new() }).go_on(cx);
+impl<S: Copy> Steps<S> {
+    pub(super) fn new() -> Self {
+        Self { active: None, announcement: Announcement::default() }
     }
 
+    /// The present step, from 1, or 0 at a relay.
+    pub(super) fn step(&self) -> u8 {
+        self.active.as_ref().map_or(0, |active| active.step)
+    }
+
+    /// Begins the next step in this `state`, by sending `value` out of `ports`.
+    pub(super) fn send(&mut self, value: NodeId, ports: &[Port], state: S, cx: Cx) {
+        let active = self.active.get_or_insert_with(|| Active { step: 0, state, held: Vec::new() });
+        (active.step, active.state) = (active.step + 1, state);
+        let step = active.step;
+        cx.say(|w| format!("sends {} in step {step}", w.id(value)));
+        cx.mark(Mark::Role("candidate"));
+        cx.report(Outcome::Measure(STEP, step.into()));
+        cx.send_each(ports.iter().copied(), Message::Token { step, value });
+    }
+
+    /// An active node holds a token until it can [`take`](Self::take) it. All else is passed on.
     #[inline]
-    fn receive(&mut self, port: Port, message: Message, cx: &mut Context<'_, Message>) {
+    pub(super) fn receive(&mut self, port: Port, message: Message, cx: Cx) {
         match (message, &mut self.active) {
             (Message::Elected(leader), _) => {
                 self.announcement.hear(port, leader, Message::Elected, cx);
             }
-            (token, None) => cx.send(port.opposite(), token),
+            (token @ Message::Token { value, .. }, None) => {
+                cx.say(|w| format!("is a relay, and passes {} on", w.id(value)));
+                cx.send(port.opposite(), token);
+            }
             (Message::Token { step, value }, Some(active)) => {
+                cx.say(|w| match step == active.step {
+                    true => format!("hears {}", w.id(value)),
+                    false => format!("holds {} until its own step {step}", w.id(value)),
+                });
                 active.held.push((step, port, value));
                 active.held.sort_unstable();
-                while let Some(heard) = active.take_awaited() {
-                    match active.rule.judge(active.step, heard) {
-                        Fate::GoOn => {
-                            active.go_on(cx);
-                            continue;
-                        }
-                        Fate::Relay => active.forward_held(cx),
-                        Fate::Announce(leader) => {
-                            self.announcement.begin(leader, Message::Elected, cx);
-                        }
-                    }
-                    self.active = None;
-                    return;
-                }
             }
         }
     }
-}
 
-impl<R: Rule> Active<R> {
-    fn go_on(&mut self, cx: &mut Context<'_, Message>) {
-        self.step += 1;
-        cx.report(Outcome::Measure(STEP, self.step.into()));
-        let token = Message::Token { step: self.step, value: self.rule.value() };
-        cx.send_each(R::ports(self.step).iter().copied(), token);
-    }
-
-    /// Once all the tokens of this step are here, takes them and gives their highest value.
-    fn take_awaited(&mut self) -> Option<NodeId> {
-        let ports = R::ports(self.step);
-        let awaited = |&(step, port, _): &(u8, Port, NodeId)| {
-            step == self.step && ports.contains(&port.opposite())
-        };
-        if self.held.iter().filter(|token| awaited(token)).count() < ports.len() {
-            return None;
+    /// Once this step has brought a value on each of `ports`, takes those, with the node's state.
+    #[inline]
+    pub(super) fn take<const N: usize>(&mut self, ports: [Port; N]) -> Option<(S, [NodeId; N])> {
+        let Active { step, state, held } = self.active.as_mut()?;
+        let is_awaited = |token: &(u8, Port, NodeId)| token.0 == *step && ports.contains(&token.1);
+        let mut values = [NodeId(0); N];
+        for (value, port) in values.iter_mut().zip(ports) {
+            *value = held.iter().rfind(|token| is_awaited(token) && token.1 == port)?.2;
         }
-        self.held.extract_if(.., |token| awaited(token)).map(|(.., value)| value).max()
+        held.retain(|token| !is_awaited(token));
+        Some((*state, values))
     }
 
-    fn forward_held(&self, cx: &mut Context<'_, Message>) {
-        for &(step, port, value) in &self.held {
+    /// Becomes a relay, since the value `own` has lost to a `rival`, and passes on what it holds.
+    pub(super) fn lose(&mut self, own: NodeId, rival: NodeId, cx: Cx) {
+        cx.say(|w| format!("becomes a relay, as {} is {} {}", w.id(own), w.below(), w.id(rival)));
+        cx.mark(Mark::Role("relay"));
+        for (step, port, value) in self.active.take().into_iter().flat_map(|active| active.held) {
             cx.send(port.opposite(), Message::Token { step, value });
         }
     }
+
+    /// The value `own` has come round, so no other node is active.
+    pub(super) fn announce(&mut self, own: NodeId, cx: Cx) {
+        self.active = None;
+        cx.say(|_| "is the last active node, as that is its own value");
+        cx.mark(Mark::Role("relay"));
+        self.announcement.begin(own, Message::Elected, cx);
+    }
 }
 
-/// The bounds of a contest under `R` that takes at most so many `steps`.
-pub(super) fn bounds<R: Rule>(facts: &Facts, steps: u64) -> Vec<Bound> {
+/// The bounds of at most `steps` steps, in each of which tokens go in this many `directions`.
+pub(super) fn bounds(facts: &Facts, directions: u64, steps: u64) -> Vec<Bound> {
     let &Facts { n, .. } = facts;
-    let each_step = n * R::ports(1).len() as u64;
+    let each_step = n * directions;
     let mut bounds = vec![
         Quantity::Messages.between(each_step + n, each_step * steps + n),
         Quantity::Kind("announce").exactly(n),

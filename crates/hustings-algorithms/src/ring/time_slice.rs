@@ -1,34 +1,34 @@
-//! Time slice, after Frederickson and Lynch: silence says who is not there.
-//!
-//! **Assumes** a synchronous oriented ring with distinct ids, on which all candidates start in
-//! tick 0 and know the same *size* N ≥ n. The **lowest** candidate wins.
-//!
-//! **Idea.** Each id owns a slice of N ticks, long enough for a message to go round. A candidate
-//! that has heard nothing when its slice begins knows that no lower one exists, and announces.
-//!
-//! **Cost.** The n announcements and nothing else. With m the lowest candidate's id, the last
-//! arrives in tick mN + n.
-//!
-//! ```
-//! use hustings::algorithms::TimeSlice;
-//! use hustings::{Ids, Run};
-//!
-//! let run = Run::new(TimeSlice::default().size(10)).topology("ring:3".parse()?);
-//! let report = run.ids(Ids::List(vec![70, 50, 90])).inline()?;
-//! assert_eq!((report.leader, report.messages.total), (Some(50), 3));
-//! assert_eq!(report.time.ticks, Some(50 * 10 + 3));
-//! # Ok::<(), hustings::Error>(())
-//! ```
+//! The algorithm `time-slice`.
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, Instance, NodeId, Port, Promise, Protocol, Quantity,
-    Refusal, Shape, Size, Spec, Ticks, Timing, Winner,
+    Algorithm, Bound, Context, Facts, Family, Instance, Mark, NodeId, Port, Promise, Protocol,
+    Quantity, Refusal, Shape, Size, Spec, Ticks, Timing, Winner,
 };
 
 use super::announcement::Announcement;
 use super::setting::Setting;
 
-/// The time slice [algorithm](self).
+/// Time slice, after Frederickson and Lynch: silence says who is not there.
+///
+/// **Assumes** a synchronous oriented ring with distinct ids, on which all candidates start in
+/// tick 0 and know the same *size* N ≥ n. The **lowest** candidate wins.
+///
+/// **Idea.** Each id owns a slice of N ticks, long enough for a message to go round. A candidate
+/// that has heard nothing when its slice begins knows that no lower one exists, and announces.
+///
+/// **Cost.** The n announcements and nothing else. With m the lowest candidate's id, the last
+/// arrives in tick mN + n.
+///
+/// ```
+/// use hustings::algorithms::TimeSlice;
+/// use hustings::{Ids, Run};
+///
+/// let run = Run::new(TimeSlice::default().size(10)).topology("ring:3".parse()?);
+/// let report = run.ids(Ids::List(vec![70, 50, 90])).inline()?;
+/// assert_eq!((report.leader, report.messages.total), (Some(50), 3));
+/// assert_eq!(report.time.ticks, Some(50 * 10 + 3));
+/// # Ok::<(), hustings::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct TimeSlice {
     size: Setting,
@@ -48,7 +48,6 @@ impl TimeSlice {
 
 /// All that its nodes send: the result.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub struct Elected(pub NodeId);
 
 impl hustings_core::Message for Elected {
@@ -59,7 +58,6 @@ impl hustings_core::Message for Elected {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub struct Node {
     id: NodeId,
     slice: Ticks,
@@ -70,10 +68,13 @@ impl Protocol for Node {
     type Message = Elected;
 
     fn start(&mut self, cx: &mut Context<'_, Elected>) {
+        cx.say(|_| format!("waits for its slice, which begins in tick {}", self.slice.0));
+        cx.mark(Mark::Role("candidate"));
         cx.set_timer(self.slice);
     }
 
     fn timeout(&mut self, cx: &mut Context<'_, Elected>) {
+        cx.say(|_| "has heard nothing by its slice, so no candidate is lower");
         self.announcement.begin(self.id, Elected, cx);
     }
 

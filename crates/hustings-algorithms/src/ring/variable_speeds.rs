@@ -1,39 +1,38 @@
-//! Variable speeds, of Frederickson and Lynch and of Vitányi: low ids travel fast.
-//!
-//! **Assumes** a synchronous oriented ring with distinct ids, on which all candidates start in
-//! tick 0. Nobody knows n. The **lowest** candidate wins.
-//!
-//! **Idea.** The token of id v takes 2^v ticks a hop, and dies where a lower id has been. While the
-//! lowest goes round, the next gets at most half way, the third a quarter, and so on.
-//!
-//! **Cost.** From n to 2n - 1 messages, and n to announce. With m the lowest candidate's id, the
-//! last arrives in tick n·2^m + n. The clock jumps over idle ticks, and counts up to 2^127.
-//!
-//! ```
-//! use hustings::algorithms::VariableSpeeds;
-//! use hustings::{Ids, Run};
-//!
-//! let run = Run::new(VariableSpeeds).topology("ring:3".parse()?);
-//! let report = run.ids(Ids::List(vec![900, 60, 61])).inline()?;
-//! assert_eq!(report.leader, Some(60));
-//! assert_eq!(report.time.ticks, Some((3 << 60) + 3));
-//! # Ok::<(), hustings::Error>(())
-//! ```
+//! The algorithm `variable-speeds`.
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, Instance, NodeId, Port, Promise, Protocol, Quantity,
-    Refusal, Shape, Spec, Ticks, Timing, Winner,
+    Algorithm, Bound, Context, Facts, Family, Instance, Mark, NodeId, Port, Promise, Protocol,
+    Quantity, Refusal, Shape, Spec, Ticks, Timing, Winner,
 };
 
 use super::announcement::Announcement;
 
-/// The [algorithm](self) of variable speeds.
+/// Variable speeds, of Frederickson and Lynch and of Vitányi: low ids travel fast.
+///
+/// **Assumes** a synchronous oriented ring with distinct ids, on which all candidates start in
+/// tick 0. Nobody knows n. The **lowest** candidate wins.
+///
+/// **Idea.** The token of id v takes 2^v ticks a hop, and dies where a lower id has been. While the
+/// lowest goes round, the next gets at most half way, the third a quarter, and so on.
+///
+/// **Cost.** From n to 2n - 1 messages, and n to announce. With m the lowest candidate's id, the
+/// last arrives in tick n·2^m + n. The clock jumps over idle ticks, and counts up to 2^127.
+///
+/// ```
+/// use hustings::algorithms::VariableSpeeds;
+/// use hustings::{Ids, Run};
+///
+/// let run = Run::new(VariableSpeeds).topology("ring:3".parse()?);
+/// let report = run.ids(Ids::List(vec![900, 60, 61])).inline()?;
+/// assert_eq!(report.leader, Some(60));
+/// assert_eq!(report.time.ticks, Some((3 << 60) + 3));
+/// # Ok::<(), hustings::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct VariableSpeeds;
 
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub enum Message {
     /// A candidate's id, which sets its own pace.
     Token(NodeId),
@@ -52,7 +51,6 @@ impl hustings_core::Message for Message {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub struct Node {
     id: NodeId,
     /// The lowest id seen. While the timer runs, its token is waiting here.
@@ -64,6 +62,8 @@ impl Node {
     /// Takes in a token, in place of any that was waiting. The link adds the last tick of its hop.
     fn accept(&mut self, id: NodeId, cx: &mut Context<'_, Message>) {
         self.lowest = Some(id);
+        cx.say(|_| format!("holds {id}, which takes 2^{id} ticks a hop"));
+        cx.mark(Mark::Role(if id == self.id { "candidate" } else { "relay" }));
         cx.set_timer(Ticks(ticks_per_hop(id.0) - 1));
     }
 }
@@ -77,6 +77,7 @@ impl Protocol for Node {
 
     fn timeout(&mut self, cx: &mut Context<'_, Message>) {
         if let Some(id) = self.lowest {
+            cx.say(|_| format!("has held {id} long enough, and sends it on"));
             cx.send(Port::NEXT, Message::Token(id));
         }
     }
@@ -84,9 +85,12 @@ impl Protocol for Node {
     fn receive(&mut self, port: Port, message: Message, cx: &mut Context<'_, Message>) {
         match message {
             Message::Token(id) if id == self.id => {
+                cx.say(|_| "has its own id back, so no candidate is lower");
                 self.announcement.begin(id, Message::Elected, cx);
             }
-            Message::Token(id) if self.lowest.is_some_and(|lowest| lowest < id) => {}
+            Message::Token(id) if self.lowest.is_some_and(|lowest| lowest < id) => {
+                cx.say(|_| format!("drops {id}, since a lower id has been here"));
+            }
             Message::Token(id) => self.accept(id, cx),
             Message::Elected(leader) => self.announcement.hear(port, leader, Message::Elected, cx),
         }

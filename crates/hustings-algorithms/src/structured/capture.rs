@@ -1,21 +1,4 @@
-//! Capture, after Humblet, and Afek and Gafni: take nodes one by one until they are a majority.
-//!
-//! **Assumes** a complete graph with distinct ids and known n. Ports may be in any order.
-//!
-//! **Idea.** A candidate's strength in the [`contest`] is the number of nodes that it holds. Two
-//! majorities would overlap, so the first to hold one leads. It need not have the highest id.
-//!
-//! **Cost.** At most n/s candidates ever hold s nodes, so the claims add up to a harmonic sum:
-//! at most 4n H(n/2) messages, on a graph that has n(n-1)/2 links.
-//!
-//! ```
-//! use hustings::{Run, algorithms::Capture};
-//!
-//! let report = Run::new(Capture).topology("complete:200".parse()?).inline()?;
-//! assert!(report.is_ok());
-//! assert!(report.messages.total < report.edges as u64 / 4);
-//! # Ok::<(), hustings::Error>(())
-//! ```
+//! The algorithm `capture`.
 
 use hustings_core::{
     Algorithm, Bound, Context, Facts, Family, NodeId, Port, Promise, Protocol, Quantity, Shape,
@@ -23,14 +6,31 @@ use hustings_core::{
 };
 
 use super::contest::{self, Contest, capture_cost};
+use crate::words;
 
-/// Election by [capturing](self) a majority.
+/// Capture, after Humblet, and Afek and Gafni: take nodes one by one until they are a majority.
+///
+/// **Assumes** a complete graph with distinct ids and known n. Ports may be in any order.
+///
+/// **Idea.** A candidate's strength in the [contest](crate::structured#the-contest) is the number of nodes that it holds. Two
+/// majorities would overlap, so the first to hold one leads. It need not have the highest id.
+///
+/// **Cost.** At most n/s candidates ever hold s nodes, so the claims add up to a harmonic sum:
+/// at most 4n H(n/2) messages, on a graph that has n(n-1)/2 links.
+///
+/// ```
+/// use hustings::{Run, algorithms::Capture};
+///
+/// let report = Run::new(Capture).topology("complete:200".parse()?).inline()?;
+/// assert!(report.is_ok());
+/// assert!(report.messages.total < report.edges as u64 / 4);
+/// # Ok::<(), hustings::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Capture;
 
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub enum Message {
     /// A move in the contest.
     Contest(contest::Message),
@@ -51,7 +51,6 @@ impl hustings_core::Message for Message {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub struct Node {
     id: NodeId,
     n: usize,
@@ -63,6 +62,7 @@ impl Node {
     fn capture(&mut self, cx: &mut Context<'_, Message>) {
         let Some(contest) = &mut self.contest else { return };
         if cx.nest(Message::Contest, |cx| contest.capture(self.id, self.n / 2, cx)) {
+            cx.say(|_| "holds a majority");
             self.decide(self.id, cx);
             // On a bipartite graph the leader has no links to its own side.
             let relay = (cx.degree() + 1 < self.n).then_some(Port::new(0));
@@ -73,6 +73,7 @@ impl Node {
 
     fn decide(&mut self, leader: NodeId, cx: &mut Context<'_, Message>) {
         self.contest = None;
+        words::learns(leader, cx);
         cx.decide(leader);
     }
 }
@@ -85,7 +86,7 @@ impl Protocol for Node {
     }
 
     fn receive(&mut self, port: Port, message: Message, cx: &mut Context<'_, Message>) {
-        let Some(contest) = &mut self.contest else { return };
+        let Some(contest) = &mut self.contest else { return words::too_late(cx) };
         match message {
             Message::Contest(message) => {
                 if cx.nest(Message::Contest, |cx| contest.receive(port, message, cx)) {

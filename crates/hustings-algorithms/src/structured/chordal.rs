@@ -1,48 +1,18 @@
-//! Linear elections on a complete graph with a sense of direction, after Singh.
-//!
-//! **Assumes** that the nodes lie on a ring, that each knows which port leads how far along it, and
-//! that ids are distinct and n is known. Any n will do.
-//!
-//! **Idea.** Fix a stride w. A candidate's *block* is the w - 1 nodes after it, and its *comb* is
-//! every w-th node from it on. Any comb meets any other candidate or its block, so whoever holds
-//! both in the [`contest`] leads. Few may try: a candidate must first grow an arc of w nodes, by
-//! annexing the arc that follows its own, and at most n/w succeed.
-//!
-//! [`ChordalSqrt`] takes w = √n and claims block and comb at once. [`ChordalLog`] takes w = log n
-//! and claims the block, then the comb in rounds that double, each of which thins out the field.
-//!
-//! Every node also wakes two others, once. That only keeps further candidates from starting, which
-//! could otherwise go on for a time of about n.
-//!
-//! **Cost.** 2n messages to wake, 4n to annex, 8n to claim, and n - 1 to announce.
-//!
-//! ```
-//! use hustings::{Run, algorithms::ChordalLog};
-//!
-//! let report = Run::new(ChordalLog).topology("chordal:101".parse()?).inline()?;
-//! assert!(report.is_ok());
-//! assert!(report.messages.total < 15 * 101);
-//! # Ok::<(), hustings::Error>(())
-//! ```
+//! What the two [elections with a sense of direction](super#arcs-blocks-and-combs) share.
+
+use std::fmt::Debug;
+use std::hash::Hash;
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, NodeId, Port, Promise, Protocol, Quantity, Shape,
-    Size, Spec, Winner, mix,
+    Bound, Context, Family, Mark, NodeId, Port, Promise, Protocol, Quantity, Shape, Size, Spec,
+    Winner,
 };
 
 use super::contest::{self, Contest, Strength};
-
-/// The [chordal election](self) that takes a time of about √n.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct ChordalSqrt;
-
-/// The [chordal election](self) that takes a time of about log n after the last start.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct ChordalLog;
+use crate::words;
 
 /// What their nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub enum Message {
     /// It is too late to start.
     Wake,
@@ -69,44 +39,15 @@ impl hustings_core::Message for Message {
 }
 
 /// Where the two elections differ.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Pace {
-    Sqrt,
-    Log,
-}
+pub trait Plan: Copy + Debug + Eq + Hash + Send + 'static {
+    /// The length of a full arc, and the gap between the teeth of a comb.
+    fn stride(self, n: usize) -> usize;
 
-impl Pace {
-    fn stride(self, n: usize) -> usize {
-        match self {
-            Self::Sqrt => ceil_sqrt(n),
-            Self::Log => n.next_power_of_two().ilog2().max(1) as usize,
-        }
-    }
-
-    /// The ports to claim in `round`, or `None` after the last.
-    fn round(self, n: usize, round: usize) -> Option<Vec<Port>> {
-        let stride = self.stride(n);
-        let block = (1..stride).map(ahead);
-        let comb = |from, to: usize| (from..to.min(n)).step_by(stride).map(ahead);
-        match (self, round) {
-            (Self::Sqrt, 0) => Some(block.chain(comb(stride, n)).collect()),
-            (Self::Sqrt, _) => None,
-            (Self::Log, 0) => Some(block.collect()),
-            (Self::Log, _) => {
-                let from = stride << (round - 1);
-                (from < n).then(|| comb(from, 2 * from).collect())
-            }
-        }
-    }
+    /// How far ahead the nodes lie that are claimed in `round`, or `None` after the last round.
+    fn round(self, n: usize, round: usize) -> Option<Vec<usize>>;
 
     /// How far ahead the second node to wake lies. The first is the next one.
-    fn wake_distance(self, n: usize, id: NodeId) -> usize {
-        match self {
-            Self::Sqrt => self.stride(n),
-            // The hash stands in for a random link, and leaves the machine deterministic.
-            Self::Log => 1 + mix(id.0).checked_rem(n as u64 - 1).unwrap_or(0) as usize,
-        }
-    }
+    fn wake_distance(self, n: usize, id: NodeId) -> usize;
 }
 
 /// The port to the node that lies `distance` ahead on the ring.
@@ -114,31 +55,27 @@ fn ahead(distance: usize) -> Port {
     Port::new(distance - 1)
 }
 
-fn ceil_sqrt(n: usize) -> usize {
-    (n - 1).isqrt() + 1
-}
-
 /// One of their nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
-pub struct Node {
+pub struct Node<P> {
     id: NodeId,
     n: usize,
-    pace: Pace,
+    plan: P,
     awake: bool,
     /// A rank below the stride is the length of this node's arc. From there on, ranks count rounds.
     /// Gone once the result is known.
     contest: Option<Contest>,
 }
 
-impl Node {
-    fn new((id, Size(n)): (NodeId, Size), pace: Pace) -> Self {
-        Self { id, n, pace, awake: false, contest: Some(Contest::default()) }
+impl<P: Plan> Node<P> {
+    pub(super) fn new((id, Size(n)): (NodeId, Size), plan: P) -> Self {
+        Self { id, n, plan, awake: false, contest: Some(Contest::default()) }
     }
 
     fn wake(&mut self, cx: &mut Context<'_, Message>) {
         if !std::mem::replace(&mut self.awake, true) {
-            let far = Some(self.pace.wake_distance(self.n, self.id)).filter(|&far| far != 1);
+            cx.say(|_| "wakes up, and wakes others");
+            let far = Some(self.plan.wake_distance(self.n, self.id)).filter(|&far| far != 1);
             let distances = [1].into_iter().chain(far).filter(|&distance| distance < self.n);
             cx.send_each(distances.map(ahead), Message::Wake);
         }
@@ -148,14 +85,25 @@ impl Node {
     fn advance(&mut self, rank: usize, cx: &mut Context<'_, Message>) {
         let Some(contest) = &mut self.contest else { return };
         let mine = Strength { rank, id: self.id };
-        let Some(round) = rank.checked_sub(self.pace.stride(self.n)) else {
+        let Some(round) = rank.checked_sub(self.plan.stride(self.n)) else {
             contest.stand(mine, 1);
+            cx.say(|_| {
+                format!(
+                    "has an arc of {}, and tries to annex the next",
+                    words::counted(rank, "node")
+                )
+            });
+            cx.mark(Mark::Role("candidate"));
             return cx.send(ahead(rank), Message::Annex(mine));
         };
-        match self.pace.round(self.n, round) {
-            Some(ports) if ports.is_empty() => self.advance(rank + 1, cx),
-            Some(ports) => cx.nest(Message::Contest, |cx| contest.claim(mine, &ports, cx)),
+        match self.plan.round(self.n, round) {
+            Some(distances) if distances.is_empty() => self.advance(rank + 1, cx),
+            Some(distances) => {
+                let ports: Vec<Port> = distances.into_iter().map(ahead).collect();
+                cx.nest(Message::Contest, |cx| contest.claim(mine, &ports, cx));
+            }
             None => {
+                cx.say(|_| "holds its block and its comb");
                 self.decide(self.id, cx);
                 cx.send_all(Message::Elected(self.id));
             }
@@ -164,11 +112,12 @@ impl Node {
 
     fn decide(&mut self, leader: NodeId, cx: &mut Context<'_, Message>) {
         (self.awake, self.contest) = (true, None);
+        words::learns(leader, cx);
         cx.decide(leader);
     }
 }
 
-impl Protocol for Node {
+impl<P: Plan> Protocol for Node<P> {
     type Message = Message;
 
     fn start(&mut self, cx: &mut Context<'_, Message>) {
@@ -180,12 +129,15 @@ impl Protocol for Node {
         if !matches!(message, Message::Elected(_)) {
             self.wake(cx);
         }
-        let Some(contest) = &mut self.contest else { return };
+        let Some(contest) = &mut self.contest else { return words::too_late(cx) };
         let rank = contest.rank().max(1);
         match message {
-            Message::Annex(rival) if contest.yields(rival) => cx.send(port, Message::Ceded(rank)),
+            Message::Annex(rival) if contest.yields(rival, cx) => {
+                cx.send(port, Message::Ceded(rank));
+            }
             Message::Ceded(arc) if contest.answered() => {
-                self.advance((rank + arc).min(self.pace.stride(self.n)), cx);
+                cx.say(|_| format!("is ceded an arc of {}", words::counted(arc, "node")));
+                self.advance((rank + arc).min(self.plan.stride(self.n)), cx);
             }
             Message::Contest(message) => {
                 let granted = cx.nest(Message::Contest, |cx| contest.receive(port, message, cx));
@@ -194,12 +146,14 @@ impl Protocol for Node {
                 }
             }
             Message::Elected(leader) => self.decide(leader, cx),
-            Message::Wake | Message::Annex(_) | Message::Ceded(_) => {}
+            Message::Wake => cx.say(|_| "can no longer start"),
+            Message::Ceded(_) => cx.say(|_| "is ceded an arc, but has lost since"),
+            Message::Annex(_) => {}
         }
     }
 }
 
-fn spec(name: &'static str) -> Spec {
+pub(super) fn spec(name: &'static str) -> Spec {
     Spec::new(name)
         .family(Family::Structured)
         .example("chordal:17")
@@ -208,46 +162,6 @@ fn spec(name: &'static str) -> Spec {
         .messages("15n - 1")
 }
 
-fn bounds(n: u64, time: Bound) -> Vec<Bound> {
+pub(super) fn bounds(n: u64, time: Bound) -> Vec<Bound> {
     vec![Quantity::Messages.at_most(15 * n - 1), Quantity::Kind("announce").exactly(n - 1), time]
-}
-
-impl Algorithm for ChordalSqrt {
-    type Knows = (NodeId, Size);
-    type Node = Node;
-
-    fn spec(&self) -> Spec {
-        spec("chordal-sqrt")
-            .summary("Candidates grow arcs of sqrt n nodes, then claim a block and a comb at once")
-            .time("4 sqrt(n) + 7")
-    }
-
-    fn node(&self, knows: Self::Knows) -> Node {
-        Node::new(knows, Pace::Sqrt)
-    }
-
-    fn bounds(&self, &Facts { n, .. }: &Facts) -> Vec<Bound> {
-        let four_roots = ceil_sqrt(16 * n as usize) as u64;
-        bounds(n, Quantity::TimeFromFirstStart.at_most(four_roots + 7))
-    }
-}
-
-impl Algorithm for ChordalLog {
-    type Knows = (NodeId, Size);
-    type Node = Node;
-
-    fn spec(&self) -> Spec {
-        spec("chordal-log")
-            .summary("Candidates grow arcs of log n nodes, then claim a comb in doubling rounds")
-            .time("8 lg n + 13")
-    }
-
-    fn node(&self, knows: Self::Knows) -> Node {
-        Node::new(knows, Pace::Log)
-    }
-
-    fn bounds(&self, &Facts { n, .. }: &Facts) -> Vec<Bound> {
-        let stride = Pace::Log.stride(n as usize) as u64;
-        bounds(n, Quantity::TimeFromLastStart.at_most(8 * stride + 5))
-    }
 }

@@ -1,22 +1,11 @@
-//! The contest for nodes, on which five of these elections are built.
-//!
-//! A candidate *claims* a node, showing its strength. A free node grants the claim unless it is
-//! stronger itself. An owned node first *asks* its owner, and changes hands only if the owner is
-//! weaker. Whoever gives way is out of the running. Nobody is told no: a loser just never hears
-//! back.
-//!
-//! Two things follow. A node leaves its owner only once that owner has stopped for good, and at a
-//! lower strength, so candidates that reach the same rank did so with disjoint sets of nodes. And
-//! nothing stops the candidate whose final strength is the greatest, so one of them gets through.
-//!
-//! A claim costs at most four messages. One that is granted takes at most six delays, since it may
-//! wait for one other to be settled.
+//! The [contest for nodes](super#the-contest), on which five of these elections are built.
 
-use hustings_core::{Context, NodeId, Port};
+use hustings_core::{Context, Mark, NodeId, Port, Wording};
+
+use crate::words;
 
 /// How far a candidate has come. Its id breaks ties.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[doc(hidden)]
 pub struct Strength {
     /// Its progress, from 1 up, as the algorithm counts it.
     pub rank: usize,
@@ -24,9 +13,15 @@ pub struct Strength {
     pub id: NodeId,
 }
 
+impl Strength {
+    /// As in `7 at rank 2`.
+    pub(super) fn words(self, w: Wording) -> String {
+        format!("{} at rank {}", w.id(self.id), self.rank)
+    }
+}
+
 /// What the parties to the contest send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub enum Message {
     /// From a candidate, to a node that it wants.
     Claim(Strength),
@@ -81,6 +76,8 @@ impl Contest {
     /// Claims the nodes on all these `ports` at once.
     pub(super) fn claim(&mut self, mine: Strength, ports: &[Port], cx: &mut Context<'_, Message>) {
         self.stand(mine, ports.len());
+        cx.say(|_| format!("claims {} at rank {}", words::counted(ports.len(), "node"), mine.rank));
+        cx.mark(Mark::Role("candidate"));
         cx.send_each(ports.iter().copied(), Message::Claim(mine));
     }
 
@@ -107,11 +104,19 @@ impl Contest {
     }
 
     /// Gives way to a stronger `rival`, for good, and says whether it did.
-    pub(super) fn yields(&mut self, rival: Strength) -> bool {
+    pub(super) fn yields<M>(&mut self, rival: Strength, cx: &mut Context<'_, M>) -> bool {
         let weaker = self.mine < Some(rival);
         if weaker {
             self.awaited = 0;
+            cx.mark(Mark::Role("defeated"));
         }
+        cx.say(|w| {
+            format!(
+                "{} {}",
+                if weaker { "gives way to" } else { "is stronger than" },
+                rival.words(w)
+            )
+        });
         weaker
     }
 
@@ -123,15 +128,41 @@ impl Contest {
         cx: &mut Context<'_, Message>,
     ) -> bool {
         match message {
-            Message::Claim(claim) if Some(claim) < self.strongest => {}
-            Message::Claim(claim) => (self.strongest, self.waiting) = (Some(claim), Some(port)),
-            Message::Ask(claim) => cx.send(port, Message::Verdict(self.yields(claim))),
+            Message::Claim(claim) if Some(claim) < self.strongest => {
+                cx.say(|w| {
+                    format!("ignores the claim of {}, having seen a stronger one", claim.words(w))
+                });
+            }
+            Message::Claim(claim) => {
+                cx.say(|w| format!("is claimed by {}", claim.words(w)));
+                (self.strongest, self.waiting) = (Some(claim), Some(port));
+            }
+            Message::Ask(claim) => {
+                let yields = self.yields(claim, cx);
+                cx.send(port, Message::Verdict(yields));
+            }
             Message::Verdict(yielded) => {
+                cx.say(|_| {
+                    if yielded {
+                        "hears that its owner gives way"
+                    } else {
+                        "stays with its owner, who is stronger"
+                    }
+                });
                 if let Some(claimant) = self.asking.take().filter(|_| yielded) {
                     self.grant(claimant, cx);
                 }
             }
-            Message::Grant => return self.answered(),
+            Message::Grant => {
+                cx.say(|_| {
+                    if self.awaited > 0 {
+                        "wins the node"
+                    } else {
+                        "is granted a node, but has lost since"
+                    }
+                });
+                return self.answered();
+            }
         }
         if self.asking.is_none() {
             self.serve(cx);
@@ -143,14 +174,16 @@ impl Contest {
         let Some((claimant, claim)) = self.waiting.take().zip(self.strongest) else { return };
         if let Some(owner) = self.owner {
             self.asking = Some(claimant);
+            cx.say(|_| "asks its owner");
             cx.send(owner, Message::Ask(claim));
-        } else if self.yields(claim) {
+        } else if self.yields(claim, cx) {
             self.grant(claimant, cx);
         }
     }
 
     fn grant(&mut self, claimant: Port, cx: &mut Context<'_, Message>) {
         self.owner = Some(claimant);
+        cx.say(|_| "grants the claim");
         cx.send(claimant, Message::Grant);
     }
 }

@@ -1,40 +1,40 @@
-//! A knockout tournament on the hypercube, after Flocchini and Mans.
-//!
-//! **Assumes** that port j crosses dimension j at every node, and distinct ids. Every node
-//! competes, since a match wakes a sleeper, so the highest id of all wins.
-//!
-//! **Idea.** In stage t the champions of two neighbouring t-dimensional subcubes send each other a
-//! match across dimension t. It lands on some node of the other subcube. Each beaten node knows a
-//! shortest route to the one that beat it, and so the match finds the champion.
-//!
-//! **Cost.** Stage t has n/2^t matches of at most 1 + t(t+1)/2 hops, under 6n in all. The time is
-//! about d³/6 once everyone is awake, but a lone starter wakes the subcubes one after another.
-//!
-//! ```
-//! use hustings::{Initiators, Run, algorithms::Hypercube};
-//!
-//! let run = Run::new(Hypercube).topology("hypercube:6".parse()?);
-//! let report = run.initiators(Initiators::Ids(vec![1])).inline()?;
-//! assert_eq!(report.leader, Some(64));
-//! assert!(report.messages.total < 7 * 64);
-//! # Ok::<(), hustings::Error>(())
-//! ```
+//! The algorithm `hypercube`.
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, NodeId, Port, Promise, Protocol, Quantity, Shape,
-    Spec, Winner,
+    Algorithm, Bound, Context, Facts, Family, Mark, NodeId, Port, Promise, Protocol, Quantity,
+    Shape, Spec, Winner,
 };
 
-use super::PortSet;
 use super::hypercube_broadcast::children;
+use super::port_set::PortSet;
+use crate::words;
 
-/// [Election](self) on an oriented hypercube.
+/// A knockout tournament on the hypercube, after Flocchini and Mans.
+///
+/// **Assumes** that port j crosses dimension j at every node, and distinct ids. Every node
+/// competes, since a match wakes a sleeper, so the highest id of all wins.
+///
+/// **Idea.** In stage t the champions of two neighbouring t-dimensional subcubes send each other a
+/// match across dimension t. It lands on some node of the other subcube. Each beaten node knows a
+/// shortest route to the one that beat it, and so the match finds the champion.
+///
+/// **Cost.** Stage t has n/2^t matches of at most 1 + t(t+1)/2 hops, under 6n in all. The time is
+/// about d³/6 once everyone is awake, but a lone starter wakes the subcubes one after another.
+///
+/// ```
+/// use hustings::{Initiators, Run, algorithms::Hypercube};
+///
+/// let run = Run::new(Hypercube).topology("hypercube:6".parse()?);
+/// let report = run.initiators(Initiators::Ids(vec![1])).inline()?;
+/// assert_eq!(report.leader, Some(64));
+/// assert!(report.messages.total < 7 * 64);
+/// # Ok::<(), hustings::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Hypercube;
 
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub enum Message {
     /// A challenge, with the rest of its route to the next node that may be the champion.
     Match(Challenge, PortSet),
@@ -44,7 +44,6 @@ pub enum Message {
 
 /// A champion's challenge to that of the neighbouring subcube.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[doc(hidden)]
 pub struct Challenge {
     stage: usize,
     id: NodeId,
@@ -63,7 +62,6 @@ impl hustings_core::Message for Message {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub struct Node {
     id: NodeId,
     role: Role,
@@ -86,6 +84,13 @@ impl Node {
             return cx.send_all(Message::Elected(self.id));
         }
         self.role = Role::Champion { stage };
+        cx.say(|_| {
+            format!(
+                "is the champion of {}, and challenges across dimension {stage}",
+                words::counted(1_u64 << stage.min(63), "node")
+            )
+        });
+        cx.mark(Mark::Role("candidate"));
         let challenge = Challenge { stage, id: self.id, back: PortSet::default() };
         forward(challenge, PortSet::of(Port::new(stage)), cx);
         if let Some(held) = self.held.pop_if(|held| held.stage == stage) {
@@ -97,11 +102,19 @@ impl Node {
     fn face(&mut self, challenge: Challenge, cx: &mut Context<'_, Message>) {
         match self.role {
             Role::Champion { stage } if stage < challenge.stage => {
+                cx.say(|_| {
+                    format!("holds the challenge until it reaches stage {}", challenge.stage)
+                });
                 self.held.push(challenge);
                 self.held.sort_unstable_by(|a, b| b.cmp(a));
             }
-            Role::Champion { stage } if self.id > challenge.id => self.enter(stage + 1, cx),
+            Role::Champion { stage } if self.id > challenge.id => {
+                cx.say(|w| format!("beats {}", w.id(challenge.id)));
+                self.enter(stage + 1, cx);
+            }
             Role::Champion { .. } => {
+                cx.say(|w| format!("is beaten by {}", w.id(challenge.id)));
+                cx.mark(Mark::Role("defeated"));
                 self.role = Role::Beaten { victor: challenge.back };
                 self.held.drain(..).for_each(|held| forward(held, challenge.back, cx));
             }
@@ -112,6 +125,7 @@ impl Node {
 
     fn decide(&mut self, leader: NodeId, cx: &mut Context<'_, Message>) {
         self.role = Role::Done;
+        words::learns(leader, cx);
         self.held.clear();
         cx.decide(leader);
     }
@@ -120,6 +134,11 @@ impl Node {
 /// Sends `challenge` one hop along `route`.
 fn forward(mut challenge: Challenge, mut route: PortSet, cx: &mut Context<'_, Message>) {
     let Some(port) = route.iter().next() else { return };
+    if challenge.back != PortSet::default() {
+        cx.say(|w| {
+            format!("passes on the challenge of {}, towards the champion", w.id(challenge.id))
+        });
+    }
     route.toggle(port);
     challenge.back.toggle(port);
     cx.send(port, Message::Match(challenge, route));
@@ -137,7 +156,7 @@ impl Protocol for Node {
             self.start(cx);
         }
         match message {
-            _ if self.role == Role::Done => {}
+            _ if self.role == Role::Done => words::too_late(cx),
             Message::Match(challenge, route) if route.len() == 0 => self.face(challenge, cx),
             // Only passing through, even if this node is a champion.
             Message::Match(challenge, route) => forward(challenge, route, cx),

@@ -1,19 +1,4 @@
-//! Broadcast down a binomial tree of the hypercube.
-//!
-//! **Assumes** that port j crosses dimension j at every node, and one source. Nodes need no ids.
-//!
-//! **Idea.** A node passes the news only across dimensions below the one that brought it. Each node
-//! is then reached by just one route: the one that takes the dimensions in falling order.
-//!
-//! **Cost.** n - 1 messages and d delays, and neither could be less.
-//!
-//! ```
-//! use hustings::{Run, algorithms::HypercubeBroadcast};
-//!
-//! let report = Run::new(HypercubeBroadcast).topology("hypercube:6".parse()?).inline()?;
-//! assert_eq!(report.messages.total, 63);
-//! # Ok::<(), hustings::Error>(())
-//! ```
+//! The algorithm `hypercube-broadcast`.
 
 use hustings_core::{
     Algorithm, Bound, Context, Facts, Family, Outcome, Port, Promise, Protocol, Quantity, Shape,
@@ -22,13 +7,27 @@ use hustings_core::{
 
 use super::PAYLOAD;
 
-/// [Broadcast](self) on an oriented hypercube.
+/// Broadcast down a binomial tree of the hypercube.
+///
+/// **Assumes** that port j crosses dimension j at every node, and one source. Nodes need no ids.
+///
+/// **Idea.** A node passes the news only across dimensions below the one that brought it. Each node
+/// is then reached by just one route: the one that takes the dimensions in falling order.
+///
+/// **Cost.** n - 1 messages and d delays, and neither could be less.
+///
+/// ```
+/// use hustings::{Run, algorithms::HypercubeBroadcast};
+///
+/// let report = Run::new(HypercubeBroadcast).topology("hypercube:6".parse()?).inline()?;
+/// assert_eq!(report.messages.total, 63);
+/// # Ok::<(), hustings::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct HypercubeBroadcast;
 
 /// What its nodes send: the payload.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub struct Message(pub u64);
 
 impl hustings_core::Message for Message {
@@ -40,18 +39,24 @@ impl hustings_core::Message for Message {
 /// One of its nodes, which has nothing to remember.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct Node;
 
 impl Protocol for Node {
     type Message = Message;
 
     fn start(&mut self, cx: &mut Context<'_, Message>) {
+        cx.say(|_| "sends the news across every dimension");
         cx.report(Outcome::Informed(PAYLOAD));
         cx.send_all(Message(PAYLOAD));
     }
 
     fn receive(&mut self, port: Port, news: Message, cx: &mut Context<'_, Message>) {
+        cx.say(|_| {
+            format!(
+                "hears the news across dimension {}, and passes it across any lower one",
+                port.index()
+            )
+        });
         cx.report(Outcome::Informed(news.0));
         cx.send_each(children(port), news);
     }

@@ -3,19 +3,62 @@
 //! Nothing here needs links that keep messages in order. Every election ends with exactly n - 1
 //! announcements, and a node that has heard the result forgets the rest and falls silent. On a
 //! hypercube, d is the dimension.
+//!
+//! # The contest
+//!
+//! A candidate *claims* a node, showing its strength. A free node grants the claim unless it is
+//! stronger itself. An owned node first *asks* its owner, and changes hands only if the owner is
+//! weaker. Whoever gives way is out of the running. Nobody is told no: a loser just never hears
+//! back.
+//!
+//! Two things follow. A node leaves its owner only once that owner has stopped for good, and at a
+//! lower strength, so candidates that reach the same rank did so with disjoint sets of nodes. And
+//! nothing stops the candidate whose final strength is the greatest, so one of them gets through.
+//!
+//! A claim costs at most four messages. One that is granted takes at most six delays, since it may
+//! wait for one other to be settled.
+//!
+//! Three short cuts look harmless. If a node changes hands without asking, its old owner still counts
+//! it, and two may win. If a winner stays in the contest, it may give way to a second winner. If a
+//! beaten owner gives way to anyone, its nodes can lift a second candidate to the same rank, and the
+//! count fails.
+//!
+//! # Arcs, blocks and combs
+//!
+//! With a sense of direction, fix a stride w. A candidate's *block* is the w - 1 nodes after it, and
+//! its *comb* is every w-th node from it on. The gaps of a comb are at most w, so it meets every other
+//! candidate or its block. Whoever holds both has therefore won, with far less than a majority. Where
+//! w does not divide n, the last gap is only shorter.
+//!
+//! Before it may claim, a candidate grows an *arc* of w nodes by annexing the arc after its own, so at
+//! most n/w get that far. Each node also wakes two others, once. That only keeps further candidates
+//! from starting, which could otherwise go on round the ring for a time of about n.
 
-pub mod bipartite;
-pub mod capture;
-pub mod chordal;
-pub mod contest;
-pub mod hypercube;
-pub mod hypercube_broadcast;
-mod port_set;
-pub mod torus_rendezvous;
-pub mod unoriented_broadcast;
-pub mod unoriented_election;
+mod bipartite;
+pub(crate) mod capture;
+pub(crate) mod chordal;
+mod chordal_log;
+mod chordal_sqrt;
+pub(crate) mod contest;
+pub(crate) mod hypercube;
+pub(crate) mod hypercube_broadcast;
+pub(crate) mod port_set;
+mod sifting_election;
+pub(crate) mod torus_rendezvous;
+mod unoriented_broadcast;
+mod unoriented_election;
+mod waves;
 
-pub use self::port_set::PortSet;
+pub use self::bipartite::Bipartite;
+pub use self::capture::Capture;
+pub use self::chordal_log::ChordalLog;
+pub use self::chordal_sqrt::ChordalSqrt;
+pub use self::hypercube::Hypercube;
+pub use self::hypercube_broadcast::HypercubeBroadcast;
+pub use self::sifting_election::SiftingElection;
+pub use self::torus_rendezvous::TorusRendezvous;
+pub use self::unoriented_broadcast::UnorientedBroadcast;
+pub use self::unoriented_election::UnorientedElection;
 
 /// What the source of a broadcast has to say. Its value plays no part.
 const PAYLOAD: u64 = 42;

@@ -9,7 +9,6 @@ use hustings_core::Port;
 /// On an oriented hypercube it is also a route: crossing each port once, in any order, leads to
 /// the same node.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[doc(hidden)]
 pub struct PortSet(u64);
 
 impl PortSet {
@@ -30,7 +29,7 @@ impl PortSet {
     }
 
     /// The ports in the set, lowest first.
-    pub fn iter(self) -> impl Iterator<Item = Port> {
+    pub(super) fn iter(self) -> impl Iterator<Item = Port> {
         let width = u64::BITS - self.0.leading_zeros();
         Port::all(width as usize).filter(move |&port| self.contains(port))
     }

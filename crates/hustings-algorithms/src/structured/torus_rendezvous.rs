@@ -1,37 +1,36 @@
-//! Two nodes of a torus find each other, and trouble few others.
-//!
-//! **Assumes** an s by s torus whose nodes agree on the compass, and distinct ids. Exactly two
-//! nodes start, at any times. Nobody knows s.
-//!
-//! **Idea.** Each starter marks its row and its column. Its row crosses the other's column in one
-//! node, which sends the news east until it arrives. No other node learns anything.
-//!
-//! **Cost.** 4s probes. The two findings each travel from one starter's column east to the other's,
-//! which makes s hops between them, or none if the starters share a column.
-//!
-//! ```
-//! use hustings::{Run, algorithms::TorusRendezvous};
-//!
-//! let report = Run::new(TorusRendezvous).topology("torus:30".parse()?).inline()?;
-//! assert!(report.is_ok());
-//! assert_eq!(report.messages.of_kind("probe"), 4 * 30);
-//! # Ok::<(), hustings::Error>(())
-//! ```
+//! The algorithm `torus-rendezvous`.
 
 use std::collections::BTreeSet;
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, NodeId, Outcome, Port, Promise, Protocol, Quantity,
-    Shape, Spec, Starters,
+    Algorithm, Bound, Context, Facts, Family, Mark, NodeId, Outcome, Port, Promise, Protocol,
+    Quantity, Shape, Spec, Starters,
 };
 
-/// [Rendezvous](self) on a torus.
+/// Two nodes of a torus find each other, and trouble few others.
+///
+/// **Assumes** an s by s torus whose nodes agree on the compass, and distinct ids. Exactly two
+/// nodes start, at any times. Nobody knows s.
+///
+/// **Idea.** Each starter marks its row and its column. Its row crosses the other's column in one
+/// node, which sends the news east until it arrives. No other node learns anything.
+///
+/// **Cost.** 4s probes. The two findings each travel from one starter's column east to the other's,
+/// which makes s hops between them, or none if the starters share a column.
+///
+/// ```
+/// use hustings::{Run, algorithms::TorusRendezvous};
+///
+/// let report = Run::new(TorusRendezvous).topology("torus:30".parse()?).inline()?;
+/// assert!(report.is_ok());
+/// assert_eq!(report.messages.of_kind("probe"), 4 * 30);
+/// # Ok::<(), hustings::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct TorusRendezvous;
 
 /// What its nodes send.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub enum Message {
     /// A starter's id, on its way round its row or its column.
     Probe(NodeId),
@@ -55,7 +54,6 @@ impl hustings_core::Message for Message {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub struct Node {
     id: NodeId,
     /// The starters that are known to share this node's row.
@@ -68,6 +66,9 @@ impl Node {
     /// Takes the mark of `starter`, and sends its probe `onward`.
     fn mark(&mut self, starter: NodeId, onward: Port, cx: &mut Context<'_, Message>) {
         cx.send(onward, Message::Probe(starter));
+        let line = if onward == Port::EAST { "row" } else { "column" };
+        cx.say(|w| format!("is in the {line} of {}, and sends the probe on", w.id(starter)));
+        cx.mark(Mark::Group(Some(starter.0)));
         let is_other = |&&other: &&NodeId| other != starter;
         if onward == Port::EAST {
             self.row.insert(starter);
@@ -80,8 +81,10 @@ impl Node {
 
     fn found(&self, row: NodeId, column: NodeId, cx: &mut Context<'_, Message>) {
         if row == self.id {
+            cx.say(|w| format!("has found {}", w.id(column)));
             cx.report(Outcome::Met(column));
         } else {
+            cx.say(|w| format!("sends news of {} east to {}", w.id(column), w.id(row)));
             cx.send(Port::EAST, Message::Found { row, column });
         }
     }
@@ -98,7 +101,7 @@ impl Protocol for Node {
 
     fn receive(&mut self, port: Port, message: Message, cx: &mut Context<'_, Message>) {
         match message {
-            Message::Probe(starter) if starter == self.id => {}
+            Message::Probe(starter) if starter == self.id => cx.say(|_| "has its own probe back"),
             Message::Probe(starter) => self.mark(starter, port.opposite(), cx),
             Message::Found { row, column } => self.found(row, column, cx),
         }

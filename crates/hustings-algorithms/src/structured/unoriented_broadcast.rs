@@ -1,47 +1,47 @@
-//! Linear broadcast on a hypercube whose ports say nothing of dimensions.
-//!
-//! That this can be done was shown by Diks, Dobrev, Kranakis, Pelc and Růžička.
-//!
-//! **Assumes** a hypercube and one source. Ports may be in any order, and nodes need no ids.
-//!
-//! **Idea.** A subcube can be flooded without a map. Its nodes at distance j from a corner hear
-//! from j neighbours, and a node outside it from one at most, so each node passes the flood on
-//! only when it has heard j times.
-//!
-//! The source floods a small *base* cube of h dimensions in this way, giving its nodes coordinates.
-//! Those whose coordinates are words of a Hamming code then flood the subcubes that stand on them,
-//! across the other d - h dimensions. Every node lies in one of these or next to one.
-//!
-//! **Cost.** Only one node in h + 1 sends, and h grows with d, so the total stays under 1.7n.
-//! Plain flooding costs (d - 1)n + 1. A node cannot tell when its part is over.
-//!
-//! ```
-//! use hustings::{Ports, Run, algorithms::UnorientedBroadcast};
-//!
-//! let run = Run::new(UnorientedBroadcast).topology("hypercube:10".parse()?);
-//! assert_eq!(run.ports(Ports::Shuffled).inline()?.messages.total, 1722);
-//! # Ok::<(), hustings::Error>(())
-//! ```
+//! The algorithm `unoriented-broadcast`.
 
 use hustings_core::{
     Algorithm, Bound, Context, Facts, Family, Outcome, Port, Promise, Protocol, Quantity, Shape,
     Spec, Starters,
 };
 
-use super::{PAYLOAD, PortSet};
+use super::PAYLOAD;
+use super::port_set::PortSet;
+use crate::words;
 
-/// [Broadcast](self) on a hypercube without orientation.
+/// Linear broadcast on a hypercube whose ports say nothing of dimensions.
+///
+/// That this can be done was shown by Diks, Dobrev, Kranakis, Pelc and Růžička.
+///
+/// **Assumes** a hypercube and one source. Ports may be in any order, and nodes need no ids.
+///
+/// **Idea.** A subcube can be flooded without a map. Its nodes at distance j from a corner hear
+/// from j neighbours, and a node outside it from one at most, so each node passes the flood on
+/// only when it has heard j times.
+///
+/// The source floods a small *base* cube of h dimensions in this way, giving its nodes coordinates.
+/// Those whose coordinates are words of a Hamming code then flood the subcubes that stand on them,
+/// across the other d - h dimensions. Every node lies in one of these or next to one.
+///
+/// **Cost.** Only one node in h + 1 sends, and h grows with d, so the total stays under 1.7n.
+/// Plain flooding costs (d - 1)n + 1. A node cannot tell when its part is over.
+///
+/// ```
+/// use hustings::{Ports, Run, algorithms::UnorientedBroadcast};
+///
+/// let run = Run::new(UnorientedBroadcast).topology("hypercube:10".parse()?);
+/// assert_eq!(run.ports(Ports::Shuffled).inline()?.messages.total, 1722);
+/// # Ok::<(), hustings::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct UnorientedBroadcast;
 
 /// What its nodes send: the payload, and what to do with it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub struct Message(pub u64, pub Step);
 
 /// A step of the broadcast.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub enum Step {
     /// From the source: these are your coordinates in the base.
     Axis(u16),
@@ -85,7 +85,9 @@ pub(super) struct Flood {
 impl Flood {
     /// Begins the broadcast at its source.
     pub(super) fn open(cx: &mut Context<'_, Step>) {
-        for axis in 0..base_dimensions(cx.degree()) {
+        let axes = base_dimensions(cx.degree());
+        cx.say(|_| format!("begins to flood a base cube of {}", words::counted(axes, "dimension")));
+        for axis in 0..axes {
             cx.send(Port::new(axis), Step::Axis(1 << axis));
         }
     }
@@ -98,11 +100,22 @@ impl Flood {
             }
             Step::Base(below) => self.hear_from_below(port, below, cx),
             Step::Up => {
+                cx.say(|_| "learns that the link lies in the base");
                 self.base.insert(port);
                 self.fill_when_ready(cx);
             }
             Step::Fill(level) => {
                 self.filled.insert(port);
+                cx.say(|_| match self.filled.len() == level {
+                    true => format!(
+                        "has heard the flood {}, so it lies in the subcube and floods on",
+                        words::counted(level, "time")
+                    ),
+                    false => format!(
+                        "has heard the flood {}, and floods on only at {level}",
+                        words::counted(self.filled.len(), "time")
+                    ),
+                });
                 if self.filled.len() == level {
                     cx.send_each(self.filled.others(cx.degree()), Step::Fill(level + 1));
                 }
@@ -112,6 +125,9 @@ impl Flood {
 
     fn hear_from_below(&mut self, port: Port, below: u16, cx: &mut Context<'_, Step>) {
         self.coordinates |= below;
+        cx.say(|_| {
+            format!("hears from the base cube, with the coordinates {:b} so far", self.coordinates)
+        });
         self.base.insert(port);
         if is_codeword(below) {
             self.codewords.insert(port);
@@ -126,6 +142,7 @@ impl Flood {
     /// A codeword that knows all its links in the base knows those that leave it.
     fn fill_when_ready(&self, cx: &mut Context<'_, Step>) {
         if is_codeword(self.coordinates) && self.base.len() == base_dimensions(cx.degree()) {
+            cx.say(|_| "is a codeword, and floods the subcube that stands on it");
             cx.send_each(self.base.others(cx.degree()), Step::Fill(1));
         }
     }
@@ -163,7 +180,6 @@ pub(super) fn cost(d: u64) -> u64 {
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub struct Node {
     informed: bool,
     flood: Flood,

@@ -12,7 +12,6 @@ use super::{Handover, Then};
 
 /// What the nodes of a [`Then`] send. Each message is tallied as its own stage would have it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[doc(hidden)]
 pub enum Message<M, N> {
     /// A message of the first stage.
     First(M),
@@ -36,7 +35,6 @@ type Cx<'a, 'b, A, B> = &'a mut Context<'b, Message<Sent<A>, Sent<B>>>;
 
 /// One node of a [`Then`].
 #[derive(Clone)]
-#[doc(hidden)]
 pub struct Node<A: Algorithm, B: Algorithm, K = <B as Algorithm>::Knows> {
     /// The same at every node and at all times, so no part of the state.
     stages: Then<A, B, K>,
@@ -71,7 +69,10 @@ impl<A: Algorithm, B: Algorithm, K: Knowledge> Protocol for Node<A, B, K> {
             (Message::First(message), _) => {
                 self.in_first(cx, |first, cx| first.receive(port, message, cx));
             }
-            (Message::Second(message), Second::Awaited { held, .. }) => held.push((port, message)),
+            (Message::Second(message), Second::Awaited { held, .. }) => {
+                cx.say(|_| "holds a message of the second stage until it gets there");
+                held.push((port, message));
+            }
             (Message::Second(message), Second::Entered(second, view)) => {
                 view.show(cx, |cx| second.receive(view.inward(port), message, cx));
             }
@@ -133,6 +134,7 @@ impl<A: Algorithm, B: Algorithm, K: Knowledge> Node<A, B, K> {
         let mut view = View { ports: (self.stages.ports)(&self.first), name };
         view.ports.iter_mut().for_each(|ports| ports.sort_unstable());
 
+        cx.say(|_| "enters the second stage");
         cx.cancel_timer();
         view.show(cx, |cx| {
             if starts {
@@ -230,6 +232,7 @@ impl<M, N, W: Fn(N) -> M, T: FnMut(Outcome) -> Option<Outcome>> Driver<N> for St
 
     fn mark(&mut self, mark: Mark) {
         self.outer.mark(match mark {
+            Mark::Parent(port) => Mark::Parent(port.map(|port| self.outward(port))),
             Mark::Holds(port, thing) => Mark::Holds(self.outward(port), thing),
             Mark::Lacks(port, thing) => Mark::Lacks(self.outward(port), thing),
             other => other,

@@ -72,5 +72,5 @@ fn describe(entries: &[Entry], out: &mut Out) -> io::Result<()> {
         }
         writeln!(out)?;
     }
-    writeln!(out, "n nodes, e links, k initiators; lg is the logarithm to base 2, rounded down.")
+    writeln!(out, "{}", output::SYMBOLS)
 }

@@ -1,10 +1,10 @@
-use hustings::algorithms::Kkm;
-use hustings::algorithms::graph::kkm::Traversal::{Complete, DepthFirst, Ring, Tarry};
 use hustings::protocol::Algorithm;
 use hustings::{AnyAlgorithm, Initiators, Links, Verdict};
 use tests::{refusal, verified};
 
 use super::{many, on, verify_varied};
+use crate::Kkm;
+use crate::graph::kkm::Traversal::{Complete, DepthFirst, Ring, Tarry};
 
 #[test]
 fn every_other_traversal_is_verified() {

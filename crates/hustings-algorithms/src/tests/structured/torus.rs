@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use hustings::algorithms::TorusRendezvous;
-use hustings::algorithms::structured::torus_rendezvous::Message;
 use hustings::protocol::{NodeId, Outcome, Port, Quantity};
 use hustings::{AnyAlgorithm, Ids, Initiators, Links, Run, Verdict};
 use tests::verified;
 
 use super::tampered::{Input, tampered};
 use super::{assert_caught, in_step, measured, on};
+use crate::TorusRendezvous;
+use crate::structured::torus_rendezvous::Message;
 
 /// The nodes are numbered from 1, row by row.
 fn between(algorithm: impl Into<AnyAlgorithm>, side: u64, starters: [u64; 2]) -> Run {

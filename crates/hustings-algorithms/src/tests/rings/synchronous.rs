@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use hustings::algorithms::{TimeSlice, VariableSpeeds};
 use hustings::{Clock, Delay, Elect, Ids, Initiators};
 use tests::{refusal, verified};
 
 use super::{named, on_ring, reports, with_ids};
+use crate::{TimeSlice, VariableSpeeds};
 
 const BOTH: [&str; 2] = ["time-slice", "variable-speeds"];
 

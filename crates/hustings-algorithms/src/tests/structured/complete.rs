@@ -2,9 +2,6 @@
 
 use std::time::Duration;
 
-use hustings::algorithms::structured::contest::{Message as Move, Strength};
-use hustings::algorithms::structured::{capture, chordal};
-use hustings::algorithms::{Bipartite, Capture, ChordalLog, ChordalSqrt};
 use hustings::protocol::{
     Algorithm, Context, Driver, NodeId, Outcome, Port, Protocol, Size, Ticks,
 };
@@ -13,6 +10,9 @@ use tests::verified;
 
 use super::tampered::{Input, Victim, tampered};
 use super::{assert_caught, in_step, on};
+use crate::structured::contest::{Message as Move, Strength};
+use crate::structured::{capture, chordal};
+use crate::{Bipartite, Capture, ChordalLog, ChordalSqrt};
 
 fn chordal_elections() -> [AnyAlgorithm; 2] {
     [ChordalSqrt.into(), ChordalLog.into()]
@@ -127,7 +127,7 @@ fn so_does_a_node_of_a_comb() {
 
 /// Announcements may be as slow as they like, and so cannot be relied on to stop a rival.
 fn never_told(
-    node: &mut Victim<chordal::Node>,
+    node: &mut Victim<chordal::Node<impl chordal::Plan>>,
     input: Input<chordal::Message>,
     cx: &mut Context<'_, chordal::Message>,
 ) {
@@ -166,7 +166,7 @@ fn a_winner_that_stays_in_the_contest_makes_two_leaders() {
 
 /// Each node starts just before a message from the one behind it could arrive.
 fn start_in_turn(
-    node: &mut Victim<chordal::Node>,
+    node: &mut Victim<chordal::Node<impl chordal::Plan>>,
     input: Input<chordal::Message>,
     cx: &mut Context<'_, chordal::Message>,
 ) {

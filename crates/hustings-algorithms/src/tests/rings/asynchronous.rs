@@ -1,14 +1,14 @@
 //! The cases on which a plausible version of each algorithm goes wrong.
 
-use hustings::algorithms::ring::steps::Message::{self, Elected, Token};
-use hustings::algorithms::{ChangRoberts, Franklin, HirschbergSinclair, LeLann};
-use hustings::algorithms::{Peterson, PetersonAlternating, PetersonFibonacci};
 use hustings::protocol::{Algorithm, Family, NodeId, Outcome, Port, Protocol, Shape};
 use hustings::{Elect, Ids, Initiators, Links, Ports, Verdict, catalogue};
 use tests::{refusal, verified};
 
 use super::by_hand::Ring;
 use super::{named, on_ring, reports, with_ids};
+use crate::ring::steps::Message::{self, Elected, Token};
+use crate::{ChangRoberts, Franklin, HirschbergSinclair, LeLann};
+use crate::{Peterson, PetersonAlternating, PetersonFibonacci};
 
 fn started<A: Algorithm<Knows = NodeId>>(algorithm: A, ids: &[u64]) -> Ring<A::Node> {
     Ring::started(ids.iter().map(|&id| algorithm.node(NodeId(id))), &[])

@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use hustings::algorithms::graph::{echo_adoption, echo_extinction};
-use hustings::algorithms::{EchoAdoption, EchoAll, EchoExtinction};
 use hustings::protocol::{Algorithm, NodeId, Outcome, Spec};
 use hustings::report::Happening;
 use hustings::{Initiators, Report, Run, Verdict};
@@ -12,6 +10,8 @@ use tests::{refusal, verified};
 use self::echo_adoption::Message::{Announce, Echo, Explore};
 use super::by_hand::{Puppet, cost_by_rank};
 use super::{Misled, many, on, watched};
+use crate::graph::{echo_adoption, echo_extinction};
+use crate::{EchoAdoption, EchoAll, EchoExtinction};
 
 /// Runs in which a node may start although a wave has passed it.
 fn with_late_starts(algorithm: impl Algorithm, topology: &str) -> Vec<Report> {

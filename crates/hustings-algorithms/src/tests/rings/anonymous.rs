@@ -1,7 +1,5 @@
 //! Elections by chance.
 
-use hustings::algorithms::ring::itai_rodeh::{self, Draw};
-use hustings::algorithms::{CoinFlip, ItaiRodeh, MonteCarlo};
 use hustings::protocol::{Algorithm, Outcome, Size};
 use hustings::report::{NodeName, Summary};
 use hustings::{Ids, Initiators, Links, Run, Verdict};
@@ -9,6 +7,8 @@ use tests::{refusal, verified};
 
 use super::by_hand::Ring;
 use super::{named, on_ring, reports};
+use crate::ring::itai_rodeh::{self, Draw};
+use crate::{CoinFlip, ItaiRodeh, MonteCarlo};
 
 fn swept(run: Run) -> Summary {
     let summary = run.sweep(20_000).execute().unwrap();

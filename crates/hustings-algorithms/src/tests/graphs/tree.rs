@@ -1,5 +1,3 @@
-use hustings::algorithms::Tree;
-use hustings::algorithms::graph::tree::Message;
 use hustings::protocol::{Algorithm, NodeId, Outcome};
 use hustings::report::Happening;
 use hustings::{AnyAlgorithm, Initiators, Links, Verdict};
@@ -7,6 +5,8 @@ use tests::{refusal, verified};
 
 use super::by_hand::Puppet;
 use super::{on, verify_varied, watched};
+use crate::Tree;
+use crate::graph::tree::Message;
 
 #[test]
 fn each_phase_costs_what_the_theorem_says() {

@@ -1,10 +1,10 @@
 use std::time::Duration;
 
-use hustings::algorithms::Ghs;
 use hustings::{Links, Run};
 use tests::{refusal, verified};
 
 use super::{linked, many, on};
+use crate::Ghs;
 
 /// A triangle hangs if deferred messages are retried only when the level changes, or if one blocks
 /// its link. The collector also insists that none is left over.

@@ -1,9 +1,5 @@
 //! One algorithm after another.
 
-use hustings::algorithms::graph::kkm::Traversal;
-use hustings::algorithms::graph::{echo_extinction, tree};
-use hustings::algorithms::then::Message::{First, Second};
-use hustings::algorithms::*;
 use hustings::protocol::{Algorithm, NodeId, Outcome};
 use hustings::report::NodeName;
 use hustings::{Initiators, Run};
@@ -11,6 +7,13 @@ use tests::{refusal, verified};
 
 use super::by_hand::Puppet;
 use super::{on, verify_varied};
+use crate::graph::kkm::Traversal;
+use crate::graph::{echo_extinction, tree};
+use crate::then::node::Message::{First, Second};
+use crate::{
+    ChangRoberts, Echo, EchoAdoption, EchoAll, EchoExtinction, ElectionToTree, Ghs, ItaiRodehEcho,
+    NameIntervals, NamePaths, Then, TimeSlice, Tree, TreeToElection,
+};
 
 #[test]
 fn a_tree_costs_2e_more_than_an_election() {

@@ -1,13 +1,13 @@
 //! Trees, general graphs, naming, and the composition of algorithms.
 
 mod by_hand;
-mod files;
 mod ghs;
 mod kkm;
 mod naming;
 mod stages;
 mod tree;
 mod waves;
+mod yo_yo;
 
 use std::fmt::Write;
 use std::sync::mpsc;

@@ -5,13 +5,14 @@ mod hypercubes;
 mod tampered;
 mod torus;
 
-use hustings::algorithms::{
-    Bipartite, Capture, ChordalLog, ChordalSqrt, Hypercube, HypercubeBroadcast, TorusRendezvous,
-    UnorientedBroadcast, UnorientedElection,
-};
 use hustings::protocol::Quantity;
 use hustings::{AnyAlgorithm, Initiators, Ports, Report, Run, Verdict};
 use tests::{refusal, topology, verified};
+
+use crate::{
+    Bipartite, Capture, ChordalLog, ChordalSqrt, Hypercube, HypercubeBroadcast, TorusRendezvous,
+    UnorientedBroadcast, UnorientedElection,
+};
 
 fn on(algorithm: impl Into<AnyAlgorithm>, spec: &str) -> Run {
     Run::new(algorithm).topology(topology(spec)).seed(1)

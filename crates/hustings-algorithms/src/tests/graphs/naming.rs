@@ -1,10 +1,10 @@
-use hustings::algorithms::{ItaiRodehEcho, NameIntervals, NamePaths};
 use hustings::protocol::{Algorithm, Size};
 use hustings::report::NodeName;
 use hustings::{AnyAlgorithm, Initiators, Run, Verdict};
 use tests::{refusal, verified};
 
 use super::{Misled, linked, many, on, verify_varied};
+use crate::{ItaiRodehEcho, NameIntervals, NamePaths};
 
 #[test]
 fn intervals_number_a_path_from_its_root() {

@@ -2,10 +2,6 @@
 
 use std::sync::mpsc;
 
-use hustings::algorithms::structured::{PortSet, hypercube, hypercube_broadcast};
-use hustings::algorithms::{
-    Ghs, Hypercube, HypercubeBroadcast, UnorientedBroadcast, UnorientedElection,
-};
 use hustings::protocol::{Outcome, Quantity};
 use hustings::report::{Detail, Happening};
 use hustings::{AnyAlgorithm, Ids, Initiators, Links, Ports, Run, Verdict};
@@ -13,6 +9,8 @@ use tests::{expect_ok, verified};
 
 use super::tampered::{Input, tampered};
 use super::{assert_caught, in_step, measured, on};
+use crate::structured::{hypercube, hypercube_broadcast, port_set::PortSet};
+use crate::{Ghs, Hypercube, HypercubeBroadcast, UnorientedBroadcast, UnorientedElection};
 
 fn cube(algorithm: impl Into<AnyAlgorithm>, d: u64) -> Run {
     on(algorithm, &format!("hypercube:{d}")).links(Links::Reorder)
@@ -142,5 +140,17 @@ fn the_unoriented_election_is_cheaper_than_ghs_when_all_start() {
         let ours = verified(&unoriented(UnorientedElection, d)).messages.total;
         let theirs = verified(&unoriented(Ghs, d).links(Links::Fifo)).messages.total;
         assert!(ours < theirs, "{ours} against {theirs} on {d} dimensions");
+    }
+}
+
+/// Observed, not proven. `just sift` goes on to 16 dimensions.
+#[test]
+fn sifting_averages_at_most_ten_messages_a_node_when_all_start() {
+    let most = std::env::var("DIMENSIONS").map_or(11, |most| most.parse().unwrap());
+    for d in 7..=most {
+        let summary = unoriented(crate::SiftingElection, d).sweep(20).execute().unwrap();
+        let each = summary.messages.mean / f64::from(1 << d);
+        println!("{d} dimensions: {each:.2} messages a node");
+        assert!(summary.is_ok() && each <= 10.0, "{each} messages a node on {d} dimensions");
     }
 }

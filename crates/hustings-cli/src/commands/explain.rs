@@ -1,0 +1,32 @@
+//! `hustings explain`
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use hustings::{AnyAlgorithm, catalogue};
+
+use crate::options::AlgorithmParser;
+use crate::output;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// One of those that `list` shows
+    #[arg(value_parser = AlgorithmParser, hide_possible_values = true)]
+    algorithm: AnyAlgorithm,
+}
+
+impl Args {
+    pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
+        let spec = self.algorithm.spec();
+        let (name, text) = (spec.name, catalogue::explain(spec.name)?);
+        output::print(|out| {
+            writeln!(out, "{name}\n\n{text}\n")?;
+            for each in &spec.parameters {
+                writeln!(out, "--set {}={}: {}", each.name, each.value, each.help)?;
+            }
+            writeln!(out, "{}", output::SYMBOLS)?;
+            writeln!(out, "Watch it: hustings run {name} --html replay.html")
+        })?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
