@@ -15,6 +15,9 @@ use crate::source::FileOptions;
 
 const MOST_THREADS: usize = 1024;
 
+/// Only `compare` takes more than one.
+type Layouts = Vec<Ids>;
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "The network")]
 pub(crate) struct RunOptions {
@@ -29,8 +32,8 @@ pub(crate) struct RunOptions {
 
     /// random, ascending, descending, bit-reversal, fibonacci, or a list in node order: 5,2,9
     /// [default: random]
-    #[arg(long)]
-    ids: Option<Ids>,
+    #[arg(long, value_parser = layouts)]
+    ids: Option<Layouts>,
 
     /// none, fixed:1ms, uniform:1ms..10ms, exp:5ms or pareto:1ms [default: uniform:1ms..10ms]
     #[arg(long, value_name = "LAW")]
@@ -96,12 +99,27 @@ pub(crate) struct RunOptions {
 impl RunOptions {
     /// The run that these options describe.
     pub(crate) fn run(&self, algorithm: AnyAlgorithm) -> anyhow::Result<Run> {
+        self.refuse_layouts()?;
         self.refuse_unused(std::slice::from_ref(&algorithm))?;
         let run = self.without_topology(self.configure(algorithm)?)?;
         Ok(match &self.topology {
             Some(source) => run.topology(self.file.load(source)?),
             None => self.file.refuse_any("no `--topology` names a file").map(|()| run)?,
         })
+    }
+
+    fn refuse_layouts(&self) -> Result<(), Refusal> {
+        match self.layouts() {
+            [_, _, ..] => {
+                Err(Refusal::new("`--ids` names several layouts", "give one, or use `compare`"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The layouts of ids that were given.
+    pub(crate) fn layouts(&self) -> &[Ids] {
+        self.ids.as_deref().unwrap_or_default()
     }
 
     /// Refuses any of these `options` that was given, since it would be ignored for this `reason`.
@@ -180,6 +198,7 @@ impl RunOptions {
         algorithm: AnyAlgorithm,
         schedule: &Schedule,
     ) -> anyhow::Result<Run> {
+        self.refuse_layouts()?;
         self.refuse_unused(std::slice::from_ref(&algorithm))?;
         self.refuse(&["loss", "initiators", "stagger", "threads"], "a schedule fixes every step")?;
         if self.engine == Some(Engine::Tasks) {
@@ -201,7 +220,7 @@ impl RunOptions {
         run = self.clock.into_iter().fold(run, Run::clock);
         run = self.loss.into_iter().fold(run, Run::loss);
         run = self.ports.into_iter().fold(run, Run::ports);
-        run = self.ids.clone().into_iter().fold(run, Run::ids);
+        run = self.layouts().iter().take(1).cloned().fold(run, Run::ids);
         run = self.elect.into_iter().fold(run, Run::elect);
         run = self.links.into_iter().fold(run, Run::links);
         run = self.delay.into_iter().fold(run, Run::delay);
@@ -240,6 +259,14 @@ fn crash(text: &str) -> anyhow::Result<(u64, Duration)> {
     text.split_once('@')
         .and_then(parse)
         .context("write a node's id and a time, like 5@20ms; a tick is 1ns")
+}
+
+/// A list of ids, or names of layouts with commas between.
+fn layouts(text: &str) -> Result<Layouts, Refusal> {
+    if text.split(',').all(|part| part.trim().starts_with(char::is_alphabetic)) {
+        return text.split(',').map(|name| name.trim().parse()).collect();
+    }
+    Ok(vec![text.parse()?])
 }
 
 fn setting(text: &str) -> anyhow::Result<(String, String)> {

@@ -14,9 +14,7 @@ type Pixel = (i32, i32);
 const WIDTH: u32 = 1080;
 const HEADING: u32 = 62;
 const PLOTS: u32 = 400;
-const KEY_WIDTH: u32 = 204;
 const KEY_HEIGHT: u32 = 22;
-const KEYS_IN_A_ROW: u32 = WIDTH / KEY_WIDTH;
 
 const INK: RGBColor = RGBColor(29, 33, 38);
 const QUIET: RGBColor = RGBColor(95, 102, 112);
@@ -84,11 +82,16 @@ impl Chart {
     /// The chart as an SVG document. It has a white ground of its own, whatever page it is put on.
     pub fn to_svg(&self) -> String {
         let mut svg = String::new();
-        let legend = (self.series.len() as u32).div_ceil(KEYS_IN_A_ROW) * KEY_HEIGHT;
+        let legend = (self.series.len() as u32).div_ceil(self.keys_in_a_row()) * KEY_HEIGHT;
         let size = (WIDTH, HEADING + PLOTS + legend + 24);
         self.draw(SVGBackend::with_string(&mut svg, size).into_drawing_area())
             .expect("drawing into a string cannot fail");
         svg
+    }
+
+    fn keys_in_a_row(&self) -> u32 {
+        let longest = self.series.iter().map(|name| name.chars().count()).max().unwrap_or(0);
+        ((WIDTH - 24) / (50 + 7 * longest.min(200) as u32)).clamp(1, 5)
     }
 
     fn draw(&self, whole: Area<'_>) -> Drawn {
@@ -102,8 +105,12 @@ impl Chart {
             plot.draw(area)?;
         }
         for (series, name) in self.series.iter().enumerate() {
-            let (row, column) = (series as u32 / KEYS_IN_A_ROW, series as u32 % KEYS_IN_A_ROW);
-            let (x, y) = ((24 + column * KEY_WIDTH) as i32, (16 + row * KEY_HEIGHT) as i32);
+            let (row, column) =
+                (series as u32 / self.keys_in_a_row(), series as u32 % self.keys_in_a_row());
+            let (x, y) = (
+                (24 + column * (WIDTH - 24) / self.keys_in_a_row()) as i32,
+                (16 + row * KEY_HEIGHT) as i32,
+            );
             draw_means(&legend, series, &[(x, y), (x + 30, y)], &[(x + 15, y)])?;
             legend.draw_text(name, &font(16, &INK), (x + 38, y - 5))?;
         }

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, ensure};
 use clap::builder::RangedU64ValueParser;
 use hustings::report::{self, Summary};
-use hustings::{AnyAlgorithm, Run, Sweep, Topology};
+use hustings::{AnyAlgorithm, Ids, Run, Sweep, Topology};
 use serde::Serialize;
 
 use crate::options::{AlgorithmParser, RunOptions};
@@ -18,8 +18,12 @@ use crate::source::suitable_family;
 const FAMILY_HELP: &str = "ring, path, star, tree, complete, chordal, bipartite, grid, torus, \
                            hypercube or random [default: one that suits the algorithms]";
 
+const IDS_HELP: &str = "Some of random, ascending, descending, bit-reversal and fibonacci, with \
+                        commas between [default: random]";
+
 #[derive(clap::Args)]
 #[command(mut_arg("topology", |arg| arg.value_name("FAMILY").help(FAMILY_HELP)))]
+#[command(mut_arg("ids", |arg| arg.value_name("LAYOUT,…").help(IDS_HELP)))]
 #[command(mut_args(|arg| match arg.get_help_heading() {
     Some("Network files") => arg.hide(true),
     _ => arg,
@@ -105,14 +109,25 @@ impl Args {
         topologies.sort_by_key(Topology::nodes);
         topologies.dedup_by_key(|topology| topology.nodes());
 
+        let layouts = self.options.layouts();
+        for (place, ids) in layouts.iter().enumerate() {
+            ensure!(!layouts[..place].contains(ids), "{ids} is named twice; name each layout once");
+        }
         let (mut runs, mut names) = (Vec::new(), Vec::new());
         for algorithm in self.options.configure_each(&self.algorithms)? {
             let name = algorithm.spec().name;
             ensure!(!names.contains(&name), "{name} is named twice; name each algorithm once");
             names.push(name);
-            for topology in &topologies {
-                let run = self.options.without_topology(algorithm.clone())?;
-                let run = run.topology(topology.clone());
+            let run = self.options.without_topology(algorithm.clone())?;
+            // Anonymous nodes have no ids to lay out.
+            let layouts = if algorithm.is_anonymous() { &[] } else { layouts };
+            let mut series: Vec<Run> =
+                layouts.iter().map(|ids| run.clone().ids(ids.clone())).collect();
+            series.extend(layouts.is_empty().then(|| run.ids(Ids::default())));
+            for (run, topology) in
+                series.iter().flat_map(|run| topologies.iter().map(move |on| (run, on)))
+            {
+                let run = run.clone().topology(topology.clone());
                 let title = format!("{name} on {topology}");
                 drop(run.prepare().context(title.clone())?);
                 runs.push((title, run));
@@ -148,9 +163,14 @@ impl Comparison {
 fn describe(comparison: &Comparison, out: &mut Out) -> io::Result<()> {
     let mut sweeps: Vec<_> = comparison.sweeps.iter().collect();
     sweeps.sort_by_key(|sweep| sweep.nodes);
+    let with_ids = sweeps.iter().any(|sweep| sweep.ids != sweeps[0].ids);
     let header =
         ["n", "algorithm", "messages", "min", "max", "bound", "time", "delays", "bound", ""];
-    let table = output::table(header, &[0, 2, 3, 4, 5, 6, 7, 8], sweeps.iter().copied().map(row));
+    let table = output::table(
+        header,
+        &[0, 2, 3, 4, 5, 6, 7, 8],
+        sweeps.iter().map(|sweep| row(sweep, with_ids)),
+    );
     writeln!(out, "{}\n\n{table}\n", comparison.title())?;
 
     let Some(failed) = sweeps.iter().find(|sweep| !sweep.is_ok()) else {
@@ -162,14 +182,18 @@ fn describe(comparison: &Comparison, out: &mut Out) -> io::Result<()> {
     writeln!(out, "{}: {}\n  {}", first.verdict, first.violations.join("; "), first.replay)
 }
 
-fn row(sweep: &Summary) -> [String; 10] {
+fn row(sweep: &Summary, with_ids: bool) -> [String; 10] {
     let mean = |mean: f64| if mean < 1e12 { format!("{mean:.1}") } else { format!("{mean:.2e}") };
     let millis = sweep.virtual_ms.map(|time| format!("{} ms", mean(time.mean)));
     let ticks = sweep.ticks.map(|time| format!("{} ticks", mean(time.mean)));
     let failures = sweep.failures.len();
     [
         Some(sweep.nodes.to_string()),
-        Some(sweep.algorithm.to_owned()),
+        Some(if with_ids {
+            format!("{}, {}", sweep.algorithm, sweep.ids)
+        } else {
+            sweep.algorithm.to_owned()
+        }),
         Some(mean(sweep.messages.mean)),
         Some(sweep.messages.min.to_string()),
         Some(sweep.messages.max.to_string()),
@@ -188,14 +212,14 @@ fn csv(sweeps: &[Summary]) -> anyhow::Result<Vec<u8>> {
     }
     const HEADER: &str = "algorithm topology nodes seed runs failures \
         messages_min messages_mean messages_max messages_bound ms_min ms_mean ms_max \
-        ticks_min ticks_mean ticks_max delays_min delays_mean delays_max delays_bound";
+        ticks_min ticks_mean ticks_max delays_min delays_mean delays_max delays_bound ids";
 
     let mut csv = csv::Writer::from_writer(Vec::new());
     csv.write_record(HEADER.split(' '))?;
     for s in sweeps {
         let about = (s.algorithm, &s.topology, s.nodes, s.seed, s.runs, s.failures.len());
         let times = (columns(s.virtual_ms), columns(s.ticks), columns(s.delays), s.delays_bound);
-        csv.serialize((about, columns(Some(s.messages)), s.bound, times))?;
+        csv.serialize((about, columns(Some(s.messages)), s.bound, times, &s.ids))?;
     }
     Ok(csv.into_inner()?)
 }

@@ -93,3 +93,21 @@ fn a_refusal_touches_no_file() {
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
     assert_eq!(fs::read_to_string(folder.path().join("old.csv")).unwrap(), "kept");
 }
+
+#[test]
+fn layouts_of_ids_share_a_chart_that_says_which_is_which() {
+    let folder = tempfile::tempdir().unwrap();
+    let line = "hustings compare chang-roberts --ids descending,random,ascending --sizes 16 --json";
+    let ran = shell_in(folder.path(), &format!("{line} --svg a.svg"));
+    let found: serde_json::Value = serde_json::from_str(&ran.stdout).unwrap();
+    let [worst, best] = [0, 2].map(|place| &found["sweeps"][place]);
+    assert!(worst["ids"] == "descending" && worst["messages"]["max"] == 16 * 17 / 2 + 16);
+    assert!(best["ids"] == "ascending" && best["messages"]["max"] == 3 * 16 - 1);
+    let svg = fs::read_to_string(folder.path().join("a.svg")).unwrap();
+    for key in ["descending ids (worst", "random ids (average", "ascending ids (best"] {
+        assert!(svg.contains(key), "{key}");
+    }
+    for line in ["run ghs --ids random,ascending", "compare ghs --ids random,random"] {
+        assert_eq!(shell_in(folder.path(), &format!("hustings {line}")).code, 2, "{line}");
+    }
+}

@@ -3,9 +3,10 @@
 use hustings_view::{Chart, Plot, Sample};
 
 use super::{Spread, Summary};
+use crate::Ids;
 
 /// An SVG chart of messages and time against the number of nodes, with their spread and their
-/// bounds. The sweeps of each algorithm make one series.
+/// bounds. The sweeps of each algorithm on each layout of ids make one series.
 ///
 /// ```
 /// use hustings::{Run, Topology, algorithms::ChangRoberts, report};
@@ -18,7 +19,10 @@ use super::{Spread, Summary};
 pub fn chart(title: &str, sweeps: &[Summary]) -> String {
     let mut series: Vec<Vec<&Summary>> = Vec::new();
     for sweep in sweeps {
-        match series.iter_mut().find(|known| known[0].algorithm == sweep.algorithm) {
+        match series
+            .iter_mut()
+            .find(|known| (known[0].algorithm, &known[0].ids) == (sweep.algorithm, &sweep.ids))
+        {
             Some(known) => known.push(sweep),
             None => series.push(vec![sweep]),
         }
@@ -27,7 +31,7 @@ pub fn chart(title: &str, sweeps: &[Summary]) -> String {
 
     let name = |sweeps: &Vec<&Summary>| {
         let failed = if sweeps.iter().all(|sweep| sweep.is_ok()) { "" } else { " (failed)" };
-        format!("{}{failed}", sweeps[0].algorithm)
+        format!("{}{}{failed}", sweeps[0].algorithm, layout(sweeps, &series))
     };
     let plot = |title, sample: fn(&Summary) -> Option<Sample>| {
         let samples = |sweeps: &Vec<&Summary>| sweeps.iter().copied().filter_map(sample).collect();
@@ -44,6 +48,28 @@ pub fn chart(title: &str, sweeps: &[Summary]) -> String {
                     Dashed, with hollow marks: the proven bound.";
     let series = series.iter().map(name).collect();
     Chart { title: title.to_owned(), subtitle: subtitle.to_owned(), series, plots }.to_svg()
+}
+
+/// Names the layout of the series `own`, where `all` have several, and says how it ranks among those
+/// of its algorithm at the largest size.
+fn layout(own: &[&Summary], all: &[Vec<&Summary>]) -> String {
+    let largest = own[own.len() - 1];
+    if all.iter().all(|other| other[0].ids == largest.ids) {
+        return String::new();
+    }
+    let is_rival =
+        |other: &&&Summary| (other.algorithm, other.nodes) == (largest.algorithm, largest.nodes);
+    let means: Vec<f64> =
+        all.iter().flatten().filter(is_rival).map(|other| other.messages.mean).collect();
+    let mean = largest.messages.mean;
+    let rank =
+        match (means.iter().any(|&other| other < mean), means.iter().any(|&other| other > mean)) {
+            _ if largest.ids == Ids::Random.to_string() => " (average)",
+            (false, true) => " (best here)",
+            (true, false) => " (worst here)",
+            _ => "",
+        };
+    format!(", {} ids{rank}", largest.ids)
 }
 
 fn sample<T>(sweep: &Summary, of: Spread<T>, bound: Option<u128>, float: fn(T) -> f64) -> Sample {

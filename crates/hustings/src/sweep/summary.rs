@@ -21,6 +21,8 @@ pub struct Summary {
     pub topology: String,
     /// How many nodes it has.
     pub nodes: usize,
+    /// How the ids were laid out, as `--ids` has it.
+    pub ids: String,
     /// The first seed.
     pub seed: u64,
     /// How many runs there were.
@@ -207,6 +209,7 @@ impl Totals {
             algorithm: spec.name,
             topology,
             nodes,
+            ids: run.ids.to_string(),
             seed: run.seed,
             runs,
             failures: self.failures,
