@@ -18,6 +18,16 @@ pub enum Mark {
     Lacks(Port, &'static str),
 }
 
+/// The one thing in a message that a picture shows beside its kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Gist {
+    /// An id, which is shown as the user knows it.
+    Id(NodeId),
+    /// Any other number.
+    Number(u64),
+}
+
 /// Words for ids and their order, as the user knows them.
 ///
 /// Where the lowest id is to win, nodes are shown their ids in reverse order. This undoes that.

@@ -62,6 +62,8 @@ pub struct Packet {
     pub kind: &'static str,
     /// The message as `Debug` shows it; empty below [`Detail::Contents`].
     pub text: String,
+    /// Its [`Message::gist`], with any id as the nodes know it.
+    pub gist: Option<crate::Gist>,
 }
 
 impl Packet {
@@ -69,7 +71,7 @@ impl Packet {
     #[doc(hidden)]
     pub fn new(port: Port, message: &impl Message, detail: Detail) -> Self {
         let text = if detail >= Detail::Contents { format!("{message:?}") } else { String::new() };
-        Self { port, kind: message.kind(), text }
+        Self { port, kind: message.kind(), text, gist: message.gist() }
     }
 }
 

@@ -21,7 +21,7 @@ mod tally;
 mod units;
 
 pub use algorithm::{Algorithm, Instance};
-pub use annotation::{Mark, Wording};
+pub use annotation::{Gist, Mark, Wording};
 pub use bound::{Bound, Facts, Measured, Quantity};
 pub use event::{Detail, Ending, Event, Happening, Observer, Packet};
 pub use knowledge::{Degree, Knowledge, LinkKey, LinkKeys, Neighbours, Seat, Size};

@@ -9,6 +9,11 @@ use crate::{Mark, NodeId, Outcome, Port, Ticks, Wording};
 pub trait Message: Clone + Debug + Eq + Hash + Send + 'static {
     /// The name under which this message is tallied, such as `"token"`.
     fn kind(&self) -> &'static str;
+
+    /// What a picture shows of it, beside its kind.
+    fn gist(&self) -> Option<crate::Gist> {
+        None
+    }
 }
 
 /// One node's state machine.

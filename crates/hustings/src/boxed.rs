@@ -7,7 +7,7 @@ use std::any::Any;
 use std::fmt::{self, Debug};
 use std::hash::{Hash, Hasher};
 
-use hustings_core::{Context, Message, Port, Protocol};
+use hustings_core::{Context, Gist, Message, Port, Protocol};
 
 /// What machines and messages have in common.
 trait Value: Any + Debug + Send {
@@ -28,6 +28,7 @@ impl<T: Any + Debug + Send + Eq + Hash> Value for T {
 trait DynMessage: Value {
     fn copy(&self) -> AnyMessage;
     fn kind(&self) -> &'static str;
+    fn gist(&self) -> Option<Gist>;
 }
 
 impl<M: Message> DynMessage for M {
@@ -37,6 +38,10 @@ impl<M: Message> DynMessage for M {
 
     fn kind(&self) -> &'static str {
         Message::kind(self)
+    }
+
+    fn gist(&self) -> Option<Gist> {
+        Message::gist(self)
     }
 }
 
@@ -113,6 +118,10 @@ transparent!(AnyMachine, DynMachine, Protocol);
 impl Message for AnyMessage {
     fn kind(&self) -> &'static str {
         (*self.0).kind()
+    }
+
+    fn gist(&self) -> Option<Gist> {
+        (*self.0).gist()
     }
 }
 

@@ -66,9 +66,10 @@ pub mod protocol {
     //! promise and what they may cost. [`Run`](crate::Run) takes any `Algorithm`.
 
     pub use hustings_core::{
-        Algorithm, Bound, Context, Degree, Driver, Facts, Family, Instance, Knowledge, LinkKey,
-        LinkKeys, Mark, Measured, Message, Name, Neighbours, NodeId, Outcome, Parameter, Port,
-        Promise, Protocol, Quantity, Shape, Size, Spec, Starters, Ticks, Timing, Winner, Wording,
+        Algorithm, Bound, Context, Degree, Driver, Facts, Family, Gist, Instance, Knowledge,
+        LinkKey, LinkKeys, Mark, Measured, Message, Name, Neighbours, NodeId, Outcome, Parameter,
+        Port, Promise, Protocol, Quantity, Shape, Size, Spec, Starters, Ticks, Timing, Winner,
+        Wording,
     };
 }
 

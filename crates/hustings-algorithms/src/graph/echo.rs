@@ -1,7 +1,7 @@
 //! The algorithm `echo`.
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, Mark, NodeId, Outcome, Port, Promise, Protocol,
+    Algorithm, Bound, Context, Facts, Family, Gist, Mark, NodeId, Outcome, Port, Promise, Protocol,
     Quantity, Spec, Starters, Winner,
 };
 
@@ -44,6 +44,13 @@ impl hustings_core::Message for Message {
         match self {
             Self::Explore(_) => "explore",
             Self::Echo => "echo",
+        }
+    }
+
+    fn gist(&self) -> Option<Gist> {
+        match *self {
+            Self::Explore(id) => Some(Gist::Id(id)),
+            Self::Echo => None,
         }
     }
 }

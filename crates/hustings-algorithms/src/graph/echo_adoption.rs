@@ -1,7 +1,7 @@
 //! The algorithm `echo-adoption`.
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, Mark, NodeId, Outcome, Port, Promise, Protocol,
+    Algorithm, Bound, Context, Facts, Family, Gist, Mark, NodeId, Outcome, Port, Promise, Protocol,
     Quantity, Spec, Winner,
 };
 
@@ -48,6 +48,13 @@ impl hustings_core::Message for Message {
             Self::Explore(_) => "explore",
             Self::Echo => "echo",
             Self::Announce(_) => "announce",
+        }
+    }
+
+    fn gist(&self) -> Option<Gist> {
+        match *self {
+            Self::Explore(id) | Self::Announce(id) => Some(Gist::Id(id)),
+            Self::Echo => None,
         }
     }
 }

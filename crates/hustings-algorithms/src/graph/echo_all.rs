@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, Instance, NodeId, Port, Promise, Protocol, Quantity,
-    Refusal, Spec, Winner,
+    Algorithm, Bound, Context, Facts, Family, Gist, Instance, NodeId, Port, Promise, Protocol,
+    Quantity, Refusal, Spec, Winner,
 };
 
 use super::wave::Wave;
@@ -62,6 +62,11 @@ impl hustings_core::Message for Message {
             Self::Echo(..) => "echo",
             Self::Announce(..) => "announce",
         }
+    }
+
+    fn gist(&self) -> Option<Gist> {
+        let (Self::Explore(id) | Self::Echo(id, _) | Self::Announce(id, _)) = *self;
+        Some(Gist::Id(id))
     }
 }
 

@@ -1,11 +1,12 @@
 //! The algorithm `echo-extinction`.
 
+use std::any::Any;
 use std::fmt::Debug;
 use std::hash::Hash;
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, Mark, NodeId, Port, Promise, Protocol, Quantity,
-    Spec, Winner,
+    Algorithm, Bound, Context, Facts, Family, Gist, Mark, NodeId, Port, Promise, Protocol,
+    Quantity, Spec, Winner,
 };
 
 use super::wave::Wave;
@@ -51,6 +52,11 @@ impl<T: Clone + Debug + Eq + Hash + Send + 'static> hustings_core::Message for M
             Self::Echo(_) => "echo",
             Self::Announce(_) => "announce",
         }
+    }
+
+    fn gist(&self) -> Option<Gist> {
+        let (Self::Explore(tag) | Self::Echo(tag) | Self::Announce(tag)) = self;
+        (tag as &dyn Any).downcast_ref().copied().map(Gist::Id)
     }
 }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, LinkKey, LinkKeys, Mark, NodeId, Outcome, Port,
+    Algorithm, Bound, Context, Facts, Family, Gist, LinkKey, LinkKeys, Mark, NodeId, Outcome, Port,
     Promise, Protocol, Quantity, Spec, Winner,
 };
 
@@ -120,6 +120,13 @@ impl hustings_core::Message for Message {
             Self::Report(..) => "report",
             Self::ChangeRoot => "change-root",
             Self::Announce(_) => "announce",
+        }
+    }
+
+    fn gist(&self) -> Option<Gist> {
+        match *self {
+            Self::Announce(id) => Some(Gist::Id(id)),
+            _ => None,
         }
     }
 }

@@ -1,8 +1,8 @@
 //! The algorithm `tree`.
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, NodeId, Outcome, Port, Promise, Protocol, Quantity,
-    Refusal, Shape, Spec, Winner,
+    Algorithm, Bound, Context, Facts, Family, Gist, NodeId, Outcome, Port, Promise, Protocol,
+    Quantity, Refusal, Shape, Spec, Winner,
 };
 
 use crate::words;
@@ -67,6 +67,13 @@ impl hustings_core::Message for Message {
             Self::Contract(_) => "contract",
             Self::Announce(_) => "announce",
             Self::Ack => "ack",
+        }
+    }
+
+    fn gist(&self) -> Option<Gist> {
+        match *self {
+            Self::Contract(id) | Self::Announce(id) => Some(Gist::Id(id)),
+            _ => None,
         }
     }
 }

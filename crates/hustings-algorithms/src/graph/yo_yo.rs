@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use hustings_core::{
-    Algorithm, Bound, Context, Degree, Facts, Family, Mark, NodeId, Outcome, Port, Promise,
+    Algorithm, Bound, Context, Degree, Facts, Family, Gist, Mark, NodeId, Outcome, Port, Promise,
     Protocol, Quantity, Spec, Winner,
 };
 
@@ -69,6 +69,13 @@ impl hustings_core::Message for Message {
             Self::Vote { yes: false, .. } => "no",
             Self::Prune => "prune",
             Self::Announce(_) => "announce",
+        }
+    }
+
+    fn gist(&self) -> Option<Gist> {
+        match *self {
+            Self::Hello(id) | Self::Value(id) | Self::Announce(id) => Some(Gist::Id(id)),
+            _ => None,
         }
     }
 }

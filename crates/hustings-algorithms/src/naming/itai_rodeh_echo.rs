@@ -3,8 +3,8 @@
 use std::fmt;
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, Instance, Mark, Outcome, Port, Promise, Protocol,
-    Quantity, Refusal, Size, Spec, Winner,
+    Algorithm, Bound, Context, Facts, Family, Gist, Instance, Mark, Outcome, Port, Promise,
+    Protocol, Quantity, Refusal, Size, Spec, Winner,
 };
 
 use crate::graph::wave::Wave;
@@ -75,6 +75,13 @@ impl hustings_core::Message for Message {
             Self::Explore(_) => "explore",
             Self::Echo(..) => "echo",
             Self::Announce => "announce",
+        }
+    }
+
+    fn gist(&self) -> Option<Gist> {
+        match self {
+            Self::Explore(tag) | Self::Echo(tag, _) => Some(Gist::Number(tag.draw.into())),
+            Self::Announce => None,
         }
     }
 }

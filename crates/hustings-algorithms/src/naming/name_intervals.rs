@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, Name, Outcome, Port, Promise, Protocol, Quantity,
-    Spec, Starters, Winner,
+    Algorithm, Bound, Context, Facts, Family, Gist, Name, Outcome, Port, Promise, Protocol,
+    Quantity, Spec, Starters, Winner,
 };
 
 use crate::graph::wave::Wave;
@@ -57,6 +57,13 @@ impl hustings_core::Message for Message {
             Self::Echo(_) => "echo",
             Self::Assign { .. } => "assign",
             Self::Done => "done",
+        }
+    }
+
+    fn gist(&self) -> Option<Gist> {
+        match *self {
+            Self::Echo(value) | Self::Assign { first: value, .. } => Some(Gist::Number(value)),
+            _ => None,
         }
     }
 }

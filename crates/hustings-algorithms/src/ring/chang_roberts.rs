@@ -1,8 +1,8 @@
 //! The algorithm `chang-roberts`.
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, Mark, NodeId, Port, Promise, Protocol, Quantity,
-    Shape, Spec, Winner,
+    Algorithm, Bound, Context, Facts, Family, Gist, Mark, NodeId, Port, Promise, Protocol,
+    Quantity, Shape, Spec, Winner,
 };
 
 use super::announcement::Announcement;
@@ -46,6 +46,11 @@ impl hustings_core::Message for Message {
             Self::Token(_) => "token",
             Self::Elected(_) => "announce",
         }
+    }
+
+    fn gist(&self) -> Option<Gist> {
+        let (Self::Token(id) | Self::Elected(id)) = *self;
+        Some(Gist::Id(id))
     }
 }
 

@@ -1,8 +1,8 @@
 //! The algorithm `coin-flip`.
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, Instance, Mark, Outcome, Port, Promise, Protocol,
-    Quantity, Refusal, Shape, Spec, Winner,
+    Algorithm, Bound, Context, Facts, Family, Gist, Instance, Mark, Outcome, Port, Promise,
+    Protocol, Quantity, Refusal, Shape, Spec, Winner,
 };
 
 /// Coin flipping, from folklore: the smallest case of breaking symmetry by chance.
@@ -46,6 +46,10 @@ impl Flip {
 impl hustings_core::Message for Flip {
     fn kind(&self) -> &'static str {
         "bit"
+    }
+
+    fn gist(&self) -> Option<Gist> {
+        Some(Gist::Number(self.heads.into()))
     }
 }
 

@@ -1,8 +1,8 @@
 //! The algorithm `hirschberg-sinclair`.
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, NodeId, Port, Promise, Protocol, Quantity, Shape,
-    Spec, Winner,
+    Algorithm, Bound, Context, Facts, Family, Gist, NodeId, Port, Promise, Protocol, Quantity,
+    Shape, Spec, Winner,
 };
 
 use super::announcement::Announcement;
@@ -54,6 +54,11 @@ impl hustings_core::Message for Message {
             Self::Reply(_) => "reply",
             Self::Elected(_) => "announce",
         }
+    }
+
+    fn gist(&self) -> Option<Gist> {
+        let (Self::Probe { id, .. } | Self::Reply(id) | Self::Elected(id)) = *self;
+        Some(Gist::Id(id))
     }
 }
 

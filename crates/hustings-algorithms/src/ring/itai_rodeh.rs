@@ -4,8 +4,8 @@ use std::cmp::Ordering;
 use std::fmt;
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, Instance, Mark, Outcome, Port, Promise, Protocol,
-    Quantity, Refusal, Shape, Size, Spec, Winner,
+    Algorithm, Bound, Context, Facts, Family, Gist, Instance, Mark, Outcome, Port, Promise,
+    Protocol, Quantity, Refusal, Shape, Size, Spec, Winner,
 };
 
 use super::announcement::Distance;
@@ -89,6 +89,13 @@ impl hustings_core::Message for Message {
         match self {
             Self::Token { .. } => "token",
             Self::Elected(_) => "announce",
+        }
+    }
+
+    fn gist(&self) -> Option<Gist> {
+        match *self {
+            Self::Token { draw: Draw { value, .. }, .. } => Some(Gist::Number(value)),
+            Self::Elected(_) => None,
         }
     }
 }

@@ -1,8 +1,8 @@
 //! The algorithm `lelann`.
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, Mark, NodeId, Port, Promise, Protocol, Quantity,
-    Shape, Spec, Winner,
+    Algorithm, Bound, Context, Facts, Family, Gist, Mark, NodeId, Port, Promise, Protocol,
+    Quantity, Shape, Spec, Winner,
 };
 
 use super::announcement::Announcement;
@@ -50,6 +50,11 @@ impl hustings_core::Message for Message {
             Self::Token { .. } => "token",
             Self::Elected(_) => "announce",
         }
+    }
+
+    fn gist(&self) -> Option<Gist> {
+        let (Self::Token { origin: id, .. } | Self::Elected(id)) = *self;
+        Some(Gist::Id(id))
     }
 }
 

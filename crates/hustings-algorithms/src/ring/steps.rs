@@ -1,6 +1,6 @@
 //! What the algorithms of Franklin and of Peterson share: [numbered steps](super#steps).
 
-use hustings_core::{Bound, Context, Facts, Mark, NodeId, Outcome, Port, Quantity};
+use hustings_core::{Bound, Context, Facts, Gist, Mark, NodeId, Outcome, Port, Quantity};
 
 use super::announcement::Announcement;
 
@@ -27,6 +27,11 @@ impl hustings_core::Message for Message {
             Self::Token { .. } => "token",
             Self::Elected(_) => "announce",
         }
+    }
+
+    fn gist(&self) -> Option<Gist> {
+        let (Self::Token { value: id, .. } | Self::Elected(id)) = *self;
+        Some(Gist::Id(id))
     }
 }
 

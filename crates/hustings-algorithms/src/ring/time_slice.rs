@@ -1,8 +1,8 @@
 //! The algorithm `time-slice`.
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, Instance, Mark, NodeId, Port, Promise, Protocol,
-    Quantity, Refusal, Shape, Size, Spec, Ticks, Timing, Winner,
+    Algorithm, Bound, Context, Facts, Family, Gist, Instance, Mark, NodeId, Port, Promise,
+    Protocol, Quantity, Refusal, Shape, Size, Spec, Ticks, Timing, Winner,
 };
 
 use super::announcement::Announcement;
@@ -53,6 +53,10 @@ pub struct Elected(pub NodeId);
 impl hustings_core::Message for Elected {
     fn kind(&self) -> &'static str {
         "announce"
+    }
+
+    fn gist(&self) -> Option<Gist> {
+        Some(Gist::Id(self.0))
     }
 }
 

@@ -1,8 +1,8 @@
 //! The algorithm `capture`.
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, NodeId, Port, Promise, Protocol, Quantity, Shape,
-    Size, Spec, Winner,
+    Algorithm, Bound, Context, Facts, Family, Gist, NodeId, Port, Promise, Protocol, Quantity,
+    Shape, Size, Spec, Winner,
 };
 
 use super::contest::{self, Contest, capture_cost};
@@ -45,6 +45,13 @@ impl hustings_core::Message for Message {
         match self {
             Self::Contest(message) => message.kind(),
             Self::Elected(_) | Self::Relay(_) => "announce",
+        }
+    }
+
+    fn gist(&self) -> Option<Gist> {
+        match *self {
+            Self::Elected(id) | Self::Relay(id) => Some(Gist::Id(id)),
+            Self::Contest(ref message) => message.gist(),
         }
     }
 }

@@ -4,8 +4,8 @@ use std::fmt::Debug;
 use std::hash::Hash;
 
 use hustings_core::{
-    Bound, Context, Family, Mark, NodeId, Port, Promise, Protocol, Quantity, Shape, Size, Spec,
-    Winner,
+    Bound, Context, Family, Gist, Mark, NodeId, Port, Promise, Protocol, Quantity, Shape, Size,
+    Spec, Winner,
 };
 
 use super::contest::{self, Contest, Strength};
@@ -34,6 +34,14 @@ impl hustings_core::Message for Message {
             Self::Ceded(_) => "ceded",
             Self::Contest(message) => message.kind(),
             Self::Elected(_) => "announce",
+        }
+    }
+
+    fn gist(&self) -> Option<Gist> {
+        match *self {
+            Self::Annex(Strength { id, .. }) | Self::Elected(id) => Some(Gist::Id(id)),
+            Self::Contest(ref message) => message.gist(),
+            _ => None,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The [contest for nodes](super#the-contest), on which five of these elections are built.
 
-use hustings_core::{Context, Mark, NodeId, Port, Wording};
+use hustings_core::{Context, Gist, Mark, NodeId, Port, Wording};
 
 use crate::words;
 
@@ -40,6 +40,13 @@ impl hustings_core::Message for Message {
             Self::Ask(_) => "ask",
             Self::Verdict(_) => "verdict",
             Self::Grant => "grant",
+        }
+    }
+
+    fn gist(&self) -> Option<Gist> {
+        match *self {
+            Self::Claim(Strength { id, .. }) | Self::Ask(Strength { id, .. }) => Some(Gist::Id(id)),
+            _ => None,
         }
     }
 }

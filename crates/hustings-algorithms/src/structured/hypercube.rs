@@ -1,8 +1,8 @@
 //! The algorithm `hypercube`.
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, Mark, NodeId, Port, Promise, Protocol, Quantity,
-    Shape, Spec, Winner,
+    Algorithm, Bound, Context, Facts, Family, Gist, Mark, NodeId, Port, Promise, Protocol,
+    Quantity, Shape, Spec, Winner,
 };
 
 use super::hypercube_broadcast::children;
@@ -57,6 +57,11 @@ impl hustings_core::Message for Message {
             Self::Match(..) => "match",
             Self::Elected(_) => "announce",
         }
+    }
+
+    fn gist(&self) -> Option<Gist> {
+        let (Self::Match(Challenge { id, .. }, _) | Self::Elected(id)) = *self;
+        Some(Gist::Id(id))
     }
 }
 

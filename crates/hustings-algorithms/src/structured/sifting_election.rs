@@ -1,7 +1,7 @@
 //! The algorithm `sifting-election`.
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, Mark, NodeId, Outcome, Port, Promise, Quantity,
+    Algorithm, Bound, Context, Facts, Family, Gist, Mark, NodeId, Outcome, Port, Promise, Quantity,
     Shape, Spec, Winner,
 };
 
@@ -66,6 +66,10 @@ pub struct Walk {
 impl hustings_core::Message for Walk {
     fn kind(&self) -> &'static str {
         "token"
+    }
+
+    fn gist(&self) -> Option<Gist> {
+        Some(Gist::Id(self.token.id))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, Mark, NodeId, Outcome, Port, Promise, Protocol,
+    Algorithm, Bound, Context, Facts, Family, Gist, Mark, NodeId, Outcome, Port, Promise, Protocol,
     Quantity, Shape, Spec, Starters,
 };
 
@@ -49,6 +49,11 @@ impl hustings_core::Message for Message {
             Self::Probe(_) => "probe",
             Self::Found { .. } => "found",
         }
+    }
+
+    fn gist(&self) -> Option<Gist> {
+        let (Self::Probe(id) | Self::Found { column: id, .. }) = *self;
+        Some(Gist::Id(id))
     }
 }
 

@@ -8,7 +8,7 @@
 use std::fmt::Debug;
 use std::hash::Hash;
 
-use hustings_core::{Context, Mark, NodeId, Port, Protocol};
+use hustings_core::{Context, Gist, Mark, NodeId, Port, Protocol};
 
 use super::port_set::PortSet;
 use super::unoriented_broadcast::{Flood, Step};
@@ -54,6 +54,15 @@ impl<M: hustings_core::Message> hustings_core::Message for Message<M> {
             Self::Wave(_, step) => step.kind(),
             Self::Ack { .. } => "ack",
             Self::Elected(_) => "announce",
+        }
+    }
+
+    fn gist(&self) -> Option<Gist> {
+        match *self {
+            Self::Wave(id, _) | Self::Ack { launcher: id, .. } | Self::Elected(id) => {
+                Some(Gist::Id(id))
+            }
+            Self::Contest(ref message) => message.gist(),
         }
     }
 }

@@ -4,8 +4,8 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use hustings_core::{
-    Algorithm, Context, Driver, Knowledge, Mark, Name, NodeId, Outcome, Port, Protocol, Ticks,
-    Wording,
+    Algorithm, Context, Driver, Gist, Knowledge, Mark, Name, NodeId, Outcome, Port, Protocol,
+    Ticks, Wording,
 };
 
 use super::{Handover, Then};
@@ -26,6 +26,13 @@ impl<M: hustings_core::Message, N: hustings_core::Message> hustings_core::Messag
         match self {
             Self::First(message) => message.kind(),
             Self::Second(message) => message.kind(),
+        }
+    }
+
+    fn gist(&self) -> Option<Gist> {
+        match self {
+            Self::First(message) => message.gist(),
+            Self::Second(message) => message.gist(),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! One node's rules, by the cases on the page of [`Kkm`](super::Kkm).
 
-use hustings_core::{Context, Mark, NodeId, Outcome, Port, Protocol};
+use hustings_core::{Context, Gist, Mark, NodeId, Outcome, Port, Protocol};
 
 use super::traversal::{Traversal, Visit};
 use crate::words;
@@ -29,6 +29,13 @@ impl hustings_core::Message for Message {
             Self::Annex { .. } => "annex",
             Self::Chase(_) => "chase",
             Self::Announce(_) => "announce",
+        }
+    }
+
+    fn gist(&self) -> Option<Gist> {
+        match *self {
+            Self::Annex { owner: id, .. } | Self::Announce(id) => Some(Gist::Id(id)),
+            Self::Chase(_) => None,
         }
     }
 }
