@@ -48,9 +48,9 @@ examples:
 package:
     cargo package --workspace --target-dir "$(mktemp -d)"
 
-# Make many varied runs of every algorithm
+# Make many varied runs of every algorithm, and of those under chaos
 soak runs="20000":
-    RUNS={{ runs }} cargo test --package tests --test lab a_thousand_varied_runs
+    RUNS={{ runs }} cargo test --package tests --test lab -- a_thousand_varied_runs faults::elections
 
 # Count the messages of the sifting election, up to this many dimensions
 sift dimensions="16":

@@ -10,6 +10,9 @@ mod checking {}
 #[doc = include_str!("../../docs/cluster.md")]
 mod cluster {}
 
+#[doc = include_str!("../../docs/faults.md")]
+mod faults {}
+
 #[doc = include_str!("../../docs/graphs.md")]
 mod graphs {}
 

@@ -39,6 +39,9 @@ pub fn topology_for(algorithm: &AnyAlgorithm, nodes: usize, variant: usize) -> T
 /// A run of `algorithm` on up to `most` nodes, all of whose settings come from `seed`.
 pub fn varied_run(algorithm: &AnyAlgorithm, most: usize, seed: u64) -> Run {
     let spec = algorithm.spec();
+    // An endless run is long, and an election that a freak delay sets off may not be over in time.
+    let (most, delays) =
+        if spec.endless.is_some() { (most.min(7), &DELAYS[..3]) } else { (most, &DELAYS[..]) };
     let random = &mut Pcg64::seed_from_u64(seed);
     let topology =
         topology_for(algorithm, random.random_range(1..=most), random.random_range(0..99));
@@ -68,5 +71,8 @@ pub fn varied_run(algorithm: &AnyAlgorithm, most: usize, seed: u64) -> Run {
     if may_be_late && random.random() {
         run = run.stagger(Duration::from_millis(random.random_range(1..100)));
     }
-    run.delay(DELAYS.choose(random).unwrap().parse().unwrap())
+    if spec.endless.is_some() {
+        run = run.until(Duration::from_secs(3));
+    }
+    run.delay(delays.choose(random).unwrap().parse().unwrap())
 }

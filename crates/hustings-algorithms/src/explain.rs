@@ -5,6 +5,9 @@ macro_rules! sources {
 }
 
 const SOURCES: &[&str] = sources![
+    "fault_tolerant/bully",
+    "fault_tolerant/omega",
+    "fault_tolerant/raft_election",
     "graph/echo",
     "graph/echo_adoption",
     "graph/echo_all",

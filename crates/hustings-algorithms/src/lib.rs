@@ -8,6 +8,7 @@
 //! *Source* link.
 
 mod explain;
+pub mod fault_tolerant;
 pub mod graph;
 pub mod naming;
 pub mod resource;
@@ -20,6 +21,8 @@ mod words;
 
 #[doc(hidden)]
 pub use explain::explanation;
+#[doc(no_inline)]
+pub use fault_tolerant::{Bully, Omega, RaftElection};
 #[doc(no_inline)]
 pub use graph::{
     Echo, EchoAdoption, EchoAll, EchoExtinction, ElectionToTree, Ghs, Kkm, Tree, TreeToElection,

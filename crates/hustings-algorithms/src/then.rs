@@ -2,7 +2,8 @@
 //!
 //! There is no moment at which the first stage ends everywhere. Each node enters the second when it
 //! has its own result, and holds any message of the second that arrives before then. The first
-//! machine lives on, to serve what still reaches it.
+//! machine lives on, to serve what still reaches it. The stages must name their timers apart, and a
+//! node that restarts begins the first anew, with nothing stored.
 //!
 //! Here anonymous nodes elect a leader, the leader names them, and they use the names as ids:
 //!
@@ -91,6 +92,7 @@ impl<A: Algorithm, B: Algorithm, K: Knowledge> Algorithm for Then<A, B, K> {
         let (first, second) = (self.first.spec(), self.second.spec());
         let mut spec = first.clone().summary("").messages("").time("");
         spec.name = self.name;
+        spec.invariants.extend(second.invariants.iter().cloned());
         spec.fifo |= second.fifo;
         spec.repeats = first.repeats.max(second.repeats);
         spec.error_rate = (first.error_rate + second.error_rate).min(1.0);

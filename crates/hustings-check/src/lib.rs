@@ -10,4 +10,4 @@ mod network;
 pub use explore::{
     Counterexample, Exploration, Flaw, Limit, Limits, Model, Successors, Verdict, explore,
 };
-pub use network::{Scenario, Starts, Survey, WATCHED_FOR_HUNGER, survey};
+pub use network::{Fault, Observed, Scenario, Starts, Survey, WATCHED_FOR_HUNGER, survey};

@@ -1,6 +1,7 @@
 //! The `hustings` command: arguments and presentation. The work is done by the `hustings` crate.
 
 mod commands;
+mod faults;
 mod options;
 mod output;
 mod output_file;

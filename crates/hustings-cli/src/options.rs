@@ -8,9 +8,10 @@ use clap::builder::{PossibleValue, TypedValueParser};
 use hustings::protocol::Timing;
 use hustings::{
     AnyAlgorithm, Clock, Delay, Elect, Engine, Ids, Initiators, Links, Ports, Refusal, Run,
-    Schedule, catalogue,
+    Schedule, Target, catalogue,
 };
 
+use crate::faults::{FaultOptions, node_and_time};
 use crate::source::FileOptions;
 
 const MOST_THREADS: usize = 1024;
@@ -43,14 +44,6 @@ pub(crate) struct RunOptions {
     #[arg(long, value_name = "KIND")]
     links: Option<Links>,
 
-    /// Crash a node, as in 5@20ms; may be repeated
-    #[arg(long, value_name = "ID@TIME", value_parser = crash)]
-    crash: Vec<(u64, Duration)>,
-
-    /// Lose each message with this chance
-    #[arg(long, value_name = "P", allow_negative_numbers = true)]
-    loss: Option<f64>,
-
     /// Set one of the algorithm's parameters, which `list` shows; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = setting, help_heading = "The run")]
     set: Vec<(String, String)>,
@@ -67,6 +60,15 @@ pub(crate) struct RunOptions {
     #[arg(long, value_name = "SPAN", help_heading = "The run")]
     #[arg(value_parser = humantime::parse_duration)]
     stagger: Option<Duration>,
+
+    /// Tell a node to start then, as in 5@20ms; may be repeated
+    #[arg(long, value_name = "ID@TIME", value_parser = node_and_time, help_heading = "The run")]
+    start: Vec<(Target, Duration)>,
+
+    /// Stop the run then. An endless algorithm is judged there [default for those: 10s]
+    #[arg(long, value_name = "TIME", help_heading = "The run")]
+    #[arg(value_parser = humantime::parse_duration)]
+    until: Option<Duration>,
 
     /// The source of every random choice [default: random, and shown]
     #[arg(long, help_heading = "The run")]
@@ -91,6 +93,9 @@ pub(crate) struct RunOptions {
     /// Run although the algorithm's needs are not met, to watch it fail
     #[arg(long, help_heading = "The run")]
     unchecked: bool,
+
+    #[command(flatten)]
+    faults: FaultOptions,
 
     #[command(flatten)]
     pub(crate) file: FileOptions,
@@ -128,7 +133,7 @@ impl RunOptions {
             ("ids", self.ids.is_some()),
             ("elect", self.elect.is_some()),
             ("delay", self.delay.is_some()),
-            ("loss", self.loss.is_some()),
+            ("loss", self.faults.has_loss()),
             ("initiators", self.initiators.is_some()),
             ("stagger", self.stagger.is_some()),
             ("clock", self.clock.is_some()),
@@ -218,7 +223,7 @@ impl RunOptions {
         run = self.initiators.clone().into_iter().fold(run, Run::initiators);
         run = self.stagger.into_iter().fold(run, Run::stagger);
         run = self.clock.into_iter().fold(run, Run::clock);
-        run = self.loss.into_iter().fold(run, Run::loss);
+        run = self.until.into_iter().fold(run, Run::until);
         run = self.ports.into_iter().fold(run, Run::ports);
         run = self.layouts().iter().take(1).cloned().fold(run, Run::ids);
         run = self.elect.into_iter().fold(run, Run::elect);
@@ -226,7 +231,8 @@ impl RunOptions {
         run = self.delay.into_iter().fold(run, Run::delay);
         run = self.seed.into_iter().fold(run, Run::seed);
         run = self.budget.into_iter().fold(run, Run::budget);
-        run = self.crash.iter().fold(run, |run, &(id, time)| run.crash(id, time));
+        run = self.start.iter().cloned().fold(run, |run, (node, time)| run.start(node, time));
+        run = self.faults.amend(run)?;
         Ok(if self.unchecked { run.unchecked() } else { run })
     }
 }
@@ -250,15 +256,6 @@ impl TypedValueParser for AlgorithmParser {
     fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
         Some(Box::new(catalogue::all().into_iter().map(|each| each.spec().name.into())))
     }
-}
-
-fn crash(text: &str) -> anyhow::Result<(u64, Duration)> {
-    let parse = |(id, time): (&str, &str)| {
-        Some((id.trim().parse().ok()?, humantime::parse_duration(time.trim()).ok()?))
-    };
-    text.split_once('@')
-        .and_then(parse)
-        .context("write a node's id and a time, like 5@20ms; a tick is 1ns")
 }
 
 /// A list of ids, or names of layouts with commas between.

@@ -32,16 +32,28 @@ pub enum Happening {
     Start,
     /// It reported an outcome.
     Report(Outcome),
-    /// It crashed, and will do nothing more.
+    /// It crashed, and does nothing unless it restarts.
     Crash,
+    /// It came back, with what it had stored.
+    Restart,
+    /// It takes no step until it resumes or crashes.
+    Pause,
+    /// It goes on, and gets what it has missed.
+    Resume,
     /// It sent a message.
     Send(Packet),
     /// It received one.
     Deliver(Packet),
     /// The message that it had just sent was lost on the link.
     Lose(Packet),
-    /// Its timer ran out.
+    /// The message that it had just sent will arrive twice.
+    Duplicate(Packet),
+    /// A message reached it while it was down.
+    Drop(Packet),
+    /// Its unnamed timer ran out.
     Timeout,
+    /// Its timer of this name ran out.
+    NamedTimeout(&'static str),
     /// It drew this value. Only a run that follows a schedule tells of draws.
     Draw(u64),
     /// It explained its step in these words.
@@ -79,7 +91,7 @@ impl Packet {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Detail {
-    /// Starts, outcomes and crashes. Messages are only counted.
+    /// Starts, outcomes, crashes, restarts and pauses. Messages are only counted.
     Outcomes,
     /// Every message and timeout.
     Traffic,
@@ -116,6 +128,8 @@ pub trait Observer: Send {
 pub enum Ending {
     /// No message was on its way and no timer was running.
     Quiescent,
+    /// They were still busy at the time that was set for the end.
+    TimeUp,
     /// The nodes were still busy after this many messages and timeouts.
     OutOfBudget(u64),
     /// More than this many messages and timeouts were pending at once.

@@ -1,6 +1,6 @@
 //! What nodes tell the collector.
 
-use crate::{NodeId, Port};
+use crate::{NodeId, Port, Ticks};
 
 /// Something that a node has concluded or done. Outcomes are all that the collector learns of it.
 ///
@@ -10,6 +10,19 @@ use crate::{NodeId, Port};
 pub enum Outcome {
     /// The node with this id leads. The leader reports its own id.
     Leader(NodeId),
+    /// The node with this id leads in this term.
+    LeaderOf {
+        /// The term.
+        term: u64,
+        /// Its leader.
+        leader: NodeId,
+    },
+    /// This node has entered this term, and knows no leader of it yet.
+    Term(u64),
+    /// This node no longer knows who leads.
+    Undecided,
+    /// This node holds a lease. A report with the same token as its last moves that lease's end.
+    Lease(Box<Lease>),
     /// This anonymous node leads.
     Lead,
     /// Another node leads, and this anonymous node cannot name it.
@@ -33,8 +46,20 @@ pub enum Outcome {
     Thinking,
     /// This node has begun a round of a randomised algorithm, counting from 1.
     Round(u32),
-    /// A figure that a [`Bound`](crate::Bound) is stated in, or that one limits.
+    /// A figure that a [`Bound`](crate::Bound) is stated in, that one limits, or that an
+    /// [`Invariant`](crate::Invariant) reads.
     Measure(&'static str, u64),
+}
+
+/// The right to lead for a time, by the holder's [clock](crate::Context::now).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Lease {
+    /// The fencing token.
+    pub token: u64,
+    /// When it was won.
+    pub from: Ticks,
+    /// When it is no longer valid.
+    pub until: Ticks,
 }
 
 /// The name that an anonymous node ends with.

@@ -3,7 +3,7 @@
 use std::fmt::{self, Debug};
 use std::hash::Hash;
 
-use crate::{Mark, NodeId, Outcome, Port, Ticks, Wording};
+use crate::{Mark, NodeId, Outcome, Port, Stored, Ticks, Wording};
 
 /// What the nodes of a [`Protocol`] send to each other: usually an enum.
 pub trait Message: Clone + Debug + Eq + Hash + Send + 'static {
@@ -32,9 +32,21 @@ pub trait Protocol: Clone + Debug + Eq + Hash + Send + 'static {
     /// `message` has arrived on `port`.
     fn receive(&mut self, port: Port, message: Self::Message, cx: &mut Context<'_, Self::Message>);
 
-    /// The node's timer has run out.
+    /// The timer of [`Context::set_timer`] has run out.
     fn timeout(&mut self, cx: &mut Context<'_, Self::Message>) {
         let _ = cx;
+    }
+
+    /// The [timer](Context::timer) called `name` has run out. By default this is a `timeout`.
+    fn named_timeout(&mut self, name: &'static str, cx: &mut Context<'_, Self::Message>) {
+        let _ = name;
+        self.timeout(cx);
+    }
+
+    /// The node is back from a crash. `self` is as it was first made and no timer is running: all
+    /// that remains is what it had [stored](Context::stored). By default it starts anew.
+    fn recover(&mut self, cx: &mut Context<'_, Self::Message>) {
+        self.start(cx);
     }
 }
 
@@ -46,7 +58,7 @@ pub trait Driver<M> {
     /// Sends `message` out of `port`.
     fn send(&mut self, port: Port, message: M);
 
-    /// Sets the node's one timer to a span within these limits, both included, or cancels it.
+    /// Sets the node's unnamed timer to a span within these limits, both included, or cancels it.
     fn set_timer(&mut self, span: Option<(Ticks, Ticks)>);
 
     /// Draws uniformly from `0..values`, which is not empty, from the node's own random stream.
@@ -54,6 +66,27 @@ pub trait Driver<M> {
 
     /// Passes on what the node has concluded.
     fn report(&mut self, outcome: Outcome);
+
+    /// Like [`set_timer`](Self::set_timer), for the timer of this name. By default it panics.
+    fn set_named_timer(&mut self, name: &'static str, span: Option<(Ticks, Ticks)>) {
+        let _ = span;
+        panic!("this driver has no named timers, such as `{name}`");
+    }
+
+    /// Reads the node's clock. By default it panics.
+    fn now(&mut self) -> Ticks {
+        panic!("this driver has no clock");
+    }
+
+    /// Keeps `value` through a crash. A driver whose nodes never restart may drop it.
+    fn store(&mut self, value: Stored) {
+        let _ = value;
+    }
+
+    /// What was last stored.
+    fn stored(&self) -> Option<Stored> {
+        None
+    }
 
     /// How to put things to the people who watch, if any do. Only then are there words and marks.
     fn wording(&self) -> Option<Wording> {
@@ -129,7 +162,8 @@ impl<'a, M> Context<'a, M> {
         self.send_each(self.ports().filter(|&port| Some(port) != except), message);
     }
 
-    /// Calls [`Protocol::timeout`] after `span`. A node has one timer, so this replaces any other.
+    /// Calls [`Protocol::timeout`] after `span`. This replaces the span that was set before; for
+    /// several timers at once, [name them](Self::timer).
     ///
     /// Messages that are due at the same moment arrive first.
     pub fn set_timer(&mut self, span: impl Into<Ticks>) {
@@ -149,6 +183,28 @@ impl<'a, M> Context<'a, M> {
         self.driver.set_timer(None);
     }
 
+    /// The timer called `name`, which calls [`Protocol::named_timeout`] when it runs out.
+    pub fn timer(&mut self, name: &'static str) -> Timer<'_, M> {
+        Timer { driver: self.driver, name }
+    }
+
+    /// The time on this node's clock, which stands still during a step and runs on through a crash.
+    /// An algorithm that reads it declares [`Timing::Clocks`](crate::Timing::Clocks).
+    pub fn now(&mut self) -> Ticks {
+        self.driver.now()
+    }
+
+    /// Keeps `value` through a crash, in place of what was stored before. A crash comes only between
+    /// steps, so it is safe before any message of this step arrives.
+    pub fn store(&mut self, value: impl Debug + Eq + Hash + Send + Sync + 'static) {
+        self.driver.store(Stored::new(value));
+    }
+
+    /// What was last stored, for [`Protocol::recover`]. Asking for another type fails the run.
+    pub fn stored<T: Clone + 'static>(&self) -> Option<T> {
+        self.driver.stored().map(|stored| stored.read())
+    }
+
     /// Draws uniformly from `0..values`, from this node's own random stream. No values give 0.
     pub fn draw(&mut self, values: u64) -> u64 {
         self.driver.draw(values.max(1))
@@ -164,6 +220,11 @@ impl<'a, M> Context<'a, M> {
     #[inline]
     pub fn decide(&mut self, leader: NodeId) {
         self.report(Outcome::Leader(leader));
+    }
+
+    /// Reports that `leader` leads in `term`.
+    pub fn decide_in(&mut self, term: u64, leader: NodeId) {
+        self.report(Outcome::LeaderOf { term, leader });
     }
 
     /// Explains this step to those who watch, in a phrase that follows the node's name:
@@ -219,6 +280,38 @@ impl<M> Debug for Context<'_, M> {
     }
 }
 
+/// One of a node's named timers, from [`Context::timer`].
+#[must_use = "a timer does nothing until it is set"]
+pub struct Timer<'a, M> {
+    driver: &'a mut dyn Driver<M>,
+    name: &'static str,
+}
+
+impl<M> Timer<'_, M> {
+    /// Has it run out after `span`, whether or not it was running.
+    pub fn set(self, span: impl Into<Ticks>) {
+        let span = span.into();
+        self.set_between(span, span);
+    }
+
+    /// Likewise after a random span, which the machine never learns.
+    pub fn set_between(self, least: impl Into<Ticks>, most: impl Into<Ticks>) {
+        let (least, most) = (least.into(), most.into());
+        self.driver.set_named_timer(self.name, Some((least, most.max(least))));
+    }
+
+    /// Stops it, if it is running.
+    pub fn cancel(self) {
+        self.driver.set_named_timer(self.name, None);
+    }
+}
+
+impl<M> Debug for Timer<'_, M> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Timer").field(&self.name).finish()
+    }
+}
+
 struct Nested<'a, M, F> {
     outer: &'a mut dyn Driver<M>,
     wrap: F,
@@ -243,6 +336,22 @@ impl<M, N, F: FnMut(N) -> M> Driver<N> for Nested<'_, M, F> {
 
     fn report(&mut self, outcome: Outcome) {
         self.outer.report(outcome);
+    }
+
+    fn set_named_timer(&mut self, name: &'static str, span: Option<(Ticks, Ticks)>) {
+        self.outer.set_named_timer(name, span);
+    }
+
+    fn now(&mut self) -> Ticks {
+        self.outer.now()
+    }
+
+    fn store(&mut self, value: Stored) {
+        self.outer.store(value);
+    }
+
+    fn stored(&self) -> Option<Stored> {
+        self.outer.stored()
     }
 
     fn wording(&self) -> Option<Wording> {

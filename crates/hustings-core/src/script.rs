@@ -1,6 +1,6 @@
 //! A run in which every choice is spelled out. The checker writes these, and a driver follows them.
 
-use crate::{NodeId, Port};
+use crate::{NodeId, Port, Ticks};
 
 /// The steps of one run, in order.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -9,6 +9,10 @@ pub struct Script {
     pub moves: Vec<Move>,
     /// The index of the step from which the rest repeat for ever, if they do.
     pub cycle_from: Option<usize>,
+    /// The time that was set for the end of the run. No timer runs out beyond it.
+    pub until: Option<Ticks>,
+    /// Whether the run was stopped at that time.
+    pub time_up: bool,
     /// Whether a check found it. A check has one verdict for all that goes wrong, `violated`.
     pub is_counterexample: bool,
 }
@@ -24,6 +28,17 @@ pub struct Move {
     pub draws: Vec<u64>,
     /// Which of the messages that it sends are lost, counted from 0 and in order.
     pub lost: Vec<usize>,
+    /// Which of them arrive twice, likewise.
+    pub duplicated: Vec<usize>,
+    /// When it happens, if that is known.
+    pub time: Option<Ticks>,
+}
+
+impl Move {
+    /// A step with no draws and no faults, at no particular time.
+    pub fn new(node: NodeId, cue: Cue) -> Self {
+        Self { node, cue, draws: Vec::new(), lost: Vec::new(), duplicated: Vec::new(), time: None }
+    }
 }
 
 /// What prompts a [`Move`].
@@ -32,18 +47,26 @@ pub enum Cue {
     /// The node starts by itself.
     Start,
     /// A message arrives.
-    Deliver {
-        /// Who sent it.
-        peer: NodeId,
-        /// The port that it arrives on.
-        port: Port,
-        /// Its kind.
-        kind: String,
-        /// The message as `Debug` shows it.
-        text: String,
-    },
-    /// The node's timer runs out.
-    Timeout,
+    Deliver(Letter),
+    /// A message arrives while the node is down.
+    Drop(Letter),
+    /// The timer of this name runs out.
+    Timeout(String),
     /// The node crashes.
     Crash,
+    /// It comes back.
+    Restart,
+}
+
+/// Names a message that is on its way.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Letter {
+    /// Who sent it.
+    pub peer: NodeId,
+    /// The port that it arrives on.
+    pub port: Port,
+    /// Its kind.
+    pub kind: String,
+    /// The message as `Debug` shows it.
+    pub text: String,
 }

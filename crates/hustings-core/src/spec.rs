@@ -1,6 +1,10 @@
 //! What an algorithm needs of a network, and what it promises in return.
 
 use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::{Invariant, Reported};
 
 /// An algorithm's catalogue card. Begin with [`Spec::new`]; each method sets the field of its name.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,6 +33,10 @@ pub struct Spec {
     pub starts_when_reached: bool,
     /// What the collector verifies.
     pub promises: Vec<Promise>,
+    /// What it verifies besides, after every report, crash and restart.
+    pub invariants: Vec<Invariant>,
+    /// If the algorithm never ends, the time at which a run is judged by default.
+    pub endless: Option<Duration>,
     /// The chance with which it may elect several leaders: zero, but for Monte Carlo algorithms.
     pub error_rate: f64,
     /// How often each node repeats its work. The default budget of a run grows with it.
@@ -46,7 +54,7 @@ pub struct Spec {
 
 impl Spec {
     /// An algorithm that runs on any connected network, and assumes nothing. It cannot be run until
-    /// it has a promise or a bound.
+    /// it has a promise, an invariant or a bound.
     pub fn new(name: &'static str) -> Self {
         Self {
             name,
@@ -60,6 +68,8 @@ impl Spec {
             starters: Starters::Any,
             starts_when_reached: false,
             promises: Vec::new(),
+            invariants: Vec::new(),
+            endless: None,
             error_rate: 0.0,
             repeats: 1,
             messages: "",
@@ -118,6 +128,30 @@ impl Spec {
     pub fn promise(mut self, promise: Promise) -> Self {
         self.promises.push(promise);
         self
+    }
+
+    /// Adds an invariant, which `holds` must find true of the nodes after every report, crash and
+    /// restart. They are in the network's order.
+    ///
+    /// ```
+    /// # use hustings_core::Spec;
+    /// Spec::new("mutex").invariant("at most one node has the token", |nodes| {
+    ///     nodes.iter().filter(|node| node.measure("token") == Some(1)).count() <= 1
+    /// });
+    /// ```
+    pub fn invariant(
+        mut self,
+        name: &'static str,
+        holds: impl Fn(&[Reported<'_>]) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        self.invariants.push(Invariant { name, test: Arc::new(holds) });
+        self
+    }
+
+    /// Says that the algorithm never ends. Every node starts, and a run is judged at this time
+    /// unless it is given another.
+    pub fn endless(self, judged_at: Duration) -> Self {
+        Self { endless: Some(judged_at), ..self.starters(Starters::All).starts_when_reached() }
     }
 
     /// Allows several leaders with at most this chance.
@@ -184,6 +218,8 @@ pub enum Family {
     Structured,
     /// Sharing resources among neighbours.
     Resource,
+    /// Elections that survive crashes.
+    FaultTolerant,
     /// Algorithms from outside the catalogue.
     Other,
 }
@@ -196,6 +232,7 @@ impl fmt::Display for Family {
             Self::Naming => "naming",
             Self::Structured => "structured",
             Self::Resource => "resource",
+            Self::FaultTolerant => "fault-tolerant",
             Self::Other => "other",
         })
     }
@@ -252,6 +289,8 @@ pub enum Timing {
     Asynchronous,
     /// Timers outlast messages: one runs out only when no message is still on its way.
     Timeouts,
+    /// Nodes read their [clocks](crate::Context::now), so timers run out just when they are due.
+    Clocks,
     /// Lockstep: all initiators start in tick 0, and each message takes exactly one tick.
     Synchronous,
 }
@@ -281,6 +320,10 @@ pub enum Promise {
     Leader(Winner),
     /// The same, but only of each node's last decision: nodes may change their minds on the way.
     EventualLeader(Winner),
+    /// No two nodes ever name different leaders for one term, whether or not they crash.
+    OneLeaderATerm,
+    /// No two nodes ever hold valid leases at once, and each lease has a higher token than the last.
+    OneLeaseAtATime,
     /// The nodes' parents form a spanning tree.
     SpanningTree,
     /// They form the spanning tree of least weight.

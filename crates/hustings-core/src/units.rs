@@ -80,6 +80,11 @@ pub struct Ticks(pub u128);
 impl Ticks {
     /// The last moment of the virtual clock. A timer that is set for later never runs out.
     pub const HORIZON: Self = Self(u128::MAX >> 1);
+
+    /// As a span of real time, or the longest that 64 bits of nanoseconds hold.
+    pub fn duration(self) -> Duration {
+        Duration::from_nanos(self.0.try_into().unwrap_or(u64::MAX))
+    }
 }
 
 impl From<Duration> for Ticks {

@@ -10,8 +10,9 @@ use hustings_core::{
 use hustings_topology::Network;
 
 use crate::costs::{Costs, Unmeasured, misspelt_kind, unused_links};
+use crate::leadership::{Leadership, most_followed};
 use crate::meals::Meals;
-use crate::promises::{leader, tree};
+use crate::promises::{invariants, leader, tree};
 use crate::scene::Scene;
 use crate::{
     BoundCheck, Findings, Judge, Messages, NodeName, NodeTraffic, Report, Standing, Time, Tree,
@@ -30,6 +31,9 @@ pub struct Collector {
     standings: Vec<Standing>,
     costs: Costs,
     meals: Option<Meals>,
+    leadership: Leadership,
+    /// The invariants that have been broken at any time.
+    breaches: Vec<String>,
 }
 
 /// What the driver knows when the run is over.
@@ -43,6 +47,8 @@ pub struct Conclusion {
     pub tally: Tally,
     /// On the virtual clock, the time of the last step.
     pub virtual_time: Option<Ticks>,
+    /// The time that was set for its end.
+    pub until: Option<Ticks>,
     /// How long it really took.
     pub wall_time: Duration,
     /// On the virtual clock, a digest of the trace.
@@ -69,7 +75,14 @@ impl Observer for Collector {
     #[inline]
     fn observe(&mut self, event: &Event) {
         let &Event { time, node, ref what, .. } = event;
-        self.standings[node].note(what);
+        let scene = Scene { network: &self.network, standings: &self.standings, ended: false };
+        self.leadership.observe(event, scene, self.spec.endless.is_some());
+        self.standings[node].note(what, &self.spec);
+        if !self.spec.invariants.is_empty()
+            && matches!(what, Happening::Report(_) | Happening::Crash | Happening::Restart)
+        {
+            self.test_invariants();
+        }
         if let Some(meals) = &mut self.meals {
             meals.observe(event, &self.network, &self.standings);
         }
@@ -94,7 +107,23 @@ impl Collector {
     pub fn new(spec: Spec, network: Arc<Network>) -> Self {
         let standings = vec![Standing::default(); network.nodes()];
         let meals = Meals::new(&spec.promises, &network);
-        Self { spec, network, standings, costs: Costs::default(), meals }
+        let (costs, leadership, breaches) = Default::default();
+        let mut collector = Self { spec, network, standings, costs, meals, leadership, breaches };
+        collector.test_invariants();
+        collector
+    }
+
+    /// The index of the node that leads now. Of several, it is the one that most nodes follow.
+    pub fn leading(&self) -> Option<usize> {
+        most_followed(self.scene()).map(|(node, _)| node)
+    }
+
+    fn test_invariants(&mut self) {
+        for breach in invariants::broken(self.scene(), &self.spec.invariants) {
+            if !self.breaches.contains(&breach) {
+                self.breaches.push(breach);
+            }
+        }
     }
 
     /// Judges the run, and holds it to the `bounds` that its facts give.
@@ -123,6 +152,9 @@ impl Collector {
             leader: leader.map(|(_, id)| id.0),
             leader_label: label.map(str::to_owned),
             leaders,
+            terms: Some(self.leadership.terms.len() as u64).filter(|&terms| terms > 0),
+            leaderless_ms: self.leaderless_ms(&end),
+            faults: Vec::new(),
             rounds: (facts.rounds.count > 0).then_some(facts.rounds.peak),
             messages: self.messages(&end.tally, &bounds),
             bounds: checks,
@@ -134,7 +166,7 @@ impl Collector {
             trace_hash: end.trace_hash.map(|hash| format!("{hash:016x}")),
         };
         if report.is_ok() {
-            report.verified = kept::sentences(&self.spec.promises, &report, self.any_crashed());
+            report.verified = kept::sentences(&self.spec, &report, self.any_crashed());
         }
         report
     }
@@ -144,18 +176,20 @@ impl Collector {
     }
 
     fn verify(&self, end: &Conclusion, bounds: &[Bound]) -> Judgement {
-        let judge = Judge::new(&self.network, &self.spec.promises);
-        let at_rest = end.ending == Ending::Quiescent;
+        let judge = Judge::new(&self.network, &self.spec);
+        let at_rest = self.has_run_its_course(&end.ending);
         let Findings { mut violations, mut stalls } =
             if at_rest { judge.at_rest(&self.standings) } else { judge.midway(&self.standings) };
-        for violation in self.meals.iter().flat_map(|meals| meals.violations(&self.network)) {
-            // The judge has seen a clash too, if it lasted until the end.
+        let at_meals = self.meals.iter().flat_map(|meals| meals.violations(&self.network));
+        for violation in at_meals.chain(self.breaches.iter().cloned()) {
+            // The judge has seen it too, if it lasted until the end.
             if !violations.contains(&violation) {
                 violations.push(violation);
             }
         }
 
-        let whole = at_rest && stalls.is_empty() && !self.any_crashed();
+        let undisturbed = !self.standings.iter().any(Standing::has_crashed);
+        let whole = at_rest && stalls.is_empty() && undisturbed;
         let mut not_verified = Vec::new();
         match (self.spec.promises.contains(&Promise::EveryLinkUsed), whole) {
             (true, true) => violations.extend(unused_links(&self.network, &end.tally)),
@@ -181,6 +215,18 @@ impl Collector {
         let mut unfinished = Verdict::Stalled;
         match &end.ending {
             Ending::Quiescent => violations.extend(broken),
+            Ending::TimeUp if at_rest => violations.extend(broken),
+            Ending::TimeUp => {
+                unfinished = Verdict::OutOfBudget;
+                let until = end.until.unwrap_or_default().duration();
+                stalls.push(format!("still busy at {until:?}, the time that was set for the end"));
+            }
+            Ending::Repeats { .. } if at_rest => {
+                violations.append(&mut stalls);
+                if !violations.is_empty() {
+                    violations.push("the run can go round this fair cycle for ever".to_owned());
+                }
+            }
             Ending::Panicked { node, message } => {
                 let id = self.network.ids()[*node];
                 violations.insert(0, format!("node {id} panicked: {message}"));
@@ -190,7 +236,7 @@ impl Collector {
                 stalls.push("still busy at the end of the schedule".to_owned());
             }
             Ending::Interrupted => {}
-            Ending::Repeats { since } => violations.push(self.endless(*since)),
+            Ending::Repeats { since } => violations.push(self.repeats(*since)),
             Ending::OutOfBudget(budget) => {
                 unfinished = Verdict::OutOfBudget;
                 stalls
@@ -213,8 +259,27 @@ impl Collector {
         Judgement { verdict, violations, checks, not_verified }
     }
 
+    /// Whether the promises about the end are due. An endless run has no end but the one it is given.
+    fn has_run_its_course(&self, ending: &Ending) -> bool {
+        match ending {
+            Ending::Quiescent => true,
+            Ending::TimeUp | Ending::Repeats { .. } => self.spec.endless.is_some(),
+            _ => false,
+        }
+    }
+
+    fn leaderless_ms(&self, end: &Conclusion) -> Option<f64> {
+        self.spec.endless?;
+        let last = match end.ending {
+            Ending::Quiescent | Ending::TimeUp => end.until,
+            _ => end.virtual_time,
+        };
+        let last = last.unwrap_or(end.wall_time.into());
+        Some(self.leadership.leaderless(self.scene(), last).0 as f64 / 1e6)
+    }
+
     /// What is wrong with a run that repeats for ever what it has done `since` then.
-    fn endless(&self, since: Ticks) -> String {
+    fn repeats(&self, since: Ticks) -> String {
         let waited = |node| self.meals.as_ref().is_some_and(|meals| meals.waits_since(node, since));
         match self.scene().survivors().find(|node| waited(node.0)) {
             Some((_, id, _)) => {
@@ -251,6 +316,7 @@ impl Collector {
         Time {
             virtual_ms: ticks.filter(|_| !synchronous).map(|nanos| nanos as f64 / 1e6),
             ticks: ticks.filter(|_| synchronous),
+            stopped: end.ending == Ending::TimeUp,
             wall_ms: end.wall_time.as_micros() as f64 / 1e3,
         }
     }

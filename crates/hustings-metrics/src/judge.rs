@@ -1,9 +1,9 @@
 //! Holding the nodes' standings against an algorithm's promises.
 
-use hustings_core::Promise;
+use hustings_core::{Promise, Spec};
 use hustings_topology::Network;
 
-use crate::promises::{broadcast, leader, names, sharing, tree};
+use crate::promises::{broadcast, invariants, leader, names, sharing, terms, tree};
 use crate::scene::Scene;
 use crate::{Findings, Standing};
 
@@ -11,13 +11,13 @@ use crate::{Findings, Standing};
 #[derive(Clone, Copy, Debug)]
 pub struct Judge<'a> {
     network: &'a Network,
-    promises: &'a [Promise],
+    spec: &'a Spec,
 }
 
 impl<'a> Judge<'a> {
-    /// A judge of these promises.
-    pub fn new(network: &'a Network, promises: &'a [Promise]) -> Self {
-        Self { network, promises }
+    /// A judge of the promises and invariants of `spec`.
+    pub fn new(network: &'a Network, spec: &'a Spec) -> Self {
+        Self { network, spec }
     }
 
     /// What is already wrong in a run that is still going on.
@@ -33,13 +33,16 @@ impl<'a> Judge<'a> {
     fn assess(&self, scene: Scene<'_>) -> Findings {
         let mut findings = Findings::default();
         let found = &mut findings;
-        for promise in self.promises {
+        found.violations = invariants::broken(scene, &self.spec.invariants);
+        for promise in &self.spec.promises {
             match *promise {
                 Promise::Leader(winner) => {
                     leader::no_retraction(scene, found);
                     leader::one_leader(scene, winner, found);
                 }
                 Promise::EventualLeader(winner) => leader::eventual(scene, winner, found),
+                Promise::OneLeaderATerm => terms::one_leader_each(scene, found),
+                Promise::OneLeaseAtATime => terms::one_lease_at_a_time(scene, found),
                 Promise::SpanningTree => tree::spanning(scene, found),
                 Promise::MinimumSpanningTree => tree::minimum(scene, found),
                 Promise::DistinctNames => names::distinct(scene, found),
@@ -63,7 +66,7 @@ impl<'a> Judge<'a> {
 /// Crashed nodes are excused, so a run in which none was left to act would keep any promise.
 fn not_for_want_of_nodes(scene: Scene<'_>, findings: &mut Findings) {
     if scene.survivors().next().is_none() {
-        findings.violations.push("every node has crashed".to_owned());
+        findings.violations.insert(0, "every node has crashed".to_owned());
     } else if *findings == Findings::default() && !scene.nodes().any(|node| node.2.started) {
         findings.stalls.push("no node started".to_owned());
     }

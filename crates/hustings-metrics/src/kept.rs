@@ -1,15 +1,16 @@
 //! What a verified run is said to have done. The terminal, the JSON and the page all quote this.
 
-use hustings_core::Promise;
+use hustings_core::{Promise, Spec};
 
 use crate::Report;
 
 /// A sentence for each promise, which is true of the run although some nodes have `crashed`.
-pub(crate) fn sentences(promises: &[Promise], report: &Report, crashed: bool) -> Vec<String> {
+pub(crate) fn sentences(spec: &Spec, report: &Report, crashed: bool) -> Vec<String> {
     let mut kept: Vec<String> =
-        promises.iter().filter_map(|&promise| sentence(promise, report, crashed)).collect();
+        spec.promises.iter().filter_map(|&promise| sentence(promise, report, crashed)).collect();
+    kept.extend(spec.invariants.iter().map(|it| format!("the invariant `{}` held", it.name)));
     if kept.is_empty() {
-        kept.push("the run came to an end, and broke no bound".to_owned());
+        kept.push("the run broke no bound".to_owned());
     }
     kept
 }
@@ -19,7 +20,10 @@ fn sentence(promise: Promise, report: &Report, crashed: bool) -> Option<String> 
     let among = if crashed { " of the survivors" } else { "" };
     let links = |count: usize| format!("{count} link{}", if count == 1 { "" } else { "s" });
     Some(match promise {
+        Promise::Termination if report.time.stopped => "no handler panicked".to_owned(),
         Promise::Termination => "the run came to an end".to_owned(),
+        Promise::OneLeaderATerm => "no term had two leaders".to_owned(),
+        Promise::OneLeaseAtATime => "no two leases were valid at once, and tokens rose".to_owned(),
         Promise::Leader(_) | Promise::EventualLeader(_) => {
             let label = report.leader_label.as_ref().map(|label| format!(" ({label})"));
             let (id, label) = (report.leader?, label.unwrap_or_default());

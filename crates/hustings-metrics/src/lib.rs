@@ -9,6 +9,7 @@ mod collector;
 mod costs;
 mod judge;
 mod kept;
+mod leadership;
 mod meals;
 mod promises;
 mod report;

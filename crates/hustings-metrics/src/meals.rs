@@ -48,6 +48,7 @@ impl Meals {
     pub(crate) fn observe(&mut self, event: &Event, network: &Network, standings: &[Standing]) {
         let &Event { time, node, ref what, .. } = event;
         match what {
+            Happening::Crash => self.hungry_since[node] = None,
             Happening::Report(Outcome::Hungry) => {
                 // A node that asks again has been waiting since it first asked.
                 self.hungry_since[node].get_or_insert(time);
@@ -148,7 +149,7 @@ impl Overtaking {
                     self.meals[slot(sender)].get_or_insert(0);
                 }
             }
-            Happening::Timeout => self.asking[node] = false,
+            Happening::Timeout | Happening::NamedTimeout(_) => self.asking[node] = false,
             Happening::Crash => self.meals[network.slots(node)].fill(None),
             // A count is judged only now: with several threads, a neighbour may eat between the
             // report of hunger and the request, and such a count is thrown away above.

@@ -39,6 +39,13 @@ pub struct Report {
     pub leader_label: Option<String>,
     /// How many nodes took themselves to lead.
     pub leaders: usize,
+    /// How many different terms nodes were in, where there are terms.
+    pub terms: Option<u64>,
+    /// For an endless algorithm, the milliseconds in which no node led a majority of those that
+    /// were up.
+    pub leaderless_ms: Option<f64>,
+    /// The faults that were planned for certain times, as the options that would give them.
+    pub faults: Vec<String>,
     /// How many rounds a randomised algorithm took.
     pub rounds: Option<u64>,
     /// The messages that were sent.
@@ -83,9 +90,9 @@ pub enum Verdict {
     Ok,
     /// One was broken, or a handler panicked.
     Violated,
-    /// The network fell silent before every node had done its part.
+    /// The network fell silent, or an endless run was stopped, before every node had done its part.
     Stalled,
-    /// It was still busy when its budget ran out, or had too many messages on their way.
+    /// It was still busy when its budget or its time ran out, or had too many messages on their way.
     OutOfBudget,
 }
 
@@ -164,6 +171,8 @@ pub struct Time {
     pub virtual_ms: Option<f64>,
     /// Ticks on a synchronous network.
     pub ticks: Option<u128>,
+    /// Whether the run was stopped at the time set for its end, rather than ending by itself.
+    pub stopped: bool,
     /// Milliseconds on this machine.
     pub wall_ms: f64,
 }

@@ -54,7 +54,11 @@ impl<'a> Scene<'a> {
     ) -> bool {
         let owes = |standing: &Standing| !standing.crashed && !done(standing);
         if self.ended {
-            findings.stalls.extend(self.named(owes).map(|nodes| format!("{nodes} {failed}")));
+            for (restarted, when) in [(false, ""), (true, " after restarting")] {
+                let nodes =
+                    self.named(|standing| owes(standing) && standing.restarted == restarted);
+                findings.stalls.extend(nodes.map(|nodes| format!("{nodes} {failed}{when}")));
+            }
         }
         !self.standings.iter().any(owes)
     }

@@ -1,15 +1,22 @@
 //! What the collector remembers of one node.
 
-use hustings_core::{Happening, Name, NodeId, Outcome, Port};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
+
+use hustings_core::{Happening, Lease, Name, NodeId, Outcome, Port, Promise, Reported, Spec};
 
 /// What one node has been seen to do. It holds no times, so the checker can make it part of a state.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Standing {
     pub(crate) started: bool,
+    /// Whether it is down.
     pub(crate) crashed: bool,
+    pub(crate) restarted: bool,
     pub(crate) decision: Option<Decision>,
     /// Whether it has gone back on a decision.
     pub(crate) retracted: bool,
+    /// Whether it has decided without a term, where terms are promised.
+    pub(crate) termless: bool,
     /// `Some(None)` at a root.
     pub(crate) parent: Option<Option<Port>>,
     pub(crate) appetite: Appetite,
@@ -26,6 +33,18 @@ pub(crate) struct Learned {
     pub(crate) met: Option<NodeId>,
     /// Whether it has reported two different payloads, or two different starters.
     pub(crate) wavered: bool,
+    pub(crate) term: Option<u64>,
+    /// The latest of each measure, where an invariant may read it.
+    measures: BTreeMap<&'static str, u64>,
+    pub(crate) history: History,
+}
+
+/// What a node has ever claimed. A restart does not wipe this.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct History {
+    /// Each term, with the leader that it named for it.
+    pub(crate) leaders: BTreeSet<(u64, NodeId)>,
+    pub(crate) leases: Vec<Lease>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -46,15 +65,52 @@ pub(crate) enum Decision {
 }
 
 impl Standing {
-    /// Takes note of something that happened at this node.
+    /// Takes note of something that happened at this node, in a run of the algorithm with this `spec`.
     #[inline]
-    pub fn note(&mut self, what: &Happening) {
+    pub fn note(&mut self, what: &Happening, spec: &Spec) {
         match what {
             Happening::Start => self.started = true,
             Happening::Crash => self.crashed = true,
-            Happening::Report(outcome) => self.note_outcome(outcome),
+            Happening::Restart => self.restart(),
+            &Happening::Report(Outcome::Measure(name, value)) if !spec.invariants.is_empty() => {
+                self.learn().measures.insert(name, value);
+            }
+            Happening::Report(outcome) => self.note_outcome(outcome, spec),
             _ => {}
         }
+    }
+
+    /// The node has forgotten what it concluded, but what it did wrong stands.
+    fn restart(&mut self) {
+        let Self { retracted, termless, asked, learned, .. } = std::mem::take(self);
+        let learned = learned.map(|learned| {
+            let Learned { wavered, history, .. } = *learned;
+            Box::new(Learned { wavered, history, ..Learned::default() })
+        });
+        let fresh = Self { started: true, restarted: true, ..Self::default() };
+        *self = Self { retracted, termless, asked, learned, ..fresh };
+    }
+
+    /// Whom the node with this `id` takes to lead, if it can say.
+    pub(crate) fn leader(&self, id: NodeId) -> Option<NodeId> {
+        match self.decision? {
+            Decision::Leader(leader) => Some(leader),
+            Decision::Lead => Some(id),
+            Decision::Follow => None,
+        }
+    }
+
+    /// The node with this `id`, as an invariant sees it.
+    pub(crate) fn reported(&self, id: NodeId) -> Reported<'_> {
+        let mut node = Reported::new(id, &self.learned().measures);
+        (node.is_up, node.leader) = (!self.crashed, self.leader(id));
+        (node.term, node.parent) = (self.learned().term, self.parent.flatten());
+        node
+    }
+
+    /// Whether the node has ever crashed.
+    pub fn has_crashed(&self) -> bool {
+        self.crashed || self.restarted
     }
 
     /// Whether the node is waiting for resources. One that waits all the way round a fair cycle of
@@ -63,11 +119,30 @@ impl Standing {
         self.appetite == Appetite::Hungry
     }
 
-    fn note_outcome(&mut self, outcome: &Outcome) {
+    fn note_outcome(&mut self, outcome: &Outcome, spec: &Spec) {
         match *outcome {
-            Outcome::Leader(id) => self.decide(Decision::Leader(id)),
-            Outcome::Lead => self.decide(Decision::Lead),
-            Outcome::Follow => self.decide(Decision::Follow),
+            Outcome::Leader(id) => self.decide_without_term(Decision::Leader(id), spec),
+            Outcome::Lead => self.decide_without_term(Decision::Lead, spec),
+            Outcome::Follow => self.decide(Some(Decision::Follow), spec),
+            Outcome::Undecided => self.decide(None, spec),
+            Outcome::Term(term) => {
+                self.learn().term = Some(term);
+                self.decide(None, spec);
+            }
+            Outcome::LeaderOf { term, leader } => {
+                self.learn().term = Some(term);
+                if spec.promises.contains(&Promise::OneLeaderATerm) {
+                    self.learn().history.leaders.insert((term, leader));
+                }
+                self.decide(Some(Decision::Leader(leader)), spec);
+            }
+            Outcome::Lease(ref lease) => {
+                let leases = &mut self.learn().history.leases;
+                match leases.last_mut() {
+                    Some(last) if last.token == lease.token => last.until = lease.until,
+                    _ => leases.push(**lease),
+                }
+            }
             Outcome::Parent(port) => self.parent = Some(port),
             Outcome::Named(ref name) => self.learn().name = Some(name.clone()),
             Outcome::Informed(payload) => {
@@ -87,8 +162,17 @@ impl Standing {
         }
     }
 
-    fn decide(&mut self, decision: Decision) {
-        self.retracted |= changes(&mut self.decision, decision);
+    fn decide_without_term(&mut self, decision: Decision, spec: &Spec) {
+        self.termless |= spec.promises.contains(&Promise::OneLeaderATerm);
+        self.decide(Some(decision), spec);
+    }
+
+    /// What no promise asks about is not noted, since it would multiply the states of a check.
+    fn decide(&mut self, decision: Option<Decision>, spec: &Spec) {
+        let earlier = std::mem::replace(&mut self.decision, decision);
+        if earlier.is_some() && earlier != decision {
+            self.retracted |= spec.promises.iter().any(|it| matches!(it, Promise::Leader(_)));
+        }
     }
 
     fn learn(&mut self) -> &mut Learned {
@@ -96,9 +180,8 @@ impl Standing {
     }
 
     pub(crate) fn learned(&self) -> &Learned {
-        const NOTHING: &Learned =
-            &Learned { name: None, informed: None, met: None, wavered: false };
-        self.learned.as_deref().unwrap_or(NOTHING)
+        static NOTHING: LazyLock<Learned> = LazyLock::new(Learned::default);
+        self.learned.as_deref().unwrap_or(&NOTHING)
     }
 }
 

@@ -6,23 +6,25 @@
 //!
 //! | Driver | Clock | Nodes |
 //! |---|---|---|
-//! | [`simulate`] | virtual | a tokio task and an mpsc inbox each |
+//! | [`simulate`] | virtual | a tokio task and an mpsc channel each |
 //! | [`simulate_inline`] | virtual | one loop; the same trace as `simulate` |
-//! | [`run_live`] | real | a task and an inbox each, on any number of threads |
+//! | [`run_live`] | real | a task and a channel each, on any number of threads |
 //! | [`follow`] | a step at a time | one loop, in the order of a script |
 
-mod crew;
 mod delay;
-mod inbox;
+mod events;
+mod faults;
+mod gate;
 mod live;
 mod plan;
 mod scripted;
 mod simulated;
 mod step;
+mod task;
 mod transit;
-mod witness;
 
 pub use delay::Delay;
+pub use faults::{Faults, NodeFault, Partition};
 pub use live::run_live;
 pub use plan::{Links, Plan, Record};
 pub use scripted::{Misfit, follow};

@@ -1,12 +1,13 @@
 //! What a driver is given, and what it gives back.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use hustings_core::{Ending, Observer, Tally, Ticks};
 use hustings_topology::Network;
 
-use crate::Delay;
+use crate::{Delay, Faults};
 
 /// Whether links keep messages in order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -36,16 +37,23 @@ pub struct Plan {
     pub delay: Delay,
     /// Whether they may overtake.
     pub links: Links,
-    /// When which node crashes.
-    pub crashes: Vec<(Ticks, usize)>,
-    /// The chance that a message is lost.
-    pub loss: f64,
+    /// What goes wrong.
+    pub faults: Arc<Faults>,
+    /// When the run is stopped, if it has not ended by itself.
+    pub until: Option<Ticks>,
     /// How many messages and timeouts there may be before the run is given up.
     pub budget: u64,
     /// About how many of them may be pending at once.
     pub capacity: usize,
     /// Who is told what happens.
     pub observer: Arc<Mutex<dyn Observer>>,
+}
+
+impl Plan {
+    /// A copy of each of the `machines` that is to restart, by index.
+    pub(crate) fn first_states<P: Clone>(&self, machines: &[P]) -> BTreeMap<usize, Box<P>> {
+        self.faults.restarting().map(|node| (node, Box::new(machines[node].clone()))).collect()
+    }
 }
 
 impl fmt::Debug for Plan {

@@ -1,18 +1,18 @@
 //! Following a [`Script`] step by step, in place of delays and chance.
 
 use std::collections::{HashMap, VecDeque};
-use std::mem;
 
 use hustings_core::{
-    Cue, Detail, Driver, Ending, Happening, Mark, Message, Move, NodeId, Outcome, Port, Protocol,
-    Purpose, Random, Script, Tally, Ticks, Wording, mix,
+    Cue, Ending, Happening, Input, Letter, Life, Message, Move, NodeId, Port, Protocol, Purpose,
+    Random, Rejection, Script, Spec, Tally, Ticks, Timing, Traffic, UNNAMED, mix,
 };
+use hustings_topology::Network;
 
-use crate::step::{Input, Stage, Status, route, step};
-use crate::witness::Witness;
+use crate::events::EventSink;
+use crate::step::{Host, route, step};
 use crate::{Links, Plan, Record};
 
-/// A script has no times, so each step is given a millisecond.
+/// Where the times of steps do not matter, each is given a millisecond.
 const STEP: u128 = 1_000_000;
 
 /// Where and why a script cannot be followed.
@@ -24,38 +24,48 @@ pub struct Misfit {
     pub why: String,
 }
 
-/// Runs `machines` as `script` says. The plan's starts, delays and faults play no part.
+/// Runs the `machines` of the algorithm with this `spec` as `script` says. The plan's starts,
+/// delays and faults play no part.
 pub fn follow<P: Protocol>(
     plan: &Plan,
-    mut machines: Vec<P>,
+    spec: &Spec,
+    first_states: &[P],
     script: &Script,
 ) -> Result<Record, Misfit> {
     let index: HashMap<NodeId, usize> = plan.network.ids().iter().copied().zip(0..).collect();
-    let mut world = World::new(plan);
+    let mut machines = first_states.to_vec();
+    let mut replay = Replay::new(plan, spec, script);
     let mut cycle_began = None;
     for (number, next) in script.moves.iter().enumerate() {
         if script.cycle_from == Some(number) {
-            cycle_began = Some((machines.clone(), world.begin_cycle(), world.now));
+            replay.neglected = Some(replay.pending.clone());
+            cycle_began = Some((machines.clone(), replay.pending.clone(), replay.now));
         }
         let misfit = |why| Misfit { step: number + 1, why };
         let no_such_node = || misfit(format!("there is no node {}", next.node));
-        world.node = *index.get(&next.node).ok_or_else(no_such_node)?;
-        let input = world.cue(next).map_err(misfit)?;
-        if let Err(ending) = step(&mut machines[world.node], input, &mut world) {
-            return Ok(world.finish(ending));
+        let node = *index.get(&next.node).ok_or_else(no_such_node)?;
+        if let Some(input) = replay.begin_step(node, next).map_err(misfit)?
+            && let Err(ending) =
+                step(&mut machines[node], first_states.get(node), input, &mut replay)
+        {
+            return Ok(replay.finish(ending));
         }
-        world.end_step().map_err(misfit)?;
+        replay.end_step().map_err(misfit)?;
     }
-    let ending = match cycle_began {
-        Some((earlier, pending, since)) => {
+    let ending = match (cycle_began, script.until.filter(|_| script.time_up)) {
+        (Some((earlier, pending, since)), _) => {
             let misfit = |why| Misfit { step: script.moves.len(), why };
-            world.end_cycle(earlier == machines, &pending).map_err(misfit)?;
+            replay.end_cycle(earlier == machines, &pending).map_err(misfit)?;
             Ending::Repeats { since }
         }
-        None if world.pending.is_idle() => Ending::Quiescent,
-        None => Ending::Interrupted,
+        (None, Some(until)) => {
+            replay.now = replay.now.max(until);
+            Ending::TimeUp
+        }
+        (None, None) if replay.pending.is_idle(&plan.network) => Ending::Quiescent,
+        (None, None) => Ending::Interrupted,
     };
-    Ok(world.finish(ending))
+    Ok(replay.finish(ending))
 }
 
 /// What has yet to happen.
@@ -63,106 +73,116 @@ pub fn follow<P: Protocol>(
 struct Pending<M> {
     /// The messages on their way to each slot, oldest first.
     letters: Vec<VecDeque<M>>,
-    /// Whether each node's timer is running.
-    timers: Vec<bool>,
+    lives: Vec<Life<()>>,
 }
 
 impl<M> Pending<M> {
-    fn is_idle(&self) -> bool {
-        self.letters.iter().all(VecDeque::is_empty) && !self.timers.contains(&true)
+    /// The links into the nodes that are up. What goes to the others matters only if they restart.
+    fn links(&self, network: &Network) -> impl Iterator<Item = &VecDeque<M>> {
+        let up = (0..self.lives.len()).filter(|&node| !self.lives[node].is_down());
+        up.flat_map(|node| &self.letters[network.slots(node)])
+    }
+
+    fn is_idle(&self, network: &Network) -> bool {
+        self.links(network).all(VecDeque::is_empty)
+            && self.lives.iter().all(|life| life.timers().is_empty())
     }
 }
 
-struct World<'a, M> {
+struct Replay<'a, M> {
     plan: &'a Plan,
-    witness: Witness,
+    spec: &'a Spec,
+    until: Ticks,
+    events: EventSink,
     now: Ticks,
     node: usize,
-    statuses: Vec<Status>,
-    started: Vec<bool>,
-    crashed: Vec<bool>,
     streams: HashMap<usize, Random>,
     pending: Pending<M>,
     /// What was pending when the cycle began, and has been passed over since.
     neglected: Option<Pending<M>>,
-    /// What is left of the present step's draws and losses, and how much it has sent.
+    /// What is left of the present step's draws and faults, and how much it has sent.
     draws: &'a [u64],
     lost: &'a [usize],
+    duplicated: &'a [usize],
     sent: usize,
     bad_draw: Option<(u64, u64)>,
     tally: Tally,
     digest: u64,
 }
 
-impl<'a, M: Message> World<'a, M> {
-    fn new(plan: &'a Plan) -> Self {
+impl<'a, M: Message> Replay<'a, M> {
+    fn new(plan: &'a Plan, spec: &'a Spec, script: &Script) -> Self {
         let (nodes, slots) = (plan.network.nodes(), 2 * plan.network.edges());
+        let (letters, lives) = (vec![VecDeque::new(); slots], vec![Life::new(true); nodes]);
+        let (used_ports, by_node) = (vec![false; slots], vec![Traffic::default(); nodes]);
         Self {
             plan,
-            witness: Witness::new(plan),
+            spec,
+            until: script.until.unwrap_or(Ticks::HORIZON),
+            events: EventSink::new(plan),
             now: Ticks(0),
             node: 0,
-            statuses: vec![Status::default(); nodes],
-            started: vec![false; nodes],
-            crashed: vec![false; nodes],
             streams: HashMap::new(),
-            pending: Pending { letters: vec![VecDeque::new(); slots], timers: vec![false; nodes] },
+            pending: Pending { letters, lives },
             neglected: None,
             draws: &[],
             lost: &[],
+            duplicated: &[],
             sent: 0,
             bad_draw: None,
-            tally: Tally { used_ports: vec![false; slots], ..Tally::default() },
+            tally: Tally { used_ports, by_node, ..Tally::default() },
             digest: 0,
         }
     }
 
-    /// The input that `next` calls for, if it can happen now.
-    fn cue(&mut self, next: &'a Move) -> Result<Input<M>, String> {
-        let (node, id) = (self.node, next.node);
-        (self.draws, self.lost, self.sent) = (&next.draws, &next.lost, 0);
-        self.now.0 += STEP;
+    /// The input that `next` calls for, if it calls for any and that can happen now.
+    fn begin_step(&mut self, node: usize, next: &'a Move) -> Result<Option<Input<M>>, String> {
+        (self.node, self.sent) = (node, 0);
+        (self.draws, self.lost, self.duplicated) = (&next.draws, &next.lost, &next.duplicated);
+        let keeps_time = self.spec.endless.is_some() || self.spec.timing == Timing::Clocks;
+        self.now = next.time.filter(|_| keeps_time).unwrap_or(Ticks(self.now.0 + STEP));
         self.digest = mix(self.digest ^ node as u64);
-        let input = match &next.cue {
-            _ if self.crashed[node] => return Err(format!("node {id} has crashed")),
-            Cue::Start if mem::replace(&mut self.started[node], true) => {
-                return Err(format!("node {id} has started already"));
+        let rejected = |rejection| explain(rejection, next);
+        let input = match (&next.cue, self.life().is_down()) {
+            (Cue::Restart, _) => Input::Restart,
+            (Cue::Drop(_), false) => return Err(rejected(Rejection::Up)),
+            (Cue::Drop(letter), true) => {
+                let message = self.take(letter)?;
+                self.tell_of(Happening::Drop, letter.port, &message);
+                return Ok(None);
             }
-            Cue::Start => Input::Start,
-            Cue::Deliver { peer, port, kind, text } => {
-                Input::Message(*port, self.take(*peer, *port, kind, text)?)
+            (_, true) => return Err(rejected(Rejection::Down)),
+            (Cue::Start, _) => Input::Start,
+            (Cue::Crash, _) => Input::Crash,
+            (Cue::Deliver(letter), _) => {
+                self.tally.by_node[node].received += 1;
+                self.tally.last_delivery = self.now;
+                Input::Message(letter.port, self.take(letter)?)
             }
-            Cue::Timeout if !self.pending.timers[node] => {
-                return Err(format!("the timer of node {id} is not running"));
-            }
-            Cue::Timeout => {
-                self.set_timer(None);
-                Input::Timeout(self.statuses[node].next_timer())
-            }
-            Cue::Crash => {
-                self.crashed[node] = true;
-                self.set_timer(None);
-                self.pending.letters[self.plan.network.slots(node)].fill(VecDeque::new());
-                Input::Crash
+            (Cue::Timeout(name), _) => {
+                let timer = self.life().timers().iter().find(|timer| timer.0 == name);
+                let &(name, ()) = timer.ok_or_else(|| rejected(Rejection::NotRunning))?;
+                self.attend_to_timer(name);
+                Input::Timeout(name)
             }
         };
-        let admitted = self.statuses[node].admit(&input, self.plan.starts_when_reached);
-        let too_late = || format!("node {id} cannot start, since a message has reached it");
-        admitted.then_some(input).ok_or_else(too_late)
+        self.pending.lives[node].admit(&input, self.plan.starts_when_reached).map_err(rejected)?;
+        Ok(Some(input))
     }
 
     /// Takes a message off its link.
-    fn take(&mut self, peer: NodeId, port: Port, kind: &str, text: &str) -> Result<M, String> {
+    fn take(&mut self, Letter { peer, port, kind, text }: &Letter) -> Result<M, String> {
         let network = &self.plan.network;
         let id = network.ids()[self.node];
         let far_end = network.far_ends(self.node).get(port.index());
-        if far_end.is_none_or(|end| network.ids()[end.node()] != peer) {
+        if far_end.is_none_or(|end| network.ids()[end.node()] != *peer) {
             return Err(format!("port {} of node {id} does not lead to node {peer}", port.index()));
         }
         let slot = network.slots(self.node).start + port.index();
         let link = &mut self.pending.letters[slot];
         let fifo = self.plan.links == Links::Fifo;
-        let place = link.iter().position(|each| each.kind() == kind && format!("{each:?}") == text);
+        let place =
+            link.iter().position(|each| each.kind() == kind && format!("{each:?}") == *text);
         if fifo && place > Some(0) {
             return Err(format!("{text} cannot overtake {:?} on a link that keeps order", link[0]));
         }
@@ -172,79 +192,128 @@ impl<'a, M: Message> World<'a, M> {
         if let Some(neglected) = &mut self.neglected {
             neglected.letters[slot].retain(|each| !fifo && *each != message);
         }
-        self.tally.last_delivery = self.now;
         Ok(message)
+    }
+
+    fn attend_to_timer(&mut self, name: &'static str) {
+        if let Some(neglected) = &mut self.neglected {
+            neglected.lives[self.node].set_timer(name, None);
+        }
     }
 
     fn end_step(&mut self) -> Result<(), String> {
         let id = self.plan.network.ids()[self.node];
-        match (self.bad_draw, self.draws, self.lost) {
+        match (self.bad_draw, self.draws, self.lost, self.duplicated) {
             (Some((value, values)), ..) => {
                 Err(format!("node {id} draws from 0 to {}, so cannot get {value}", values - 1))
             }
-            (_, [_, ..], _) => Err(format!("node {id} makes fewer draws")),
-            (_, _, [_, ..]) => Err(format!("node {id} does not send the message that is lost")),
+            (_, [_, ..], ..) => Err(format!("node {id} makes fewer draws")),
+            (_, _, [_, ..], _) => Err(format!("node {id} does not send the message that is lost")),
+            (.., [_, ..]) => Err(format!("node {id} does not send the message that arrives twice")),
             _ => Ok(()),
         }
     }
 
-    fn begin_cycle(&mut self) -> Pending<M> {
-        self.neglected.insert(self.pending.clone()).clone()
-    }
-
     /// Insists that the cycle is one, and is fair.
     fn end_cycle(&self, same_machines: bool, earlier: &Pending<M>) -> Result<(), String> {
+        let network = &self.plan.network;
         let same_link = |(a, b): (&VecDeque<M>, &VecDeque<M>)| {
             let count = |link: &VecDeque<M>, of: &M| link.iter().filter(|&each| each == of).count();
             a == b
                 || self.plan.links != Links::Fifo
                     && a.iter().chain(b).all(|message| count(a, message) == count(b, message))
         };
-        let same_links = earlier.letters.iter().zip(&self.pending.letters).all(same_link);
-        if !(same_machines && same_links && earlier.timers == self.pending.timers) {
+        let same_links = earlier.links(network).zip(self.pending.links(network)).all(same_link);
+        let same_life = |(a, b): (&Life<()>, &Life<()>)| {
+            (a.is_down(), a.timers(), a.stored()) == (b.is_down(), b.timers(), b.stored())
+        };
+        let same_lives = earlier.lives.iter().zip(&self.pending.lives).all(same_life);
+        if !(same_machines && same_links && same_lives) {
             return Err("the cycle does not end in the state in which it began".to_owned());
         }
-        if !self.neglected.as_ref().is_some_and(Pending::is_idle) {
+        if !self.neglected.as_ref().is_some_and(|neglected| neglected.is_idle(network)) {
             return Err("the cycle is unfair: it holds up a message or a timer for ever".to_owned());
         }
         Ok(())
     }
 
-    fn finish(mut self, ending: Ending) -> Record {
-        self.tally.by_node = self.statuses.iter().map(|status| status.traffic).collect();
+    fn finish(self, ending: Ending) -> Record {
         let (virtual_time, trace_hash) = (Some(self.now), Some(self.digest));
         Record { ending, tally: self.tally, virtual_time, trace_hash }
     }
 }
 
-impl<M: Message> Driver<M> for World<'_, M> {
-    fn degree(&self) -> usize {
-        self.plan.network.degree(self.node)
+fn explain(rejection: Rejection, Move { node, cue, .. }: &Move) -> String {
+    match (rejection, cue) {
+        (Rejection::Down, _) => format!("node {node} has crashed"),
+        (Rejection::Up, _) => format!("node {node} is up"),
+        (Rejection::Started, _) => format!("node {node} has started already"),
+        (Rejection::Reached, _) => {
+            format!("node {node} cannot start, since a message has reached it")
+        }
+        (Rejection::NotRunning, Cue::Timeout(name)) if name != UNNAMED => {
+            format!("the timer `{name}` of node {node} is not running")
+        }
+        (Rejection::NotRunning, _) => format!("the timer of node {node} is not running"),
+    }
+}
+
+impl<M: Message> Host<M> for Replay<'_, M> {
+    type Timer = ();
+
+    fn node(&self) -> usize {
+        self.node
+    }
+
+    fn now(&self) -> Ticks {
+        self.now
+    }
+
+    fn network(&self) -> &Network {
+        &self.plan.network
+    }
+
+    fn events(&self) -> &EventSink {
+        &self.events
+    }
+
+    fn life(&self) -> &Life<()> {
+        &self.pending.lives[self.node]
+    }
+
+    fn life_mut(&mut self) -> &mut Life<()> {
+        &mut self.pending.lives[self.node]
     }
 
     fn send(&mut self, port: Port, message: M) {
         let network = &self.plan.network;
         let (slot, far_end) = route(network, self.node, port);
+        let far_slot = network.slots(far_end.node()).start + far_end.port().index();
         let kind = self.tally.by_kind.add(message.kind(), 1);
         self.tally.used_ports[slot] = true;
-        self.statuses[self.node].traffic.sent += 1;
+        self.tally.by_node[self.node].sent += 1;
         self.digest = mix(self.digest ^ slot as u64).wrapping_add(kind as u64);
         self.tell_of(Happening::Send, port, &message);
         if self.lost.first() == Some(&self.sent) {
             self.lost = &self.lost[1..];
             self.tell_of(Happening::Lose, port, &message);
-        } else if !self.crashed[far_end.node()] {
-            let far_slot = network.slots(far_end.node()).start + far_end.port().index();
+        } else {
+            if self.duplicated.first() == Some(&self.sent) {
+                self.duplicated = &self.duplicated[1..];
+                self.tell_of(Happening::Duplicate, port, &message);
+                self.pending.letters[far_slot].push_back(message.clone());
+            }
             self.pending.letters[far_slot].push_back(message);
         }
         self.sent += 1;
     }
 
-    fn set_timer(&mut self, span: Option<(Ticks, Ticks)>) {
-        self.pending.timers[self.node] = span.is_some_and(|(least, _)| least <= Ticks::HORIZON);
-        if let Some(neglected) = &mut self.neglected {
-            neglected.timers[self.node] = false;
-        }
+    fn set_timer(&mut self, name: &'static str, span: Option<(Ticks, Ticks)>) {
+        // Without clocks, the times of steps are only for show.
+        let from = if self.spec.timing == Timing::Clocks { self.now.0 } else { 0 };
+        let runs = span.is_some_and(|(least, _)| from.saturating_add(least.0) <= self.until.0);
+        self.life_mut().set_timer(name, runs.then_some(()));
+        self.attend_to_timer(name);
     }
 
     fn draw(&mut self, values: u64) -> u64 {
@@ -259,36 +328,5 @@ impl<M: Message> Driver<M> for World<'_, M> {
         self.digest = mix(self.digest ^ value);
         self.tell(Happening::Draw(value));
         value
-    }
-
-    fn report(&mut self, outcome: Outcome) {
-        self.tell(Happening::Report(self.plan.network.unmirror(outcome)));
-    }
-
-    #[inline]
-    fn wording(&self) -> Option<Wording> {
-        (self.witness.detail() >= Detail::Contents).then(|| self.plan.network.wording())
-    }
-
-    fn say(&mut self, words: String) {
-        self.tell(Happening::Say(words));
-    }
-
-    fn mark(&mut self, mark: Mark) {
-        self.tell(Happening::Mark(mark));
-    }
-}
-
-impl<M: Message> Stage<M> for World<'_, M> {
-    fn node(&self) -> usize {
-        self.node
-    }
-
-    fn now(&self) -> Ticks {
-        self.now
-    }
-
-    fn witness(&self) -> &Witness {
-        &self.witness
     }
 }

@@ -3,104 +3,125 @@
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use hustings_core::{
-    Context, Detail, Driver, Ending, Happening, Message, Packet, Port, Protocol, Ticks, Traffic,
+    Detail, Driver, Ending, Happening, Input, Life, Mark, Message, Outcome, Packet, Port, Protocol,
+    Stored, Ticks, UNNAMED, Wording, dispatch,
 };
 use hustings_topology::{End, Network};
 
-use crate::witness::Witness;
+use crate::events::EventSink;
 
-/// What can happen to a node.
-pub(crate) enum Input<M> {
-    Start,
-    Message(Port, M),
-    /// The timer that was set under this number has run out.
-    Timeout(u32),
-    Crash,
-}
+/// What a driver provides for the node whose turn it is. The rest of a [`Driver`] is common to all.
+pub(crate) trait Host<M: Message> {
+    /// What it notes of a running timer.
+    type Timer;
 
-/// What a driver keeps for each node beside its machine.
-#[derive(Clone, Default)]
-pub(crate) struct Status {
-    pub(crate) traffic: Traffic,
-    /// How often the timer has been set or cancelled. A timeout under an older number is stale.
-    timer: u32,
-    crashed: bool,
-}
-
-impl Status {
-    /// Makes any earlier timeout stale, and gives the number for the next.
-    pub(crate) fn next_timer(&mut self) -> u32 {
-        self.timer = self.timer.wrapping_add(1);
-        self.timer
-    }
-
-    /// Takes note of `input`, and says whether it has any effect.
-    #[inline]
-    pub(crate) fn admit<M>(&mut self, input: &Input<M>, starts_when_reached: bool) -> bool {
-        if self.crashed {
-            return false;
-        }
-        match input {
-            Input::Start => return starts_when_reached || self.traffic.received == 0,
-            Input::Timeout(number) => return *number == self.timer,
-            Input::Message(..) => self.traffic.received += 1,
-            Input::Crash => self.crashed = true,
-        }
-        true
-    }
-}
-
-/// A [`Driver`] for the node whose turn it is.
-pub(crate) trait Stage<M>: Driver<M> {
     fn node(&self) -> usize;
     fn now(&self) -> Ticks;
-    fn witness(&self) -> &Witness;
+    fn network(&self) -> &Network;
+    fn events(&self) -> &EventSink;
+    fn life(&self) -> &Life<Self::Timer>;
+    fn life_mut(&mut self) -> &mut Life<Self::Timer>;
 
-    fn tell(&self, what: Happening) {
-        self.witness().tell(self.now(), self.node(), what);
+    fn send(&mut self, port: Port, message: M);
+    fn set_timer(&mut self, name: &'static str, span: Option<(Ticks, Ticks)>);
+    fn draw(&mut self, values: u64) -> u64;
+
+    fn degree(&self) -> usize {
+        self.network().degree(self.node())
     }
 
-    /// Tells of a message, if anyone wants to hear.
+    /// Hears of an outcome before the observer does.
+    fn note(&mut self, _outcome: &Outcome) {}
+
+    fn tell(&self, what: Happening) {
+        self.events().tell(self.now(), self.node(), what);
+    }
+
     #[inline]
-    fn tell_of(&self, what: fn(Packet) -> Happening, port: Port, message: &M)
-    where
-        M: Message,
-    {
-        let detail = self.witness().detail();
-        if detail >= Detail::Traffic {
-            self.tell(what(Packet::new(port, message, detail)));
-        }
+    fn tell_of(&self, what: fn(Packet) -> Happening, port: Port, message: &M) {
+        self.events().tell_of(|| (self.now(), self.node()), what, port, message);
     }
 }
 
-/// Has `machine` handle an input that its [`Status`] has admitted.
+/// Has `machine` handle an input that its [`Life`] has admitted. A restart needs its `first` state.
 #[inline]
 pub(crate) fn step<P: Protocol>(
     machine: &mut P,
+    first: Option<&P>,
     input: Input<P::Message>,
-    stage: &mut impl Stage<P::Message>,
+    host: &mut impl Host<P::Message>,
 ) -> Result<(), Ending> {
     let handle = || {
-        match input {
-            Input::Start => {
-                stage.tell(Happening::Start);
-                machine.start(&mut Context::new(stage));
-            }
-            Input::Message(port, message) => {
-                stage.tell_of(Happening::Deliver, port, &message);
-                machine.receive(port, message, &mut Context::new(stage));
-            }
-            Input::Timeout(_) => {
-                stage.tell(Happening::Timeout);
-                machine.timeout(&mut Context::new(stage));
-            }
-            Input::Crash => stage.tell(Happening::Crash),
+        match &input {
+            Input::Message(port, message) => host.tell_of(Happening::Deliver, *port, message),
+            Input::Start => host.tell(Happening::Start),
+            Input::Timeout(UNNAMED) => host.tell(Happening::Timeout),
+            Input::Timeout(name) => host.tell(Happening::NamedTimeout(name)),
+            Input::Crash => host.tell(Happening::Crash),
+            Input::Restart => host.tell(Happening::Restart),
         }
-        if stage.witness().detail() >= Detail::States {
-            stage.tell(Happening::State(format!("{machine:?}")));
+        dispatch(machine, first, input, &mut Hosted(host));
+        if host.events().detail() >= Detail::States {
+            host.tell(Happening::State(format!("{machine:?}")));
         }
     };
-    catch_unwind(AssertUnwindSafe(handle)).map_err(|panic| Ending::panicked(stage.node(), &*panic))
+    catch_unwind(AssertUnwindSafe(handle)).map_err(|panic| Ending::panicked(host.node(), &*panic))
+}
+
+struct Hosted<'a, H>(&'a mut H);
+
+impl<M: Message, H: Host<M>> Driver<M> for Hosted<'_, H> {
+    fn degree(&self) -> usize {
+        self.0.degree()
+    }
+
+    #[inline]
+    fn send(&mut self, port: Port, message: M) {
+        self.0.send(port, message);
+    }
+
+    fn set_timer(&mut self, span: Option<(Ticks, Ticks)>) {
+        self.set_named_timer(UNNAMED, span);
+    }
+
+    fn set_named_timer(&mut self, name: &'static str, span: Option<(Ticks, Ticks)>) {
+        self.0.set_timer(name, span);
+    }
+
+    fn draw(&mut self, values: u64) -> u64 {
+        self.0.draw(values)
+    }
+
+    fn report(&mut self, outcome: Outcome) {
+        let outcome = self.0.network().unmirror(outcome);
+        self.0.note(&outcome);
+        self.0.tell(Happening::Report(outcome));
+    }
+
+    fn now(&mut self) -> Ticks {
+        self.0.now()
+    }
+
+    fn store(&mut self, value: Stored) {
+        self.0.life_mut().store(value);
+    }
+
+    fn stored(&self) -> Option<Stored> {
+        self.0.life().stored().cloned()
+    }
+
+    #[inline]
+    fn wording(&self) -> Option<Wording> {
+        (self.0.events().detail() >= Detail::Contents).then(|| self.0.network().wording())
+    }
+
+    fn say(&mut self, words: String) {
+        self.0.tell(Happening::Say(words));
+    }
+
+    fn mark(&mut self, mark: Mark) {
+        self.0.tell(Happening::Mark(mark));
+    }
 }
 
 /// The slot of `port` at `node`, and where it leads.

@@ -1,15 +1,19 @@
 //! When a message arrives, if it does, and when a timer runs out.
 
+use std::sync::Arc;
+
 use hustings_core::{Purpose, Random, Ticks};
 
 use crate::delay::Sampler;
-use crate::{Links, Plan};
+use crate::{Faults, Links, Plan};
 
 pub(crate) struct Transit {
     delay: Sampler,
     delays: Random,
-    loss: f64,
+    /// `None` if no message comes to harm.
+    faults: Option<Arc<Faults>>,
     losses: Random,
+    duplicates: Random,
     fifo: bool,
     longest_delay: u64,
 }
@@ -30,20 +34,53 @@ impl Transit {
         Self {
             delay: plan.delay.sampler(),
             delays: Random::new(plan.seed, Purpose::Delays, 0),
-            loss: plan.loss,
+            faults: (!plan.faults.spares_messages()).then(|| Arc::clone(&plan.faults)),
             losses: Random::new(plan.seed, Purpose::Faults, 0),
+            duplicates: Random::new(plan.seed, Purpose::Faults, 1),
             fifo: plan.links == Links::Fifo,
             longest_delay: 0,
         }
     }
 
-    /// When a message that enters `lane` now arrives. The caller keeps equal times in order.
+    /// When a message that enters `lane` now arrives, unless it is lost between these two nodes.
+    /// The caller keeps equal times in order.
     #[inline(always)]
-    pub(crate) fn arrival(&mut self, now: Ticks, lane: &mut Lane) -> Option<Ticks> {
-        if self.loss > 0.0 && self.losses.unit() <= self.loss {
+    pub(crate) fn arrival(
+        &mut self,
+        now: Ticks,
+        ends: [usize; 2],
+        lane: &mut Lane,
+    ) -> Option<Ticks> {
+        if self.faults.is_some() {
+            return self.arrival_under_faults(now, ends, lane);
+        }
+        Some(self.travel(now, lane))
+    }
+
+    #[inline(never)]
+    fn arrival_under_faults(
+        &mut self,
+        now: Ticks,
+        ends: [usize; 2],
+        lane: &mut Lane,
+    ) -> Option<Ticks> {
+        let loss = self.faults.as_ref()?.loss_at(now);
+        if loss > 0.0 && self.losses.unit() <= loss {
             lane.0 |= 1;
             return None;
         }
+        let arrival = self.travel(now, lane);
+        (!self.faults.as_ref()?.cuts(ends, now, arrival)).then_some(arrival)
+    }
+
+    /// Whether the message that has just left is to arrive twice, if the copy gets through.
+    #[inline(always)]
+    pub(crate) fn duplicates(&mut self) -> bool {
+        self.faults.as_ref().is_some_and(|faults| self.duplicates.unit() <= faults.duplicate)
+    }
+
+    #[inline(always)]
+    fn travel(&mut self, now: Ticks, lane: &mut Lane) -> Ticks {
         let mut delay = self.delay.sample(&mut self.delays);
         // An arrival in the past wraps round, to further off than any message can be.
         let wait = lane.0.wrapping_sub((now.0 as u64) << 1) >> 1;
@@ -53,7 +90,7 @@ impl Transit {
         self.longest_delay = self.longest_delay.max(delay);
         let arrival = Ticks(now.0 + u128::from(delay)).min(Ticks::HORIZON);
         lane.0 = (arrival.0 as u64) << 1 | 1;
-        Some(arrival)
+        arrival
     }
 
     /// The longest that any message has taken, waiting behind others included.

@@ -212,6 +212,9 @@ impl Network {
     pub fn unmirror(&self, outcome: Outcome) -> Outcome {
         match outcome {
             Outcome::Leader(id) => Outcome::Leader(self.reflect(id)),
+            Outcome::LeaderOf { term, leader } => {
+                Outcome::LeaderOf { term, leader: self.reflect(leader) }
+            }
             Outcome::Met(id) => Outcome::Met(self.reflect(id)),
             other => other,
         }

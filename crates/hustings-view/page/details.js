@@ -32,7 +32,7 @@ export function showStory({ run, count }) {
   const step = run.steps[count - 1];
   if (!step) return byId("story").replaceChildren("Nothing has happened yet. Press play, or step forward.");
   const flight = run.flights[step.message ?? -1];
-  const causes = { start: "starts", timeout: "times out", crash: "crashes", message: "receives a message" };
+  const causes = { start: "starts", timeout: "times out", crash: "crashes", restart: "restarts", message: "receives a message" };
   const phrases = [
     flight ? ["receives ", quoted(flight), ` from ${run.nodes[flight.from].id}`] : [causes[step.cause]],
     ...step.outcomes.map((outcome) => [outcome]),

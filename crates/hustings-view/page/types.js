@@ -52,7 +52,7 @@
 /**
  * @typedef {object} Step
  * @property {number} node
- * @property {"start" | "message" | "timeout" | "crash"} cause
+ * @property {"start" | "message" | "timeout" | "crash" | "restart"} cause
  * @property {number | null} message
  * @property {string[]} outcomes
  * @property {string | null} state

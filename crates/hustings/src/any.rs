@@ -58,6 +58,7 @@ impl AnyAlgorithm {
             ("FIFO".to_owned(), spec.fifo),
             ("synchrony".to_owned(), spec.timing == Timing::Synchronous),
             ("timeouts".to_owned(), spec.timing == Timing::Timeouts),
+            ("clocks".to_owned(), spec.timing == Timing::Clocks),
             (starters, spec.starters != Starters::Any),
         ];
         needs.into_iter().filter_map(|(need, needed)| needed.then_some(need)).collect()

@@ -49,6 +49,8 @@ enum Call {
     Start,
     Receive(Port, AnyMessage),
     Timeout,
+    NamedTimeout(&'static str),
+    Recover,
 }
 
 trait DynMachine: Value {
@@ -69,6 +71,8 @@ impl<P: Protocol> DynMachine for P {
                 self.receive(port, *message.expect("all nodes run one protocol"), cx);
             }
             Call::Timeout => self.timeout(cx),
+            Call::NamedTimeout(name) => self.named_timeout(name, cx),
+            Call::Recover => self.recover(cx),
         });
     }
 }
@@ -138,5 +142,13 @@ impl Protocol for AnyMachine {
 
     fn timeout(&mut self, cx: &mut Context<'_, AnyMessage>) {
         (*self.0).handle(Call::Timeout, cx);
+    }
+
+    fn named_timeout(&mut self, name: &'static str, cx: &mut Context<'_, AnyMessage>) {
+        (*self.0).handle(Call::NamedTimeout(name), cx);
+    }
+
+    fn recover(&mut self, cx: &mut Context<'_, AnyMessage>) {
+        (*self.0).handle(Call::Recover, cx);
     }
 }

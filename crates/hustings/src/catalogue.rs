@@ -58,6 +58,10 @@ pub fn all() -> Vec<AnyAlgorithm> {
         // Resources
         AnyAlgorithm::boxed(Philosophers::default()),
         AnyAlgorithm::boxed(Drinking::default()),
+        // Under faults
+        AnyAlgorithm::boxed(Bully),
+        AnyAlgorithm::boxed(Omega),
+        AnyAlgorithm::boxed(RaftElection::default()),
     ]
 }
 

@@ -31,6 +31,7 @@ pub mod catalogue;
 #[cfg(feature = "check")]
 pub mod check;
 mod error;
+mod faults;
 mod html;
 mod replay;
 mod run;
@@ -52,6 +53,7 @@ pub use hustings_topology::{Format, Ids, Ports, ReadError, ReadOptions, Topology
 
 pub use self::any::AnyAlgorithm;
 pub use self::error::Error;
+pub use self::faults::Target;
 pub use self::run::{Clock, Elect, Engine, Run};
 pub use self::schedule::Schedule;
 pub use self::starts::Initiators;
@@ -66,10 +68,10 @@ pub mod protocol {
     //! promise and what they may cost. [`Run`](crate::Run) takes any `Algorithm`.
 
     pub use hustings_core::{
-        Algorithm, Bound, Context, Degree, Driver, Facts, Family, Gist, Instance, Knowledge,
-        LinkKey, LinkKeys, Mark, Measured, Message, Name, Neighbours, NodeId, Outcome, Parameter,
-        Port, Promise, Protocol, Quantity, Shape, Size, Spec, Starters, Ticks, Timing, Winner,
-        Wording,
+        Algorithm, Bound, Context, Degree, Driver, Facts, Family, Gist, Instance, Invariant,
+        Knowledge, Lease, LinkKey, LinkKeys, Mark, Measured, Message, Name, Neighbours, NodeId,
+        Outcome, Parameter, Port, Promise, Protocol, Quantity, Reported, Shape, Size, Spec,
+        Starters, Stored, Ticks, Timer, Timing, Winner, Wording,
     };
 }
 

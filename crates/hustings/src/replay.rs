@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use humantime::format_duration;
 
+use crate::faults::Fault;
 use crate::{Run, catalogue};
 
 /// An option, and its value.
@@ -29,8 +30,11 @@ impl Run {
 
     /// The options, as they are typed, that bear on who takes which step when.
     pub(crate) fn timing_options(&self) -> impl Iterator<Item = String> {
-        let crashes = self.crashes.iter().map(|&(id, time)| format!("{id}@{}", word(time)));
-        self.unusual(Self::timing_settings).chain(crashes.map(|crash| typed(("crash", crash))))
+        let starts =
+            self.starts.iter().map(|(node, at)| ("start", format!("{node}@{}", word(*at))));
+        let timed = starts.chain(self.faults.iter().map(Fault::option)).map(typed);
+        let chaos = self.chaos.then(|| "--chaos".to_owned());
+        self.unusual(Self::timing_settings).chain(timed).chain(chaos)
     }
 
     /// Those of the `settings` that are not as they are by default.
@@ -54,17 +58,19 @@ impl Run {
 
     fn timing_settings(&self) -> Vec<Setting> {
         vec![
-            ("initiators", self.initiators.to_string()),
+            ("initiators", self.initiators.iter().map(ToString::to_string).collect()),
             ("stagger", word(self.stagger)),
             ("delay", self.delay.map(|delay| delay.to_string()).unwrap_or_default()),
             ("clock", self.clock.to_string()),
             ("loss", self.loss.to_string()),
+            ("duplicate", self.duplicate.to_string()),
+            ("until", self.until.map(word).unwrap_or_default()),
             ("budget", self.budget.map(|budget| budget.to_string()).unwrap_or_default()),
         ]
     }
 }
 
-fn word(span: Duration) -> String {
+pub(crate) fn word(span: Duration) -> String {
     format_duration(span).to_string().replace(' ', "")
 }
 

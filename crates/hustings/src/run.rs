@@ -7,8 +7,9 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use hustings_core::Script;
 
+use crate::faults::Fault;
 use crate::{AnyAlgorithm, Delay, Error, Ids, Initiators, Links, Ports, Refusal, Report};
-use crate::{Sweep, Topology, Trial};
+use crate::{Sweep, Target, Topology, Trial};
 
 /// One verified run: set it up, then `.await` it.
 ///
@@ -34,14 +35,18 @@ pub struct Run {
     pub(crate) ports: Ports,
     pub(crate) ids: Ids,
     pub(crate) elect: Elect,
-    pub(crate) initiators: Initiators,
+    pub(crate) initiators: Option<Initiators>,
+    pub(crate) starts: Vec<(Target, Duration)>,
     pub(crate) stagger: Duration,
     pub(crate) delay: Option<Delay>,
     pub(crate) links: Links,
     pub(crate) clock: Clock,
     pub(crate) seed: u64,
-    pub(crate) crashes: Vec<(u64, Duration)>,
+    pub(crate) faults: Vec<Fault>,
     pub(crate) loss: f64,
+    pub(crate) duplicate: f64,
+    pub(crate) chaos: bool,
+    pub(crate) until: Option<Duration>,
     pub(crate) budget: Option<u64>,
     pub(crate) checked: bool,
     pub(crate) script: Option<Arc<Script>>,
@@ -56,15 +61,19 @@ impl Run {
             ports: Ports::default(),
             ids: Ids::default(),
             elect: Elect::default(),
-            initiators: Initiators::default(),
+            initiators: None,
+            starts: Vec::new(),
             stagger: Duration::ZERO,
             delay: None,
             links: Links::default(),
             clock: Clock::default(),
             // Short enough to retype, and for any reader of JSON to hold exactly.
             seed: rand::random::<u32>().into(),
-            crashes: Vec::new(),
+            faults: Vec::new(),
             loss: 0.0,
+            duplicate: 0.0,
+            chaos: false,
+            until: None,
             budget: None,
             checked: true,
             script: None,
@@ -98,7 +107,14 @@ impl Run {
 
     /// Tells these nodes to start.
     pub fn initiators(self, initiators: Initiators) -> Self {
-        Self { initiators, ..self }
+        Self { initiators: Some(initiators), ..self }
+    }
+
+    /// Tells a node to start at `time`. Unless [`initiators`](Self::initiators) are given too, or the
+    /// algorithm needs every node to start, only the nodes that are told in this way do.
+    pub fn start(mut self, node: impl Into<Target>, time: Duration) -> Self {
+        self.starts.push((node.into(), time));
+        self
     }
 
     /// Tells each initiator to start at a random time within this span, by when it may be a relay.
@@ -127,20 +143,15 @@ impl Run {
         Self { seed, ..self }
     }
 
-    /// Crashes the node with this id at `time`, for good. On a synchronous network a tick counts
-    /// as a nanosecond.
-    pub fn crash(mut self, id: u64, time: Duration) -> Self {
-        self.crashes.push((id, time));
-        self
-    }
-
-    /// Loses each message with this chance.
-    pub fn loss(self, loss: f64) -> Self {
-        Self { loss, ..self }
+    /// Stops the run at `time`. An endless algorithm is judged there: by default at the time that its
+    /// [`Spec`](crate::protocol::Spec::endless) gives, or at twice that of the last fault if later.
+    pub fn until(self, time: Duration) -> Self {
+        Self { until: Some(time), ..self }
     }
 
     /// Gives up after this many messages and timeouts. The default is a million, plus twice the
-    /// algorithm's bound, plus a thousand for each node and each link (more, if there are many meals).
+    /// algorithm's bound, plus a thousand for each node and each link (more, if there are many meals
+    /// or an endless run is long).
     pub fn budget(self, budget: u64) -> Self {
         Self { budget: Some(budget), ..self }
     }

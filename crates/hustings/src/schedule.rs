@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::io::Read;
 use std::sync::Arc;
 
-use hustings_core::{Cue, Move, NodeId, Port, Script, Spec, Timing};
+use hustings_core::{Cue, Letter, Move, NodeId, Port, Script, Spec, Ticks, Timing};
 use hustings_runtime::{Misfit, Plan, Record};
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +34,9 @@ pub(crate) struct Header {
     /// The number of the step from which the rest repeat for ever.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) cycle_from: Option<usize>,
+    /// The time that was set for the end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) until: Option<f64>,
     /// Whether a check wrote it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) counterexample: bool,
@@ -72,34 +75,50 @@ enum Line {
     Header {
         version: u32,
     },
-    Start {
-        node: u64,
-    },
-    Deliver {
-        node: u64,
-        peer: u64,
-        port: usize,
-        kind: String,
-        message: String,
-    },
+    Start(At),
+    Deliver(Arrival),
+    Drop(Arrival),
     Timeout {
-        node: u64,
+        #[serde(flatten)]
+        at: At,
+        #[serde(default)]
+        timer: String,
     },
-    Crash {
-        node: u64,
-    },
+    Crash(At),
+    Restart(At),
     Draw {
         node: u64,
         value: u64,
     },
-    Send {
-        node: u64,
-    },
-    Lose {
-        node: u64,
+    Send(At),
+    Lose(At),
+    Duplicate(At),
+    End {
+        #[serde(default)]
+        stopped: bool,
     },
     #[serde(other)]
     Other,
+}
+
+#[derive(Deserialize)]
+struct At {
+    node: u64,
+    t: Option<f64>,
+}
+
+#[derive(Deserialize)]
+struct Arrival {
+    #[serde(flatten)]
+    at: At,
+    peer: u64,
+    port: usize,
+    kind: String,
+    message: String,
+}
+
+fn from_millis(millis: f64) -> Ticks {
+    Ticks((millis * 1e6).round() as u128).min(Ticks::HORIZON)
 }
 
 impl Schedule {
@@ -130,7 +149,7 @@ impl Schedule {
                 Refusal::new(format!("line {number} of the schedule is out of place"), FIX)
             })?;
         }
-        let moves = steps.moves;
+        let Steps { moves, time_up, .. } = steps;
         if moves.is_empty() {
             return Err(Refusal::new("the schedule has no steps", FIX));
         }
@@ -139,9 +158,9 @@ impl Schedule {
             return Err(Refusal::new(cause, FIX));
         }
         let cycle_from = header.cycle_from.map(|step| step - 1);
-        let script =
-            Arc::new(Script { moves, cycle_from, is_counterexample: header.counterexample });
-        Ok(Self { header, script })
+        let (until, is_counterexample) = (header.until.map(from_millis), header.counterexample);
+        let script = Script { moves, cycle_from, until, time_up, is_counterexample };
+        Ok(Self { header, script: Arc::new(script) })
     }
 
     /// The spec of the topology that it was recorded on, or the path of that topology's file.
@@ -163,6 +182,7 @@ struct Steps {
     moves: Vec<Move>,
     /// The latest step of each node, and how many messages it has sent.
     latest: HashMap<u64, (usize, usize)>,
+    time_up: bool,
 }
 
 impl Steps {
@@ -170,35 +190,44 @@ impl Steps {
     fn take(&mut self, line: Line) -> Option<()> {
         match line {
             Line::Header { .. } => return None,
-            Line::Start { node } => self.begin(node, Cue::Start),
-            Line::Deliver { node, peer, port, kind, message: text } => {
-                let (peer, port) = (NodeId(peer), Port::new(port));
-                self.begin(node, Cue::Deliver { peer, port, kind, text });
-            }
-            Line::Timeout { node } => self.begin(node, Cue::Timeout),
-            Line::Crash { node } => self.begin(node, Cue::Crash),
+            Line::Start(at) => self.begin(at, Cue::Start),
+            Line::Deliver(arrival) => self.arrive(arrival, Cue::Deliver),
+            Line::Drop(arrival) => self.arrive(arrival, Cue::Drop),
+            Line::Timeout { at, timer } => self.begin(at, Cue::Timeout(timer)),
+            Line::Crash(at) => self.begin(at, Cue::Crash),
+            Line::Restart(at) => self.begin(at, Cue::Restart),
             Line::Draw { node, value } => self.moves[self.latest.get(&node)?.0].draws.push(value),
-            Line::Send { node } => {
+            Line::Send(at) => {
                 // A send whose step has been cut out is left for the replay to miss.
-                self.latest.get_mut(&node).into_iter().for_each(|(_, sent)| *sent += 1);
+                self.latest.get_mut(&at.node).into_iter().for_each(|(_, sent)| *sent += 1);
             }
-            Line::Lose { node } => {
-                let &(step, sent) = self.latest.get(&node)?;
+            Line::Lose(at) => {
+                let &(step, sent) = self.latest.get(&at.node)?;
                 self.moves[step].lost.push(sent.checked_sub(1)?);
             }
+            Line::Duplicate(at) => {
+                let &(step, sent) = self.latest.get(&at.node)?;
+                self.moves[step].duplicated.push(sent.checked_sub(1)?);
+            }
+            Line::End { stopped } => self.time_up = stopped,
             Line::Other => {}
         }
         Some(())
     }
 
-    fn begin(&mut self, node: u64, cue: Cue) {
+    fn arrive(&mut self, arrival: Arrival, cue: fn(Letter) -> Cue) {
+        let Arrival { at, peer, port, kind, message: text } = arrival;
+        self.begin(at, cue(Letter { peer: NodeId(peer), port: Port::new(port), kind, text }));
+    }
+
+    fn begin(&mut self, At { node, t }: At, cue: Cue) {
         self.latest.insert(node, (self.moves.len(), 0));
-        self.moves.push(Move { node: NodeId(node), cue, draws: Vec::new(), lost: Vec::new() });
+        self.moves.push(Move { time: t.map(from_millis), ..Move::new(NodeId(node), cue) });
     }
 }
 
 impl Run {
-    /// Takes the steps of `schedule`, a millisecond each, in place of those that starts, delays and
+    /// Takes the steps of `schedule` in place of those that starts, delays and
     /// faults would give. [`prepare`](Self::prepare) refuses any of those that is set afterwards, and
     /// a schedule that does not fit, naming the step.
     ///
@@ -243,12 +272,13 @@ impl Run {
 
 /// Makes the run that `script` spells out.
 pub(crate) fn follow(run: &Run, plan: &Plan, script: &Script) -> Result<Record, Refusal> {
-    require_asynchrony(&run.algorithm.spec())?;
+    let spec = run.algorithm.spec();
+    require_asynchrony(&spec)?;
     let machines = match run.algorithm.0.boxed(&plan.network) {
         Ok(machines) => machines,
         Err(ending) => return Ok(ending.into()),
     };
-    hustings_runtime::follow(plan, machines, script).map_err(|Misfit { step, why }| {
+    hustings_runtime::follow(plan, &spec, &machines, script).map_err(|Misfit { step, why }| {
         let cause = format!("the schedule stops fitting at step {step}: {why}");
         Refusal::new(cause, "replay it with the network and the settings that it was recorded with")
     })

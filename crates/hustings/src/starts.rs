@@ -8,6 +8,8 @@ use std::time::Duration;
 use hustings_core::{NodeId, Purpose, Random, Refusal, Starters, Ticks};
 use hustings_topology::Network;
 
+use crate::{Run, faults};
+
 /// Which nodes are told to start. Parse one from `all`, a count such as `3`, or `ids:5,9`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -21,9 +23,45 @@ pub enum Initiators {
     Ids(Vec<u64>),
 }
 
+/// When which node of `run` is told to start, in node order.
+pub(crate) fn schedule(
+    run: &Run,
+    network: &Network,
+    starters: Starters,
+) -> Result<Vec<(Ticks, usize)>, Refusal> {
+    let by_default =
+        (run.starts.is_empty() || starters == Starters::All).then_some(&Initiators::All);
+    let mut starts = match run.initiators.as_ref().or(by_default) {
+        Some(initiators) => initiators.schedule(network, starters, run.stagger, run.seed)?,
+        None if run.stagger.is_zero() => Vec::new(),
+        None => {
+            let cause = "`--start` gives every start its time, so `--stagger` would be ignored";
+            return Err(Refusal::new(cause, "leave it out, or give `--initiators` too"));
+        }
+    };
+    let mut told = HashSet::new();
+    for (target, time) in &run.starts {
+        let node = faults::locate(network, target, "start")?;
+        if !told.insert(node) {
+            return Err(Refusal::new(format!("node {target} is to start twice"), "name it once"));
+        }
+        match starts.binary_search_by_key(&node, |start| start.1) {
+            Ok(place) => starts[place].0 = (*time).into(),
+            Err(place) => starts.insert(place, ((*time).into(), node)),
+        }
+    }
+    Ok(starts)
+}
+
+impl Run {
+    /// Whether all who are told to start are told at time zero.
+    pub(crate) fn starts_at_once(&self) -> bool {
+        self.stagger.is_zero() && self.starts.iter().all(|start| start.1.is_zero())
+    }
+}
+
 impl Initiators {
-    /// When which node is told to start, in node order.
-    pub(crate) fn schedule(
+    fn schedule(
         &self,
         network: &Network,
         starters: Starters,
@@ -36,7 +74,7 @@ impl Initiators {
                 sample(network.nodes(), count, &mut random)?
             }
             (Self::All, _) => (0..network.nodes()).collect(),
-            (Self::Ids(ids), _) => locate(network, ids, "start")?,
+            (Self::Ids(ids), _) => locate(network, ids)?,
         };
         if nodes.is_empty() {
             return Err(Refusal::new("there is no initiator", "ask for at least one"));
@@ -58,8 +96,8 @@ fn sample(nodes: usize, count: usize, random: &mut Random) -> Result<Vec<usize>,
     Ok(chosen)
 }
 
-/// The index of each of the nodes that are to `act`.
-pub(crate) fn locate(network: &Network, ids: &[u64], act: &str) -> Result<Vec<usize>, Refusal> {
+/// The index of each of the nodes that are to start.
+fn locate(network: &Network, ids: &[u64]) -> Result<Vec<usize>, Refusal> {
     if ids.is_empty() {
         return Ok(Vec::new());
     }
@@ -67,14 +105,14 @@ pub(crate) fn locate(network: &Network, ids: &[u64], act: &str) -> Result<Vec<us
     let mut seen = HashSet::new();
     let find = |&id: &u64| match index.get(&NodeId(id)) {
         Some(_) if !seen.insert(id) => {
-            Err(Refusal::new(format!("node {id} is to {act} twice"), "name each node once"))
+            Err(Refusal::new(format!("node {id} is to start twice"), "name each node once"))
         }
         Some(&node) => Ok(node),
         None => {
             let ids = index.keys().map(|id| id.0);
             let (least, most) = (ids.clone().min().unwrap_or(0), ids.max().unwrap_or(0));
             let fix = format!("name one of the nodes, which run from {least} to {most}");
-            Err(Refusal::new(format!("there is no node {id} to {act}"), fix))
+            Err(Refusal::new(format!("there is no node {id} to start"), fix))
         }
     };
     ids.iter().map(find).collect()

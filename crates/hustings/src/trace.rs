@@ -32,7 +32,12 @@ pub(crate) struct Trace<W: Write> {
 #[serde(tag = "event", rename_all = "kebab-case")]
 enum Frame<'a> {
     Header(&'a Header),
-    End { verdict: Verdict, violations: &'a [String] },
+    End {
+        verdict: Verdict,
+        violations: &'a [String],
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        stopped: bool,
+    },
 }
 
 #[derive(Serialize)]
@@ -55,21 +60,56 @@ enum Moment {
 enum What<'a> {
     Start,
     Crash,
-    Timeout,
+    Restart,
+    Pause,
+    Resume,
+    Timeout {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        timer: Option<&'a str>,
+    },
     Send(Hop<'a>),
     Deliver(Hop<'a>),
     Lose(Hop<'a>),
-    Draw { value: u64 },
-    Say { words: &'a str },
-    Decide { leader: Option<u64> },
-    Parent { peer: Option<u64> },
-    Name { name: NodeName },
-    Round { round: u32 },
+    Duplicate(Hop<'a>),
+    Drop(Hop<'a>),
+    Draw {
+        value: u64,
+    },
+    Say {
+        words: &'a str,
+    },
+    Decide {
+        leader: Option<u64>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        term: Option<u64>,
+    },
+    Undecide,
+    Term {
+        term: u64,
+    },
+    Lease {
+        token: u64,
+        from: Moment,
+        until: Moment,
+    },
+    Parent {
+        peer: Option<u64>,
+    },
+    Name {
+        name: NodeName,
+    },
+    Round {
+        round: u32,
+    },
     Hungry,
     Eat,
-    Drink { peers: Vec<u64> },
+    Drink {
+        peers: Vec<u64>,
+    },
     Think,
-    Report { outcome: String },
+    Report {
+        outcome: String,
+    },
 }
 
 #[derive(Serialize)]
@@ -94,6 +134,7 @@ impl<W: Write> Trace<W> {
             unit: if synchronous { "tick" } else { "ms" }.to_owned(),
             settings: Settings::of(run),
             cycle_from: run.script.as_ref().and_then(|script| Some(script.cycle_from? + 1)),
+            until: plan.until.map(|until| until.0 as f64 / if synchronous { 1.0 } else { 1e6 }),
             counterexample: run.replays_counterexample(),
         }));
         trace
@@ -116,6 +157,10 @@ impl<W: Write> Trace<W> {
         }
     }
 
+    fn moment(&self, Ticks(time): Ticks) -> Moment {
+        if self.synchronous { Moment::Tick(time) } else { Moment::Millis(time as f64 / 1e6) }
+    }
+
     fn describe<'a>(&self, node: usize, what: &'a Happening) -> Option<What<'a>> {
         let ids = self.network.ids();
         let peer = |port: usize| self.network.far_ends(node).get(port).map(|end| ids[end.node()].0);
@@ -128,16 +173,32 @@ impl<W: Write> Trace<W> {
         Some(match what {
             Happening::Start => What::Start,
             Happening::Crash => What::Crash,
-            Happening::Timeout => What::Timeout,
+            Happening::Restart => What::Restart,
+            Happening::Pause => What::Pause,
+            Happening::Resume => What::Resume,
+            Happening::Timeout => What::Timeout { timer: None },
+            Happening::NamedTimeout(name) => What::Timeout { timer: Some(name) },
+            Happening::Duplicate(packet) => What::Duplicate(hop(packet)),
+            Happening::Drop(packet) => What::Drop(hop(packet)),
             Happening::Draw(value) => What::Draw { value: *value },
             Happening::Say(words) => What::Say { words },
             Happening::Send(packet) => What::Send(hop(packet)),
             Happening::Deliver(packet) => What::Deliver(hop(packet)),
             Happening::Lose(packet) => What::Lose(hop(packet)),
             Happening::Report(outcome) => match outcome {
-                Outcome::Leader(id) => What::Decide { leader: Some(id.0) },
-                Outcome::Lead => What::Decide { leader: Some(ids[node].0) },
-                Outcome::Follow => What::Decide { leader: None },
+                Outcome::Leader(id) => What::Decide { leader: Some(id.0), term: None },
+                Outcome::Lead => What::Decide { leader: Some(ids[node].0), term: None },
+                Outcome::Follow => What::Decide { leader: None, term: None },
+                Outcome::LeaderOf { term, leader } => {
+                    What::Decide { leader: Some(leader.0), term: Some(*term) }
+                }
+                Outcome::Undecided => What::Undecide,
+                Outcome::Term(term) => What::Term { term: *term },
+                Outcome::Lease(lease) => What::Lease {
+                    token: lease.token,
+                    from: self.moment(lease.from),
+                    until: self.moment(lease.until),
+                },
                 Outcome::Parent(port) => {
                     What::Parent { peer: port.and_then(|at| peer(at.index())) }
                 }
@@ -170,16 +231,18 @@ impl<W: Write + Send> Observer for Trace<W> {
             return;
         }
         let Some(what) = self.describe(event.node, &event.what) else { return };
-        let Ticks(time) = event.time;
-        let t =
-            if self.synchronous { Moment::Tick(time) } else { Moment::Millis(time as f64 / 1e6) };
+        let t = self.moment(event.time);
         self.write(&Line { t, what, node: self.network.ids()[event.node].0 });
     }
 }
 
 impl<W: Write + Send> Spectator for Trace<W> {
     fn finish(&mut self, report: &Report) -> io::Result<()> {
-        self.write(&Frame::End { verdict: report.verdict, violations: &report.violations });
+        self.write(&Frame::End {
+            verdict: report.verdict,
+            violations: &report.violations,
+            stopped: report.time.stopped,
+        });
         self.send(self.lines.len());
         unless_closed(std::mem::replace(&mut self.written, Ok(())).and_then(|()| self.out.flush()))
     }

@@ -18,14 +18,11 @@ use tokio::runtime::Handle;
 
 pub(crate) use self::audience::Spectator;
 use self::audience::{Audience, Listener, Progress};
+use crate::faults::Fault;
 use crate::html::Html;
 use crate::schedule::follow;
 use crate::trace::Trace;
 use crate::{AnyAlgorithm, Clock, Error, Refusal, Report, Run, Verdict};
-
-/// So many messages may be on their way at once, beyond two each way on every link. A worst case can
-/// put n² there, and a verdict is better than the end of memory.
-const BASE_CAPACITY: usize = 30_000_000;
 
 /// A [`Run`] that has passed every check, and has its network. Say who is to watch, then `.await`
 /// it or run it [`inline`](Self::inline).
@@ -36,6 +33,8 @@ const BASE_CAPACITY: usize = 30_000_000;
 pub struct Trial {
     pub(crate) algorithm: AnyAlgorithm,
     pub(crate) plan: Plan,
+    /// The faults in the plan that have times, each node by its id.
+    pub(crate) faults: Vec<Fault>,
     run: Run,
     audience: Arc<Mutex<Audience>>,
 }
@@ -43,31 +42,15 @@ pub struct Trial {
 impl Trial {
     pub(crate) fn new(run: &Run) -> Result<Self, Refusal> {
         let spec = run.algorithm.spec();
-        let admitted = admission::admit(run, &spec)?;
-        let network = Arc::new(admitted.network);
-        let starts_when_reached = spec.starts_when_reached;
-        let collector = Collector::new(spec, Arc::clone(&network));
-        let audience = Arc::new(Mutex::new(Audience { collector, spectators: Vec::new() }));
-        let plan = Plan {
-            capacity: BASE_CAPACITY + 4 * network.edges(),
-            network,
-            seed: run.seed,
-            starts: Arc::new(admitted.starts),
-            starts_when_reached,
-            delay: admitted.delay,
-            links: run.links,
-            crashes: admitted.crashes,
-            loss: run.loss,
-            budget: admitted.budget,
-            observer: audience.clone(),
-        };
+        let (mut plan, faults) = admission::admit(run, &spec)?;
         if let Some(script) = &run.script {
             // A rehearsal that nobody watches, so that a misfit is refused before any output.
-            let unwatched =
-                Plan { observer: Arc::new(Mutex::new(Progress(|_| {}))), ..plan.clone() };
-            follow(run, &unwatched, script)?;
+            follow(run, &plan, script)?;
         }
-        Ok(Self { algorithm: run.algorithm.clone(), plan, run: run.clone(), audience })
+        let collector = Collector::new(spec, Arc::clone(&plan.network));
+        let audience = Arc::new(Mutex::new(Audience { collector, spectators: Vec::new() }));
+        plan.observer = audience.clone();
+        Ok(Self { algorithm: run.algorithm.clone(), plan, faults, run: run.clone(), audience })
     }
 
     /// Writes every event to `out` as JSON Lines, buffered, as the run goes.
@@ -120,10 +103,11 @@ impl Trial {
 
     pub(crate) fn conclude(self, record: Record, began: Instant) -> Result<Report, Error> {
         let Record { ending, tally, virtual_time, trace_hash } = record;
-        let (seed, wall_time) = (self.plan.seed, began.elapsed());
-        let end = Conclusion { seed, ending, tally, virtual_time, wall_time, trace_hash };
+        let (seed, until, wall_time) = (self.plan.seed, self.plan.until, began.elapsed());
+        let end = Conclusion { seed, ending, tally, virtual_time, until, wall_time, trace_hash };
         let mut audience = self.audience.lock().unwrap_or_else(PoisonError::into_inner);
         let mut report = audience.collector.report(end, |facts| self.algorithm.0.bounds(facts));
+        report.faults = self.faults.iter().map(Fault::to_string).collect();
         if report.verdict == Verdict::Stalled && self.run.replays_counterexample() {
             report.verdict = Verdict::Violated;
         }

@@ -34,7 +34,11 @@ fn each_is_found_by_its_name_and_is_verified_on_its_example() {
         assert!(!spec.promises.is_empty() && !spec.summary.is_empty(), "{}", spec.name);
         let run = Run::new(algorithm.clone()).seed(1);
         let report = expect_allowed(&algorithm, &run, run.inline());
-        assert!(report.messages.bound.is_some(), "{} states no bound", spec.name);
+        assert!(
+            report.messages.bound.is_some() || spec.endless.is_some(),
+            "{} states no bound",
+            spec.name
+        );
     }
 }
 
@@ -115,8 +119,10 @@ async fn both_engines_write_the_same_trace() {
     }
 }
 
-async fn verify_on_the_real_clock(runs: u64, adjust: impl Fn(Run) -> Run) {
-    for algorithm in algorithms() {
+async fn verify_on_the_real_clock(runs: u64, with_endless: bool, adjust: impl Fn(Run) -> Run) {
+    for algorithm in
+        algorithms().into_iter().filter(|it| with_endless || it.spec().endless.is_none())
+    {
         for seed in (0..runs).filter(|_| algorithm.spec().timing != Timing::Synchronous) {
             let run = adjust(varied_run(&algorithm, 24, seed).clock(Clock::Real));
             let report = expect_allowed(&algorithm, &run, run.clone().await);
@@ -128,10 +134,11 @@ async fn verify_on_the_real_clock(runs: u64, adjust: impl Fn(Run) -> Run) {
 /// Pausing tokio's clock spares the waits. The driver still goes by that clock.
 #[tokio::test(start_paused = true)]
 async fn each_is_verified_on_the_real_clock_under_every_delay() {
-    verify_on_the_real_clock(30, |run| run).await;
+    verify_on_the_real_clock(30, true, |run| run).await;
 }
 
+/// Endless algorithms are left out: their verdicts would depend on how busy the machine is.
 #[tokio::test(flavor = "multi_thread", worker_threads = 4)]
 async fn each_is_verified_on_the_real_clock_on_several_threads() {
-    verify_on_the_real_clock(10, |run| run.delay(Delay::None).stagger(Duration::ZERO)).await;
+    verify_on_the_real_clock(10, false, |run| run.delay(Delay::None).stagger(Duration::ZERO)).await;
 }

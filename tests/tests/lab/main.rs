@@ -6,6 +6,7 @@ mod catalogue_page;
 mod checking;
 mod collector;
 mod corpus;
+mod faults;
 mod resources;
 mod runtime;
 mod scripted;

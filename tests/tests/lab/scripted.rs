@@ -19,6 +19,8 @@ pub(crate) enum Cue {
     Start,
     Ping(Port, u64),
     Timeout,
+    Timer(&'static str),
+    Recover,
 }
 
 /// A node that has only its id and its neighbours' to go on.
@@ -52,6 +54,14 @@ impl Protocol for Actor {
 
     fn timeout(&mut self, cx: &mut Context<'_, Ping>) {
         (self.script)(self, Cue::Timeout, cx);
+    }
+
+    fn named_timeout(&mut self, name: &'static str, cx: &mut Context<'_, Ping>) {
+        (self.script)(self, Cue::Timer(name), cx);
+    }
+
+    fn recover(&mut self, cx: &mut Context<'_, Ping>) {
+        (self.script)(self, Cue::Recover, cx);
     }
 }
 

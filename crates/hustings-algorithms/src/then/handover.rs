@@ -76,6 +76,8 @@ impl Handover {
             format!("{a} does not give it the {} that it needs", second.shape)
         } else if ![Starters::Any, starters].contains(&second.starters) {
             "it would have the wrong number of initiators".to_owned()
+        } else if first.endless.or(second.endless).is_some() {
+            "a stage is endless".to_owned()
         } else if second.timing != Timing::Asynchronous {
             "it relies on timing, and nodes enter it at different times".to_owned()
         } else {

@@ -1,5 +1,6 @@
 //! A node that runs two stages.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
@@ -47,6 +48,8 @@ pub struct Node<A: Algorithm, B: Algorithm, K = <B as Algorithm>::Knows> {
     stages: Then<A, B, K>,
     first: A::Node,
     second: Second<B::Node, K>,
+    /// The names of the timers that the first stage has ever set. Any other is the second's.
+    first_timers: BTreeSet<&'static str>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -92,12 +95,21 @@ impl<A: Algorithm, B: Algorithm, K: Knowledge> Protocol for Node<A, B, K> {
             Second::Entered(second, view) => view.show(cx, |cx| second.timeout(cx)),
         }
     }
+
+    fn named_timeout(&mut self, name: &'static str, cx: Cx<A, B>) {
+        match &mut self.second {
+            Second::Entered(second, view) if !self.first_timers.contains(name) => {
+                view.show(cx, |cx| second.named_timeout(name, cx));
+            }
+            _ => self.in_first(cx, |first, cx| first.named_timeout(name, cx)),
+        }
+    }
 }
 
 impl<A: Algorithm, B: Algorithm, K: Knowledge> Node<A, B, K> {
     pub(super) fn new(stages: Then<A, B, K>, knows: A::Knows, told: K) -> Self {
         let second = Second::Awaited { id: knows.id(), told, held: Vec::new() };
-        Self { first: stages.first.node(knows), second, stages }
+        Self { first: stages.first.node(knows), second, stages, first_timers: BTreeSet::new() }
     }
 
     fn in_first(
@@ -110,6 +122,7 @@ impl<A: Algorithm, B: Algorithm, K: Knowledge> Node<A, B, K> {
             outer: cx.driver(),
             wrap: Message::First,
             ports: None,
+            named_timers: Some(&mut self.first_timers),
             has_timer: matches!(self.second, Second::Awaited { .. }),
             translate: |outcome: Outcome| {
                 let is_decision =
@@ -154,8 +167,8 @@ impl<A: Algorithm, B: Algorithm, K: Knowledge> Node<A, B, K> {
         self.second = Second::Entered(second, view);
     }
 
-    fn state(&self) -> (&A::Node, &Second<B::Node, K>) {
-        (&self.first, &self.second)
+    fn state(&self) -> impl Eq + Hash {
+        (&self.first, &self.second, &self.first_timers)
     }
 }
 
@@ -170,6 +183,7 @@ impl View {
             wrap: Message::Second,
             ports: self.ports.as_deref(),
             has_timer: true,
+            named_timers: None,
             translate: |outcome| match (outcome, self.name) {
                 (Outcome::Leader(leader), Some(name)) if leader == name => Some(Outcome::Lead),
                 (Outcome::Leader(_), Some(_)) => Some(Outcome::Follow),
@@ -189,8 +203,10 @@ struct Stage<'a, M, W, T> {
     outer: &'a mut dyn Driver<M>,
     wrap: W,
     ports: Option<&'a [Port]>,
-    /// A node has one timer, which passes to the second stage for good.
+    /// The unnamed timer passes to the second stage for good.
     has_timer: bool,
+    /// Where the first stage notes the names of its timers.
+    named_timers: Option<&'a mut BTreeSet<&'static str>>,
     translate: T,
 }
 
@@ -213,6 +229,15 @@ impl<M, N, W: Fn(N) -> M, T: FnMut(Outcome) -> Option<Outcome>> Driver<N> for St
         if self.has_timer {
             self.outer.set_timer(span);
         }
+    }
+
+    fn set_named_timer(&mut self, name: &'static str, span: Option<(Ticks, Ticks)>) {
+        self.named_timers.iter_mut().for_each(|names| _ = names.insert(name));
+        self.outer.set_named_timer(name, span);
+    }
+
+    fn now(&mut self) -> Ticks {
+        self.outer.now()
     }
 
     fn draw(&mut self, values: u64) -> u64 {

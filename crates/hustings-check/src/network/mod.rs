@@ -1,16 +1,20 @@
 //! A network of [`Protocol`] machines, as a [`Model`](crate::Model).
 
+mod faults;
 mod judging;
+mod numbered;
 mod overtaking;
 mod steps;
+mod successors;
 mod system;
 
 use std::fmt;
 use std::sync::Arc;
 
-use hustings_core::{Bound, Facts, Promise, Protocol, Quantity, Script, Spec};
+use hustings_core::{Bound, Facts, Promise, Protocol, Quantity, Script, Spec, Ticks};
 use hustings_topology::Network;
 
+pub use self::faults::Fault;
 use self::judging::is_on_messages;
 use self::system::System;
 use crate::{Limit, Limits, Verdict, explore};
@@ -34,10 +38,16 @@ pub struct Scenario<'a> {
     pub reorder: bool,
     /// Whether any message may be lost.
     pub lossy: bool,
-    /// The nodes that crash before anything else happens.
-    pub down: Vec<usize>,
-    /// The nodes that may crash at any moment.
-    pub mortal: Vec<usize>,
+    /// Whether one message of each node may arrive twice.
+    pub duplicating: bool,
+    /// What else may go wrong.
+    pub faults: Vec<Fault>,
+    /// Further faults, of which at most one happens in a run.
+    pub chaos: Vec<Fault>,
+    /// No timer runs out beyond this. Where nodes read their clocks, faults end by half of it.
+    pub until: Option<Ticks>,
+    /// Unless nodes read their clocks, a run is followed until one enters a later term than this.
+    pub terms: u64,
     /// A run is followed until a node begins a later round than this.
     pub rounds: u32,
     /// A draw gives at most so many of its values: the highest, and the lowest others.
@@ -80,16 +90,31 @@ pub struct Survey {
     pub steps: u64,
     /// How many steps from the beginning the search got.
     pub depth: u32,
-    /// Whether any run ends.
+    /// Whether any run ends or, if the algorithm is endless, comes to where it could be stopped.
     pub rests: bool,
-    /// How many states lie just beyond the last round, and were not followed.
+    /// How many states lie just beyond the last round or term, and were not followed.
     pub cut: u64,
-    /// The most values that any draw was from.
-    pub widest_draw: u64,
-    /// Whether any node set its timer.
-    pub timers: bool,
+    /// What the handlers were seen to do.
+    pub observed: Observed,
     /// How many states there are with the counts of messages in them, if that search was made.
     pub tallied_states: Option<u64>,
+}
+
+/// What any handler did in any step of a search.
+#[derive(Clone, Debug, Default)]
+pub struct Observed {
+    /// The most values that a draw was from.
+    pub widest_draw: u64,
+    /// Whether one set a timer.
+    pub timers: bool,
+    /// Whether one read its clock.
+    pub read_clock: bool,
+    /// Whether one began a round beyond the last.
+    pub later_round: bool,
+    /// Whether one entered a term beyond the last.
+    pub later_term: bool,
+    /// The kinds of message that were sent.
+    pub kinds: Vec<&'static str>,
 }
 
 /// Searches every run of `machines` that `scenario` allows.
@@ -102,7 +127,7 @@ pub fn survey<P: Protocol>(scenario: &Scenario<'_>, machines: &[P]) -> Survey {
     let facts = Facts::new(scenario.network.nodes() as u64, scenario.network.edges() as u64, 1);
     let Some(bounds) = scenario.bounds.map(|bounds| bounds(&facts)) else { return first };
     let claims = !bounds.is_empty() || scenario.promises(Promise::EveryLinkUsed);
-    if unfinished || !(first.rests && claims) {
+    if unfinished || scenario.spec.endless.is_some() || !(first.rests && claims) {
         return first;
     }
     // Each count multiplies the states, so only those with a bound are kept. Other facts may bring
@@ -138,17 +163,25 @@ fn search<P: Protocol>(
         states: found.states,
         steps: found.steps,
         depth: found.depth,
-        rests: found.at_rest > 0,
+        rests: found.at_rest > 0 || system.referee.has_seen_an_end(),
         cut: found.cut,
-        widest_draw: system.steps.widest_draw,
-        timers: system.steps.timers,
+        observed: system.steps.observed,
         tallied_states: None,
     };
-    (survey, system.bench.uncounted)
+    (survey, system.referee.uncounted)
 }
 
 impl Scenario<'_> {
     fn promises(&self, promise: Promise) -> bool {
         self.spec.promises.contains(&promise)
+    }
+
+    fn all_faults(&self) -> impl Iterator<Item = &Fault> {
+        self.faults.iter().chain(&self.chaos)
+    }
+
+    /// Whether things may still go wrong at this time.
+    fn is_early(&self, time: Ticks) -> bool {
+        self.until.is_none_or(|until| time.0 <= until.0 / 2)
     }
 }

@@ -3,7 +3,7 @@
 
 use hustings_topology::Network;
 
-use super::steps::Mark;
+use super::steps::Dining;
 
 /// The kind of message from which the promise counts.
 pub(super) const REQUEST: &str = "request";
@@ -28,21 +28,21 @@ impl Overtaking<'_> {
         self.counts[self.network.slots(node)].fill(NOT_COUNTING);
     }
 
-    /// Takes the marks of one step of `node`, and says whether the promise still holds.
-    pub(super) fn follow(&mut self, node: usize, marks: &[Mark]) -> bool {
+    /// Takes what `node` did in one step, and says whether the promise still holds.
+    pub(super) fn follow(&mut self, node: usize, events: &[Dining]) -> bool {
         let slots = self.network.slots(node);
         let (mut asking, mut holds) = (false, true);
-        for mark in marks {
-            match mark {
-                Mark::Hungry => {
+        for event in events {
+            match event {
+                Dining::Hungry => {
                     asking = true;
                     self.counts[slots.clone()].fill(NO_MEAL);
                 }
-                Mark::Request(port) if asking => {
+                Dining::Request(port) if asking => {
                     self.counts[slots.start + port.index()] = NOT_COUNTING;
                 }
-                Mark::Request(_) => {}
-                Mark::Meal(_) => {
+                Dining::Request(_) => {}
+                Dining::Meal => {
                     self.stop_waiting(node);
                     for far in self.network.far_ends(node) {
                         let slot = self.network.slots(far.node()).start + far.port().index();

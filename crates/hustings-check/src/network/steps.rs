@@ -4,67 +4,42 @@
 //! a state of the network is a few such numbers, and a handler runs once for each of its inputs.
 
 use std::collections::BTreeSet;
-use std::hash::Hash;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-use hashbrown::{DefaultHashBuilder, HashMap};
-use hustings_core::{Context, Driver, Happening, Message, Outcome, Port, Promise, Protocol, Ticks};
+use hashbrown::HashMap;
+use hustings_core::{
+    Driver, Happening, Input, Life, Message, Outcome, Port, Promise, Protocol, Stored, Ticks,
+    Timing, UNNAMED, dispatch,
+};
 use hustings_metrics::Standing;
-use indexmap::IndexSet;
 
-use super::Scenario;
-use crate::explore::Bytes;
+use super::faults::{Conditions, Fault};
+use super::numbered::Numbered;
+use super::{Observed, Scenario};
 
 /// A handler that draws more often than this is taken to be drawing until it likes the result.
 const MOST_CHOICES: usize = 4096;
-
-/// Numbers values as they first appear.
-pub(super) struct Numbered<T> {
-    values: IndexSet<T, DefaultHashBuilder>,
-    owned: usize,
-}
-
-impl<T: Hash + Eq> Numbered<T> {
-    fn new() -> Self {
-        Self { values: IndexSet::default(), owned: 0 }
-    }
-
-    fn number(&mut self, value: T) -> u32 {
-        let (number, new) = self.values.insert_full(value);
-        if new {
-            // Boxes and small collections take several times the room of what they hold.
-            self.owned += 32 + 3 * Bytes::default().of(&self.values[number]).len();
-        }
-        number as u32
-    }
-
-    fn memory(&self) -> usize {
-        self.values.capacity() * (size_of::<T>() + 24) + self.owned
-    }
-}
-
-impl<T> std::ops::Index<u32> for Numbered<T> {
-    type Output = T;
-
-    fn index(&self, number: u32) -> &T {
-        &self.values[number as usize]
-    }
-}
 
 /// All that there is to one node.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Local<P> {
     pub(super) node: usize,
     machine: P,
+    pub(super) life: Life<Timer>,
     /// The number of its [`Standing`].
     pub(super) standing: u32,
-    pub(super) may_start: bool,
-    pub(super) started: bool,
-    pub(super) crashed: bool,
-    /// While the timer runs, a bit that flips when it is set anew. Fairness must not force a timer
-    /// to run out that is for ever being put back.
-    pub(super) timer: Option<bool>,
+    /// Whether a message of its has arrived twice. Without that limit there would be no last state.
+    duplicated: bool,
     pub(super) ledger: Option<Box<Ledger>>,
+}
+
+/// A running timer.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Timer {
+    /// The number of its name.
+    pub(super) name: u32,
+    /// Zero, unless nodes read their clocks.
+    pub(super) due: Ticks,
 }
 
 /// What the second search remembers of a node, beside the counts of messages.
@@ -81,6 +56,7 @@ pub(super) struct Ledger {
 /// A message on its way.
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct Letter<M> {
+    pub(super) sender: usize,
     pub(super) node: usize,
     pub(super) port: Port,
     /// The slot of that port.
@@ -88,19 +64,27 @@ pub(super) struct Letter<M> {
     pub(super) message: M,
 }
 
-/// What can happen to a node.
+/// An [`Input`] that names its letter or its timer by number.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Input {
+pub(super) enum Cause {
     Start,
     Letter(u32),
-    Timeout,
+    Timeout(u32),
     Crash,
+    Restart,
+}
+
+/// A node in some state, what happens to it, and under which conditions: each by its number.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Occasion {
+    pub(super) local: u32,
+    pub(super) cause: Cause,
+    pub(super) conditions: u32,
 }
 
 /// One way in which a node can take an input.
 pub(super) struct Step {
-    pub(super) from: u32,
-    pub(super) input: Input,
+    pub(super) occasion: Occasion,
     pub(super) to: u32,
     pub(super) effects: Effects,
     /// The step that makes the next choices, once it is known.
@@ -116,147 +100,163 @@ pub(super) struct Effects {
     pub(super) kinds: Vec<&'static str>,
     pub(super) draws: Vec<u64>,
     pub(super) lost: Vec<usize>,
-    pub(super) marks: Vec<Mark>,
+    pub(super) duplicated: Vec<usize>,
+    /// Whether it lost a message that could have got through.
+    pub(super) unlucky: bool,
+    /// The numbers of the names of the timers that were running, and that it set anew.
+    pub(super) put_back: Vec<u32>,
+    pub(super) meals: Vec<Dining>,
+    /// The standings that the node passed through, and that must be judged as well as its last.
+    pub(super) passing: Vec<u32>,
     pub(super) panicked: bool,
-    pub(super) beyond_last_round: bool,
+    /// Whether it began a round or a term that the search does not follow.
+    pub(super) out_of_scope: bool,
     /// Each choice that it met, as the option taken and how many there were.
     choices: Vec<(u64, u64)>,
 }
 
-/// What matters to the promises about meals, in the order in which it happened.
+/// What matters to the promise about overtaking, in the order in which it happened.
 #[derive(Clone, Copy)]
-pub(super) enum Mark {
+pub(super) enum Dining {
     Hungry,
     Request(Port),
-    /// A meal began, and left the node with this standing.
-    Meal(u32),
+    Meal,
 }
 
 pub(super) struct Steps<'a, P: Protocol> {
     scenario: &'a Scenario<'a>,
+    first_states: &'a [P],
     pub(super) locals: Numbered<Local<P>>,
     pub(super) standings: Numbered<Standing>,
     pub(super) letters: Numbered<Letter<P::Message>>,
+    pub(super) conditions: Numbered<Conditions>,
+    pub(super) timer_names: Numbered<&'static str>,
     pub(super) steps: Vec<Step>,
-    first: HashMap<(u32, Input), u32>,
+    first: HashMap<Occasion, u32>,
     owned: usize,
-    pub(super) widest_draw: u64,
-    pub(super) timers: bool,
-    /// Every kind of message that a step has sent.
-    pub(super) kinds: Vec<&'static str>,
+    pub(super) observed: Observed,
 }
 
 impl<'a, P: Protocol> Steps<'a, P> {
-    pub(super) fn new(scenario: &'a Scenario<'a>) -> Self {
+    pub(super) fn new(scenario: &'a Scenario<'a>, first_states: &'a [P]) -> Self {
         Self {
             scenario,
+            first_states,
             locals: Numbered::new(),
             standings: Numbered::new(),
             letters: Numbered::new(),
+            conditions: Numbered::new(),
+            timer_names: Numbered::new(),
             steps: Vec::new(),
             first: HashMap::new(),
             owned: 0,
-            widest_draw: 0,
-            timers: false,
-            kinds: Vec::new(),
+            observed: Observed::default(),
         }
     }
 
     /// The number of a node's first state.
-    pub(super) fn begin(&mut self, node: usize, machine: P, may_start: bool, tallied: bool) -> u32 {
-        let standing = self.standings.number(Standing::default());
-        let (started, crashed, timer, ledger) = (false, false, None, tallied.then(Box::default));
-        let local = Local { node, machine, standing, may_start, started, crashed, timer, ledger };
-        self.locals.number(local)
+    pub(super) fn begin(&mut self, node: usize, may_start: bool, tallied: bool) -> u32 {
+        self.locals.number(Local {
+            node,
+            machine: self.first_states[node].clone(),
+            life: Life::new(may_start),
+            standing: self.standings.number(Standing::default()),
+            duplicated: false,
+            ledger: tallied.then(Box::default),
+        })
     }
 
     pub(super) fn memory(&self) -> usize {
         let numbered = self.locals.memory() + self.standings.memory() + self.letters.memory();
         let steps = self.steps.capacity() * size_of::<Step>() + self.first.allocation_size();
-        (numbered + steps).saturating_add(self.owned)
+        (numbered + self.conditions.memory() + steps).saturating_add(self.owned)
     }
 
-    /// The first step that `input` can cause at `local`.
+    /// The first step that can be taken on this `occasion`.
     #[inline]
-    pub(super) fn first(&mut self, local: u32, input: Input) -> u32 {
-        self.first.get(&(local, input)).copied().unwrap_or_else(|| {
-            let step = self.work_out(local, input, Vec::new());
-            self.first.insert((local, input), step);
+    pub(super) fn first(&mut self, occasion: Occasion) -> u32 {
+        self.first.get(&occasion).copied().unwrap_or_else(|| {
+            let step = self.work_out(occasion, Vec::new());
+            self.first.insert(occasion, step);
             step
         })
     }
 
-    /// The next step that the same input can cause. The choices count up like an odometer.
+    /// The next step that can be taken on the same occasion. The choices count up like an odometer.
     #[inline]
     pub(super) fn after(&mut self, step: u32) -> Option<u32> {
-        let Step { from, input, ref effects, sibling, .. } = self.steps[step as usize];
+        let Step { occasion, ref effects, sibling, .. } = self.steps[step as usize];
         let last_open =
             effects.choices.iter().rposition(|&(taken, options)| taken + 1 < options)?;
         if sibling.is_none() {
             let mut choices = effects.choices[..=last_open].to_vec();
             choices[last_open].0 += 1;
-            self.steps[step as usize].sibling = Some(self.work_out(from, input, choices));
+            self.steps[step as usize].sibling = Some(self.work_out(occasion, choices));
         }
         self.steps[step as usize].sibling
     }
 
     /// Runs the handler, which meets these `choices` first and takes option 0 of any others.
     #[cold]
-    fn work_out(&mut self, from: u32, input: Input, choices: Vec<(u64, u64)>) -> u32 {
-        let mut local = self.locals[from].clone();
-        let mut machine = local.machine.clone();
-        let mut standing = self.standings[local.standing].clone();
-        match input {
-            Input::Start => {
-                (local.started, local.may_start) = (true, false);
-                standing.note(&Happening::Start);
+    fn work_out(&mut self, occasion: Occasion, choices: Vec<(u64, u64)>) -> u32 {
+        let (input, happening) = match occasion.cause {
+            Cause::Start => (Input::Start, Some(Happening::Start)),
+            Cause::Crash => (Input::Crash, Some(Happening::Crash)),
+            Cause::Restart => (Input::Restart, Some(Happening::Restart)),
+            Cause::Timeout(name) => (Input::Timeout(self.timer_names[name]), None),
+            Cause::Letter(letter) => {
+                let Letter { port, ref message, .. } = self.letters[letter];
+                (Input::Message(port, message.clone()), None)
             }
-            Input::Letter(_) => local.may_start &= self.scenario.spec.starts_when_reached,
-            Input::Timeout => local.timer = None,
-            Input::Crash => {
-                (local.crashed, local.may_start, local.timer) = (true, false, None);
-                standing.note(&Happening::Crash);
-            }
-        }
-        let effects = Effects { choices, ..Effects::default() };
-        let timer = local.timer;
-        let mut stage = Stage { steps: self, local, standing, effects, timer, chosen: 0 };
-        let handle = || match input {
-            Input::Start => machine.start(&mut Context::new(&mut stage)),
-            Input::Letter(letter) => {
-                let Letter { port, ref message, .. } = stage.steps.letters[letter];
-                machine.receive(port, message.clone(), &mut Context::new(&mut stage));
-            }
-            Input::Timeout => machine.timeout(&mut Context::new(&mut stage)),
-            Input::Crash => {}
         };
-        let panicked = catch_unwind(AssertUnwindSafe(handle)).is_err();
-        let Stage { local, standing, effects, chosen, .. } = stage;
+        let mut local = self.locals[occasion.local].clone();
+        let first_state = &self.first_states[local.node];
+        // What a crash wipes must not tell two states apart.
+        let wiped = occasion.cause == Cause::Crash;
+        let mut machine = if wiped { first_state } else { &local.machine }.clone();
+        // The one input that is offered and not admitted is a letter to a node that is down.
+        let admitted = local.life.admit(&input, self.scenario.spec.starts_when_reached).is_ok();
+
+        let mut recorder = Recorder {
+            standing: self.standings[local.standing].clone(),
+            conditions: self.conditions[occasion.conditions].clone(),
+            effects: Effects { choices, ..Effects::default() },
+            chosen: 0,
+            before: occasion.local,
+            local,
+            steps: self,
+        };
+        happening.inspect(|what| recorder.note(what, false));
+        let handle = || dispatch(&mut machine, Some(first_state), input, &mut recorder);
+        let panicked = admitted && catch_unwind(AssertUnwindSafe(handle)).is_err();
+        let Recorder { local, standing, effects, chosen, .. } = recorder;
 
         let standing = self.standings.number(standing);
         let to = self.locals.number(Local { machine, standing, ..local });
-        let owned = 64 + 40 * effects.kinds.len() + 16 * effects.marks.len() + 64 * chosen;
+        let owned = 64 + 40 * effects.kinds.len() + 16 * effects.meals.len() + 64 * chosen;
         // There is no end to such a handler's steps, and so no memory that could hold them.
         let owned = if chosen > MOST_CHOICES { usize::MAX } else { owned };
         self.owned = self.owned.saturating_add(owned);
-        let effects = Effects { panicked, ..effects };
-        self.steps.push(Step { from, input, to, effects, sibling: None });
+        let mut effects = Effects { panicked, ..effects };
+        effects.passing.retain(|&passing| passing != standing);
+        self.steps.push(Step { occasion, to, effects, sibling: None });
         self.steps.len() as u32 - 1
     }
 }
 
 /// The [`Driver`] that records a step.
-struct Stage<'s, 'a, P: Protocol> {
+struct Recorder<'s, 'a, P: Protocol> {
     steps: &'s mut Steps<'a, P>,
+    /// The number of the node as it was before the step.
+    before: u32,
     local: Local<P>,
     standing: Standing,
+    conditions: Conditions,
     effects: Effects,
-    /// The timer as the handler found it.
-    timer: Option<bool>,
     chosen: usize,
 }
 
-impl<P: Protocol> Stage<'_, '_, P> {
+impl<P: Protocol> Recorder<'_, '_, P> {
     fn choose(&mut self, options: u64) -> u64 {
         if self.chosen == self.effects.choices.len() {
             self.effects.choices.push((0, options));
@@ -267,50 +267,91 @@ impl<P: Protocol> Stage<'_, '_, P> {
         }
         self.effects.choices[self.chosen - 1].0
     }
+
+    /// A meal, and whatever an invariant may read, counts even if it is over by the end of the step.
+    fn note(&mut self, what: &Happening, is_meal: bool) {
+        let spec = self.steps.scenario.spec;
+        self.standing.note(what, spec);
+        if is_meal || !spec.invariants.is_empty() {
+            self.effects.passing.push(self.steps.standings.number(self.standing.clone()));
+        }
+    }
+
+    /// How many copies arrive of a message to the node with this index.
+    fn copies(&mut self, to: usize) -> usize {
+        let (scenario, from) = (self.steps.scenario, self.local.node);
+        let parts = |fault: &Fault| matches!(fault, Fault::Partition(side) if side.contains(&from) != side.contains(&to));
+        if self.conditions.any(scenario.all_faults(), parts) {
+            return 0;
+        }
+        let is_early = scenario.is_early(self.conditions.now);
+        if scenario.lossy && is_early && self.choose(2) == 1 {
+            self.effects.unlucky = true;
+            return 0;
+        }
+        let twice = scenario.duplicating && !self.local.duplicated && self.choose(2) == 1;
+        self.local.duplicated |= twice;
+        1 + usize::from(twice)
+    }
 }
 
-impl<P: Protocol> Driver<P::Message> for Stage<'_, '_, P> {
+impl<P: Protocol> Driver<P::Message> for Recorder<'_, '_, P> {
     fn degree(&self) -> usize {
         self.steps.scenario.network.degree(self.local.node)
     }
 
     fn send(&mut self, port: Port, message: P::Message) {
-        let Scenario { network, lossy, .. } = *self.steps.scenario;
-        let Some(far_end) = network.far_ends(self.local.node).get(port.index()) else {
+        let (scenario, sender, kind) = (self.steps.scenario, self.local.node, message.kind());
+        let Some(far_end) = scenario.network.far_ends(sender).get(port.index()) else {
             // The replay will say what is wrong.
             resume_unwind(Box::new(()));
         };
         if let Some(ledger) = &mut self.local.ledger {
             ledger.sent = true;
-            ledger
-                .used
-                .extend(self.steps.scenario.promises(Promise::EveryLinkUsed).then_some(port));
+            ledger.used.extend(scenario.promises(Promise::EveryLinkUsed).then_some(port));
         }
-        if !self.steps.kinds.contains(&message.kind()) {
-            self.steps.kinds.push(message.kind());
+        if !self.steps.observed.kinds.contains(&kind) {
+            self.steps.observed.kinds.push(kind);
         }
-        self.effects.kinds.push(message.kind());
-        if message.kind() == super::overtaking::REQUEST {
-            self.effects.marks.push(Mark::Request(port));
+        if kind == super::overtaking::REQUEST {
+            self.effects.meals.push(Dining::Request(port));
         }
-        if lossy && self.choose(2) == 1 {
-            self.effects.lost.push(self.effects.kinds.len() - 1);
-        } else {
-            let (node, port) = (far_end.node(), far_end.port());
-            let slot = network.slots(node).start + port.index();
-            let letter = self.steps.letters.number(Letter { node, port, slot, message });
-            self.effects.letters.push(letter);
+        let (node, port, place) = (far_end.node(), far_end.port(), self.effects.kinds.len());
+        self.effects.kinds.push(kind);
+        let copies = self.copies(node);
+        if copies == 0 {
+            return self.effects.lost.push(place);
         }
+        self.effects.duplicated.extend((copies == 2).then_some(place));
+        let slot = scenario.network.slots(node).start + port.index();
+        let letter = self.steps.letters.number(Letter { sender, node, port, slot, message });
+        self.effects.letters.extend(std::iter::repeat_n(letter, copies));
     }
 
     fn set_timer(&mut self, span: Option<(Ticks, Ticks)>) {
-        let runs = span.is_some_and(|(least, _)| least <= Ticks::HORIZON);
-        self.local.timer = runs.then_some(self.timer == Some(false));
-        self.steps.timers |= runs;
+        self.set_named_timer(UNNAMED, span);
+    }
+
+    fn set_named_timer(&mut self, name: &'static str, span: Option<(Ticks, Ticks)>) {
+        let (scenario, now) = (self.steps.scenario, self.conditions.now);
+        let until = scenario.until.unwrap_or(Ticks::HORIZON);
+        let after = |span: Ticks| Ticks(now.0.saturating_add(span.0));
+        let was_running = self.steps.locals[self.before].life.timer(name).is_some();
+        let running = span.filter(|&(least, _)| after(least) <= until).map(|(least, most)| {
+            self.steps.observed.timers = true;
+            let name = self.steps.timer_names.number(name);
+            if scenario.spec.timing != Timing::Clocks {
+                self.effects.put_back.extend(was_running.then_some(name));
+                return Timer { name, due: Ticks(0) };
+            }
+            let span = if least < most && self.choose(2) == 1 { most } else { least };
+            Timer { name, due: after(span).min(until) }
+        });
+        self.local.life.set_timer(name, running);
     }
 
     fn draw(&mut self, values: u64) -> u64 {
-        self.steps.widest_draw = self.steps.widest_draw.max(values);
+        self.steps.observed.widest_draw = self.steps.observed.widest_draw.max(values);
         let options = values.min(self.steps.scenario.draws.max(1));
         let option = self.choose(options);
         let value = if option + 1 == options { values - 1 } else { option };
@@ -319,23 +360,41 @@ impl<P: Protocol> Driver<P::Message> for Stage<'_, '_, P> {
     }
 
     fn report(&mut self, outcome: Outcome) {
-        let outcome = self.steps.scenario.network.unmirror(outcome);
-        self.standing.note(&Happening::Report(outcome.clone()));
+        let scenario = self.steps.scenario;
+        let outcome = scenario.network.unmirror(outcome);
+        let is_meal = matches!(outcome, Outcome::Eating | Outcome::Drinking(_));
+        self.note(&Happening::Report(outcome.clone()), is_meal);
         match outcome {
-            Outcome::Hungry => self.effects.marks.push(Mark::Hungry),
-            Outcome::Eating | Outcome::Drinking(_) => {
-                let standing = self.steps.standings.number(self.standing.clone());
-                self.effects.marks.push(Mark::Meal(standing));
+            Outcome::Hungry => self.effects.meals.push(Dining::Hungry),
+            Outcome::Eating | Outcome::Drinking(_) => self.effects.meals.push(Dining::Meal),
+            Outcome::Term(term) | Outcome::LeaderOf { term, .. }
+                if term > scenario.terms && scenario.spec.timing != Timing::Clocks =>
+            {
+                (self.effects.out_of_scope, self.steps.observed.later_term) = (true, true);
             }
-            Outcome::Round(round) if round > self.steps.scenario.rounds => {
-                self.effects.beyond_last_round = true;
+            Outcome::Round(round) if round > scenario.rounds => {
+                (self.effects.out_of_scope, self.steps.observed.later_round) = (true, true);
             }
             Outcome::Round(_) | Outcome::Measure(..) => {
                 if let Some(ledger) = &mut self.local.ledger {
                     ledger.figures.push(outcome);
                 }
             }
+            // The standing has these.
             _ => {}
         }
+    }
+
+    fn now(&mut self) -> Ticks {
+        self.steps.observed.read_clock = true;
+        self.conditions.now
+    }
+
+    fn store(&mut self, value: Stored) {
+        self.local.life.store(value);
+    }
+
+    fn stored(&self) -> Option<Stored> {
+        self.local.life.stored().cloned()
     }
 }

@@ -1,85 +1,103 @@
-//! The states of a whole network, and the steps between them.
+//! The states of a whole network, and what a step makes of one.
 
 use std::mem;
-use std::ops::Range;
 
-use hustings_core::{Cue, Message, Move, Promise, Protocol, Quantity, Script, Timing};
+use hustings_core::{Cue, Message, Move, Promise, Protocol, Quantity, Script, Ticks, Timing};
 
-use super::judging::{Bench, adds_to};
+use super::Scenario;
+use super::faults::{Conditions, Fault, Phase};
+use super::judging::{Referee, adds_to};
 use super::overtaking::{Overtaking, REQUEST};
-use super::steps::{Input, Letter, Mark, Step, Steps};
-use super::{Scenario, WATCHED_FOR_HUNGER};
-use crate::{Model, Successors};
+use super::steps::{Cause, Letter, Occasion, Step, Steps};
+use crate::Successors;
 
-/// The values of a state's last word but the letters.
+/// The values of a state's word for its fate.
 const GOING: u32 = 0;
-const BEYOND_LAST_ROUND: u32 = 1;
+pub(super) const OUT_OF_SCOPE: u32 = 1;
 /// The step that led here broke a promise, or panicked.
-const BROKEN: u32 = 2;
+pub(super) const BROKEN: u32 = 2;
 
-/// The task of all starts. Those of timers follow, two for each node, and then those of links.
-const STARTING: u32 = 0;
+/// What a fair run may not put off for ever.
+#[derive(Clone, Copy)]
+pub(super) enum Task {
+    Start,
+    Deliver,
+    Timeout,
+    Heal,
+}
 
-const PROGRESS_EVERY: u64 = 1 << 16;
+impl Task {
+    /// The number of the task of this kind for one link, timer or fault.
+    pub(super) fn of(self, index: usize) -> u32 {
+        (index as u32) << 2 | self as u32
+    }
+}
 
 /// A state is a row of words: the number of each node's [`Local`](super::steps::Local), the
-/// counts of [`Overtaking`] or of messages if they are wanted, a word for its fate, and the number
-/// of each [`Letter`] on its way. Letters are sorted by link, and on a link by age or, if it
-/// reorders, by number.
+/// counts of [`Overtaking`] or of messages if they are wanted, the number of its [`Conditions`], a
+/// word for its fate, and the number of each [`Letter`] on its way. Letters are sorted by link, and
+/// on a link by age or, if it reorders, by number.
 pub(super) struct System<'a, P: Protocol> {
-    scenario: &'a Scenario<'a>,
+    pub(super) scenario: &'a Scenario<'a>,
     pub(super) steps: Steps<'a, P>,
-    pub(super) bench: Bench<'a>,
+    pub(super) referee: Referee<'a>,
     /// In the second search, the quantities of messages that are counted.
-    counted: Option<&'a [Quantity]>,
-    first: Vec<u32>,
+    pub(super) counted: Option<&'a [Quantity]>,
+    pub(super) first: Vec<u32>,
     /// The crashes that come before the first state.
     prelude: Vec<u32>,
-    nodes: usize,
+    pub(super) nodes: usize,
     /// The index of the word for a state's fate.
-    fate: usize,
+    pub(super) fate: usize,
     scratch: Vec<u32>,
     /// How many steps were known when the memory was last reckoned.
-    reckoned: usize,
-    searched: u64,
+    pub(super) reckoned: usize,
+    pub(super) searched: u64,
 }
 
 impl<'a, P: Protocol> System<'a, P> {
     pub(super) fn new(
         scenario: &'a Scenario<'a>,
-        machines: &[P],
+        machines: &'a [P],
         counted: Option<&'a [Quantity]>,
     ) -> Self {
-        let mut steps = Steps::new(scenario);
+        let mut steps = Steps::new(scenario, machines);
         let mut may_start = vec![false; machines.len()];
         scenario.starts.candidates.iter().for_each(|&node| may_start[node] = true);
-        let begin = |(node, machine): (usize, &P)| {
-            steps.begin(node, machine.clone(), may_start[node], counted.is_some())
+        let begin = |node| steps.begin(node, may_start[node], counted.is_some());
+        let mut first: Vec<u32> = (0..machines.len()).map(begin).collect();
+
+        let down = |fault: &Fault| match *fault {
+            Fault::Crash { node, at_once: true, .. } => Some(node),
+            _ => None,
         };
-        let mut first: Vec<u32> = machines.iter().enumerate().map(begin).collect();
-        let crash = |&node: &usize| {
-            let step = steps.first(first[node], Input::Crash);
+        let phase = |fault| if down(fault).is_some() { Phase::Active } else { Phase::Possible };
+        let phases = scenario.all_faults().map(phase).collect();
+        let conditions = steps.conditions.number(Conditions { now: Ticks(0), phases });
+        let crash = |node: usize| {
+            let step =
+                steps.first(Occasion { local: first[node], cause: Cause::Crash, conditions });
             first[node] = steps.steps[step as usize].to;
             step
         };
-        let prelude = scenario.down.iter().map(crash).collect();
+        let prelude = scenario.faults.iter().filter_map(down).map(crash).collect();
 
         let counts = match counted {
             Some(counted) => counted.len(),
             None if scenario.promises(Promise::OvertakenOnce) => 2 * scenario.network.edges(),
             None => 0,
         };
-        let fate = machines.len() + counts;
-        first.resize(fate + 1, GOING);
+        first.resize(machines.len() + counts, 0);
+        first.extend([conditions, GOING]);
         Self {
             scenario,
             steps,
-            bench: Bench::new(scenario),
+            referee: Referee::new(scenario),
             counted,
+            fate: first.len() - 1,
             first,
             prelude,
             nodes: machines.len(),
-            fate,
             scratch: Vec::new(),
             reckoned: 0,
             searched: 0,
@@ -87,90 +105,144 @@ impl<'a, P: Protocol> System<'a, P> {
     }
 
     /// The run that takes these steps from the first state.
-    pub(super) fn script(&self, steps: &[u32], cycle: &[u32]) -> Script {
-        let network = self.scenario.network;
-        let spell_out = |&step: &u32| {
-            let Step { from, input, ref effects, .. } = self.steps.steps[step as usize];
-            let cue = match input {
-                Input::Start => Cue::Start,
-                Input::Timeout => Cue::Timeout,
-                Input::Crash => Cue::Crash,
-                Input::Letter(letter) => {
-                    let Letter { node, port, ref message, .. } = self.steps.letters[letter];
-                    let peer = network.ids()[network.far_end(node, port).node()];
-                    let (kind, text) = (message.kind().to_owned(), format!("{message:?}"));
-                    Cue::Deliver { peer, port, kind, text }
-                }
-            };
-            let node = network.ids()[self.steps.locals[from].node];
-            Move { node, cue, draws: effects.draws.clone(), lost: effects.lost.clone() }
-        };
+    pub(super) fn script(&self, steps: &[Option<u32>], cycle: &[Option<u32>]) -> Script {
+        let lead_in = self.prelude.iter().chain(steps.iter().flatten());
+        let moves = lead_in.clone().chain(cycle.iter().flatten());
         Script {
-            moves: self.prelude.iter().chain(steps).chain(cycle).map(spell_out).collect(),
-            cycle_from: (!cycle.is_empty()).then_some(self.prelude.len() + steps.len()),
+            moves: moves.map(|&step| self.spell_out(&self.steps.steps[step as usize])).collect(),
+            cycle_from: (!cycle.is_empty()).then(|| lead_in.count()),
+            until: self.scenario.until,
+            time_up: false,
             is_counterexample: true,
         }
     }
 
-    fn letters(&self, state: &[u32]) -> Range<usize> {
-        self.fate + 1..state.len()
+    fn spell_out(&self, Step { occasion, effects, .. }: &Step) -> Move {
+        let (network, local) = (self.scenario.network, &self.steps.locals[occasion.local]);
+        let cue = match occasion.cause {
+            Cause::Start => Cue::Start,
+            Cause::Timeout(name) => Cue::Timeout(self.steps.timer_names[name].to_owned()),
+            Cause::Crash => Cue::Crash,
+            Cause::Restart => Cue::Restart,
+            Cause::Letter(letter) => {
+                let Letter { sender, port, ref message, .. } = self.steps.letters[letter];
+                let (kind, text) = (message.kind().to_owned(), format!("{message:?}"));
+                let letter =
+                    hustings_core::Letter { peer: network.ids()[sender], port, kind, text };
+                if local.life.is_down() { Cue::Drop(letter) } else { Cue::Deliver(letter) }
+            }
+        };
+        let has_clocks = self.scenario.spec.timing == Timing::Clocks;
+        Move {
+            draws: effects.draws.clone(),
+            lost: effects.lost.clone(),
+            duplicated: effects.duplicated.clone(),
+            time: has_clocks.then(|| self.steps.conditions[occasion.conditions].now),
+            ..Move::new(network.ids()[local.node], cue)
+        }
     }
 
-    /// Offers each step that `input` can cause at `node`.
+    pub(super) fn letters<'s>(&self, state: &'s [u32]) -> &'s [u32] {
+        &state[self.fate + 1..]
+    }
+
+    /// The number of the conditions of `state`.
+    pub(super) fn conditions(&self, state: &[u32]) -> u32 {
+        state[self.fate - 1]
+    }
+
+    pub(super) fn timeout_task(&self, node: usize, name: u32) -> u32 {
+        Task::Timeout.of(name as usize * self.nodes + node)
+    }
+
+    /// Offers each step that `cause` can bring about at `node`, once the `conditions` are these.
     #[inline]
-    fn offer(
+    pub(super) fn offer(
         &mut self,
         state: &[u32],
-        (node, input): (usize, Input),
+        (node, cause, conditions): (usize, Cause, u32),
         task: Option<u32>,
         next: &mut Successors<'_, Self>,
     ) {
-        let mut choice = next.wanted().then(|| self.steps.first(state[node], input));
+        let occasion = Occasion { local: state[node], cause, conditions };
+        let mut choice = next.wanted().then(|| self.steps.first(occasion));
         while let Some(step) = choice {
             if mem::replace(&mut self.reckoned, self.steps.steps.len()) != self.reckoned {
-                next.holds(self.steps.memory().saturating_add(self.bench.memory()));
+                next.holds(self.steps.memory().saturating_add(self.referee.memory()));
             }
             self.apply(state, node, step);
+            let effects = &self.steps.steps[step as usize].effects;
             // Fairness does not let a timer be answered with a lost message every time.
-            match task.filter(|_| self.steps.steps[step as usize].effects.lost.is_empty()) {
-                Some(task) => next.must(task, step, &self.scratch),
-                None => next.may(step, &self.scratch),
+            match task.filter(|_| !effects.unlucky) {
+                Some(task) => {
+                    next.must(task, Some(step), &self.scratch);
+                    // Nor does it force a timer to run out that is for ever being put back.
+                    for other in effects.put_back.iter().map(|&name| self.timeout_task(node, name))
+                    {
+                        if other != task {
+                            next.must(other, Some(step), &self.scratch);
+                        }
+                    }
+                }
+                None => next.may(Some(step), &self.scratch),
             }
             choice = if next.wanted() { self.steps.after(step) } else { None };
+        }
+    }
+
+    /// Offers a change of the conditions in which no node takes a step.
+    pub(super) fn offer_conditions(
+        &mut self,
+        state: &[u32],
+        conditions: u32,
+        task: Option<u32>,
+        next: &mut Successors<'_, Self>,
+    ) {
+        state.clone_into(&mut self.scratch);
+        self.scratch[self.fate - 1] = conditions;
+        match task {
+            Some(task) => next.must(task, None, &self.scratch),
+            None => next.may(None, &self.scratch),
         }
     }
 
     /// Leaves in `scratch` the state that `step` leads to.
     #[inline]
     fn apply(&mut self, state: &[u32], node: usize, step: u32) {
-        let Self { steps, scratch: after, fate, .. } = self;
-        let (fate, reorder) = (*fate, self.scenario.reorder);
-        let Step { input, to, ref effects, .. } = steps.steps[step as usize];
+        let Self { steps, scratch: after, scenario, .. } = self;
+        let (fate, reorder) = (self.fate, scenario.reorder);
+        let Step { occasion, to, ref effects, .. } = steps.steps[step as usize];
         after.clear();
         after.extend_from_slice(&state[..=fate]);
-        after[node] = to;
+        (after[node], after[fate - 1]) = (to, occasion.conditions);
+        // A letter to a node that is down stays on its way only if it could find the node up again.
+        let is_gone = |other: usize| {
+            let returns = |fault: &Fault| matches!(*fault, Fault::Crash { node, restarts: true, .. } if node == other);
+            steps.locals[if other == node { to } else { state[other] }].life.is_down()
+                && !steps.conditions[occasion.conditions].any(scenario.all_faults(), returns)
+        };
         let letters = &state[fate + 1..];
-        match input {
-            Input::Letter(taken) => {
+        match occasion.cause {
+            Cause::Letter(taken) => {
                 let place = letters.iter().take_while(|&&letter| letter != taken).count();
                 after.extend_from_slice(&letters[..place]);
                 after.extend_from_slice(&letters[place + 1..]);
             }
-            Input::Crash => {
+            Cause::Crash if is_gone(node) => {
                 after.extend(letters.iter().filter(|&&letter| steps.letters[letter].node != node));
             }
-            Input::Start | Input::Timeout => after.extend_from_slice(letters),
+            _ => after.extend_from_slice(letters),
         }
         let rank = |letter: u32| (steps.letters[letter].slot, if reorder { letter } else { 0 });
         for &letter in &effects.letters {
-            if !steps.locals[after[steps.letters[letter].node]].crashed {
+            if !is_gone(steps.letters[letter].node) {
                 let own = rank(letter);
                 let place = after[fate + 1..].partition_point(|&other| rank(other) <= own);
                 after.insert(fate + 1 + place, letter);
             }
         }
-        if effects.beyond_last_round {
-            after[fate] = BEYOND_LAST_ROUND;
+        if effects.out_of_scope {
+            after[fate] = OUT_OF_SCOPE;
         }
         if let Some(counted) = self.counted {
             for (&quantity, value) in counted.iter().zip(&mut after[self.nodes..]) {
@@ -179,151 +251,39 @@ impl<'a, P: Protocol> System<'a, P> {
             }
             return;
         }
-        let about_meals = fate > self.nodes || !effects.marks.is_empty();
-        if effects.panicked || about_meals && !self.meals_in_order(node, step) {
+        let looks_within = fate - 1 > self.nodes || !effects.passing.is_empty();
+        if effects.panicked || looks_within && !self.is_in_order_within(node, step) {
             self.scratch[fate] = BROKEN;
         }
     }
 
-    /// Judges what the standings in `scratch` do not show: a meal that began and ended within
+    /// Judges what the standings in `scratch` do not show: those that the node passed through in
     /// `step`, and one meal too many ahead of a neighbour.
-    fn meals_in_order(&mut self, node: usize, step: u32) -> bool {
-        let Self { steps, scratch, bench, .. } = self;
+    fn is_in_order_within(&mut self, node: usize, step: u32) -> bool {
+        let Self { steps, scratch, referee, .. } = self;
         let network = self.scenario.network;
-        let Step { input, ref effects, .. } = steps.steps[step as usize];
-        let (locals, counts) = scratch[..self.fate].split_at_mut(self.nodes);
+        let Step { occasion, ref effects, .. } = steps.steps[step as usize];
+        let (locals, counts) = scratch[..self.fate - 1].split_at_mut(self.nodes);
         let standing = |node: usize| steps.locals[locals[node]].standing;
-        let exclusive = effects.marks.iter().all(|&mark| match mark {
-            Mark::Meal(passing) if passing != standing(node) => {
-                let then = |other| if other == node { passing } else { standing(other) };
-                bench.clears(steps, (0..locals.len()).map(then))
-            }
-            _ => true,
+        let in_order = effects.passing.iter().all(|&passing| {
+            let then = |other| if other == node { passing } else { standing(other) };
+            referee.clears(steps, (0..locals.len()).map(then))
         });
         if counts.is_empty() {
-            return exclusive;
+            return in_order;
         }
         let mut overtaking = Overtaking { network, counts };
-        match input {
-            Input::Letter(letter) if steps.letters[letter].message.kind() == REQUEST => {
+        match occasion.cause {
+            Cause::Letter(_) if steps.locals[occasion.local].life.is_down() => {}
+            Cause::Letter(letter) if steps.letters[letter].message.kind() == REQUEST => {
                 let sender = network.far_end(node, steps.letters[letter].port);
                 if steps.standings[standing(sender.node())].is_hungry() {
                     overtaking.heard(network.slots(sender.node()).start + sender.port().index());
                 }
             }
-            Input::Crash => overtaking.stop_waiting(node),
+            Cause::Crash => overtaking.stop_waiting(node),
             _ => {}
         }
-        overtaking.follow(node, &effects.marks) && exclusive
-    }
-
-    /// Offers the starts, and says whether all else must wait for them.
-    fn starts(&mut self, state: &[u32], next: &mut Successors<'_, Self>) -> bool {
-        let starts = &self.scenario.starts;
-        let has_started = |&&node: &&usize| self.steps.locals[state[node]].started;
-        let started = starts.candidates.iter().filter(has_started).count();
-        let task = (started < starts.least).then_some(STARTING);
-        let mut due = false;
-        for &node in starts.candidates.iter().filter(|_| started < starts.most) {
-            if self.steps.locals[state[node]].may_start {
-                due = task.is_some();
-                self.offer(state, (node, Input::Start), task, next);
-            }
-        }
-        due && starts.together
-    }
-
-    fn deliveries(&mut self, state: &[u32], next: &mut Successors<'_, Self>) {
-        let mut previous = None;
-        for &letter in &state[self.letters(state)] {
-            let Letter { node, slot, .. } = self.steps.letters[letter];
-            let lane = if self.scenario.reorder { letter } else { slot as u32 };
-            if previous.replace(lane) != Some(lane) {
-                let task = 1 + 2 * self.nodes as u32 + lane;
-                self.offer(state, (node, Input::Letter(letter)), Some(task), next);
-            }
-        }
-    }
-
-    fn timeouts(&mut self, state: &[u32], next: &mut Successors<'_, Self>) {
-        let outlasts = self.scenario.spec.timing == Timing::Timeouts;
-        for node in 0..self.nodes {
-            let Some(flipped) = self.steps.locals[state[node]].timer else { continue };
-            let task = 1 + 2 * node as u32 + u32::from(flipped);
-            if outlasts && !self.letters(state).is_empty() {
-                next.later(task);
-            } else {
-                self.offer(state, (node, Input::Timeout), Some(task), next);
-            }
-        }
-    }
-}
-
-/// A flaw comes without its reason, which the collector gives when the run is replayed.
-fn require(holds: bool) -> Result<(), String> {
-    if holds { Ok(()) } else { Err(String::new()) }
-}
-
-impl<P: Protocol> Model for System<'_, P> {
-    type State = Vec<u32>;
-    /// The number of a [`Step`].
-    type Action = u32;
-
-    fn initial(&mut self) -> Vec<Vec<u32>> {
-        vec![self.first.clone()]
-    }
-
-    fn successors(&mut self, state: &Vec<u32>, next: &mut Successors<'_, Self>) {
-        self.searched += 1;
-        if self.searched.is_multiple_of(PROGRESS_EVERY) {
-            (self.scenario.progress)(self.searched);
-            self.reckoned = 0;
-        }
-        if !self.starts(state, next) {
-            self.deliveries(state, next);
-            if self.steps.timers {
-                self.timeouts(state, next);
-            }
-        }
-        for &node in &self.scenario.mortal {
-            if !self.steps.locals[state[node]].crashed {
-                self.offer(state, (node, Input::Crash), None, next);
-            }
-        }
-    }
-
-    fn invariant(&mut self, state: &Vec<u32>) -> Result<(), String> {
-        let standings = state[..self.nodes].iter().map(|&local| self.steps.locals[local].standing);
-        require(
-            self.counted.is_some()
-                || state[self.fate] != BROKEN && self.bench.clears(&self.steps, standings),
-        )
-    }
-
-    fn at_rest(&mut self, state: &Vec<u32>) -> Result<(), String> {
-        let (locals, values) = state.split_at(self.nodes);
-        require(match self.counted {
-            Some(counted) => self.bench.affords(&self.steps, locals, (counted, values)),
-            None => self.bench.may_end(&self.steps, locals),
-        })
-    }
-
-    fn waiting(&mut self, state: &Vec<u32>) -> u64 {
-        if self.counted.is_some() {
-            0
-        } else if self.scenario.promises(Promise::EveryRequestServed) {
-            let locals = state[..self.nodes.min(WATCHED_FOR_HUNGER)].iter();
-            let locals = locals.map(|&local| &self.steps.locals[local]);
-            locals
-                .filter(|local| !local.crashed && self.steps.standings[local.standing].is_hungry())
-                .fold(0, |hungry, local| hungry | 1 << local.node)
-        } else {
-            // Meals may go on for ever. Any other run is waiting for its end.
-            u64::from(!self.scenario.promises(Promise::Exclusion))
-        }
-    }
-
-    fn in_scope(&mut self, state: &Vec<u32>) -> bool {
-        state[self.fate] != BEYOND_LAST_ROUND
+        overtaking.follow(node, &effects.meals) && in_order
     }
 }

@@ -42,6 +42,10 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N")]
     rounds: Option<u32>,
 
+    /// Follow an algorithm with terms up to this one [default: 2]
+    #[arg(long, value_name = "N")]
+    terms: Option<u64>,
+
     /// Try at most so many values of each random draw [default: 4]
     #[arg(long, value_name = "N")]
     draws: Option<u64>,
@@ -60,6 +64,15 @@ fn reword(arg: clap::Arg) -> clap::Arg {
         "topology" => arg.help("A spec, such as ring:4, or a file [default: three or four nodes]"),
         "budget" => arg.help("Give up after so many states [default: 10000000]"),
         "crash" => arg.help("A node that is down at once, as in 5@0s, or at any moment: 5@1s"),
+        "restart" => arg.help("A crashed node that comes back, at any later moment: 5@2s"),
+        "pause" => arg.help("A node that may pause at any moment, for any while: 5@1s..3s"),
+        "partition" => {
+            arg.help("Nodes that may be cut off at any moment, for any while: 1,2@1s..3s")
+        }
+        "duplicate" => arg.help("Above 0, one message of each node may arrive twice"),
+        "chaos" => arg.help("Any one node may crash and restart, or be cut off for a while"),
+        "start" => arg.help("A node that starts, at any moment: 5@0s"),
+        "until" => arg.help("For an endless algorithm, the time beyond which no timer runs out"),
         "loss" => arg.help("Above 0, any message may be lost"),
         "initiators" => arg.help("all: any one or more; a count: any so many; or a list: ids:5,9"),
         "stagger" => arg.help("Above 0s, starts may follow deliveries even where that is unsafe"),
@@ -111,6 +124,7 @@ impl Args {
             .on_progress(move |states| progress.set_position(states));
         check = self.options.budget.into_iter().fold(check, Check::states);
         check = self.rounds.into_iter().fold(check, Check::rounds);
+        check = self.terms.into_iter().fold(check, Check::terms);
         check = self.draws.into_iter().fold(check, Check::draws);
         if self.no_bounds { check.without_bounds() } else { check }
     }

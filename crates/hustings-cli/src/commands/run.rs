@@ -16,6 +16,8 @@ use crate::options::{AlgorithmParser, RunOptions};
 use crate::output::{self, Out, counted};
 use crate::output_file::{Content, Outputs};
 
+const FAULTS_SHOWN: usize = 6;
+
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// One of those that `list` shows
@@ -119,6 +121,19 @@ fn describe(report: &Report, algorithm: &AnyAlgorithm, out: &mut Out) -> io::Res
     }
     if let Some(rounds) = report.rounds {
         writeln!(out, "rounds: {rounds}")?;
+    }
+    if let Some(terms) = report.terms {
+        writeln!(out, "terms: {terms}")?;
+    }
+    if let Some(millis) = report.leaderless_ms {
+        writeln!(out, "without a leader: {millis:.1} ms")?;
+    }
+    if !report.faults.is_empty() {
+        let shown = report.faults[..report.faults.len().min(FAULTS_SHOWN)].join(" ");
+        match report.faults.len().saturating_sub(FAULTS_SHOWN) {
+            0 => writeln!(out, "faults: {shown}")?,
+            more => writeln!(out, "faults: {shown} and {more} more, which `--json` lists")?,
+        }
     }
     if let Some(waits) = report.waits {
         writeln!(out, "waits: {:.1} ms on average, {:.1} ms at most", waits.mean_ms, waits.max_ms)?;

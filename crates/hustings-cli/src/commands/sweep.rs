@@ -71,6 +71,8 @@ fn describe(summary: &Summary, out: &mut Out) -> io::Result<()> {
     let rows = [
         Some(row("messages", summary.messages, bound)),
         summary.rounds.map(|rounds| row("rounds", rounds, None)),
+        summary.terms.map(|terms| row("terms", terms, None)),
+        summary.leaderless_ms.map(|millis| row("ms without a leader", millis, None)),
         summary.virtual_ms.map(|millis| row("virtual ms", millis, None)),
         summary.ticks.map(|ticks| row("ticks", ticks, None)),
     ];

@@ -2,6 +2,7 @@
 
 mod check;
 mod compare;
+mod faults;
 mod files;
 mod html;
 mod manual;

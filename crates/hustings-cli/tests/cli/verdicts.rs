@@ -77,11 +77,11 @@ fn the_terminal_the_json_and_the_page_say_the_same() {
 fn an_option_that_would_be_ignored_is_refused() {
     let folder = tempfile::tempdir().unwrap();
     assert_eq!(shell_in(folder.path(), "hustings run ghs --trace t.jsonl").code, 0);
-    let schedule = "--loss 1,--crash 1@1ms,--initiators all,--stagger 1ms,--delay none,--budget 9,\
+    let schedule = "--loss 1,--chaos,--until 1s,--duplicate 1,--pause 1@1s..2s,--start 1@0s,--crash 1@1ms,--initiators all,--stagger 1ms,--delay none,--budget 9,\
                     --engine tasks,--threads 2,--clock real";
     for (command, options) in [
         ("run ghs --schedule t.jsonl", schedule),
-        ("check ghs", "--delay none,--clock real,--engine tasks,--threads 2"),
+        ("check ghs", "--until 1s,--delay none,--clock real,--engine tasks,--threads 2"),
         ("run itai-rodeh", "--ids ascending,--elect lowest"),
         ("compare itai-rodeh", "--ids ascending"),
         ("sweep time-slice", "--elect highest"),

@@ -21,13 +21,19 @@ pub(crate) fn no_retraction(scene: Scene<'_>, findings: &mut Findings) {
 
 pub(crate) fn eventual(scene: Scene<'_>, winner: Winner, findings: &mut Findings) {
     if scene.ended {
-        one_leader(scene, winner, findings);
+        agreement(scene, winner, "ended without a leader", findings);
     }
 }
 
 pub(crate) fn one_leader(scene: Scene<'_>, winner: Winner, findings: &mut Findings) {
+    let fickle = scene.standings.iter().any(|node| node.retracted && node.decision.is_none());
+    let failed = if fickle { "ended without a leader" } else { "never decided" };
+    agreement(scene, winner, failed, findings);
+}
+
+fn agreement(scene: Scene<'_>, winner: Winner, failed: &str, findings: &mut Findings) {
     let has_decided = |standing: &Standing| standing.decision.is_some();
-    let all_decided = scene.all_have(has_decided, "never decided", findings);
+    let all_decided = scene.all_have(has_decided, failed, findings);
     let leaders = leaders(scene).map(|(_, id)| id);
     let violation = if leaders.clone().nth(1).is_some() {
         Some(format!("several leaders: {}", listed("node", leaders)))
@@ -61,7 +67,7 @@ fn no_leader(scene: Scene<'_>) -> String {
     let why = match scene.network.ids().iter().position(|&id| id == named) {
         None => "which is no node's id",
         Some(node) if scene.standings[node].crashed => "which has crashed",
-        Some(_) => "which follows another",
+        Some(_) => "which does not lead",
     };
     format!("no leader: node {id} decided for {named}, {why}")
 }

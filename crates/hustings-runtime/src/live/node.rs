@@ -1,189 +1,208 @@
 //! A node's task on the real clock.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use hustings_core::{
-    Detail, Driver, Ending, Happening, KindCounts, Mark, Message, Outcome, Port, Protocol, Purpose,
-    Random, Ticks, Wording,
+    Happening, Input, KindCounts, Life, Message, Port, Protocol, Purpose, Random, Ticks, Traffic,
 };
-use hustings_topology::End;
+use hustings_topology::{End, Network};
 
-use super::{Errand, Shared};
-use crate::crew::Badge;
-use crate::inbox::{self, Inboxes, Receiver};
-use crate::step::{Input, Stage, Status, route, step};
-use crate::witness::{Witness, lock};
+use super::shared::{Request, Shared};
+use crate::NodeFault;
+use crate::events::{EventSink, lock};
+use crate::gate::{Admission, Arrival, Gate};
+use crate::step::{Host, route, step};
+use crate::task::Node;
 
 /// A node charges the shared budget once for this many messages, so that threads rarely contend.
 const CHARGE_EVERY: u64 = 16;
-const PROGRESS_EVERY: u64 = 1 << 10;
+
+pub(super) struct Runner<P: Protocol> {
+    machine: P,
+    first_state: Option<Box<P>>,
+    state: State<P::Message>,
+}
 
 /// What a node's task keeps between steps, beside its machine.
-struct Node<M> {
+struct State<M> {
     index: usize,
     shared: Arc<Shared<M>>,
-    status: Status,
+    gate: Gate<M>,
+    traffic: Traffic,
     by_kind: KindCounts,
     stream: Option<Box<Random>>,
-    _badge: Badge,
 }
 
-pub(super) fn serve<P: Protocol>(
-    index: usize,
-    machine: P,
-    shared: Arc<Shared<P::Message>>,
-    _badge: Badge,
-) -> impl Future<Output = ()> {
-    let (status, by_kind) = Default::default();
-    inbox::serve((Node { index, shared, status, by_kind, stream: None, _badge }, machine))
-}
-
-impl<P: Protocol> Receiver for (Node<P::Message>, P) {
-    type Item = Input<P::Message>;
-
-    fn inbox(&self) -> (&Inboxes<Self::Item>, usize) {
-        (&self.0.shared.inboxes, self.0.index)
+impl<P: Protocol> Runner<P> {
+    pub(super) fn new(
+        index: usize,
+        machine: P,
+        first_state: Option<Box<P>>,
+        shared: Arc<Shared<P::Message>>,
+    ) -> Self {
+        let (traffic, by_kind, stream) = Default::default();
+        let state = State { index, shared, gate: Gate::new(), traffic, by_kind, stream };
+        Self { machine, first_state, state }
     }
 
     #[inline]
-    fn receive(&mut self, input: Self::Item) {
-        let (node, machine) = self;
-        if !node.shared.is_over() {
-            node.handle(machine, input);
+    fn step(&mut self, input: Input<P::Message>) {
+        match input {
+            Input::Message(..) => self.state.traffic.received += 1,
+            Input::Timeout(_) => self.state.shared.charge(1),
+            _ => {}
+        }
+        let mut turn = Turn::new(&mut self.state);
+        let stepped = step(&mut self.machine, self.first_state.as_deref(), input, &mut turn);
+        let shared = &turn.state.shared;
+        match (stepped, turn.last_sent) {
+            (Err(ending), _) => shared.end(ending),
+            (Ok(()), Some((to, message))) => {
+                shared.post(to.node(), Arrival::Message(to.port(), message));
+            }
+            (Ok(()), None) => shared.settle_pending(),
         }
     }
 }
 
-/// A node hands in its counts as its task ends, and only then gives up its badge.
-impl<M> Drop for Node<M> {
+impl<P: Protocol> Node for Runner<P> {
+    type Mail = Arrival<P::Message>;
+
+    fn handle(&mut self, arrival: Self::Mail) {
+        let state = &mut self.state;
+        if state.shared.is_over() {
+            return;
+        }
+        let is_crash = matches!(arrival, Arrival::Fault(NodeFault::Crash));
+        match state.gate.admit(arrival, state.shared.starts_when_reached) {
+            Admission::Step(input) => return self.step(input),
+            Admission::Held => return,
+            Admission::Ignored => {}
+            Admission::Dropped(port, message) => {
+                Turn::new(state).tell_of(Happening::Drop, port, &message);
+            }
+            Admission::Paused => Turn::new(state).tell(Happening::Pause),
+            Admission::Resumed(missed) => {
+                Turn::new(state).tell(Happening::Resume);
+                missed.into_iter().for_each(|arrival| self.handle(arrival));
+                // A crash that ends a pause is among those, and has been settled with them.
+                if is_crash {
+                    return;
+                }
+            }
+        }
+        self.state.shared.settle_pending();
+    }
+}
+
+/// A node hands in its counts as its task ends.
+impl<M> Drop for State<M> {
     fn drop(&mut self) {
         let mut tally = lock(&self.shared.tally);
-        tally.by_node[self.index] = self.status.traffic;
+        tally.by_node[self.index] = self.traffic;
         for (kind, count) in self.by_kind.iter() {
             tally.by_kind.add(kind, count);
         }
     }
 }
 
-impl<M: Message> Node<M> {
-    #[inline]
-    fn handle(&mut self, machine: &mut impl Protocol<Message = M>, input: Input<M>) {
-        if !self.status.admit(&input, self.shared.starts_when_reached) {
-            return self.shared.settle_pending();
-        }
-        if matches!(input, Input::Timeout(_)) {
-            self.charge(1);
-        }
-        let mut turn = Turn { node: self, held: None };
-        match (step(machine, input, &mut turn), turn.held) {
-            (Err(ending), _) => self.shared.end(ending),
-            (Ok(()), Some((to, message))) => self.post(to, message),
-            (Ok(()), None) => self.shared.settle_pending(),
-        }
-    }
-
-    #[inline]
-    fn post(&self, to: End, message: M) {
-        self.shared.post(to.node(), Input::Message(to.port(), message));
-    }
-
-    fn charge(&self, steps: u64) {
-        let shared = &self.shared;
-        let spent = shared.spent.fetch_add(steps, Ordering::Relaxed) + steps;
-        if spent > shared.budget {
-            shared.end(Ending::OutOfBudget(shared.budget));
-        } else if spent % PROGRESS_EVERY < steps {
-            if let Some(ending) = shared.witness.progress(spent) {
-                shared.end(ending);
-            }
-            if shared.pending.load(Ordering::Relaxed) > shared.capacity {
-                shared.end(Ending::Flooded(shared.capacity));
-            }
-        }
-    }
-
-    fn send_errand(&self, errand: Errand<M>) {
-        self.shared.add_pending();
-        // The courier leaves only once the run is over.
-        let _ = self.shared.courier.send(Some(errand));
-    }
-}
-
 /// A node in the middle of a step.
 struct Turn<'a, M> {
-    node: &'a mut Node<M>,
+    state: &'a mut State<M>,
+    /// The clock is read at most once in a step, and in most steps never.
+    now: OnceCell<Ticks>,
     /// The last message sent so far. It is posted when the step ends, and takes the place of the
     /// input among the pending, so that merely forwarding a message touches no shared counter.
-    held: Option<(End, M)>,
+    last_sent: Option<(End, M)>,
 }
 
-impl<M: Message> Driver<M> for Turn<'_, M> {
-    fn degree(&self) -> usize {
-        self.node.shared.network.degree(self.node.index)
+impl<'a, M: Message> Turn<'a, M> {
+    fn new(state: &'a mut State<M>) -> Self {
+        Self { state, now: OnceCell::new(), last_sent: None }
+    }
+
+    #[inline(never)]
+    fn send_later(&self, port: Port, (slot, to): (usize, End), message: M) {
+        let (shared, ends) = (&self.state.shared, [self.node(), to.node()]);
+        let (first, second) = {
+            let (transit, lanes) = &mut *lock(&shared.transit);
+            let first = transit.arrival(self.now(), ends, &mut lanes[slot]);
+            let twice = first.is_some() && transit.duplicates();
+            (first, twice.then(|| transit.arrival(self.now(), ends, &mut lanes[slot])).flatten())
+        };
+        let deliver = |due, message| {
+            let arrival = Arrival::Message(to.port(), message);
+            shared.request(Request::Deliver { due, node: to.node(), arrival });
+        };
+        let Some(first) = first else { return self.tell_of(Happening::Lose, port, &message) };
+        if let Some(second) = second {
+            self.tell_of(Happening::Duplicate, port, &message);
+            deliver(second, message.clone());
+        }
+        deliver(first, message);
+    }
+}
+
+impl<M: Message> Host<M> for Turn<'_, M> {
+    type Timer = u32;
+
+    fn node(&self) -> usize {
+        self.state.index
+    }
+
+    fn now(&self) -> Ticks {
+        *self.now.get_or_init(|| self.state.shared.now())
+    }
+
+    fn network(&self) -> &Network {
+        &self.state.shared.network
+    }
+
+    fn events(&self) -> &EventSink {
+        &self.state.shared.events
+    }
+
+    fn life(&self) -> &Life<u32> {
+        &self.state.gate.life
+    }
+
+    fn life_mut(&mut self) -> &mut Life<u32> {
+        &mut self.state.gate.life
     }
 
     #[inline]
     fn send(&mut self, port: Port, message: M) {
-        let (slot, to) = route(&self.node.shared.network, self.node.index, port);
+        let (slot, to) = route(self.network(), self.node(), port);
         self.tell_of(Happening::Send, port, &message);
-        let node = &mut *self.node;
-        let used = &node.shared.used_ports[slot];
+        let State { shared, traffic, by_kind, .. } = &mut *self.state;
+        let used = &shared.used_ports[slot];
         if !used.load(Ordering::Relaxed) {
             used.store(true, Ordering::Relaxed);
         }
-        node.by_kind.add(message.kind(), 1);
-        node.status.traffic.sent += 1;
-        if node.status.traffic.sent.is_multiple_of(CHARGE_EVERY) {
-            node.charge(CHARGE_EVERY);
+        by_kind.add(message.kind(), 1);
+        traffic.sent += 1;
+        if traffic.sent.is_multiple_of(CHARGE_EVERY) {
+            shared.charge(CHARGE_EVERY);
         }
-        if !node.shared.direct {
-            node.send_errand(Errand::Carry { from: End::new(node.index, port), message });
-        } else if let Some((to, earlier)) = self.held.replace((to, message)) {
-            node.shared.add_pending();
-            node.post(to, earlier);
+        if !shared.direct {
+            self.send_later(port, (slot, to), message);
+        } else if let Some((to, earlier)) = self.last_sent.replace((to, message)) {
+            shared.add_pending();
+            shared.post(to.node(), Arrival::Message(to.port(), earlier));
         }
     }
 
-    fn set_timer(&mut self, span: Option<(Ticks, Ticks)>) {
-        let number = self.node.status.next_timer();
-        self.node.send_errand(Errand::SetTimer { node: self.node.index, number, span });
+    fn set_timer(&mut self, name: &'static str, span: Option<(Ticks, Ticks)>) {
+        let due = span.and_then(|span| lock(&self.state.shared.transit).0.expiry(self.now(), span));
+        let number = self.state.gate.set_timer(name, due.is_some());
+        self.state.shared.request(Request::SetTimer { due, node: self.node(), name, number });
     }
 
     fn draw(&mut self, values: u64) -> u64 {
-        let Node { index, shared, stream, .. } = &mut *self.node;
+        let State { index, shared, stream, .. } = &mut *self.state;
         let begin = || Box::new(Random::new(shared.seed, Purpose::Node, *index as u64));
         stream.get_or_insert_with(begin).below(values)
-    }
-
-    fn report(&mut self, outcome: Outcome) {
-        self.tell(Happening::Report(self.node.shared.network.unmirror(outcome)));
-    }
-
-    #[inline]
-    fn wording(&self) -> Option<Wording> {
-        (self.witness().detail() >= Detail::Contents).then(|| self.node.shared.network.wording())
-    }
-
-    fn say(&mut self, words: String) {
-        self.tell(Happening::Say(words));
-    }
-
-    fn mark(&mut self, mark: Mark) {
-        self.tell(Happening::Mark(mark));
-    }
-}
-
-impl<M: Message> Stage<M> for Turn<'_, M> {
-    fn node(&self) -> usize {
-        self.node.index
-    }
-
-    fn now(&self) -> Ticks {
-        self.node.shared.now()
-    }
-
-    fn witness(&self) -> &Witness {
-        &self.node.shared.witness
     }
 }

@@ -1,34 +1,19 @@
-//! What the world keeps for each node and each port, packed so that a step touches few cache lines.
+//! What a simulation keeps for each node and each port, packed so that a step touches few cache lines.
 
 use std::ops::Range;
 
-use hustings_core::{Port, Tally};
+use hustings_core::{Port, Tally, Traffic};
 use hustings_topology::Network;
 use prefetch_index::prefetch_index;
 
 use super::queue::{LOOKAHEAD, Queue};
-use crate::step::{Status, no_such_port};
+use crate::step::no_such_port;
 use crate::transit::Lane;
 
 /// Nodes are fetched in groups of at least this many, so that their waits overlap.
 const GROUP: usize = LOOKAHEAD / 4;
 /// So many of a node's outlets lie in its place.
 const NEAR: usize = 2;
-
-/// Fetches into the cache what an engine keeps for a node.
-pub(super) trait Warm {
-    fn warm(&self, node: usize);
-
-    /// A little later: fetches what that leads to.
-    fn warm_further(&self, _node: usize) {}
-}
-
-impl<P> Warm for [P] {
-    #[inline(always)]
-    fn warm(&self, node: usize) {
-        prefetch_index(self, node);
-    }
-}
 
 pub(super) struct Layout {
     places: Vec<Place>,
@@ -42,7 +27,7 @@ pub(super) struct Layout {
 /// One cache line.
 #[repr(align(64))]
 struct Place {
-    status: Status,
+    traffic: Traffic,
     slots: Range<u32>,
     first_outlets: [Outlet; NEAR],
 }
@@ -67,7 +52,7 @@ impl Layout {
             let (Range { start, end }, mut outlets) = (network.slots(node), outlets(node));
             let unused = || Outlet::to(node, Port::new(0));
             let first_outlets = std::array::from_fn(|_| outlets.next().unwrap_or_else(unused));
-            Place { status: Status::default(), slots: start as u32..end as u32, first_outlets }
+            Place { traffic: Traffic::default(), slots: start as u32..end as u32, first_outlets }
         };
         let places: Vec<Place> = (0..network.nodes()).map(place).collect();
         let mut further_outlets = Vec::new();
@@ -79,8 +64,8 @@ impl Layout {
     }
 
     #[inline(always)]
-    pub(super) fn status(&mut self, node: usize) -> &mut Status {
-        &mut self.places[node].status
+    pub(super) fn traffic(&mut self, node: usize) -> &mut Traffic {
+        &mut self.places[node].traffic
     }
 
     #[inline(always)]
@@ -103,9 +88,10 @@ impl Layout {
     }
 
     /// Fetches the nodes that will step soon into the cache, since a large run would otherwise spend
-    /// most of its time waiting for memory. Call this after each pop.
+    /// most of its time waiting for memory. Call this after each pop. `machines` are those of the
+    /// inline engine, or none.
     #[inline(always)]
-    pub(super) fn look_ahead<T>(&mut self, agenda: &Queue<T>, engine: &(impl Warm + ?Sized)) {
+    pub(super) fn look_ahead<T, P>(&mut self, agenda: &Queue<T>, machines: &[P]) {
         (self.placed, self.warm) = (self.placed.saturating_sub(1), self.warm.saturating_sub(1));
         if self.warm > GROUP || self.warm >= agenda.known() {
             return;
@@ -117,18 +103,19 @@ impl Layout {
                     self.places[node].slots.start as usize + NEAR,
                 );
             }
-            engine.warm_further(node);
             self.warm += 1;
         }
         for node in agenda.upcoming(self.placed..LOOKAHEAD) {
             prefetch_index(&self.places, node);
-            engine.warm(node);
+            if !machines.is_empty() {
+                prefetch_index(machines, node);
+            }
             self.placed += 1;
         }
     }
 
     pub(super) fn count_into(&self, tally: &mut Tally) {
-        tally.by_node = self.places.iter().map(|place| place.status.traffic).collect();
+        tally.by_node = self.places.iter().map(|place| place.traffic).collect();
         let outlets = self.places.iter().flat_map(|place| {
             let further = place.slots.clone().skip(NEAR);
             let further = further.map(|slot| &self.further_outlets[slot as usize]);

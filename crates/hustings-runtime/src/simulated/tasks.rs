@@ -1,77 +1,61 @@
 //! The virtual clock with a task for each node.
 //!
-//! There is no scheduler task. The world travels with each message like a baton: the node that has
-//! just stepped asks it who is next, and puts it in that node's inbox. That costs one task switch
-//! for a message and needs no lock, and as one node runs at a time, tokio's choice of order and of
-//! thread cannot change the run.
+//! There is no scheduler task. The simulation travels with each message like a baton: the node that
+//! has just stepped asks it who is next, and sends it down that node's channel. That costs one task
+//! switch for a message and needs no lock, and as one node runs at a time, tokio's choice of order
+//! and of thread cannot change the run.
 
-use std::pin::pin;
-use std::sync::Arc;
+use hustings_core::{Input, Message, Protocol};
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::JoinSet;
 
-use futures::future::{Either, select};
-use hustings_core::{Message, Protocol};
-use tokio::sync::oneshot;
-
-use super::World;
-use super::layout::Warm;
-use crate::crew::{Badge, Crew};
-use crate::inbox::{self, Closer, Inboxes, Receiver};
-use crate::step::Input;
+use super::Simulation;
+use crate::task::{self, Node};
 use crate::{Plan, Record};
 
 struct Baton<M> {
     /// What the node that gets the baton is to handle.
     input: Option<Input<M>>,
-    world: World<M>,
+    simulation: Simulation<M>,
     finish: oneshot::Sender<Record>,
 }
 
-impl<M: Message> Baton<M> {
+/// The baton, with the only sender to each node. When it is dropped, every task ends.
+struct Mail<M>(Box<(Baton<M>, Vec<mpsc::UnboundedSender<Self>>)>);
+
+impl<M: Message> Mail<M> {
     #[inline]
-    fn pass(mut self: Box<Self>, inboxes: &Inboxes<Box<Self>>) {
-        match self.world.advance(inboxes) {
+    fn pass(mut self) {
+        let (baton, channels) = &mut *self.0;
+        // Sending fails only if the run was dropped.
+        match baton.simulation.advance::<()>(&[]) {
             Some((node, input)) => {
-                self.input = Some(input);
-                inboxes.send(node, self);
+                baton.input = Some(input);
+                drop(channels[node].clone().send(self));
             }
-            // Sending fails only if the run was dropped.
-            None => drop(self.finish.send(self.world.finish())),
+            None => {
+                let (Baton { simulation, finish, .. }, _) = *self.0;
+                drop(finish.send(simulation.finish()));
+            }
         }
     }
 }
 
-struct Node<P: Protocol> {
+struct Runner<P> {
     machine: P,
-    index: usize,
-    inboxes: Arc<Inboxes<Box<Baton<P::Message>>>>,
-    _badge: Badge,
+    first_state: Option<Box<P>>,
 }
 
-impl<P: Protocol> Receiver for Node<P> {
-    type Item = Box<Baton<P::Message>>;
-
-    fn inbox(&self) -> (&Inboxes<Self::Item>, usize) {
-        (&self.inboxes, self.index)
-    }
+impl<P: Protocol> Node for Runner<P> {
+    type Mail = Mail<P::Message>;
 
     #[inline]
-    fn receive(&mut self, mut baton: Self::Item) {
+    fn handle(&mut self, mut mail: Self::Mail) {
+        let (baton, _) = &mut *mail.0;
         if let Some(input) = baton.input.take() {
-            baton.world.step(&mut self.machine, input);
+            baton.simulation.step(&mut self.machine, self.first_state.as_deref(), input);
         }
-        baton.pass(&self.inboxes);
-    }
-}
-
-impl<T> Warm for Inboxes<T> {
-    #[inline(always)]
-    fn warm(&self, node: usize) {
-        self.warm(node);
-    }
-
-    #[inline(always)]
-    fn warm_further(&self, node: usize) {
-        self.warm_task(node);
+        mail.pass();
     }
 }
 
@@ -79,19 +63,22 @@ impl<T> Warm for Inboxes<T> {
 ///
 /// Dropping the future ends the tasks. It gives `None` if the runtime shuts down under it.
 pub async fn simulate<P: Protocol>(plan: Plan, machines: Vec<P>) -> Option<Record> {
-    let inboxes = Arc::new(Inboxes::new(machines.len()));
-    let closer = Closer(&inboxes);
-    let crew = Crew::new();
-    for (index, machine) in machines.into_iter().enumerate() {
-        let inboxes = Arc::clone(&inboxes);
-        crew.spawn(|_badge| inbox::serve(Node { machine, index, inboxes, _badge }));
-    }
+    let mut first_states = plan.first_states(&machines);
+    let mut tasks = JoinSet::new();
+    let spawn = |(index, machine)| {
+        let (channel, inbox) = mpsc::unbounded_channel();
+        tasks.spawn(task::serve(
+            Runner { machine, first_state: first_states.remove(&index) },
+            inbox,
+        ));
+        channel
+    };
+    let channels = machines.into_iter().enumerate().map(spawn).collect();
     let (finish, record) = oneshot::channel();
-    Box::new(Baton { input: None, world: World::new(plan), finish }).pass(&inboxes);
+    let baton = Baton { input: None, simulation: Simulation::new(plan), finish };
+    Mail(Box::new((baton, channels))).pass();
 
-    let gone = pin!(crew.gone());
-    let Either::Left((record, gone)) = select(record, gone).await else { return None };
-    drop(closer);
-    gone.await;
-    record.ok()
+    let record = record.await.ok();
+    while tasks.join_next().await.is_some() {}
+    record
 }

@@ -44,6 +44,7 @@ enum Cause {
     Message,
     Timeout,
     Crash,
+    Restart,
 }
 
 /// What a node's outcomes so far make of it.
@@ -93,7 +94,10 @@ impl Journal {
         let node = event.node;
         match (&event.what, self.latest[node]) {
             (Happening::Start, _) => self.begin(event, Cause::Start, None),
-            (Happening::Timeout, _) => self.begin(event, Cause::Timeout, None),
+            (Happening::Restart, _) => self.begin(event, Cause::Restart, None),
+            (Happening::Timeout | Happening::NamedTimeout(_), _) => {
+                self.begin(event, Cause::Timeout, None);
+            }
             (Happening::Crash, _) => self.begin(event, Cause::Crash, None),
             (Happening::Deliver(packet), _) => {
                 let from = self.network.far_end(node, packet.port);
@@ -101,6 +105,13 @@ impl Journal {
                 self.begin(event, Cause::Message, message);
             }
             (Happening::Send(packet), Some(step)) => self.send(step, packet),
+            (Happening::Duplicate(packet), Some(step)) => self.send(step, packet),
+            (Happening::Drop(packet), _) => {
+                let from = self.network.far_end(node, packet.port);
+                if let Some(missed) = self.travelling(from, packet).pop_front() {
+                    self.messages[missed].lost = true;
+                }
+            }
             (Happening::Lose(packet), _) => {
                 if let Some(lost) = self.travelling(End::new(node, packet.port), packet).pop_back()
                 {
@@ -129,8 +140,10 @@ impl Journal {
         let previous = self.latest[node].replace(self.steps.len());
         let mut standing =
             previous.map(|step| self.steps[step].standing.clone()).unwrap_or_default();
-        if matches!(cause, Cause::Crash) {
-            standing.role = Role::Crashed;
+        match cause {
+            Cause::Crash => standing.role = Role::Crashed,
+            Cause::Restart => standing = Standing::default(),
+            _ => {}
         }
         let (outcomes, state) = Default::default();
         self.steps.push(Step { time, node, cause, message, outcomes, state, standing });
@@ -167,6 +180,22 @@ impl Standing {
             Outcome::Leader(_) | Outcome::Lead => {
                 self.leader = Some(ids[node].to_string());
                 (Role::Leader, "leads".to_owned())
+            }
+            &Outcome::LeaderOf { term, leader } => {
+                let phrase = self.take(&Outcome::Leader(leader), node, network);
+                (self.role, format!("{phrase} in term {term}"))
+            }
+            Outcome::Term(term) => {
+                self.leader = None;
+                (Role::Awake, format!("enters term {term}"))
+            }
+            Outcome::Undecided => {
+                self.leader = None;
+                (Role::Awake, "no longer knows a leader".to_owned())
+            }
+            Outcome::Lease(lease) => {
+                let until = lease.until.duration();
+                (self.role, format!("holds lease {} until {until:?}", lease.token))
             }
             Outcome::Follow => (Role::Decided, "follows".to_owned()),
             Outcome::Parent(port) => {

@@ -76,7 +76,17 @@ fn narrate(network: &Network, event: &Event, steps: &mut Vec<Step>) {
     let effect = match &event.what {
         Happening::Start => return begin("starts"),
         Happening::Timeout => return begin("times out"),
+        Happening::NamedTimeout(name) => return begin(&format!("times out on `{name}`")),
         Happening::Crash => return begin("crashes"),
+        Happening::Restart => return begin("restarts"),
+        Happening::Drop(packet) => {
+            return begin(&format!(
+                "is down, and misses {} from {}",
+                packet.text,
+                peer(packet.port)
+            ));
+        }
+        Happening::Duplicate(_) => "which will arrive twice".to_owned(),
         Happening::Deliver(packet) => {
             return begin(&format!("receives {} from {}", packet.text, peer(packet.port)));
         }
@@ -87,6 +97,13 @@ fn narrate(network: &Network, event: &Event, steps: &mut Vec<Step>) {
         Happening::Report(outcome) => match outcome {
             Outcome::Leader(id) if id.0 != node => format!("decides for {id}"),
             Outcome::Leader(_) | Outcome::Lead => "decides that it leads".to_owned(),
+            Outcome::LeaderOf { term, leader } if leader.0 == node => format!("leads term {term}"),
+            Outcome::LeaderOf { term, leader } => format!("follows {leader} in term {term}"),
+            Outcome::Term(term) => format!("enters term {term}"),
+            Outcome::Undecided => "no longer knows a leader".to_owned(),
+            Outcome::Lease(lease) => {
+                format!("holds lease {} until {:?}", lease.token, lease.until.duration())
+            }
             Outcome::Follow => "decides to follow".to_owned(),
             Outcome::Parent(Some(port)) => format!("takes {} as its parent", peer(*port)),
             Outcome::Parent(None) => "becomes a root".to_owned(),

@@ -1,7 +1,7 @@
 //! Saying how far a verdict reaches.
 
-use hustings_check::{Scenario, Starts, Survey, WATCHED_FOR_HUNGER};
-use hustings_core::{Promise, Timing};
+use hustings_check::{Fault, Scenario, Starts, Survey, WATCHED_FOR_HUNGER};
+use hustings_core::{Promise, Ticks, Timing};
 use serde::Serialize;
 
 use crate::AnyAlgorithm;
@@ -70,22 +70,43 @@ impl Coverage {
     }
 
     fn time_and_chance(&mut self, scenario: &Scenario<'_>, survey: &Survey) {
-        match (survey.timers, scenario.spec.timing) {
+        match (survey.observed.timers, scenario.spec.timing) {
             (false, _) => {}
             (true, Timing::Timeouts) => {
                 self.vary("the order in which timers run out");
                 self.fix("that a timer runs out only when no message is on its way");
             }
-            (true, _) => self.vary("when each timer runs out"),
+            (true, Timing::Clocks) => {
+                self.vary("each random span of a timer, over its least and its most");
+                self.fix("that timers run out when they are due, and messages take no time");
+            }
+            (true, _) => {
+                self.vary("when each timer runs out");
+                if scenario.spec.endless.is_some() {
+                    self.fix(
+                        "that timers wait while a link holds two messages, or one of their node's",
+                    );
+                }
+            }
         }
-        let (widest, tried) = (survey.widest_draw, scenario.draws);
+        match (scenario.until.map(Ticks::duration), scenario.spec.timing) {
+            (Some(until), Timing::Clocks) => {
+                self.fix(format!("what follows {until:?}, and faults after {:?}", until / 2));
+            }
+            (Some(until), _) => self.fix(format!("that no timer longer than {until:?} runs out")),
+            (None, _) => {}
+        }
+        let (widest, tried) = (survey.observed.widest_draw, scenario.draws);
         if widest > tried {
             self.vary(format!("each random draw, over {tried} of its values"));
             self.fix(format!("the other values of draws from up to {widest}"));
         } else if widest > 0 {
             self.vary("each random draw, over all its values");
         }
-        if survey.cut > 0 {
+        if survey.observed.later_term {
+            self.fix(format!("what follows term {}", scenario.terms));
+        }
+        if survey.observed.later_round {
             self.fix(format!("what follows round {}", scenario.rounds));
         }
     }
@@ -96,16 +117,42 @@ impl Coverage {
         } else {
             self.fix("that no message is lost");
         }
-        let [down, mortal] =
-            [&scenario.down, &scenario.mortal].map(|nodes| named(scenario, nodes.clone()));
-        if !mortal.is_empty() {
-            self.vary(format!("whether and when these crash: {mortal}"));
+        if scenario.duplicating {
+            self.vary("which messages arrive twice, up to one of each node");
         }
-        if !down.is_empty() {
-            self.fix(format!("that these are down from the beginning: {down}"));
-        } else if mortal.is_empty() {
-            self.fix("that no node crashes");
+        for fault in &scenario.faults {
+            match *fault {
+                Fault::Crash { node, at_once, restarts } => {
+                    let node = named(scenario, [node]);
+                    if at_once {
+                        self.fix(format!("that node {node} is down from the beginning"));
+                    } else {
+                        self.vary(format!("whether and when node {node} crashes"));
+                    }
+                    if restarts {
+                        self.vary(format!("when node {node} restarts"));
+                    }
+                }
+                Fault::Pause(node) => {
+                    self.vary(format!(
+                        "whether, when and how long node {} pauses",
+                        named(scenario, [node])
+                    ));
+                }
+                Fault::Partition(ref side) => {
+                    let side = named(scenario, side.iter().copied());
+                    self.vary(format!("whether, when and how long these are cut off: {side}"));
+                }
+            }
         }
+        if !scenario.chaos.is_empty() {
+            self.vary(
+                "one fault of chaos: any node crashes and restarts, or is cut off for a while",
+            );
+        }
+        let crashes = |fault: &Fault| matches!(fault, Fault::Crash { .. });
+        let any_crash = scenario.faults.iter().chain(&scenario.chaos).any(crashes);
+        self.fix(if any_crash { "that there is no further crash" } else { "that no node crashes" });
     }
 
     fn promises(&mut self, scenario: &Scenario<'_>, survey: &Survey) {

@@ -16,30 +16,32 @@
 
 mod counterexample;
 mod coverage;
+mod scenario;
 
 use std::fmt;
 use std::time::Instant;
 
-use hustings_check::{Limit, Limits, Scenario, Starts, Survey};
-use hustings_core::{Facts, Script, Spec, Starters, Ticks};
-use hustings_runtime::Plan;
+use hustings_check::{Limit, Limits, Scenario, Survey};
+use hustings_core::{Facts, Script, Timing};
 use serde::Serialize;
 
 pub use self::counterexample::{Counterexample, Step};
 pub use self::coverage::Coverage;
 use crate::schedule::require_asynchrony;
-use crate::{Error, Initiators, Links, Refusal, Run};
+use crate::{Clock, Error, Links, Refusal, Run};
 
 /// An exhaustive check, made by [`Run::check`].
 ///
 /// The run gives the network: its topology, ids, ports, weights and links. Its times play no part.
-/// Initiators start at any moment, a node with a [crash](Run::crash) later than time zero may crash
-/// at any moment or never, and with any [loss](Run::loss) each message may be lost.
+/// Initiators start at any moment. A fault later than time zero may begin at any moment or never, and
+/// one that ends does so at any later moment. With any [loss](Run::loss) each message may be lost.
+/// [Chaos](Run::chaos) is one more fault: any node crashes and restarts, or is cut off for a while.
 #[must_use = "a check does nothing until it is executed"]
 pub struct Check {
     run: Run,
     limits: Limits,
     rounds: u32,
+    terms: u64,
     draws: u64,
     bounds: bool,
     progress: Box<dyn Fn(u64) + Send>,
@@ -49,7 +51,7 @@ impl Run {
     /// A check of every way in which this run could go.
     pub fn check(self) -> Check {
         let (limits, progress) = (Limits::default(), Box::new(|_| {}));
-        Check { run: self, limits, rounds: 2, draws: 4, bounds: true, progress }
+        Check { run: self, limits, rounds: 2, terms: 2, draws: 4, bounds: true, progress }
     }
 }
 
@@ -69,6 +71,11 @@ impl Check {
     /// Follows a randomised algorithm through so many rounds: 2 unless set.
     pub fn rounds(self, rounds: u32) -> Self {
         Self { rounds, ..self }
+    }
+
+    /// Follows an algorithm with terms up to this one: 2 unless set.
+    pub fn terms(self, terms: u64) -> Self {
+        Self { terms, ..self }
     }
 
     /// Tries at most so many values of each draw, the highest and the lowest others: 4 unless set.
@@ -91,25 +98,24 @@ impl Check {
         let began = Instant::now();
         let (run, spec) = (&self.run, self.run.algorithm.spec());
         require_asynchrony(&spec)?;
-        if self.rounds == 0 || self.draws == 0 {
-            let cause = "a check of no rounds or no draws would find nothing";
+        if self.rounds == 0 || self.terms == 0 || self.draws == 0 {
+            let cause = "a check of no rounds, terms or draws would find nothing";
             return Err(Refusal::new(cause, "ask for at least one of each").into());
         }
-        let plan = run.prepare()?.plan;
+        let plan = Run { chaos: false, clock: Clock::Virtual, ..run.clone() }.prepare()?.plan;
         let bounds = |facts: &Facts| run.algorithm.0.bounds(facts);
-        let crashing = |at_once: bool| {
-            let crashes = plan.crashes.iter().filter(|crash| (crash.0 == Ticks(0)) == at_once);
-            crashes.map(|crash| crash.1).collect()
-        };
         let scenario = Scenario {
             network: &plan.network,
             spec: &spec,
             bounds: self.bounds.then_some(&bounds),
-            starts: starts(run, &spec, &plan),
+            starts: scenario::starts(run, &spec, &plan),
             reorder: plan.links != Links::Fifo,
-            lossy: plan.loss > 0.0,
-            down: crashing(true),
-            mortal: crashing(false),
+            lossy: plan.faults.loss > 0.0 || plan.faults.lossy_spans.iter().any(|it| it.1 > 0.0),
+            duplicating: plan.faults.duplicate > 0.0,
+            faults: scenario::faults(&plan, &spec),
+            chaos: if run.chaos { scenario::chaos(plan.network.nodes()) } else { Vec::new() },
+            until: scenario::until(run, &spec, &plan)?,
+            terms: self.terms,
             rounds: self.rounds,
             draws: self.draws,
             limits: self.limits,
@@ -121,6 +127,10 @@ impl Check {
             Err(_) => Survey { counterexample: Some(Script::default()), ..Survey::default() },
         };
 
+        if survey.observed.read_clock && spec.timing != Timing::Clocks {
+            let cause = format!("{} reads its clock, which this check would hold still", spec.name);
+            return Err(Refusal::new(cause, "declare `Timing::Clocks` in its `Spec`").into());
+        }
         let script = survey.counterexample.take();
         let counterexample = script.map(|script| Counterexample::new(run, script)).transpose()?;
         let stopped_at = survey.limit.map(|limit| match limit {
@@ -129,8 +139,11 @@ impl Check {
         });
         // With every run cut short, no promise about an end has been put to the test.
         let none_ends = counterexample.is_none() && survey.cut > 0 && !survey.rests;
-        let stopped_at = stopped_at
-            .or_else(|| none_ends.then(|| format!("round {}, by which no run ends", self.rounds)));
+        let last = match survey.observed.later_term {
+            true => format!("term {}", self.terms),
+            false => format!("round {}", self.rounds),
+        };
+        let stopped_at = stopped_at.or(none_ends.then(|| format!("{last}, by which no run ends")));
         Ok(Findings {
             algorithm: spec.name,
             topology: plan.network.topology().to_string(),
@@ -149,22 +162,6 @@ impl Check {
             counterexample,
             wall_ms: began.elapsed().as_micros() as f64 / 1e3,
         })
-    }
-}
-
-/// Every choice of initiators that `run` leaves to the seed, or to chance.
-fn starts(run: &Run, spec: &Spec, plan: &Plan) -> Starts {
-    let told = plan.starts.len();
-    let candidates = match run.initiators {
-        Initiators::Ids(_) => plan.starts.iter().map(|&(_, node)| node).collect(),
-        _ => (0..plan.network.nodes()).collect(),
-    };
-    let any = spec.starters == Starters::Any;
-    Starts {
-        candidates,
-        least: if any && run.initiators == Initiators::All { 1 } else { told },
-        most: told,
-        together: !any && !spec.starts_when_reached && run.stagger.is_zero(),
     }
 }
 

@@ -44,6 +44,10 @@ pub struct Summary {
     pub delays_bound: Option<u128>,
     /// The rounds of a randomised algorithm.
     pub rounds: Option<Spread<u64>>,
+    /// The terms of a run, where there are terms.
+    pub terms: Option<Spread<u64>>,
+    /// The milliseconds without a leader in a run of an endless algorithm.
+    pub leaderless_ms: Option<Spread<f64>>,
     /// How many runs took each number of rounds.
     pub runs_by_rounds: BTreeMap<u64, u64>,
     /// How often a Monte Carlo algorithm erred.
@@ -139,6 +143,11 @@ impl Series {
         (self.min, self.sum, self.max) = (self.min.min(other.min), sum, self.max.max(other.max));
     }
 
+    fn in_millis(self) -> Option<Spread<f64>> {
+        let spread = self.spread(|nanos| nanos as f64 / 1e6)?;
+        Some(Spread { mean: spread.mean / 1e6, ..spread })
+    }
+
     fn spread<T>(self, convert: impl Fn(u128) -> T) -> Option<Spread<T>> {
         let mean = (self.carries as f64 * u128::MAX as f64 + self.sum as f64) / self.count as f64;
         (self.count > 0).then(|| Spread { min: convert(self.min), mean, max: convert(self.max) })
@@ -159,6 +168,8 @@ pub(super) struct Totals {
     delays: Series,
     delays_bound: Option<u128>,
     rounds: Series,
+    terms: Series,
+    leaderless_nanos: Series,
     runs_by_rounds: BTreeMap<u64, u64>,
 }
 
@@ -166,7 +177,10 @@ impl Totals {
     pub(super) fn add(&mut self, run: &Run, report: Report) {
         self.bound = self.bound.max(report.messages.bound);
         self.messages.add(Some(report.messages.total));
-        self.nanos.add(report.time.virtual_ms.map(|millis| (millis * 1e6).round() as u128));
+        let nanos = |millis: f64| (millis * 1e6).round() as u128;
+        self.nanos.add(report.time.virtual_ms.map(nanos));
+        self.leaderless_nanos.add(report.leaderless_ms.map(nanos));
+        self.terms.add(report.terms);
         self.ticks.add(report.time.ticks);
         let times = [TimeFromFirstStart, TimeFromLastStart, LastTick];
         let time = report.bounds.iter().find(|check| times.contains(&check.quantity));
@@ -195,6 +209,8 @@ impl Totals {
         self.delays.merge(other.delays);
         self.delays_bound = self.delays_bound.max(other.delays_bound);
         self.rounds.merge(other.rounds);
+        self.terms.merge(other.terms);
+        self.leaderless_nanos.merge(other.leaderless_nanos);
         for (rounds, runs) in other.runs_by_rounds {
             *self.runs_by_rounds.entry(rounds).or_default() += runs;
         }
@@ -204,7 +220,6 @@ impl Totals {
         self.failures.sort_by_key(|failure| failure.seed.wrapping_sub(run.seed));
         let (spec, runs) = (run.algorithm.spec(), self.messages.count);
         let (topology, nodes) = self.network.unwrap_or_default();
-        let millis = self.nanos.spread(|nanos| nanos as f64 / 1e6);
         Summary {
             algorithm: spec.name,
             topology,
@@ -215,7 +230,9 @@ impl Totals {
             failures: self.failures,
             messages: self.messages.spread(|count| count as u64).expect("a sweep has runs"),
             bound: self.bound,
-            virtual_ms: millis.map(|spread| Spread { mean: spread.mean / 1e6, ..spread }),
+            virtual_ms: self.nanos.in_millis(),
+            terms: self.terms.spread(|terms| terms as u64),
+            leaderless_ms: self.leaderless_nanos.in_millis(),
             ticks: self.ticks.spread(|ticks| ticks),
             delays: self.delays.spread(|delays| delays),
             delays_bound: self.delays_bound,

@@ -1,24 +1,23 @@
 //! Turning settings into a plan, or refusing them.
 
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use hustings_core::{Facts, Instance, NodeId, Quantity, Spec, Starters, Ticks, Timing};
+use hustings_runtime::Plan;
 use hustings_topology::{Network, Topology};
 
-use crate::starts::locate;
-use crate::{Clock, Delay, Elect, Ids, Links, Refusal, Run};
+use super::audience::Progress;
+use crate::faults::{self, Fault};
+use crate::{Clock, Delay, Elect, Ids, Links, Refusal, Run, starts};
 
+/// At most this many messages may be on their way at once, beyond two each way on every link. A worst
+/// case can put n² there, and a verdict is better than the end of memory.
+const BASE_CAPACITY: usize = 30_000_000;
 const LATEST: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
-pub(super) struct Admitted {
-    pub(super) network: Network,
-    pub(super) starts: Vec<(Ticks, usize)>,
-    pub(super) crashes: Vec<(Ticks, usize)>,
-    pub(super) delay: Delay,
-    pub(super) budget: u64,
-}
-
-pub(super) fn admit(run: &Run, spec: &Spec) -> Result<Admitted, Refusal> {
+/// The plan of `run`, which nobody watches yet, and the faults in it.
+pub(super) fn admit(run: &Run, spec: &Spec) -> Result<(Plan, Vec<Fault>), Refusal> {
     if run.script.is_some()
         && let Some(option) = run.timing_options().next()
     {
@@ -29,7 +28,7 @@ pub(super) fn admit(run: &Run, spec: &Spec) -> Result<Admitted, Refusal> {
     faults_in_range(run)?;
     let network = network(run, spec)?;
     has_something_to_verify(run, spec, &network)?;
-    let starts = run.initiators.schedule(&network, spec.starters, run.stagger, run.seed)?;
+    let starts = starts::schedule(run, &network, spec.starters)?;
     if run.checked {
         needs_met(run, spec, starts.len(), network.nodes())?;
         let initiators: Vec<NodeId> = starts.iter().map(|&(_, node)| network.ids()[node]).collect();
@@ -38,16 +37,57 @@ pub(super) fn admit(run: &Run, spec: &Spec) -> Result<Admitted, Refusal> {
         instance.depth = starts.first().map_or(0, |&(_, node)| network.depth(node));
         run.algorithm.0.admit(&instance)?;
     }
-    let (crashing, times): (Vec<u64>, Vec<Duration>) = run.crashes.iter().copied().unzip();
-    let crashing = locate(&network, &crashing, "crash")?;
-    let crashes = times.into_iter().map(Ticks::from).zip(crashing).collect();
-    let budget = run.budget.unwrap_or_else(|| ample_budget(run, &network, starts.len()));
-    Ok(Admitted { network, starts, crashes, delay, budget })
+    let until = until(run, spec)?;
+    let budget = run.budget.unwrap_or_else(|| ample_budget(run, &network, starts.len(), until));
+    let mut plan = Plan {
+        capacity: BASE_CAPACITY + 4 * network.edges(),
+        network: Arc::new(network),
+        seed: run.seed,
+        starts: Arc::new(starts),
+        starts_when_reached: spec.starts_when_reached,
+        delay,
+        links: run.links,
+        faults: Arc::default(),
+        until,
+        budget,
+        observer: Arc::new(Mutex::new(Progress(|_| {}))),
+    };
+    let faults = faults::plan(run, &mut plan)?;
+    Ok((plan, faults))
+}
+
+/// Every time that `run` names for a start or a fault.
+fn times(run: &Run) -> impl Iterator<Item = Duration> {
+    let faults = run.faults.iter().map(Fault::span).flat_map(|span| [span.start, span.end]);
+    faults.chain(run.starts.iter().map(|start| start.1)).chain([run.stagger])
+}
+
+fn until(run: &Run, spec: &Spec) -> Result<Option<Ticks>, Refusal> {
+    if let Some(script) = &run.script {
+        return Ok(script.until);
+    }
+    let by_default =
+        spec.endless.map(|usual| times(run).fold(usual, |until, it| until.max(2 * it)));
+    let until = run.until.or(by_default);
+    if spec.endless.is_some() && until == Some(Duration::ZERO) {
+        let cause = format!("{} is judged at `--until`, and by 0s nothing has happened", spec.name);
+        return Err(Refusal::new(cause, "give a later time, such as `--until 10s`"));
+    }
+    if run.starts.iter().any(|start| until.is_some_and(|until| start.1 > until)) {
+        return Err(Refusal::new(
+            "a start comes after the end of the run",
+            "give a later `--until`",
+        ));
+    }
+    Ok(until.map(Ticks::from))
 }
 
 fn has_something_to_verify(run: &Run, spec: &Spec, network: &Network) -> Result<(), Refusal> {
     let facts = Facts::new(network.nodes() as u64, network.edges() as u64, 1);
-    if spec.promises.is_empty() && run.algorithm.0.bounds(&facts).is_empty() {
+    if spec.promises.is_empty()
+        && spec.invariants.is_empty()
+        && run.algorithm.0.bounds(&facts).is_empty()
+    {
         let cause = format!("{} promises nothing, so there is nothing to verify", spec.name);
         let fix = "give its `Spec` a promise, if only `Promise::Termination`";
         return Err(Refusal::new(cause, fix));
@@ -77,8 +117,8 @@ fn delay(run: &Run, &Spec { name, timing, .. }: &Spec) -> Result<Delay, Refusal>
     match timing {
         Timing::Synchronous if run.delay.is_some() => refuse("leave out `--delay`"),
         Timing::Synchronous if run.clock == Clock::Real => refuse("use the virtual clock"),
-        Timing::Synchronous if run.checked && !run.stagger.is_zero() => {
-            refuse("leave out `--stagger`, since all must start in tick 0")
+        Timing::Synchronous if run.checked && !run.starts_at_once() => {
+            refuse("leave out `--stagger` and later `--start`s, since all must start in tick 0")
         }
         Timing::Synchronous => Ok(Delay::Fixed(Duration::from_nanos(1))),
         _ => run.delay.unwrap_or_default().validate(),
@@ -86,12 +126,20 @@ fn delay(run: &Run, &Spec { name, timing, .. }: &Spec) -> Result<Delay, Refusal>
 }
 
 fn faults_in_range(run: &Run) -> Result<(), Refusal> {
-    if !(0.0..=1.0).contains(&run.loss) {
-        let cause = format!("a loss of {} is no probability", run.loss);
+    let losses = run.faults.iter().filter_map(|fault| match *fault {
+        Fault::Loss(chance, _) => Some(("loss", chance)),
+        _ => None,
+    });
+    let mut chances = losses.chain([("loss", run.loss), ("duplicate", run.duplicate)]);
+    if let Some((option, chance)) = chances.find(|it| !(0.0..=1.0).contains(&it.1)) {
+        let cause = format!("`--{option} {chance}` is no probability");
         return Err(Refusal::new(cause, "give one from 0 to 1, such as 0.05"));
     }
-    if run.crashes.iter().map(|&(_, time)| time).chain([run.stagger]).any(|time| time > LATEST) {
-        return Err(Refusal::new("a start or a crash is too far off", "keep within a year"));
+    if times(run).chain(run.until).any(|time| time > LATEST) {
+        return Err(Refusal::new(
+            "a start, a fault or the end is too far off",
+            "keep within a year",
+        ));
     }
     Ok(())
 }
@@ -101,7 +149,7 @@ fn needs_met(run: &Run, spec: &Spec, initiators: usize, nodes: usize) -> Result<
         let fix = format!("{fix}, or watch it fail with `--unchecked`");
         Err(Refusal::new(format!("{} needs {need}", spec.name), fix))
     };
-    let all_really_start = run.stagger.is_zero() || spec.starts_when_reached;
+    let all_really_start = run.starts_at_once() || spec.starts_when_reached;
     match spec.starters {
         _ if spec.fifo && run.links != Links::Fifo => {
             refuse("links that keep messages in order", "use `--links fifo`")
@@ -113,20 +161,23 @@ fn needs_met(run: &Run, spec: &Spec, initiators: usize, nodes: usize) -> Result<
         Starters::All if initiators != nodes => {
             refuse("every node to start", "use `--initiators all`")
         }
-        Starters::All | Starters::Exactly(2..) if !all_really_start => {
-            refuse("its initiators to start before any message arrives", "leave out `--stagger`")
-        }
+        Starters::All | Starters::Exactly(2..) if !all_really_start => refuse(
+            "its initiators to start before any message arrives",
+            "leave out `--stagger` and later `--start`s",
+        ),
         _ => Ok(()),
     }
 }
 
 /// Far more than a correct run needs, so that running out means a livelock.
-fn ample_budget(run: &Run, network: &Network, initiators: usize) -> u64 {
+fn ample_budget(run: &Run, network: &Network, initiators: usize, until: Option<Ticks>) -> u64 {
     let (n, e) = (network.nodes() as u64, network.edges() as u64);
     let bounds = run.algorithm.0.bounds(&Facts::new(n, e, initiators as u64));
     let on_total = bounds.iter().filter(|bound| bound.quantity == Quantity::Messages);
     let bound = on_total.map(|bound| bound.most).min().unwrap_or(0);
     let twice_the_bound = u64::try_from(bound).unwrap_or(u64::MAX).saturating_mul(2);
-    let each = 1000_u64.max(32 * u64::from(run.algorithm.spec().repeats));
+    let spec = run.algorithm.spec();
+    let seconds = spec.endless.and(until).map_or(0, |until| until.duration().as_secs());
+    let each = 1000_u64.max(32 * u64::from(spec.repeats)).max(1000 * seconds);
     twice_the_bound.saturating_add(1_000_000).saturating_add(each.saturating_mul(n + e))
 }

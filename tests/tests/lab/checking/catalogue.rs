@@ -44,6 +44,9 @@ const CASES: &[(&str, &str, u64)] = &[
     ("sifting-election", "hypercube:1", 71),
     ("philosophers meals=1", "ring:3", 1306),
     ("philosophers meals=unlimited", "ring:3", 17719),
+    ("bully", "complete:3", 116),
+    ("omega", "complete:3", 461),
+    ("raft-election", "complete:2", 108),
     ("drinking meals=1", "path:3", 2623),
     ("drinking meals=unlimited", "path:2", 115),
 ];

@@ -2,12 +2,12 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use hustings_core::{Detail, Ending, Event, Happening, Observer, Ticks};
+use hustings_core::{Detail, Ending, Event, Happening, Message, Observer, Packet, Port, Ticks};
 use tracing::{Span, debug, debug_span};
 
 use crate::Plan;
 
-pub(crate) struct Witness {
+pub(crate) struct EventSink {
     observer: Arc<Mutex<dyn Observer>>,
     /// What the observer wanted before the run.
     first_wish: Detail,
@@ -17,7 +17,7 @@ pub(crate) struct Witness {
     spans: Vec<Span>,
 }
 
-impl Witness {
+impl EventSink {
     pub(crate) fn new(plan: &Plan) -> Self {
         let spans = plan.network.ids().iter().map(|id| debug_span!("node", id = id.0));
         let spans: Vec<Span> = spans.take_while(|span| !span.is_disabled()).collect();
@@ -43,13 +43,37 @@ impl Witness {
         if let Some(span) = self.spans.get(node) {
             span.in_scope(|| log(time, &what));
         }
-        let is_outcome = matches!(what, Happening::Start | Happening::Report(_) | Happening::Crash);
+        let is_outcome = matches!(
+            what,
+            Happening::Start
+                | Happening::Report(_)
+                | Happening::Crash
+                | Happening::Restart
+                | Happening::Pause
+                | Happening::Resume
+        );
         if is_outcome || self.wish() >= Detail::Traffic {
             let (mut observer, event) = (lock(&self.observer), Event::new(time, node, what));
             observer.observe(&event);
             if matches!(event.what, Happening::State(_)) && observer.detail() < Detail::States {
                 self.last_wish.get_or_init(|| observer.detail());
             }
+        }
+    }
+
+    /// Tells of a message, if anyone wants to hear.
+    #[inline]
+    pub(crate) fn tell_of(
+        &self,
+        when_and_where: impl FnOnce() -> (Ticks, usize),
+        what: fn(Packet) -> Happening,
+        port: Port,
+        message: &impl Message,
+    ) {
+        let detail = self.detail();
+        if detail >= Detail::Traffic {
+            let (time, node) = when_and_where();
+            self.tell(time, node, what(Packet::new(port, message, detail)));
         }
     }
 

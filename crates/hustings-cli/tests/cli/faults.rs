@@ -1,0 +1,42 @@
+//! The options for faults.
+
+use crate::{json, shell};
+
+#[test]
+fn a_failure_under_every_fault_is_made_again_by_its_line() {
+    let faults = "--crash leader@1s --restart leader@2s --pause 2@1s..1500ms --partition 1,2@3s..4s \
+                  --loss 0.2@0s..1s --duplicate 0.1 --chaos --until 9s --start 3@5ms";
+    let sweep = json(&format!("hustings sweep bully --runs 20 --seed 1 {faults}"), 1);
+    let failure = &sweep["failures"][0];
+    let report = json(failure["replay"].as_str().unwrap(), 1);
+    assert_eq!(report["violations"], failure["violations"]);
+
+    // The faults that a report lists are the whole of what chaos did.
+    let chaotic = json("hustings run raft-election --chaos --seed 3", 0);
+    let listed = chaotic["faults"].as_array().unwrap().iter().map(|it| it.as_str().unwrap());
+    let line =
+        format!("hustings run raft-election --seed 3 {}", listed.collect::<Vec<_>>().join(" "));
+    assert_eq!(json(&line, 0)["trace_hash"], chaotic["trace_hash"]);
+    assert!(
+        chaotic["terms"].as_u64() >= Some(1) && chaotic["leaderless_ms"].as_f64() >= Some(150.0)
+    );
+}
+
+#[test]
+fn bad_faults_exit_2_and_name_the_cause() {
+    for (options, cause) in [
+        ("--restart 1@1s", "restarts a node that is up"),
+        ("--partition @1s..2s", "names no node"),
+        ("--partition 7,8@1s..2s", "no node 7"),
+        ("--partition 1,2@1s", "like 1,2@1s..3s"),
+        ("--pause 1@1s", "like 5@1s..3s"),
+        ("--crash 1", "like 5@20ms"),
+        ("--loss 0.1 --loss 0.2", "twice"),
+        ("--until 0s", "by 0s nothing has happened"),
+    ] {
+        for command in ["run", "sweep", "check"] {
+            let ran = shell(&format!("hustings {command} raft-election {options}"));
+            assert!(ran.code == 2 && ran.stderr.contains(cause), "{options}\n{}", ran.stderr);
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Who leads as a run goes on, and for how long nobody does.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hustings_core::{Event, Happening, NodeId, Outcome, Ticks};
+
+use crate::promises::leader::leaders;
+use crate::scene::Scene;
+
+#[derive(Debug, Default)]
+pub(crate) struct Leadership {
+    pub(crate) terms: BTreeSet<u64>,
+    /// The time without a leader, up to `since`.
+    leaderless: u128,
+    since: Ticks,
+}
+
+impl Leadership {
+    /// Takes an event that the `scene` does not show yet. Time is kept only if it is `timed`, since
+    /// that looks at every node.
+    #[inline]
+    pub(crate) fn observe(&mut self, event: &Event, scene: Scene<'_>, timed: bool) {
+        if let Happening::Report(Outcome::Term(term) | Outcome::LeaderOf { term, .. }) = event.what
+        {
+            self.terms.insert(term);
+        }
+        let may_matter =
+            matches!(event.what, Happening::Report(_) | Happening::Crash | Happening::Restart);
+        if timed && may_matter && event.time > self.since {
+            (self.leaderless, self.since) = (self.leaderless(scene, event.time).0, event.time);
+        }
+    }
+
+    /// The time without a leader, if the `scene` stays as it is until `end`.
+    pub(crate) fn leaderless(&self, scene: Scene<'_>, end: Ticks) -> Ticks {
+        let up = scene.survivors().count();
+        let is_led = most_followed(scene).is_some_and(|(_, followers)| 2 * followers > up);
+        Ticks(self.leaderless + if is_led { 0 } else { end.0.saturating_sub(self.since.0) })
+    }
+}
+
+/// Of the nodes that take themselves to lead, the one that most nodes follow, and how many do.
+pub(crate) fn most_followed(scene: Scene<'_>) -> Option<(usize, usize)> {
+    // An anonymous follower names nobody, and counts for any leader.
+    let mut followers = BTreeMap::<Option<NodeId>, usize>::new();
+    for (_, id, standing) in scene.survivors().filter(|node| node.2.decision.is_some()) {
+        *followers.entry(standing.leader(id)).or_default() += 1;
+    }
+    let count = |leader| followers.get(&leader).copied().unwrap_or(0);
+    let led = leaders(scene).map(|(node, id)| (node, count(Some(id)) + count(None)));
+    led.max_by_key(|&(node, followers)| (followers, scene.standings[node].learned().term))
+}

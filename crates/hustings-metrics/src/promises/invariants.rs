@@ -1,0 +1,24 @@
+//! An author's own invariants.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use hustings_core::Invariant;
+
+use crate::scene::Scene;
+
+/// A sentence for each of the `invariants` that does not hold now.
+pub(crate) fn broken(scene: Scene<'_>, invariants: &[Invariant]) -> Vec<String> {
+    if invariants.is_empty() {
+        return Vec::new();
+    }
+    let nodes: Vec<_> = scene.nodes().map(|(_, id, standing)| standing.reported(id)).collect();
+    let breach = |invariant: &Invariant| {
+        let what = match catch_unwind(AssertUnwindSafe(|| invariant.holds(&nodes))) {
+            Ok(true) => return None,
+            Ok(false) => "was broken",
+            Err(_) => "panicked",
+        };
+        Some(format!("the invariant `{}` {what}", invariant.name))
+    };
+    invariants.iter().filter_map(breach).collect()
+}

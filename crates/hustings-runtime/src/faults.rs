@@ -1,0 +1,68 @@
+//! What goes wrong in a run, and when.
+
+use std::ops::Range;
+
+use hustings_core::Ticks;
+
+/// The faults of one run. Nodes are named by index.
+#[derive(Clone, Debug, Default)]
+pub struct Faults {
+    /// When what befalls which node. Those of one moment happen in this order.
+    pub nodes: Vec<(Ticks, usize, NodeFault)>,
+    /// The cuts through the network.
+    pub partitions: Vec<Partition>,
+    /// The chance that a message is lost.
+    pub loss: f64,
+    /// The spans in which messages are lost with a higher chance.
+    pub lossy_spans: Vec<(Range<Ticks>, f64)>,
+    /// The chance that a message arrives twice.
+    pub duplicate: f64,
+}
+
+/// What can befall a node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NodeFault {
+    /// It stops, and keeps only what it has stored.
+    Crash,
+    /// It comes back.
+    Restart,
+    /// It takes no step for now.
+    Pause,
+    /// It goes on.
+    Resume,
+}
+
+/// A cut between some nodes and the rest.
+#[derive(Clone, Debug)]
+pub struct Partition {
+    /// The nodes on one side, in order.
+    pub side: Vec<usize>,
+    /// How long it lasts.
+    pub span: Range<Ticks>,
+}
+
+impl Faults {
+    pub(crate) fn spares_messages(&self) -> bool {
+        let by_chance = self.loss > 0.0 || self.duplicate > 0.0;
+        !by_chance && self.partitions.is_empty() && self.lossy_spans.is_empty()
+    }
+
+    /// The chance that a message that is sent `now` is lost.
+    pub(crate) fn loss_at(&self, now: Ticks) -> f64 {
+        let spans = self.lossy_spans.iter().filter(|(span, _)| span.contains(&now));
+        spans.fold(self.loss, |chance, &(_, other)| chance.max(other))
+    }
+
+    /// Whether a partition parts these nodes at any time from when a message `left` to its `arrival`.
+    pub(crate) fn cuts(&self, ends: [usize; 2], left: Ticks, arrival: Ticks) -> bool {
+        self.partitions.iter().any(|Partition { side, span }| {
+            let is_inside = |node| side.binary_search(node).is_ok();
+            left < span.end && span.start <= arrival && is_inside(&ends[0]) != is_inside(&ends[1])
+        })
+    }
+
+    /// The nodes that restart, and so must keep their first state.
+    pub(crate) fn restarting(&self) -> impl Iterator<Item = usize> {
+        self.nodes.iter().filter(|fault| fault.2 == NodeFault::Restart).map(|fault| fault.1)
+    }
+}

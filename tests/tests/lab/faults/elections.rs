@@ -1,0 +1,108 @@
+//! The elections of the catalogue that survive faults.
+
+use hustings::algorithms::{Bully, Omega, RaftElection};
+use hustings::{AnyAlgorithm, Delay, Ids, Links, Run, catalogue};
+use rand::{Rng, SeedableRng};
+use tests::verified;
+
+use super::ms;
+use crate::checking::{on, states, violated};
+
+fn survivors_of_chaos() -> Vec<AnyAlgorithm> {
+    let mut all = ["omega", "raft-election"].map(|it| catalogue::find(it).unwrap()).to_vec();
+    all.push(RaftElection::default().pre_vote(true).into());
+    all
+}
+
+#[track_caller]
+fn assert_sweeps(run: Run, runs: u64) {
+    let summary = run.sweep(runs).execute().unwrap();
+    assert!(summary.is_ok(), "{:?}", summary.failures[0]);
+}
+
+#[test]
+fn each_survives_chaos() {
+    let runs = std::env::var("RUNS").map_or(1000, |runs| runs.parse().unwrap());
+    for algorithm in survivors_of_chaos() {
+        assert_sweeps(on(algorithm.clone(), "complete:5").chaos(), runs);
+        let harsh = on(algorithm, "complete:4").chaos().links(Links::Reorder).duplicate(0.1);
+        assert_sweeps(harsh.pause("leader", ms(1000)..ms(3000)), runs / 4);
+    }
+}
+
+#[test]
+fn each_passes_a_check_with_a_crash_and_a_restart() {
+    for name in ["bully", "omega", "raft-election"] {
+        let run =
+            on(catalogue::find(name).unwrap(), "complete:3").crash(3, ms(1)).restart(3, ms(2));
+        states(run.check());
+    }
+}
+
+#[test]
+fn bully_survives_crashes_and_restarts() {
+    for seed in 0..1000 {
+        let random = &mut rand_pcg::Pcg64::seed_from_u64(seed);
+        let (mut run, mut highest) = (on(Bully, "complete:5").seed(seed).until(ms(3000)), 0);
+        for id in 1..=5 {
+            let down = ms(random.random_range(0..500));
+            let (crashes, restarts) = (random.random_bool(0.7), id == 1 || random.random());
+            if crashes {
+                run = run.crash(id, down);
+            }
+            if crashes && restarts {
+                run = run.restart(id, down + ms(random.random_range(1..300)));
+            }
+            highest = if crashes && !restarts { highest } else { id };
+        }
+        assert_eq!(verified(&run).leader, Some(highest));
+    }
+}
+
+#[test]
+fn a_partition_leaves_bully_with_two_leaders_for_good() {
+    let report = on(Bully, "complete:5")
+        .ids(Ids::Ascending)
+        .partition([1, 2], ms(1000)..ms(3000))
+        .inline()
+        .unwrap();
+    assert_eq!(report.violations, ["several leaders: nodes 2 and 5"]);
+    violated(
+        Bully,
+        on(Bully, "complete:2").partition([1], ms(1)..ms(2)).check(),
+        "several leaders",
+    );
+}
+
+#[test]
+fn omega_outgrows_delays_that_it_did_not_expect() {
+    let slow = on(Omega, "complete:4").delay(Delay::Uniform(ms(0), ms(400))).until(ms(60_000));
+    let report = verified(&slow);
+    // No two heartbeats arrive more than 450 ms apart, and in round 5 a node waits for 500.
+    assert!((2..=5).contains(&report.rounds.unwrap()), "{:?}", report.rounds);
+}
+
+#[test]
+fn with_pre_vote_a_returning_node_does_not_unseat_the_leader() {
+    for (pre_vote, seed) in
+        [true, false].into_iter().flat_map(|it| (0..20).map(move |seed| (it, seed)))
+    {
+        let run = on(RaftElection::default().pre_vote(pre_vote), "complete:5").seed(seed);
+        let calm = verified(&run);
+        let follower = calm.leader.unwrap() % 5 + 1;
+        let report = verified(&run.partition([follower], ms(2000)..ms(4000)));
+        assert_eq!(report.terms == calm.terms, pre_vote, "seed {seed}");
+        assert_eq!(report.leaderless_ms == calm.leaderless_ms, pre_vote, "seed {seed}");
+    }
+}
+
+#[test]
+fn raft_elects_nobody_without_a_majority() {
+    let run = on(RaftElection::default(), "complete:4")
+        .ids(Ids::Ascending)
+        .crash(1, ms(0))
+        .crash(2, ms(0));
+    let report = run.until(ms(2000)).inline().unwrap();
+    assert_eq!(report.violations, ["nodes 3 and 4 ended without a leader", "no term had a leader"]);
+    assert_eq!(report.leaderless_ms, Some(2000.0));
+}
