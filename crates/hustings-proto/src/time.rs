@@ -4,17 +4,17 @@ use std::fmt;
 use std::ops::{Add, Sub};
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 /// Nanoseconds on a node's monotonic clock. The moments of two nodes cannot be compared.
 ///
 /// Arithmetic saturates, so that no span that a peer names can cause a panic.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(crate) struct Time(pub(crate) u64);
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Time(pub u64);
 
 impl Time {
-    pub(crate) const ZERO: Self = Self(0);
-    pub(crate) const NEVER: Self = Self(u64::MAX);
+    /// The clock's origin.
+    pub const ZERO: Self = Self(0);
+    /// Later than any reading: the deadline of a timer that is not set.
+    pub const NEVER: Self = Self(u64::MAX);
 }
 
 pub(crate) fn nanos(span: Duration) -> u64 {

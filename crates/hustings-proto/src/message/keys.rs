@@ -1,0 +1,140 @@
+//! What sessions and the arbiter tell each other.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+
+use crate::lease::{QuorumId, VoterId};
+use crate::peer::{CallId, Name};
+use crate::time::Time;
+
+/// The name of a key: any text.
+pub type Key = Arc<str>;
+
+/// Who holds a key.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct KeyInfo {
+    /// The node.
+    pub holder: Name,
+    /// The fencing token of its grant.
+    pub token: u64,
+    /// What it has put with the key.
+    pub value: Bytes,
+    /// How many calls wait for the key.
+    pub waiters: u32,
+}
+
+/// A limit that a call would have passed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum KeyLimit {
+    /// [`CALLS_PER_NODE`](Self::CALLS_PER_NODE).
+    #[error("a node can hold or await at most {} keys; free some", Self::CALLS_PER_NODE)]
+    Node,
+    /// [`CALLS_IN_ALL`](Self::CALLS_IN_ALL).
+    #[error("a cluster can hold or await at most {} keys; free some", Self::CALLS_IN_ALL)]
+    Cluster,
+    /// [`WAITERS`](Self::WAITERS).
+    #[error("at most {} calls can wait for one key; try again later", Self::WAITERS)]
+    Waiters,
+    /// [`WATCHES_PER_NODE`](Self::WATCHES_PER_NODE).
+    #[error("a node can have at most {} watches; use shorter prefixes", Self::WATCHES_PER_NODE)]
+    Watches,
+}
+
+impl KeyLimit {
+    /// The most keys that one node holds or waits for.
+    pub const CALLS_PER_NODE: usize = 200_000;
+    /// The most that all nodes do together.
+    pub const CALLS_IN_ALL: usize = 1_000_000;
+    /// The most calls that wait for one key.
+    pub const WAITERS: usize = 10_000;
+    /// The most watches of one node.
+    pub const WATCHES_PER_NODE: usize = 1024;
+}
+
+/// A `term` is the token of an arbiter's lease, and a `session` that of a session's.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum KeyMessage {
+    /// A new arbiter asks the voters which sessions they have backed.
+    ListSessions { quorum: QuorumId, asked: Time },
+    Sessions {
+        quorum: QuorumId,
+        asked: Time,
+        voter: VoterId,
+        /// The list has every slot that the voter was bound in during this last span.
+        covers: Duration,
+        /// Each with how much longer it binds the voter.
+        slots: Vec<(Name, Duration)>,
+    },
+    /// The arbiter asks a session to report, and from then on to send it its calls.
+    Attach { term: u64 },
+    ToArbiter { term: u64, session: u64, segment: Segment<ToArbiter> },
+    ToSession { term: u64, session: u64, segment: Segment<ToSession> },
+}
+
+/// A piece of the ordered stream between one session and one term of an arbiter.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Segment<T> {
+    /// How many items came before these.
+    pub(crate) first: u64,
+    /// How many items the sender has had from the other end.
+    pub(crate) received: u64,
+    pub(crate) items: Vec<T>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum ToArbiter {
+    /// Part of the report with which a stream begins: an earlier arbiter granted this.
+    Holds { call: CallId, key: Key, value: Bytes, token: u64 },
+    /// The report is complete.
+    Reported,
+    Acquire { call: CallId, key: Key, value: Bytes, wait: bool },
+    Watch { call: CallId, prefix: Key },
+    /// Frees the call's key, takes it out of the queue, or ends its watch.
+    End { call: CallId },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum ToSession {
+    Granted { call: CallId, token: u64 },
+    Busy { call: CallId, holder: Name },
+    Refused { call: CallId, limit: KeyLimit },
+    /// A key under the call's prefix is now so held, or free.
+    Changed { call: CallId, key: Key, info: Option<KeyInfo> },
+    /// The watch has been told of every change so far.
+    UpToDate { call: CallId },
+}
+
+/// Roughly how many bytes an item takes, for flow control.
+pub(crate) trait Weight {
+    fn weight(&self) -> usize;
+}
+
+const OVERHEAD: usize = 32;
+
+impl Weight for ToArbiter {
+    fn weight(&self) -> usize {
+        OVERHEAD
+            + match self {
+                Self::Holds { key, value, .. } | Self::Acquire { key, value, .. } => {
+                    key.len() + value.len()
+                }
+                Self::Watch { prefix, .. } => prefix.len(),
+                Self::Reported | Self::End { .. } => 0,
+            }
+    }
+}
+
+impl Weight for ToSession {
+    fn weight(&self) -> usize {
+        OVERHEAD
+            + match self {
+                Self::Changed { key, info, .. } => {
+                    key.len() + info.as_ref().map_or(0, |info| info.holder.len() + info.value.len())
+                }
+                Self::Busy { holder, .. } => holder.len(),
+                Self::Granted { .. } | Self::Refused { .. } | Self::UpToDate { .. } => 0,
+            }
+    }
+}

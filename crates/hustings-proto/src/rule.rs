@@ -1,0 +1,83 @@
+//! Rules of the protocol that a test can switch off, to show that the other tests would notice.
+//! In any other build every rule is always on.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Rule {
+    /// A restarted voter stays bound by the grant that it stored.
+    RestartWait,
+    /// A release ends only its own holder's grant.
+    HolderMatch,
+    /// A release ends only the grant of its own token.
+    TokenMatch,
+    /// A renewal that changes the grant is stored before it is answered.
+    SyncOnRenewal,
+    /// A renewal counts only before the old deadline.
+    RenewalDeadline,
+
+    /// A proposer takes up the value that an acceptor has already accepted.
+    AdoptAccepted,
+    /// A voter stores a newer configuration before it answers.
+    StoreConfiguration,
+    /// A voter refuses a request that was made under another configuration.
+    RefuseOlder,
+    /// Under a joint configuration a holder needs a majority of each set.
+    JointMajority,
+    /// A change of voters waits out the grants of the old set.
+    ChangeWait,
+    /// It carries their highest token over, as a floor.
+    ChangeFloor,
+    /// A vote counts only from the disk that the configuration records.
+    DiskMatch,
+    /// Nodes of different clusters do not link.
+    ClusterMatch,
+    /// An empty disk waits out the longest lease before it founds a cluster or helps to elect.
+    FoundingWait,
+    /// It then takes its floor from the clock.
+    ClockFloor,
+
+    /// A session is over only when its slot is won, and not when it looks expired.
+    WinSlot,
+    /// A new arbiter grants nothing until it has rebuilt the table.
+    Rebuild,
+    /// A voter lists a slot for a while after its grant has ended.
+    ListEnded,
+    /// A restarted voter lists all the slots that it has stored.
+    ListStored,
+    /// A session that has reported to one arbiter drops the grants of earlier ones.
+    DropOlderTerms,
+    /// The arbiter ignores the report of a session that is over.
+    IgnoreLateReport,
+    /// The arbiter reads its lease's clock before each grant.
+    CheckOwnLease,
+    /// A call that is given up before its grant arrives is released all the same.
+    HandBack,
+    /// Each term of an arbiter has a block of tokens to itself.
+    TokenBlock,
+}
+
+#[cfg(not(test))]
+impl Rule {
+    pub(crate) fn holds(self) -> bool {
+        true
+    }
+}
+
+#[cfg(test)]
+thread_local! {
+    static DROPPED: std::cell::Cell<Option<Rule>> = const { std::cell::Cell::new(None) };
+}
+
+#[cfg(test)]
+impl Rule {
+    pub(crate) fn holds(self) -> bool {
+        DROPPED.get() != Some(self)
+    }
+
+    /// Runs `test` with this rule switched off on the current thread.
+    pub(crate) fn without<T>(self, test: impl FnOnce() -> T) -> T {
+        DROPPED.set(Some(self));
+        let result = test();
+        DROPPED.set(None);
+        result
+    }
+}
