@@ -49,7 +49,7 @@ mod node;
 mod peer;
 mod process;
 mod runtime;
-mod seams;
+mod io;
 #[cfg(test)]
 mod simulation;
 mod snapshot;
