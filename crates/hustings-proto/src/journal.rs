@@ -1,76 +1,68 @@
-//! Durable before sent: what must be stored, and the votes that wait for it.
+//! Durable before sent: the versions of the record, and the answers that wait for them.
 
 use std::collections::VecDeque;
 
-use serde::{Deserialize, Serialize};
-
-use crate::config::Voters;
-use crate::lease::{Answer, Ballot};
-use crate::locks::Departures;
+use crate::message::Body;
+use crate::outbox::{Outbox, To};
 use crate::peer::Peer;
 
-/// While the disk is stuck, so many votes wait. Older ones are dropped: their askers have moved on.
-const MAX_HELD: usize = 1024;
+/// While the disk is stuck, at most this many answers wait. The oldest are dropped, since their
+/// askers have moved on.
+const MAX_HELD: usize = 16 * 1024;
 
-/// All that a node keeps across restarts. It is always written whole.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Record {
-    pub(crate) voters: Voters,
-    pub(crate) ballot: Ballot,
-    pub(crate) departures: Departures,
-}
+/// A version of the record. Each includes all changes of the ones before.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Version(u64);
 
-/// Numbers the versions of the record.
 #[derive(Debug, Default)]
-pub(super) struct Journal {
+pub(crate) struct Journal {
     /// The latest version that was handed out to be stored.
-    written: u64,
-    durable: u64,
-    /// Whether there are changes beyond `written`.
-    dirty: bool,
-    /// The first version that holds the ballot as it stands.
-    ballot: u64,
-    held: VecDeque<(u64, Peer, Answer)>,
+    written: Version,
+    durable: Version,
+    /// The version that will hold all changes so far.
+    latest: Version,
+    held: VecDeque<(Version, Peer, Body)>,
 }
 
 impl Journal {
     /// Notes a change to the record, and returns the version that will hold it.
-    pub(super) fn change(&mut self) -> u64 {
-        self.dirty = true;
-        self.written + 1
+    pub(crate) fn change(&mut self) -> Version {
+        self.latest = Version(self.written.0 + 1);
+        self.latest
     }
 
-    pub(super) fn change_ballot(&mut self) {
-        self.ballot = self.change();
+    pub(crate) fn latest(&self) -> Version {
+        self.latest
     }
 
-    /// Keeps `answer` until the ballot as it stands is durable. No vote leaves by another way.
-    pub(super) fn hold(&mut self, to: Peer, answer: Answer) {
+    pub(crate) fn is_durable(&self, version: Version) -> bool {
+        version <= self.durable
+    }
+
+    /// Posts `answer` once `version` is durable. No vote or promise leaves by another way.
+    pub(crate) fn answer(&mut self, version: Version, to: Peer, answer: Body, out: &mut Outbox) {
+        if self.is_durable(version) {
+            return out.post(To::Peer(to), answer);
+        }
         if self.held.len() == MAX_HELD {
             self.held.pop_front();
         }
-        self.held.push_back((self.ballot, to, answer));
+        self.held.push_back((version, to, answer));
     }
 
-    /// The next vote that may be sent.
-    pub(super) fn poll_vote(&mut self) -> Option<(Peer, Answer)> {
-        let ready = self.held.front()?.0 <= self.durable;
-        ready.then(|| self.held.pop_front()).flatten().map(|(_, to, answer)| (to, answer))
+    /// Whether to store the record now: it has changed, and the last write is done.
+    pub(crate) fn begin_write(&mut self) -> bool {
+        let is_due = self.written == self.durable && self.latest > self.written;
+        if is_due {
+            self.written = self.latest;
+        }
+        is_due
     }
 
-    /// The version under which to store the record, if it has changed.
-    pub(super) fn poll_write(&mut self) -> Option<u64> {
-        std::mem::take(&mut self.dirty).then(|| {
-            self.written += 1;
-            self.written
-        })
-    }
-
-    pub(super) fn handle_stored(&mut self, version: u64) {
-        self.durable = self.durable.max(version);
-    }
-
-    pub(super) fn is_clean(&self) -> bool {
-        !self.dirty && self.durable == self.written
+    pub(crate) fn handle_stored(&mut self, out: &mut Outbox) {
+        self.durable = self.written;
+        for (version, to, answer) in std::mem::take(&mut self.held) {
+            self.answer(version, to, answer, out);
+        }
     }
 }

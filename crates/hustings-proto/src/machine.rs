@@ -1,59 +1,23 @@
-//! All that a node decides, as one machine without I/O, clock or randomness.
-//!
-//! | Part | Its job |
-//! |---|---|
-//! | [`neighbours`] | Which links are open, and which of those answer |
-//! | [`election`] | Picks one candidate and a spanning tree in each connected part |
-//! | [`candidacy`] | Whether this node wants to lead, and its rank |
-//! | [`lease`](crate::lease), joined up by [`leasing`] | Lets at most one of those candidates lead |
-//! | [`routes`] | Carries votes back over many hops |
-//! | [`sighting`] | Who leads, for watchers and for the next in line |
-//! | [`gather`] | Collects answers along the tree |
-//! | [`locks`](crate::locks), joined up by [`locking`] | Shares resources with the neighbours |
-//! | [`journal`] | Holds each vote back until it is durable |
-//!
-//! Safety rests on the lease, the locks and the journal. The other parts make progress.
+//! Routes inputs, mail and timers to the parts, and decides nothing itself.
 
-mod candidacy;
-mod election;
-mod gather;
-mod io;
-mod journal;
-mod leasing;
-mod locking;
-mod neighbours;
-mod routes;
-mod sighting;
-#[cfg(test)]
-mod tests;
-
-use std::collections::BTreeMap;
-use std::sync::Arc;
-use std::time::Duration;
-
-use bytes::Bytes;
-
-use candidacy::Candidacy;
-pub(crate) use candidacy::Rank;
-use election::Election;
-use gather::{Branch, Gathers};
-pub use io::Loss;
-pub(crate) use io::{Effect, Input, Notice, Term};
-use journal::Journal;
-pub(crate) use journal::Record;
-use locking::Locking;
-use neighbours::Neighbours;
-use routes::Routes;
-use sighting::Sighting;
-
-use crate::Error;
-use crate::config::{Config, Voters};
-use crate::lease::{Ballot, Holder, Voter};
+use crate::io::{Effect, Input};
+use crate::journal::Journal;
+use crate::keys::{Chances, Keys};
+use crate::leadership::{Leadership, Prospects};
+use crate::lease::{Kind, Slot};
 use crate::locks::Locks;
-use crate::message::{GatherId, Message};
+use crate::membership::{Admission, Membership};
+use crate::message::{Body, Delivery, Hello, KeyMessage, LinkMessage, Member, Message};
+use crate::outbox::{Outbox, To};
+use crate::overlay::Overlay;
 use crate::peer::{LinkId, Name, Peer};
-use crate::snapshot::{Snapshot, View};
+use crate::record::Record;
+use crate::settings::Settings;
+use crate::sharing::Sharing;
+use crate::status::{Obstacle, Status};
 use crate::time::Time;
+use crate::voting::Voting;
+use crate::io::Loss;
 
 /// One run of one node.
 ///
@@ -63,27 +27,19 @@ use crate::time::Time;
 /// goes back, and is read *after* the inputs arrived: a voter that counted from earlier could free
 /// itself too soon.
 #[derive(Debug)]
-pub(crate) struct Machine {
-    me: Peer,
-    config: Config,
-    neighbours: Neighbours,
-    election: Election,
-    /// The nodes of the latest tree, in order, and whether a majority of the voters is among them.
-    members: Arc<[Peer]>,
-    quorate: bool,
-    candidacy: Candidacy,
-    holder: Holder,
-    /// With its index among the voters.
-    voter: Option<(usize, Voter)>,
-    routes: Routes,
-    sighting: Sighting,
-    gathers: Gathers,
-    locking: Locking,
+pub struct Machine {
+    settings: Settings,
+    membership: Membership,
+    overlay: Overlay,
+    voting: Voting,
+    leadership: Leadership,
+    keys: Keys,
+    sharing: Sharing,
     journal: Journal,
-    probe_at: Time,
-    survey_at: Time,
+    /// Whether the latest tree has a majority of the present voters.
+    has_quorum: bool,
     life: Life,
-    out: Vec<Effect>,
+    out: Outbox,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,320 +48,334 @@ enum Life {
     /// Waiting for the user's guards.
     Draining,
     /// Waiting for the disk and the neighbours, but no longer than this.
-    Parting {
-        by: Time,
-    },
+    Parting { by: Time },
 }
 
 impl Machine {
     /// Starts a node with the record that it last stored, if any.
-    pub(crate) fn start(
-        now: Time,
-        config: Config,
-        incarnation: u64,
-        record: Option<Record>,
-    ) -> Result<Self, Error> {
+    pub fn start(now: Time, settings: Settings, record: Option<Record>) -> Self {
+        let Record { membership, votes, departures } = record.unwrap_or_default();
         let mut journal = Journal::default();
-        if record.is_none() {
-            // From now on a start with other voters is refused, and a rejoin cannot be cut short.
-            journal.change_ballot();
-        }
-        let (ballot, departures) = match record {
-            Some(record) if record.voters != config.voters => {
-                let list = |voters: &Voters| voters.names().iter().map(Name::to_string).collect();
-                let (stored, given) = (list(&record.voters), list(&config.voters));
-                return Err(Error::VotersChanged { stored, given });
-            }
-            Some(record) => (record.ballot, record.departures),
-            None => (config.rejoin.map(Ballot::lost).unwrap_or_default(), Default::default()),
-        };
-        let me = Peer::new(config.name.clone(), incarnation);
-        let voter = config.voters.index(&me.name).map(|index| (index, Voter::start(now, ballot)));
-        let survey_at = voter.as_ref().and_then(|(_, voter)| voter.survey_from());
-        Ok(Self {
-            neighbours: Neighbours::new(config.terms.lease / 4),
-            election: Election::new(me.clone()),
-            members: Arc::new([]),
-            quorate: false,
-            candidacy: Candidacy::default(),
-            // An outside authority counts as a sole voter.
-            holder: Holder::new(me.clone(), config.terms, config.voters.names().len().max(1)),
-            voter,
-            routes: Routes::default(),
-            sighting: Sighting::default(),
-            gathers: Gathers::default(),
-            locking: Locking::start(me.name.clone(), &config.resources, departures),
+        let membership = Membership::start(now, &settings, membership, &mut journal);
+        let leadership = Leadership::new(now, &settings);
+        let me = Member { peer: settings.me.clone(), disk: membership.disk() };
+        let rank = (!settings.is_client).then(|| leadership.rank(false));
+        let mut machine = Self {
+            has_quorum: false,
+            membership,
+            overlay: Overlay::new(me, rank, settings.timing.lease),
+            voting: Voting::start(now, votes, settings.timing),
+            leadership,
+            keys: Keys::new(&settings),
+            sharing: Sharing::start(settings.me.name.clone(), &settings.resources, departures),
             journal,
-            probe_at: Time::NEVER,
-            survey_at: survey_at.unwrap_or(Time::NEVER),
             life: Life::Running,
-            out: Vec::new(),
-            me,
-            config,
-        })
+            out: Outbox::default(),
+            settings,
+        };
+        machine.spread_news(now);
+        machine
     }
 
-    pub(crate) fn handle(&mut self, now: Time, input: Input) {
+    /// Takes one input.
+    pub fn handle(&mut self, now: Time, input: Input) {
+        let Self { membership, overlay, leadership, keys, sharing, journal, out, .. } = self;
         match input {
-            Input::LinkUp(link, peer) => self.link_up(link, peer),
+            Input::LinkUp(link, peer, dialled) => {
+                if let Some(old) = membership.link_to(&peer.name) {
+                    self.link_down(old);
+                    self.out.effects.push(Effect::Close(old));
+                }
+                self.membership.handle_link_up(link, peer, dialled, &mut self.out);
+            }
             Input::LinkDown(link) => self.link_down(link),
-            Input::Message(link, message) => self.receive(now, link, message),
-            Input::Stored(version) => self.handle_stored(version),
-            Input::Ruling(answer) => self.handle_answer(now, self.me.clone(), 0, answer, 0),
-            Input::Campaign if self.life == Life::Running => self.candidacy.seek(),
-            Input::Campaign => {}
-            Input::Resign => self.step_down(now, Loss::Resigned),
-            Input::Lock { resources, trying } => {
-                let begin = if trying { Locks::try_lock } else { Locks::lock };
-                self.drive_locks(|locks, out| begin(locks, &resources, out));
+            Input::Message(link, Message(message)) => self.receive(now, link, message),
+            Input::Stored => self.stored(),
+            Input::FromStore(event) => leadership.handle_store(now, event, overlay, out),
+            Input::Campaign(call) if self.life == Life::Running => leadership.campaign(call),
+            Input::Campaign(_) => {}
+            Input::Resign => leadership.step_down(now, Loss::Resigned, out),
+            Input::Lock { call, resources, wait } => sharing.lock((call, &resources, wait), journal, out),
+            Input::Unlock => sharing.unlock(journal, out),
+            Input::Keys(call) => keys.handle_call(now, call, out),
+            Input::ChangeVoters(call, change) => membership.order(now, call, change, out),
+            Input::Broadcast(payload) => overlay.broadcast(payload, out),
+            Input::Gather { call, payload, ends } => overlay.gather(now, call, payload, ends, out),
+            Input::Reply(id, reply) => overlay.reply(&id, reply, out),
+            Input::Shutdown if self.life == Life::Running => {
+                self.life = Life::Draining;
+                sharing.drive(journal, out, Locks::leave);
+                leadership.shut_down(now, out);
+                keys.shut_down(now, out);
             }
-            Input::Unlock => {
-                self.locking.is_held = false;
-                self.drive_locks(Locks::release);
-            }
-            Input::Broadcast(payload) => {
-                self.broadcast(self.election.epoch(), None, self.me.name.clone(), payload);
-            }
-            Input::Gather { number, payload, ends } => {
-                let id = GatherId { asker: self.me.clone(), number };
-                self.question(now, self.election.epoch(), None, id, payload, ends - now);
-            }
-            Input::Reply(id, reply) => {
-                let reply = reply.map(|payload| (self.me.name.clone(), payload));
-                self.gathers.handle_replies(&id, None, Vec::from_iter(reply), true, &mut self.out);
-            }
-            Input::Shutdown => self.shut_down(now),
+            Input::Shutdown => {}
         }
+        self.deliver_mail(now);
     }
 
     /// Acts on the time and on all input so far.
     ///
-    /// Elections begin and records are written only here, so a burst of input costs one of each.
-    pub(crate) fn advance(&mut self, now: Time) {
-        self.send_votes(now);
-        self.handle_timeouts(now);
-        self.elect(now);
-        self.seek_lease(now);
-        self.send_votes(now);
-        if let Some(version) = self.journal.poll_write() {
-            let ballot = self.voter.as_ref().map(|(_, voter)| voter.ballot().clone());
-            let record = Record {
-                voters: self.config.voters.clone(),
-                ballot: ballot.unwrap_or_default(),
-                departures: self.locking.departures.clone(),
-            };
-            self.out.push(Effect::Store { version, record });
+    /// Elections begin, segments leave and records are written only here, so a burst of input costs
+    /// one of each.
+    pub fn advance(&mut self, now: Time) {
+        self.overlay.handle_timeout(now, &mut self.out);
+        self.voting.handle_timeout(now, &mut self.journal);
+        self.leadership.handle_timeout(now, &mut self.overlay, &mut self.out);
+        // Mail to this very node may give its parts more to do.
+        loop {
+            self.membership.advance(now, &mut self.journal, &mut self.out);
+            self.spread_news(now);
+            self.advance_leases(now);
+            if !self.deliver_mail(now) && !self.write() {
+                break;
+            }
         }
         self.part(now);
     }
 
     /// Moves the effects so far to the end of `effects`.
-    pub(crate) fn take_effects(&mut self, effects: &mut Vec<Effect>) {
-        effects.append(&mut self.out);
+    pub fn take_effects(&mut self, effects: &mut Vec<Effect>) {
+        effects.append(&mut self.out.effects);
     }
 
-    pub(crate) fn snapshot(&self) -> Snapshot {
-        let links = self.neighbours.peers().map(|(peer, trusted)| (peer.name.clone(), trusted));
-        let links: BTreeMap<_, _> = links.collect();
-        let absent = self.locking.locks.sharers().filter(|name| links.get(*name) != Some(&true));
-        Snapshot(View {
-            name: self.me.name.clone(),
-            leader: self.sighting.leader().map(|(peer, token)| (peer.name.clone(), token)),
-            is_leader: self.sighting.leader().is_some_and(|(peer, _)| *peer == self.me),
-            members: self.members.iter().map(|peer| peer.name.clone()).collect(),
-            absent_sharers: absent.cloned().collect(),
-            links,
-            voters: self.config.voters.clone(),
-            has_quorum: self.quorate,
-            is_rejoining: self.survey_at != Time::NEVER,
-            lease: self.config.terms.lease,
-            link_errors: Default::default(),
-            storage_error: None,
-            etcd_error: None,
-            is_stopped: false,
-        })
-    }
-
-    pub(crate) fn wake_at(&self) -> Time {
+    /// When to [`advance`](Self::advance) again, if no input comes sooner.
+    pub fn wake_at(&self) -> Time {
         let parting = if let Life::Parting { by } = self.life { by } else { Time::NEVER };
-        (self.holder.wake_at().min(self.candidacy.wake_at()))
-            .min(self.neighbours.wake_at().min(self.sighting.wake_at()))
-            .min(self.gathers.wake_at().min(parting))
-            .min(self.probe_at.min(self.survey_at))
+        (self.membership.wake_at().min(self.overlay.wake_at()))
+            .min(self.voting.wake_at().min(self.leadership.wake_at()))
+            .min(self.keys.wake_at().min(parting))
     }
 
     /// This node's links in the spanning tree; `None` during an election.
-    pub(crate) fn tree(&self) -> Option<&[LinkId]> {
-        self.election.tree()
+    pub fn tree(&self) -> Option<&[LinkId]> {
+        self.overlay.tree()
     }
 
-    fn link_up(&mut self, link: LinkId, peer: Peer) {
-        if let Some(old) = self.neighbours.link_to(&peer.name) {
-            self.link_down(old);
-            self.out.push(Effect::Close(old));
+    /// The sharers that the user's lock is waiting for, in order of name.
+    pub fn lock_blockers(&self) -> impl Iterator<Item = Name> {
+        self.sharing.locks().blockers().map(|blocker| blocker.name)
+    }
+
+    /// What this node sees.
+    pub fn status(&self, now: Time) -> Status {
+        let links: std::collections::BTreeMap<Name, bool> =
+            self.overlay.links().map(|(name, answers)| (name.clone(), answers)).collect();
+        let absent = self.sharing.locks().sharers().filter(|name| links.get(*name) != Some(&true));
+        let (leader, is_leader) = self.leadership.leader().unzip();
+        let quorum = self.membership.configuration().map(|known| &known.quorum);
+        Status {
+            obstacles: if leader.is_none() { self.obstacles(now) } else { Vec::new() },
+            leader,
+            is_leader: is_leader.unwrap_or(false),
+            reachable: self.overlay.members().iter().map(|member| member.peer.name.clone()).collect(),
+            absent_sharers: absent.cloned().collect(),
+            links,
+            voters: self.membership.voters(),
+            next_voters: quorum.and_then(|quorum| Some(quorum.next.as_ref()?.names().cloned().collect())),
+            cluster: quorum.map(|quorum| quorum.id.cluster),
+            has_quorum: self.has_quorum,
+            is_rejoining: self.membership.is_rejoining(),
         }
-        self.drive_locks(|locks, out| locks.handle_link_up(link, &peer, out));
-        self.neighbours.add(link, peer);
-        self.links_changed();
     }
 
-    fn links_changed(&mut self) {
-        self.election.spoil();
-        self.out.push(Effect::Changed);
+    fn obstacles(&self, now: Time) -> Vec<Obstacle> {
+        if self.settings.is_client {
+            return Vec::from_iter(self.membership.configuration().is_none().then_some(Obstacle::NoCluster));
+        }
+        let mut obstacles = self.membership.obstacles(now, self.overlay.members());
+        let own_vote = self.voting.live(now, &Slot::Leader).filter(|(grant, _)| grant.holder != self.settings.me);
+        let bound = own_vote.map(|(grant, until)| Obstacle::Bound(Some(grant.holder.name.clone()), until));
+        let of_bid = self.leadership.obstacle().filter(|obstacle| obstacle.describe(now).is_some());
+        obstacles.extend(of_bid.cloned().or(bound));
+        if self.overlay.winner().is_some_and(|winner| !winner.is_campaigning()) {
+            obstacles.push(Obstacle::NoCampaign);
+        }
+        obstacles
     }
 
     fn link_down(&mut self, link: LinkId) {
-        if self.neighbours.remove(link).is_some() {
-            self.gathers.handle_link_down(link, &mut self.out);
-            self.drive_locks(|locks, out| locks.handle_link_down(link, out));
-            self.links_changed();
-        }
+        self.membership.handle_link_down(link);
+        self.overlay.handle_link_down(link, &mut self.out);
+        self.sharing.drive(&mut self.journal, &mut self.out, |locks, out| locks.handle_link_down(link, out));
     }
 
-    fn receive(&mut self, now: Time, link: LinkId, message: Message) {
-        if self.neighbours.peer(link).is_none() {
-            return;
-        }
+    fn receive(&mut self, now: Time, link: LinkId, message: LinkMessage) {
         match message {
-            Message::Ping => self.out.push(Effect::Send(link, Message::Pong)),
-            Message::Pong => {
-                if self.neighbours.handle_pong(now, link) {
-                    self.links_changed();
+            LinkMessage::Hello(hello) => self.greet(now, link, &hello),
+            // The locks know their own links.
+            LinkMessage::Lock(message) => {
+                let Self { sharing, journal, out, .. } = self;
+                sharing.drive(journal, out, |locks, out| locks.handle_message(link, message, out));
+            }
+            message if self.membership.is_admitted(link) => {
+                if let Some(envelope) = self.overlay.handle_message(now, link, message, &mut self.out) {
+                    self.open(now, &envelope.from, envelope.body);
                 }
             }
-            Message::Election { epoch, rank, wave } => {
-                let (step, own) = ((epoch, rank, wave), self.rank());
-                self.election.handle_wave(link, step, own, &self.neighbours, &mut self.out);
+            _ => {}
+        }
+    }
+
+    fn greet(&mut self, now: Time, link: LinkId, hello: &Hello) {
+        let is_foreign = hello.configuration.as_ref().zip(self.membership.configuration());
+        let is_foreign = is_foreign.is_some_and(|(theirs, ours)| theirs.cluster() != ours.cluster());
+        let adrift = is_foreign && !(self.has_quorum || self.leadership.holds_lease() || self.keys.holds_keys());
+        let Self { membership, overlay, sharing, journal, out, .. } = self;
+        match membership.handle_hello(now, (link, hello, adrift), journal, out) {
+            Admission::Unchanged => {}
+            Admission::Admitted(peer) => {
+                if !hello.is_client {
+                    sharing.drive(journal, out, |locks, out| locks.handle_link_up(link, &peer, out));
+                }
+                overlay.handle_link_up(link, peer, hello.is_client, out);
             }
-            Message::Request { number, request } => self.handle_request(now, link, number, request),
-            Message::Answer { to, voter, answer, hops } => {
-                self.handle_answer(now, to, voter, answer, hops);
+            Admission::Rejected(why) => {
+                self.link_down(link);
+                self.out.effects.push(Effect::Reject(link, why));
             }
-            Message::Lock(message) => {
-                self.drive_locks(|locks, out| locks.handle_message(link, message, out));
+        }
+        self.spread_news(now);
+    }
+
+    /// Hands what `from` has sent to the part that it is for.
+    fn open(&mut self, now: Time, from: &Peer, body: Body) {
+        let Self { membership, overlay, voting, leadership, keys, journal, out, .. } = self;
+        match body {
+            Body::Request(request, value) => {
+                voting.handle_request(now, (from, &request), membership.franchise(), journal, out);
+                if request.slot != Slot::Leader {
+                    return keys.handle_request(now, &request, out);
+                } else if !matches!(request.kind, Kind::Renew { .. }) {
+                    // Who this voter is bound to is among the obstacles.
+                    out.changed();
+                }
+                leadership.handle_request(now, &request, value, out);
             }
-            Message::Broadcast { epoch, from, payload } => {
-                self.broadcast(epoch, Some(link), from, payload);
+            Body::Answer(answer) if answer.slot == Slot::Leader => {
+                leadership.handle_answer(now, &answer, overlay, out);
             }
-            Message::Question { epoch, id, payload, timeout } => {
-                self.question(now, epoch, Some(link), id, payload, timeout);
+            Body::Answer(answer) => keys.handle_answer(now, &answer, out),
+            Body::Leading { token, lasts, value } => leadership.handle_renewal(now, (from, token), lasts, value, out),
+            Body::Resigned { token } => leadership.handle_release(from, token, out),
+            Body::Membership(message) => {
+                membership.handle_message(now, (from, message), voting, journal, out);
+                self.spread_news(now);
             }
-            Message::Replies { id, replies, last } => {
-                self.gathers.handle_replies(&id, Some(link), replies, last, &mut self.out);
+            Body::Keys(KeyMessage::ListSessions { quorum, asked }) => {
+                if let Some(franchise) = membership.franchise().filter(|own| own.quorum == quorum) {
+                    let list = Body::Keys(voting.list(now, franchise, asked));
+                    journal.answer(franchise.version, from.clone(), list, out);
+                }
+            }
+            Body::Keys(message) => keys.handle_message(now, from, message, out),
+        }
+    }
+
+    /// Sends the mail that the parts have posted. Returns whether any was for this node.
+    fn deliver_mail(&mut self, now: Time) -> bool {
+        let mut was_any_mine = false;
+        while let Some((to, body)) = self.out.mail.pop_front() {
+            let me = self.settings.me.clone();
+            let (deliveries, is_mine) = self.address(to);
+            for delivery in deliveries {
+                self.overlay.send(delivery, body.clone(), &mut self.out);
+            }
+            if is_mine {
+                was_any_mine = true;
+                self.open(now, &me, body);
+            }
+        }
+        was_any_mine
+    }
+
+    /// How mail gets `to` other nodes, and whether it is for this one too.
+    fn address(&self, to: To) -> (Vec<Delivery>, bool) {
+        let (me, route) = (&self.settings.me, |to: &Peer| Delivery::Route { to: to.clone(), hops: 0 });
+        match to {
+            To::Tree => (vec![Delivery::Tree], true),
+            To::All { retry } => (vec![Delivery::Flood { only: None, retry }], true),
+            To::Peer(peer) if peer == *me => (Vec::new(), true),
+            To::Peer(peer) => (vec![route(&peer)], false),
+            To::Name { name, .. } if name == me.name => (Vec::new(), true),
+            To::Name { name, retry } => {
+                let known = self.overlay.resolve(&name).filter(|_| !retry).map(route);
+                (vec![known.unwrap_or(Delivery::Flood { only: Some(name), retry })], false)
+            }
+            To::Voters { retry } => {
+                let is_routed = |name: &Name| *name == me.name || self.overlay.resolve(name).is_some();
+                match self.membership.configuration().map(|known| &known.quorum) {
+                    Some(quorum) if !retry && quorum.may_be_met(is_routed) => {
+                        let others = quorum.names().filter(|name| **name != me.name);
+                        (others.filter_map(|name| self.overlay.resolve(name)).map(route).collect(), true)
+                    }
+                    _ => (vec![Delivery::Flood { only: None, retry }], true),
+                }
             }
         }
     }
 
-    fn broadcast(&mut self, epoch: u64, by: Option<LinkId>, from: Name, payload: Bytes) {
-        for link in self.election.branches(epoch, by) {
-            let (from, payload) = (from.clone(), payload.clone());
-            self.out.push(Effect::Send(link, Message::Broadcast { epoch, from, payload }));
-        }
-        self.out.push(Effect::Tell(Notice::Broadcast { from, payload }));
-    }
-
-    fn question(
-        &mut self,
-        now: Time,
-        epoch: u64,
-        parent: Option<LinkId>,
-        id: GatherId,
-        payload: Bytes,
-        timeout: Duration,
-    ) {
-        let branches = self.election.branches(epoch, parent);
-        let children = branches.filter(|&link| self.neighbours.is_trusted(link)).collect();
-        let branch = Branch { id, parent, children, timeout };
-        self.gathers.open(now, epoch, branch, payload, &mut self.out);
-    }
-
-    fn handle_timeouts(&mut self, now: Time) {
-        if self.neighbours.handle_timeout(now) {
-            self.links_changed();
-        }
-        self.drive_holder(now, |holder, steps| holder.handle_timeout(now, steps));
-        if now >= self.candidacy.wake_at() {
-            tracing::warn!("the leader's guard was not dropped in time; releasing the lease");
-            self.step_down(now, Loss::Expired);
-        }
-        let news = self.sighting.handle_timeout(now, &mut self.out);
-        self.handle_news(now, news);
-        self.gathers.handle_timeout(now, &mut self.out);
-        self.survey(now);
-        if now >= self.probe_at {
-            self.probe(now);
+    /// Tells the holders of a new quorum, if there is one.
+    fn spread_news(&mut self, now: Time) {
+        if let Some(quorum) = self.membership.take_news() {
+            self.has_quorum = self.membership.has_quorum(self.overlay.members());
+            self.leadership.handle_quorum(now, &quorum, &self.overlay, &mut self.out);
+            self.keys.handle_quorum(now, &quorum, self.membership.franchise().is_some(), &mut self.out);
         }
     }
 
-    /// Pings the neighbours that this node depends on: those in the tree once a lease, and all of
-    /// them, more often, while an election drags on.
-    fn probe(&mut self, now: Time) {
-        let lease = self.config.terms.lease;
-        let (links, pause) = match self.election.tree() {
-            Some(tree) => (tree.to_vec(), lease),
-            None => (self.neighbours.trusted().collect(), lease / 4),
-        };
-        self.probe_at = now + pause;
-        for link in links {
-            self.neighbours.probe(now, link, &mut self.out);
-        }
-    }
-
-    fn rank(&self) -> Rank {
-        self.candidacy.rank(&self.me, &self.config)
-    }
-
-    fn elect(&mut self, now: Time) {
-        let lease = self.config.terms.lease;
-        if self.sighting.leader().is_some() {
-            self.candidacy.handle_leader();
-        }
+    fn advance_leases(&mut self, now: Time) {
+        let Self { settings, membership, overlay, voting, leadership, keys, has_quorum, out, .. } = self;
+        let (known, is_voter) = (membership.configuration(), membership.franchise().is_some());
         // A result can change this node's rank, and so call for another election.
-        while let Some(members) =
-            self.election.advance(self.rank(), &self.neighbours, &mut self.out)
-        {
-            self.probe_at = now + lease;
-            self.candidacy.handle_members(&members);
-            if members != self.members {
-                self.members = members;
-                self.quorate = self.members_are_quorate();
-                self.out.push(Effect::Changed);
-            }
-            if self.candidacy.holds_lease() {
-                // Newcomers learn at once who leads.
-                self.drive_holder(now, |holder, steps| holder.renew(now, steps));
-            } else if !self.is_chosen() {
-                self.drive_holder(now, |holder, steps| holder.release(now, steps));
-            }
+        while overlay.elect(now, leadership.rank(is_voter), out) {
+            *has_quorum = membership.has_quorum(overlay.members());
+            leadership.handle_election(now, overlay, *has_quorum, out);
         }
-        match self.election.winner() {
-            None => self.probe_at = self.probe_at.min(now + lease / 4),
-            Some(winner) if self.quorate && Candidacy::gives_way(winner, &self.config) => {
-                self.candidacy.recall(Loss::Preempted, now + self.config.grace, &mut self.out);
-            }
-            Some(_) => {}
+        let is_linked = |name: &Name| *name == settings.me.name || overlay.resolve(name).is_some();
+        if settings.is_client {
+            *has_quorum = known.is_some_and(|known| known.quorum.may_be_met(is_linked));
         }
+        let floor = membership.franchise().map(|own| own.floor).or(known.map(|known| known.floor));
+        let highest = |slot: &Slot| voting.highest(slot).max(floor.map_or(0, |floor| floor.of(slot)));
+        let prospects = Prospects { is_voter, has_quorum: *has_quorum, highest: &highest };
+        leadership.advance(now, overlay, prospects, out);
+
+        let place = || {
+            let before = known?.quorum.names().take_while(|name| **name != settings.me.name);
+            is_voter.then(|| before.filter(|name| is_linked(name)).count())
+        };
+        keys.advance(now, Chances { voting, clock: membership.clock(), highest: &highest, place: &place }, out);
     }
 
-    fn shut_down(&mut self, now: Time) {
-        if self.life == Life::Running {
-            self.life = Life::Draining;
-            self.drive_locks(Locks::leave);
-            self.candidacy.recall(Loss::Stopped, now + self.config.grace, &mut self.out);
-            if !self.candidacy.holds_lease() {
-                self.step_down(now, Loss::Stopped);
-            }
+    /// Has the record stored, if that is due. Returns whether that is done already.
+    fn write(&mut self) -> bool {
+        if !self.journal.begin_write() {
+            return false;
+        } else if !self.settings.has_disk {
+            self.stored();
+            return true;
         }
+        let (membership, votes) = (self.membership.record(), self.voting.record());
+        let record = Record { membership, votes, departures: self.sharing.record() };
+        self.out.effects.push(Effect::Store(Box::new(record)));
+        false
+    }
+
+    fn stored(&mut self) {
+        self.journal.handle_stored(&mut self.out);
+        self.sharing.handle_stored(&mut self.journal, &mut self.out);
     }
 
     fn part(&mut self, now: Time) {
-        if self.life == Life::Draining && !self.candidacy.holds_lease() && !self.locking.is_held {
-            self.life = Life::Parting { by: now + self.config.terms.lease };
+        if self.life == Life::Draining
+            && !(self.leadership.holds_lease() || self.keys.has_session() || self.sharing.is_held())
+        {
+            self.life = Life::Parting { by: now + self.settings.timing.lease };
         }
         if let Life::Parting { by } = self.life
-            && (now >= by || self.journal.is_clean() && self.locking.locks.has_left())
+            && (now >= by || self.journal.is_durable(self.journal.latest()) && self.sharing.locks().has_left())
         {
-            self.out.push(Effect::Stopped);
+            self.out.effects.push(Effect::Stopped);
         }
     }
 }

@@ -2,55 +2,19 @@
 
 use std::cmp::Reverse;
 use std::sync::Arc;
+use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
-use super::{Effect, Loss, Term};
-use crate::config::Config;
-use crate::peer::Peer;
+use crate::io::{Loss, Notice, Term};
+use crate::message::Member;
+use crate::outbox::Outbox;
+use crate::peer::{CallId, Peer};
+use crate::rank::{Rank, Tier};
+use crate::settings::Settings;
 use crate::time::Time;
 
-/// The highest rank wins an election. The fields are compared in this order.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(crate) struct Rank {
-    standing: Standing,
-    priority: i32,
-    leading: bool,
-    pub(super) peer: Peer,
-}
-
-impl Rank {
-    pub(super) fn is_campaigning(&self) -> bool {
-        self.standing != Standing::Bystander
-    }
-
-    /// Whether a node that now has this rank calls into doubt the election that `winner` won.
-    /// A loser that would lose again does not, nor does a winner that has gone on to lead.
-    pub(super) fn overturns(&self, winner: &Self) -> bool {
-        if self.peer == winner.peer {
-            self < winner || (self > winner && !self.leading)
-        } else {
-            self.is_campaigning() && self > winner
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-enum Standing {
-    /// Not campaigning. It wins only where nobody is, and then merely roots the tree.
-    Bystander,
-    /// Won the election of this epoch, but got no lease. Others go first, so that it cannot block
-    /// one that would get it; among the benched, the one that has waited longest.
-    Benched(Reverse<u64>),
-    Candidate,
-    /// Leads, and does not give way.
-    Incumbent,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Stage {
-    #[default]
-    Aside,
+    Idle,
     Seeking,
     Leading,
     /// Told to stop its work. The lease is kept until it has, but no longer than this.
@@ -59,25 +23,42 @@ enum Stage {
     },
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(super) struct Candidacy {
+    me: Peer,
+    priority: i32,
+    preempt: bool,
+    grace: Duration,
+    /// The user's latest campaign.
+    call: CallId,
     stage: Stage,
-    /// The epoch in which it failed, and the nodes that it could reach then.
-    bench: Option<(u64, Arc<[Peer]>)>,
-    /// Whether it has left the bench once already because another node got the lease.
-    reprieved: bool,
+    /// The epoch that it won to no avail, and the nodes that it could reach then.
+    failure: Option<(u64, Arc<[Member]>)>,
+    /// Whether one failure has been forgiven already because another node got the lease.
+    is_forgiven: bool,
 }
 
 impl Candidacy {
-    pub(super) fn rank(&self, me: &Peer, config: &Config) -> Rank {
+    pub(super) fn new(settings: &Settings) -> Self {
+        let &Settings { priority, preempt, grace, .. } = settings;
+        let (me, call, stage) = (settings.me.clone(), CallId::default(), Stage::Idle);
+        Self { me, priority, preempt, grace, call, stage, failure: None, is_forgiven: false }
+    }
+
+    pub(super) fn me(&self) -> &Peer {
+        &self.me
+    }
+
+    pub(super) fn rank(&self, is_newcomer: bool) -> Rank {
         let leading = self.holds_lease();
-        let standing = match (self.stage, &self.bench) {
-            (Stage::Aside, _) => Standing::Bystander,
-            (_, Some((epoch, _))) => Standing::Benched(Reverse(*epoch)),
-            _ if leading && !config.preempt => Standing::Incumbent,
-            _ => Standing::Candidate,
+        let tier = match (self.stage, &self.failure) {
+            (Stage::Idle, _) => Tier::Bystander,
+            (_, Some((epoch, _))) => Tier::Failed(Reverse(*epoch)),
+            _ if leading && !self.preempt => Tier::Incumbent,
+            _ if is_newcomer && !leading => Tier::Newcomer,
+            _ => Tier::Candidate,
         };
-        Rank { standing, priority: config.priority, leading, peer: me.clone() }
+        Rank { tier, priority: self.priority, leading, peer: self.me.clone() }
     }
 
     pub(super) fn is_seeking(&self) -> bool {
@@ -89,35 +70,38 @@ impl Candidacy {
     }
 
     /// Whether a leader should hand over to the `winner` of an election.
-    pub(super) fn gives_way(winner: &Rank, config: &Config) -> bool {
-        config.preempt
-            && winner.standing == Standing::Candidate
-            && winner.priority > config.priority
+    pub(super) fn gives_way(&self, winner: &Rank) -> bool {
+        self.preempt && winner.tier == Tier::Candidate && winner.priority > self.priority
     }
 
-    pub(super) fn seek(&mut self) {
-        if self.stage == Stage::Aside {
-            self.stage = Stage::Seeking;
+    pub(super) fn seek(&mut self, call: CallId) {
+        if self.stage == Stage::Idle {
+            (self.call, self.stage) = (call, Stage::Seeking);
         }
     }
 
-    pub(super) fn lead(&mut self) {
-        *self = Self { stage: Stage::Leading, ..Self::default() };
+    pub(super) fn lead(&mut self, token: u64, until: Time, out: &mut Outbox) {
+        (self.stage, self.failure, self.is_forgiven) = (Stage::Leading, None, false);
+        self.tell(Term::Began { token, until }, out);
     }
 
-    /// Tells a leader's work to stop, which it has until `by` to do.
-    pub(super) fn recall(&mut self, why: Loss, by: Time, out: &mut Vec<Effect>) {
+    pub(super) fn tell(&self, term: Term, out: &mut Outbox) {
+        out.tell(Notice::Term(self.call, term));
+    }
+
+    /// Tells a leader's work to stop, which it has the grace period to do.
+    pub(super) fn recall(&mut self, now: Time, why: Loss, out: &mut Outbox) {
         if self.stage == Stage::Leading {
-            self.stage = Stage::Leaving { by };
-            out.push(Term::Recalled(why).into());
+            self.stage = Stage::Leaving { by: now + self.grace };
+            self.tell(Term::Recalled(why), out);
         }
     }
 
-    pub(super) fn stand_aside(&mut self, why: Loss, out: &mut Vec<Effect>) {
+    pub(super) fn end(&mut self, why: Loss, out: &mut Outbox) {
         if self.holds_lease() {
-            out.push(Term::Ended(why).into());
+            self.tell(Term::Ended(why), out);
         }
-        *self = Self::default();
+        (self.stage, self.failure, self.is_forgiven) = (Stage::Idle, None, false);
     }
 
     /// When to stop waiting for recalled work.
@@ -125,25 +109,25 @@ impl Candidacy {
         if let Stage::Leaving { by } = self.stage { by } else { Time::NEVER }
     }
 
-    pub(super) fn bench(&mut self, epoch: u64, members: Arc<[Peer]>) {
-        self.bench = Some((epoch, members));
+    pub(super) fn fail(&mut self, epoch: u64, members: Arc<[Member]>) {
+        self.failure = Some((epoch, members));
     }
 
     /// Another node has had its turn.
-    pub(super) fn unbench(&mut self) {
-        self.bench = None;
+    pub(super) fn handle_vacancy(&mut self) {
+        self.failure = None;
     }
 
     /// Another node leads, so whatever failed may have been mended. That is worth one more try:
     /// with `preempt`, each costs the leader its lease.
     pub(super) fn handle_leader(&mut self) {
-        if !self.reprieved {
-            self.reprieved = self.bench.take().is_some();
+        if !self.is_forgiven {
+            self.is_forgiven = self.failure.take().is_some();
         }
     }
 
     /// A failure says nothing of the chances among other nodes.
-    pub(super) fn handle_members(&mut self, members: &Arc<[Peer]>) {
-        self.bench.take_if(|(_, then)| then != members);
+    pub(super) fn handle_members(&mut self, members: &Arc<[Member]>) {
+        self.failure.take_if(|(_, then)| then != members);
     }
 }

@@ -1,83 +1,77 @@
 //! Who leads, as far as the renewals that pass through this node show.
 
-use super::Effect;
-use crate::lease::{Kind, Request};
+use std::time::Duration;
+
+use bytes::Bytes;
+
 use crate::peer::Peer;
+use crate::status::Leader;
 use crate::time::Time;
 
-#[derive(Debug)]
-struct Seen {
-    leader: Peer,
-    /// Two renewals have been missed by then.
-    overdue: Time,
-    expires: Time,
-}
-
 #[derive(Debug, Default)]
-pub(super) struct Sighting {
+pub(super) struct KnownLeader {
     seen: Option<Seen>,
     /// The token of the latest leader. A straggling renewal must not take watchers back in time.
     token: u64,
 }
 
-/// What the node should act on.
 #[derive(Debug)]
-pub(super) enum News {
+struct Seen {
+    leader: Peer,
+    value: Bytes,
+    /// Two renewals have been missed by then.
+    overdue: Time,
+    expires: Time,
+}
+
+/// What the silence of a leader has come to.
+#[derive(Debug)]
+pub(super) enum Silence {
     Overdue,
-    /// The leader has given up its lease.
-    Released,
-    /// This node led, and has let its lease run out.
     Expired(Peer),
 }
 
-impl Sighting {
-    /// The leader and its token.
-    pub(super) fn leader(&self) -> Option<(&Peer, u64)> {
-        self.seen.as_ref().map(|seen| (&seen.leader, self.token))
+impl KnownLeader {
+    pub(super) fn peer(&self) -> Option<&Peer> {
+        self.seen.as_ref().map(|seen| &seen.leader)
     }
 
-    pub(super) fn handle_request(
+    pub(super) fn get(&self) -> Option<Leader> {
+        let Seen { leader, value, .. } = self.seen.as_ref()?;
+        Some(Leader { name: leader.name.clone(), token: self.token, value: value.clone() })
+    }
+
+    /// Returns whether this is news.
+    pub(super) fn handle_renewal(
         &mut self,
         now: Time,
-        request: &Request,
-        out: &mut Vec<Effect>,
-    ) -> Option<News> {
-        let &Request { kind, ref holder, token, lasts, .. } = request;
-        let known = self.seen.as_ref().is_some_and(|seen| seen.leader == *holder);
-        match kind {
-            _ if token < self.token => None,
-            Kind::Renew { .. } => {
-                if !known || token != self.token {
-                    out.push(Effect::Changed);
-                }
-                let (overdue, expires) = (now + lasts / 2, now + lasts);
-                self.seen = Some(Seen { leader: holder.clone(), overdue, expires });
-                self.token = token;
-                None
-            }
-            Kind::Release if known => self.end(out).map(|_| News::Released),
-            _ => None,
+        (leader, token): (&Peer, u64),
+        lasts: Duration,
+        value: Bytes,
+    ) -> bool {
+        if token < self.token {
+            return false;
         }
+        let is_news = self.peer() != Some(leader) || token != self.token;
+        let (overdue, expires) = (now + lasts / 2, now + lasts);
+        (self.seen, self.token) = (Some(Seen { leader: leader.clone(), value, overdue, expires }), token);
+        is_news
+    }
+
+    /// Returns whether it is the leader that has given up its lease.
+    pub(super) fn handle_release(&mut self, holder: &Peer, token: u64) -> bool {
+        self.seen.take_if(|seen| seen.leader == *holder && token >= self.token).is_some()
     }
 
     pub(super) fn wake_at(&self) -> Time {
         self.seen.as_ref().map_or(Time::NEVER, |seen| seen.overdue.min(seen.expires))
     }
 
-    pub(super) fn handle_timeout(&mut self, now: Time, out: &mut Vec<Effect>) -> Option<News> {
-        let seen = self.seen.as_mut()?;
-        if now >= seen.expires {
-            self.end(out).map(News::Expired)
-        } else if now >= seen.overdue {
-            seen.overdue = Time::NEVER;
-            Some(News::Overdue)
-        } else {
-            None
+    pub(super) fn handle_timeout(&mut self, now: Time) -> Option<Silence> {
+        if let Some(seen) = self.seen.take_if(|seen| now >= seen.expires) {
+            return Some(Silence::Expired(seen.leader));
         }
-    }
-
-    fn end(&mut self, out: &mut Vec<Effect>) -> Option<Peer> {
-        out.push(Effect::Changed);
-        self.seen.take().map(|seen| seen.leader)
+        self.seen.as_mut().filter(|seen| now >= seen.overdue)?.overdue = Time::NEVER;
+        Some(Silence::Overdue)
     }
 }

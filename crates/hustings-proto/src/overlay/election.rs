@@ -1,8 +1,15 @@
 //! The catalogue's echo with extinction, run afresh in numbered epochs.
 //!
 //! That algorithm assumes links that never change. So each epoch fixes its ports when it begins,
-//! and whoever sees a change begins the next, which displaces the old one wherever it arrives.
+//! and a change that matters begins the next, which displaces the old one wherever it arrives.
 //! The echoes also carry up who was met, and the announcement carries the whole list down.
+//!
+//! Each wave costs two messages a link, so two things keep the waves few.
+//!
+//! - **Only a node that outranks all its neighbours opens a wave.** Any other asks its strongest
+//!   neighbour to. In a complete network that makes one wave, however many nodes want an election.
+//! - **The loss of a link outside the tree begins no epoch.** It changes neither the winner nor who
+//!   is reached, so it counts as a link on which two explorers have crossed.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -11,59 +18,81 @@ use hustings_algorithms::graph::echo_extinction::{self as echo, Message as Step}
 use hustings_core::{Context, Driver, Outcome, Port, Ticks};
 
 use super::neighbours::Neighbours;
-use super::{Effect, Rank};
-use crate::message::{Message, Wave};
-use crate::peer::{LinkId, Peer};
+use crate::message::{LinkMessage, Member, Wave};
+use crate::outbox::Outbox;
+use crate::peer::LinkId;
+use crate::rank::Rank;
 
-/// The trees of so many epochs are kept, for broadcasts that an election has overtaken.
+/// The trees of this many epochs are kept, for broadcasts that an election has overtaken.
 const TREES_KEPT: usize = 4;
 
 #[derive(Debug)]
 pub(super) struct Election {
-    me: Peer,
-    epoch: u64,
+    me: Member,
     /// The highest epoch heard of, from suspects too.
     latest: u64,
-    /// Whether something has changed since the epoch began here.
+    /// Whether something has changed that calls for an epoch after that.
     spoiled: bool,
-    /// The link behind each port, in order.
-    ports: Vec<LinkId>,
-    echo: echo::Node<Rank>,
-    /// The nodes below this one in the strongest wave that has sent an echo back.
-    met: Option<(Rank, Vec<Peer>)>,
+    /// Whom this node last asked to begin one, and after which.
+    called: Option<(LinkId, u64)>,
+    epoch: Epoch,
     /// This node's links in the trees of recent epochs, newest first.
     trees: VecDeque<(u64, Vec<LinkId>)>,
-    /// The nodes of a new tree, until the machine takes note of them.
-    result: Option<Arc<[Peer]>>,
+    /// The nodes of a new tree, until they are taken note of.
+    result: Option<Arc<[Member]>>,
+}
+
+/// This node's part in one epoch.
+#[derive(Debug)]
+struct Epoch {
+    number: u64,
+    /// The link behind each port, in order.
+    ports: Vec<(LinkId, PortState)>,
+    echo: echo::Node<Rank>,
+    /// The strongest wave so far, and the nodes below this one that have echoed in it.
+    wave: Option<Rank>,
+    met: Vec<Member>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum PortState {
+    /// The strongest wave has brought nothing by this port yet.
+    Silent,
+    Heard,
+    /// Its link has closed or is suspected.
+    Lost,
+}
+
+impl Epoch {
+    fn new(number: u64, own: Option<Rank>, links: impl Iterator<Item = LinkId>) -> Self {
+        let ports = links.map(|link| (link, PortState::Silent)).collect();
+        Self { number, ports, echo: echo::Node::new(own.clone()), wave: own, met: Vec::new() }
+    }
+
+    fn port(&self, link: LinkId) -> Option<usize> {
+        let port = self.ports.binary_search_by_key(&link, |&(link, _)| link).ok()?;
+        (self.ports[port].1 != PortState::Lost).then_some(port)
+    }
 }
 
 impl Election {
-    pub(super) fn new(me: Peer) -> Self {
-        Self {
-            me,
-            epoch: 0,
-            latest: 0,
-            spoiled: true,
-            ports: Vec::new(),
-            echo: echo::Node::new(None),
-            met: None,
-            trees: VecDeque::new(),
-            result: None,
-        }
+    pub(super) fn new(me: Member) -> Self {
+        let (epoch, trees) = (Epoch::new(0, None, [].into_iter()), VecDeque::new());
+        Self { me, latest: 0, spoiled: true, called: None, epoch, trees, result: None }
     }
 
     pub(super) fn epoch(&self) -> u64 {
-        self.epoch
+        self.epoch.number
     }
 
     /// Calls for a new epoch.
     pub(super) fn spoil(&mut self) {
-        self.spoiled = true;
+        (self.spoiled, self.called) = (true, None);
     }
 
     /// Who won the current epoch, and with which rank; `None` until that is known.
     pub(super) fn winner(&self) -> Option<&Rank> {
-        self.echo.leader().filter(|_| !self.spoiled)
+        self.epoch.echo.leader().filter(|_| !self.spoiled)
     }
 
     /// This node's links in the tree of the current epoch; `None` until they are known.
@@ -77,18 +106,51 @@ impl Election {
         tree.flat_map(|(_, links)| links).copied().filter(move |&link| Some(link) != by)
     }
 
-    /// Begins an epoch if one is called for, and returns the nodes of a tree that is new.
+    /// Sees to a new epoch if one is called for, and returns the nodes of a tree that is new.
     pub(super) fn advance(
         &mut self,
-        own: Rank,
+        own: &Rank,
         neighbours: &Neighbours,
-        out: &mut Vec<Effect>,
-    ) -> Option<Arc<[Peer]>> {
-        if self.spoiled || self.winner().is_some_and(|winner| own.overturns(winner)) {
-            self.latest = self.latest.saturating_add(1);
-            self.enter(self.latest, Some(own), neighbours, out);
+        out: &mut Outbox,
+    ) -> Option<Arc<[Member]>> {
+        if self.winner().is_some_and(|winner| own.overturns(winner)) {
+            self.spoil();
+        }
+        // A neighbour that never tells its rank does not answer pings either, and is left out.
+        if self.spoiled && neighbours.ranks().all(|(_, rank)| rank.is_some()) {
+            match stronger_neighbour(own, neighbours) {
+                None => {
+                    self.latest = self.latest.saturating_add(1);
+                    self.enter(self.latest, Some(own.clone()), neighbours, out);
+                }
+                Some(link) if self.called != Some((link, self.latest)) => {
+                    self.called = Some((link, self.latest));
+                    out.send(link, LinkMessage::CallElection { epoch: self.latest });
+                }
+                Some(_) => {}
+            }
         }
         self.result.take()
+    }
+
+    /// A neighbour wants an epoch after `epoch`. If this node is in one, that is on its way there.
+    pub(super) fn handle_call(&mut self, link: LinkId, epoch: u64) {
+        if epoch >= self.epoch.number || self.epoch.port(link).is_none() {
+            self.latest = self.latest.max(epoch);
+            self.spoiled = true;
+        }
+    }
+
+    /// A link has closed, or has become suspect.
+    pub(super) fn handle_lost(&mut self, link: LinkId, out: &mut Outbox) {
+        let Some(port) = self.epoch.port(link) else { return };
+        let state = std::mem::replace(&mut self.epoch.ports[port].1, PortState::Lost);
+        let (echo, port) = (&self.epoch.echo, Port::new(port));
+        if echo.parent() == Some(port) || echo.children().contains(&port) {
+            self.spoiled = true;
+        } else if state == PortState::Silent {
+            self.cross(port, out);
+        }
     }
 
     /// Takes a step of the wave of `rank`. This node's rank is `own`.
@@ -96,50 +158,67 @@ impl Election {
         &mut self,
         link: LinkId,
         (epoch, rank, wave): (u64, Rank, Wave),
-        own: Rank,
+        own: &Rank,
         neighbours: &Neighbours,
-        out: &mut Vec<Effect>,
+        out: &mut Outbox,
     ) {
         // To join an epoch settles any call for a new one. But a suspect that has just been cleared
         // may have had its part in this one ignored, and would be waited for in vain.
         let is_tainted = self.spoiled && epoch <= self.latest;
         self.latest = self.latest.max(epoch);
-        if epoch > self.epoch && neighbours.is_trusted(link) && !is_tainted {
+        if epoch > self.epoch.number && neighbours.is_trusted(link) && !is_tainted {
             // A campaigner must start before the message reaches it, or it would be a mere relay.
-            // One that is outranked already is spared a wave that could only die out.
-            let own = Some(own).filter(|own| own.is_campaigning() && *own > rank);
-            self.enter(epoch, own, neighbours, out);
+            let stands =
+                own.is_campaigning() && *own > rank && stronger_neighbour(own, neighbours).is_none();
+            self.enter(epoch, stands.then(|| own.clone()), neighbours, out);
         }
-        let Ok(port) = self.ports.binary_search(&link) else { return };
-        if epoch != self.epoch || self.echo.leader().is_some() {
+        if epoch == self.epoch.number
+            && self.epoch.echo.leader().is_none()
+            && let Some(port) = self.epoch.port(link)
+        {
+            self.receive(Port::new(port), rank, wave, out);
+        }
+    }
+
+    fn receive(&mut self, port: Port, rank: Rank, wave: Wave, out: &mut Outbox) {
+        let epoch = &mut self.epoch;
+        let joins = wave == Wave::Explore && epoch.wave.as_ref().is_none_or(|known| rank > *known);
+        if joins {
+            (epoch.wave, epoch.met) = (Some(rank.clone()), Vec::new());
+            let heard = epoch.ports.iter_mut().filter(|(_, state)| *state == PortState::Heard);
+            heard.for_each(|(_, state)| *state = PortState::Silent);
+        }
+        if epoch.wave.as_ref() != Some(&rank) {
             return;
         }
+        epoch.ports[port.index()].1 = PortState::Heard;
         let (step, members) = match wave {
             Wave::Explore => (Step::Explore(rank), None),
             Wave::Announce { members } => (Step::Announce(rank), Some(members)),
             Wave::Echo { subtree } => {
-                match &mut self.met {
-                    Some((of, met)) if *of == rank => met.extend(subtree),
-                    Some((of, _)) if *of > rank => {}
-                    met => *met = Some((rank.clone(), subtree)),
-                }
+                epoch.met.extend(subtree);
                 (Step::Echo(rank), None)
             }
         };
-        self.drive(members, out, |echo, cx| echo.receive(Port::new(port), step, cx));
+        self.drive(members, out, |echo, cx| echo.receive(port, step, cx));
+        for port in Port::all(if joins { self.epoch.ports.len() } else { 0 }) {
+            if self.epoch.ports[port.index()].1 == PortState::Lost {
+                self.cross(port, out);
+            }
+        }
     }
 
-    fn enter(
-        &mut self,
-        epoch: u64,
-        own: Option<Rank>,
-        neighbours: &Neighbours,
-        out: &mut Vec<Effect>,
-    ) {
+    /// Stops waiting for an answer on `port`.
+    fn cross(&mut self, port: Port, out: &mut Outbox) {
+        if let (Some(wave), None) = (self.epoch.wave.clone(), self.epoch.echo.leader()) {
+            self.drive(None, out, |echo, cx| echo.receive(port, Step::Explore(wave), cx));
+        }
+    }
+
+    fn enter(&mut self, number: u64, own: Option<Rank>, neighbours: &Neighbours, out: &mut Outbox) {
         let starts = own.is_some();
-        (self.epoch, self.spoiled) = (epoch, false);
-        self.ports = neighbours.trusted().collect();
-        (self.echo, self.met) = (echo::Node::new(own), None);
+        (self.spoiled, self.called) = (false, None);
+        self.epoch = Epoch::new(number, own, neighbours.trusted());
         if starts {
             self.drive(None, out, |echo, cx| echo.start(cx));
         }
@@ -148,96 +227,69 @@ impl Election {
     /// Runs a handler of the algorithm, and wraps what it sends. An announcement brings `members`.
     fn drive(
         &mut self,
-        members: Option<Arc<[Peer]>>,
-        out: &mut Vec<Effect>,
+        members: Option<Arc<[Member]>>,
+        out: &mut Outbox,
         handler: impl FnOnce(&mut echo::Node<Rank>, &mut Context<'_, Step<Rank>>),
     ) {
-        let mut outbox = Outbox { degree: self.ports.len(), sent: Vec::new() };
-        handler(&mut self.echo, &mut Context::new(&mut outbox));
+        let Epoch { number, ports, echo, met, .. } = &mut self.epoch;
+        let mut sent = Sent { degree: ports.len(), steps: Vec::new() };
+        handler(echo, &mut Context::new(&mut sent));
 
-        if let Some(winner) = self.echo.leader().cloned() {
-            let ports = self.echo.children().iter().copied().chain(self.echo.parent());
-            let links = ports.map(|port| self.ports[port.index()]).collect();
+        let mut subtree = || {
+            met.push(self.me.clone());
+            met.sort();
+            std::mem::take(met)
+        };
+        if echo.leader().is_some() {
+            let tree = echo.children().iter().copied().chain(echo.parent());
             self.trees.truncate(TREES_KEPT - 1);
-            self.trees.push_front((self.epoch, links));
-            self.result = members.or_else(|| {
-                let mut members = self.subtree(&winner);
-                members.sort();
-                Some(members.into())
-            });
+            self.trees.push_front((*number, tree.map(|port| ports[port.index()].0).collect()));
+            self.result = Some(members.unwrap_or_else(|| subtree().into()));
         }
-        for (port, step) in outbox.sent {
+        for (port, step) in sent.steps {
             let (wave, rank) = match step {
                 Step::Explore(rank) => (Wave::Explore, rank),
-                Step::Echo(rank) => (Wave::Echo { subtree: self.subtree(&rank) }, rank),
+                Step::Echo(rank) => (Wave::Echo { subtree: subtree() }, rank),
                 Step::Announce(rank) => {
                     (Wave::Announce { members: self.result.clone().unwrap_or_default() }, rank)
                 }
             };
-            let message = Message::Election { epoch: self.epoch, rank, wave };
-            out.push(Effect::Send(self.ports[port.index()], message));
+            if let (link, PortState::Silent | PortState::Heard) = ports[port.index()] {
+                out.send(link, LinkMessage::Election { epoch: *number, rank, wave });
+            }
         }
     }
-
-    /// This node and those below it in the wave of `rank`.
-    fn subtree(&mut self, rank: &Rank) -> Vec<Peer> {
-        let mut met = self.met.take_if(|(of, _)| of == rank).map_or(Vec::new(), |(_, met)| met);
-        met.push(self.me.clone());
-        met
-    }
 }
 
-/// Collects what the algorithm sends. It has no use for timers or chance.
-struct Outbox {
+/// The link to the strongest neighbour, if that outranks `own`.
+fn stronger_neighbour(own: &Rank, neighbours: &Neighbours) -> Option<LinkId> {
+    let (link, rank) = neighbours.ranks().max_by_key(|&(_, rank)| rank)?;
+    (rank > Some(own)).then_some(link)
+}
+
+/// Collects what the algorithm sends.
+struct Sent {
     degree: usize,
-    sent: Vec<(Port, Step<Rank>)>,
+    steps: Vec<(Port, Step<Rank>)>,
 }
 
-impl Driver<Step<Rank>> for Outbox {
+impl Driver<Step<Rank>> for Sent {
     fn degree(&self) -> usize {
         self.degree
     }
 
     fn send(&mut self, port: Port, message: Step<Rank>) {
-        self.sent.push((port, message));
+        self.steps.push((port, message));
     }
 
-    fn set_timer(&mut self, _: Option<(Ticks, Ticks)>) {}
+    fn set_timer(&mut self, _: Option<(Ticks, Ticks)>) {
+        unreachable!("echo with extinction sets no timer");
+    }
 
     fn draw(&mut self, _: u64) -> u64 {
-        0
+        unreachable!("echo with extinction draws no number");
     }
 
+    /// The tree is read from the node itself.
     fn report(&mut self, _: Outcome) {}
-}
-
-#[cfg(test)]
-mod tests {
-    use std::time::Duration;
-
-    use super::*;
-    use crate::config::{Config, Settings, Voters};
-    use crate::machine::Candidacy;
-    use crate::time::Time;
-
-    #[test]
-    fn an_epoch_in_which_a_suspect_was_ignored_is_replaced_when_the_suspect_is_cleared() {
-        let config = Config::new("a", Voters::default(), &Settings::default()).unwrap();
-        let rank = |name| Candidacy::default().rank(&Peer::new(name, 1), &config);
-        let (slow, quick, out) = (LinkId(1), LinkId(2), &mut Vec::new());
-        let mut neighbours = Neighbours::new(Duration::ZERO);
-        neighbours.add(slow, Peer::new("b", 1));
-        neighbours.add(quick, Peer::new("c", 1));
-        neighbours.probe(Time::ZERO, slow, out);
-        assert!(neighbours.handle_timeout(Time::ZERO));
-        let mut election = Election::new(Peer::new("a", 1));
-        election.advance(rank("a"), &neighbours, out);
-
-        election.handle_wave(slow, (7, rank("b"), Wave::Explore), rank("a"), &neighbours, out);
-        assert!(neighbours.handle_pong(Time::ZERO, slow));
-        election.spoil();
-        election.handle_wave(quick, (7, rank("b"), Wave::Explore), rank("a"), &neighbours, out);
-        election.advance(rank("a"), &neighbours, out);
-        assert_eq!(election.epoch(), 8);
-    }
 }

@@ -9,15 +9,16 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
-use super::{Effect, Notice};
-use crate::message::{GatherId, Message};
-use crate::peer::{LinkId, Name};
+use crate::io::Notice;
+use crate::message::{GatherId, LinkMessage};
+use crate::outbox::Outbox;
+use crate::peer::{CallId, LinkId, Name};
 use crate::time::Time;
 
-/// A node takes part in so many gathers at once, and stays out of any more.
+/// A node takes part in at most this many gathers at once, and stays out of any more.
 const MAX_OPEN: usize = 4096;
 /// Answers that add up to this much are passed on at once, which bounds a message's size.
-const REPLIES_BYTES: usize = 256 * 1024;
+const REPLIES_BYTES: usize = 64 * 1024;
 
 #[derive(Debug)]
 struct Gathering {
@@ -52,7 +53,7 @@ impl Gathers {
         epoch: u64,
         branch: Branch,
         payload: Bytes,
-        out: &mut Vec<Effect>,
+        out: &mut Outbox,
     ) {
         let Branch { id, parent, children, timeout } = branch;
         let (hurry, ends) = (parent.map(|_| now + timeout / 2), now + timeout);
@@ -63,9 +64,9 @@ impl Gathers {
         }
         for child in children {
             let (id, payload) = (id.clone(), payload.clone());
-            out.push(Effect::Send(child, Message::Question { epoch, id, payload, timeout }));
+            out.send(child, LinkMessage::Question { epoch, id, payload, timeout });
         }
-        out.push(Effect::Tell(Notice::Question(id.clone(), payload)));
+        out.tell(Notice::Question(id.clone(), payload));
         self.0.insert(id, gathering);
     }
 
@@ -76,7 +77,7 @@ impl Gathers {
         from: Option<LinkId>,
         replies: Vec<(Name, Bytes)>,
         last: bool,
-        out: &mut Vec<Effect>,
+        out: &mut Outbox,
     ) {
         let Some(gathering) = self.0.get_mut(id) else { return };
         let Some(at) = gathering.awaited.iter().position(|&awaited| awaited == from) else {
@@ -100,7 +101,7 @@ impl Gathers {
         }
     }
 
-    pub(super) fn handle_link_down(&mut self, link: LinkId, out: &mut Vec<Effect>) {
+    pub(super) fn handle_link_down(&mut self, link: LinkId, out: &mut Outbox) {
         for id in self.0.keys().cloned().collect::<Vec<_>>() {
             self.handle_replies(&id, Some(link), Vec::new(), true, out);
         }
@@ -111,7 +112,7 @@ impl Gathers {
         due.min().unwrap_or(Time::NEVER)
     }
 
-    pub(super) fn handle_timeout(&mut self, now: Time, out: &mut Vec<Effect>) {
+    pub(super) fn handle_timeout(&mut self, now: Time, out: &mut Outbox) {
         self.0.retain(|id, gathering| {
             let over = now >= gathering.ends;
             if over || gathering.hurry.take_if(|hurry| now >= *hurry).is_some() {
@@ -123,13 +124,13 @@ impl Gathers {
 }
 
 impl Gathering {
-    fn pass_on(&mut self, id: &GatherId, last: bool, out: &mut Vec<Effect>) {
+    fn pass_on(&mut self, id: &GatherId, last: bool, out: &mut Outbox) {
         let replies = std::mem::take(&mut self.replies);
         self.bytes = 0;
-        out.push(match self.parent {
-            Some(_) if replies.is_empty() && !last => return,
-            Some(link) => Effect::Send(link, Message::Replies { id: id.clone(), replies, last }),
-            None => Effect::Tell(Notice::Gathered { number: id.number, replies }),
-        });
+        match self.parent {
+            Some(_) if replies.is_empty() && !last => {}
+            Some(link) => out.send(link, LinkMessage::Replies { id: id.clone(), replies, last }),
+            None => out.tell(Notice::Gathered(CallId(id.number), replies)),
+        }
     }
 }

@@ -4,17 +4,20 @@
 //! on it for ever, so a neighbour that leaves a ping unanswered is *suspected*, and left out until
 //! the answer comes. Nothing else clears it: only a round trip shows that both ways work.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::Effect;
-use crate::message::Message;
+use crate::message::LinkMessage;
+use crate::outbox::Outbox;
 use crate::peer::{LinkId, Name, Peer};
+use crate::rank::Rank;
 use crate::time::Time;
 
 #[derive(Debug)]
 struct Neighbour {
-    link: LinkId,
     peer: Peer,
+    is_client: bool,
+    rank: Option<Rank>,
     /// When the unanswered ping was sent. Open links lose nothing, so one is enough.
     pinged: Option<Time>,
     patience: Duration,
@@ -23,8 +26,8 @@ struct Neighbour {
 
 #[derive(Debug)]
 pub(super) struct Neighbours {
-    /// In order of their links.
-    all: Vec<Neighbour>,
+    all: BTreeMap<LinkId, Neighbour>,
+    by_name: BTreeMap<Name, LinkId>,
     /// The least time allowed for a round trip.
     patience: Duration,
     /// Nobody becomes suspect before this.
@@ -33,60 +36,74 @@ pub(super) struct Neighbours {
 
 impl Neighbours {
     pub(super) fn new(patience: Duration) -> Self {
-        Self { all: Vec::new(), patience, wake_at: Time::NEVER }
+        Self { all: BTreeMap::new(), by_name: BTreeMap::new(), patience, wake_at: Time::NEVER }
     }
 
-    fn position(&self, link: LinkId) -> Result<usize, usize> {
-        self.all.binary_search_by_key(&link, |neighbour| neighbour.link)
+    pub(super) fn add(&mut self, link: LinkId, peer: Peer, is_client: bool) {
+        self.by_name.insert(peer.name.clone(), link);
+        let (patience, rank, pinged, suspected) = (self.patience, None, None, false);
+        self.all.insert(link, Neighbour { peer, is_client, rank, pinged, patience, suspected });
     }
 
-    pub(super) fn add(&mut self, link: LinkId, peer: Peer) {
-        if let Err(at) = self.position(link) {
-            let patience = self.patience;
-            self.all.insert(at, Neighbour { link, peer, pinged: None, patience, suspected: false });
-        }
-    }
-
-    pub(super) fn remove(&mut self, link: LinkId) -> Option<Peer> {
-        Some(self.all.remove(self.position(link).ok()?).peer)
+    /// Returns whether the link led to a member.
+    pub(super) fn remove(&mut self, link: LinkId) -> bool {
+        let Some(neighbour) = self.all.remove(&link) else { return false };
+        self.by_name.remove(&neighbour.peer.name);
+        !neighbour.is_client
     }
 
     pub(super) fn peer(&self, link: LinkId) -> Option<&Peer> {
-        Some(&self.all[self.position(link).ok()?].peer)
+        self.all.get(&link).map(|neighbour| &neighbour.peer)
     }
 
-    pub(super) fn link_to(&self, name: &Name) -> Option<LinkId> {
-        self.all.iter().find(|neighbour| neighbour.peer.name == *name).map(|found| found.link)
-    }
-
-    /// Each neighbour, and whether it is trusted.
-    pub(super) fn peers(&self) -> impl Iterator<Item = (&Peer, bool)> {
-        self.all.iter().map(|neighbour| (&neighbour.peer, !neighbour.suspected))
+    pub(super) fn is_member(&self, link: LinkId) -> bool {
+        self.all.get(&link).is_some_and(|neighbour| !neighbour.is_client)
     }
 
     pub(super) fn is_trusted(&self, link: LinkId) -> bool {
-        self.position(link).is_ok_and(|at| !self.all[at].suspected)
+        self.all.get(&link).is_some_and(|neighbour| !neighbour.suspected)
     }
 
-    /// The links that are open and not suspected, in order.
+    /// The trusted link to the node of this name, and the run at its end.
+    pub(super) fn find(&self, name: &str) -> Option<(LinkId, &Peer)> {
+        let &link = self.by_name.get(name)?;
+        self.all.get(&link).filter(|found| !found.suspected).map(|found| (link, &found.peer))
+    }
+
+    /// Each neighbour that is no client, and whether it is trusted.
+    pub(super) fn members(&self) -> impl Iterator<Item = (LinkId, &Peer, bool)> {
+        let members = self.all.iter().filter(|(_, neighbour)| !neighbour.is_client);
+        members.map(|(&link, neighbour)| (link, &neighbour.peer, !neighbour.suspected))
+    }
+
+    /// The links to members that are not suspected, in order.
     pub(super) fn trusted(&self) -> impl Iterator<Item = LinkId> {
-        self.all.iter().filter(|neighbour| !neighbour.suspected).map(|neighbour| neighbour.link)
+        self.members().filter(|&(.., trusted)| trusted).map(|(link, ..)| link)
     }
 
-    pub(super) fn probe(&mut self, now: Time, link: LinkId, out: &mut Vec<Effect>) {
-        let Ok(at) = self.position(link) else { return };
-        let neighbour = &mut self.all[at];
-        if neighbour.pinged.is_none() {
+    /// The rank at the end of each of those links, once it has been told.
+    pub(super) fn ranks(&self) -> impl Iterator<Item = (LinkId, Option<&Rank>)> {
+        let trusted = self.all.iter().filter(|(_, each)| !each.is_client && !each.suspected);
+        trusted.map(|(&link, neighbour)| (link, neighbour.rank.as_ref()))
+    }
+
+    pub(super) fn handle_rank(&mut self, link: LinkId, rank: Rank) {
+        if let Some(neighbour) = self.all.get_mut(&link) {
+            neighbour.rank = Some(rank);
+        }
+    }
+
+    pub(super) fn probe(&mut self, now: Time, link: LinkId, out: &mut Outbox) {
+        if let Some(neighbour) = self.all.get_mut(&link).filter(|found| found.pinged.is_none()) {
             neighbour.pinged = Some(now);
             self.wake_at = self.wake_at.min(now + neighbour.patience);
-            out.push(Effect::Send(link, Message::Ping));
+            out.send(link, LinkMessage::Ping);
         }
     }
 
     /// Returns whether this clears a suspect.
     pub(super) fn handle_pong(&mut self, now: Time, link: LinkId) -> bool {
-        let Ok(at) = self.position(link) else { return false };
-        let neighbour = &mut self.all[at];
+        let Some(neighbour) = self.all.get_mut(&link) else { return false };
         let Some(pinged) = neighbour.pinged.take() else { return false };
         // A link that is merely slow must not be suspected over and over.
         neighbour.patience = ((now - pinged) * 2).clamp(self.patience, self.patience * 4);
@@ -97,22 +114,23 @@ impl Neighbours {
         self.wake_at
     }
 
-    /// Returns whether anyone has become suspect.
-    pub(super) fn handle_timeout(&mut self, now: Time) -> bool {
+    /// Returns the links that have become suspect.
+    pub(super) fn handle_timeout(&mut self, now: Time) -> Vec<LinkId> {
+        let mut suspects = Vec::new();
         if now < self.wake_at {
-            return false;
+            return suspects;
         }
         self.wake_at = Time::NEVER;
-        let mut changed = false;
-        for neighbour in self.all.iter_mut().filter(|neighbour| !neighbour.suspected) {
+        for (&link, neighbour) in self.all.iter_mut().filter(|(_, each)| !each.suspected) {
             let due = neighbour.pinged.map_or(Time::NEVER, |pinged| pinged + neighbour.patience);
             if due <= now {
                 tracing::warn!(peer = %neighbour.peer.name, "a neighbour has stopped answering");
-                (neighbour.suspected, changed) = (true, true);
+                neighbour.suspected = true;
+                suspects.push(link);
             } else {
                 self.wake_at = self.wake_at.min(due);
             }
         }
-        changed
+        suspects
     }
 }

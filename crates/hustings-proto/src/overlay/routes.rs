@@ -1,54 +1,148 @@
-//! The way back to each node that has asked the voters for something.
+//! Carrying envelopes between nodes that need not be neighbours.
 //!
-//! No node knows the network. A request spreads from its asker, each node notes the link by which
-//! it came first, and answers retrace those links. This works whatever the election is doing.
+//! No node knows the network. Each notes the link by which a sender's newest envelope came, and
+//! what is for that sender retraces those links. The next node on the way has seen an envelope at
+//! least as new, so routes form no loop. Where there is no route, an envelope floods, and the
+//! answer leaves one behind. None of this depends on the election.
 
 use std::collections::BTreeMap;
 
-use crate::peer::{LinkId, Peer};
+use super::neighbours::Neighbours;
+use crate::message::{Body, Delivery, Envelope, LinkMessage};
+use crate::outbox::Outbox;
+use crate::peer::{LinkId, Name, Peer};
 use crate::time::Time;
 
-/// Past this many askers the longest silent is forgotten, which at worst repeats one flood.
-const MAX_ROUTES: usize = 1024;
+/// Past this many senders the quieter half is forgotten, which at worst repeats a flood.
+const MAX_ROUTES: usize = 32 * 1024;
+/// A route can loop once a node on it has had to forget its own.
+const MAX_HOPS: u16 = 4096;
 
 #[derive(Debug)]
 struct Route {
-    number: u64,
     link: LinkId,
+    /// The number of the sender's newest envelope, and of its newest that was for all.
+    newest: u64,
+    flooded: u64,
     heard: Time,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(super) struct Routes {
+    me: Peer,
+    is_client: bool,
     back: BTreeMap<Peer, Route>,
     sent: u64,
 }
 
+/// The links that an envelope may take.
+#[derive(Clone, Copy)]
+pub(super) struct Links<'a> {
+    pub(super) neighbours: &'a Neighbours,
+    pub(super) tree: Option<&'a [LinkId]>,
+}
+
 impl Routes {
-    /// The number of this node's next request.
-    pub(super) fn next_number(&mut self) -> u64 {
+    pub(super) fn new(me: Peer, is_client: bool) -> Self {
+        Self { me, is_client, back: BTreeMap::new(), sent: 0 }
+    }
+
+    /// The run of `name` to which there is a way: a neighbour, or else the last one heard.
+    pub(super) fn resolve<'a>(&'a self, name: &Name, neighbours: &'a Neighbours) -> Option<&'a Peer> {
+        neighbours.find(name).map(|(_, peer)| peer).or_else(|| {
+            let runs = self.back.range(Peer::new(name.clone(), 0)..=Peer::new(name.clone(), u64::MAX));
+            let usable = runs.filter(|(_, route)| neighbours.is_trusted(route.link));
+            usable.max_by_key(|(_, route)| route.heard).map(|(peer, _)| peer)
+        })
+    }
+
+    pub(super) fn send(&mut self, delivery: Delivery, body: Body, links: Links<'_>, out: &mut Outbox) {
         self.sent += 1;
-        self.sent
+        let envelope = Envelope { from: self.me.clone(), number: self.sent, delivery, body };
+        self.pass_on(Box::new(envelope), None, links, out);
     }
 
-    /// Notes a request that has come by `link`. Returns whether it is the newest of its asker's.
-    pub(super) fn admit(&mut self, now: Time, asker: &Peer, number: u64, link: LinkId) -> bool {
-        let route = Route { number, link, heard: now };
-        match self.back.get_mut(asker) {
-            Some(known) if known.number >= number => return false,
-            Some(known) => *known = route,
-            None => {
-                if self.back.len() >= MAX_ROUTES {
-                    let oldest = self.back.values().map(|known| known.heard).min();
-                    self.back.retain(|_, known| Some(known.heard) != oldest);
-                }
-                self.back.insert(asker.clone(), route);
-            }
+    /// Takes an envelope that has come by `link`, and returns it if it is for this node and new.
+    pub(super) fn receive(
+        &mut self,
+        now: Time,
+        link: LinkId,
+        mut envelope: Box<Envelope>,
+        links: Links<'_>,
+        out: &mut Outbox,
+    ) -> Option<Box<Envelope>> {
+        if envelope.from == self.me || !self.note(now, link, &envelope, links.neighbours) {
+            return None;
         }
-        true
+        let (is_mine, goes_on) = match &mut envelope.delivery {
+            Delivery::Tree | Delivery::Flood { only: None, .. } => (true, true),
+            Delivery::Flood { only: Some(name), .. } => (*name == self.me.name, *name != self.me.name),
+            Delivery::Route { to, hops } => {
+                *hops = hops.saturating_add(1);
+                (*to == self.me, *to != self.me && *hops < MAX_HOPS)
+            }
+        };
+        if goes_on && !self.is_client {
+            if !is_mine {
+                self.pass_on(envelope, Some(link), links, out);
+                return None;
+            }
+            self.pass_on(envelope.clone(), Some(link), links, out);
+        }
+        is_mine.then_some(envelope)
     }
 
-    pub(super) fn towards(&self, asker: &Peer) -> Option<LinkId> {
-        self.back.get(asker).map(|route| route.link)
+    /// Learns the way back to the sender. Returns false for a flood that has been here before.
+    fn note(&mut self, now: Time, link: LinkId, envelope: &Envelope, neighbours: &Neighbours) -> bool {
+        let Envelope { from, number, delivery, .. } = envelope;
+        if self.back.len() >= MAX_ROUTES && !self.back.contains_key(from) {
+            let mut heard: Vec<Time> = self.back.values().map(|route| route.heard).collect();
+            let median = *heard.select_nth_unstable(MAX_ROUTES / 2).1;
+            self.back.retain(|_, route| route.heard > median);
+        }
+        let fresh = Route { link, newest: 0, flooded: 0, heard: now };
+        let route = self.back.entry(from.clone()).or_insert(fresh);
+        // A copy that comes straight from the sender shows a shorter way than the first did.
+        let is_direct = || neighbours.peer(link) == Some(from);
+        if *number > route.newest || (*number == route.newest && is_direct()) {
+            (route.link, route.newest, route.heard) = (link, *number, now);
+        }
+        if matches!(delivery, Delivery::Route { .. }) {
+            return true;
+        }
+        let is_new = *number > route.flooded;
+        route.flooded = route.flooded.max(*number);
+        is_new
+    }
+
+    fn pass_on(&self, envelope: Box<Envelope>, by: Option<LinkId>, links: Links<'_>, out: &mut Outbox) {
+        let Links { neighbours, tree } = links;
+        let mut copy = |link| {
+            if Some(link) != by {
+                out.send(link, LinkMessage::Routed(envelope.clone()));
+            }
+        };
+        match (&envelope.delivery, tree) {
+            (Delivery::Route { to, .. }, _) => {
+                let known = self.back.get(to).map(|route| route.link);
+                let direct = || neighbours.find(&to.name).filter(|(_, peer)| *peer == to);
+                let known = known.filter(|&link| neighbours.is_trusted(link));
+                if let Some(link) = known.or_else(|| direct().map(|(link, _)| link)) {
+                    out.send(link, LinkMessage::Routed(envelope));
+                }
+            }
+            (Delivery::Tree, Some(tree)) => tree.iter().copied().for_each(copy),
+            (Delivery::Flood { only: Some(name), .. }, _) => {
+                neighbours.trusted().for_each(&mut copy);
+                let client = neighbours.find(name).filter(|&(link, _)| !neighbours.is_member(link));
+                client.into_iter().for_each(|(link, _)| copy(link));
+            }
+            (Delivery::Tree | Delivery::Flood { .. }, _) => neighbours.trusted().for_each(copy),
+        }
+    }
+
+    /// A client that has gone will not be back, and was the way to nobody else.
+    pub(super) fn forget(&mut self, client: &Peer) {
+        self.back.remove(client);
     }
 }

@@ -1,0 +1,329 @@
+//! One term of an arbiter: rebuilding the table of keys, and then serving it.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::roster::{Attached, Roster};
+use super::stream::{Stream, patience};
+use super::survey::Survey;
+use super::table::{Claim, Ruling, Table};
+use super::watches::Watches;
+use crate::lease::{Answer, Holder, HolderEvent, Kind, Quorum, Request, Slot, TOKEN_BLOCK, Timing};
+use crate::message::{Body, Key, KeyMessage, Segment, ToArbiter, ToSession};
+use crate::outbox::{Outbox, To};
+use crate::peer::{Name, Peer};
+use crate::rule::Rule;
+use crate::time::Time;
+
+#[derive(Debug)]
+pub(super) struct Arbiter {
+    /// As whom it wins the slots of sessions. That is not this run's own identity, or voters would
+    /// take it for the holder of this node's own session.
+    rival: Peer,
+    timing: Timing,
+    quorum: Quorum,
+    term: u64,
+    /// The deadline of its lease.
+    pub(super) until: Time,
+    /// What is left of its block.
+    tokens: Range<u64>,
+    /// The table is rebuilt once there is no survey, and no report is awaited.
+    survey: Option<Survey>,
+    awaited: usize,
+    roster: Roster,
+    table: Table,
+    watches: Watches,
+}
+
+impl Arbiter {
+    pub(super) fn new(me: &Peer, timing: Timing, quorum: Quorum, term: u64, until: Time) -> Self {
+        Self {
+            rival: Peer::new(me.name.clone(), !me.incarnation),
+            timing,
+            quorum,
+            term,
+            until,
+            tokens: term..term.saturating_add(TOKEN_BLOCK),
+            survey: Rule::Rebuild.holds().then(Survey::new),
+            awaited: 0,
+            roster: Roster::default(),
+            table: Table::default(),
+            watches: Watches::default(),
+        }
+    }
+
+    pub(super) fn is_out_of_tokens(&self) -> bool {
+        self.tokens.is_empty()
+    }
+
+    fn is_rebuilt(&self) -> bool {
+        self.survey.is_none() && self.awaited == 0
+    }
+
+    pub(super) fn handle_quorum(&mut self, now: Time, quorum: &Quorum, out: &mut Outbox) {
+        self.quorum = quorum.clone();
+        for name in self.roster.names() {
+            self.drive(now, &name, out, |rival, events| rival.handle_quorum(now, quorum.clone(), events));
+        }
+    }
+
+    /// Takes note of what the session of `name` asks the voters, of which the arbiter is one.
+    pub(super) fn handle_request(&mut self, now: Time, name: &Name, request: &Request, out: &mut Outbox) {
+        let is_attached = |each: &Attached| (&each.peer, each.token) == (&request.holder, request.token);
+        match request.kind {
+            // Until the survey is over, it could not tell a report that counts from one that is late.
+            Kind::Renew { .. } if self.survey.is_none() => {
+                let tenant = self.roster.touch(name, now + request.lasts);
+                if tenant.session.as_ref().is_none_or(|each| each.token < request.token) {
+                    let attach = Body::Keys(KeyMessage::Attach { term: self.term });
+                    out.post(To::Peer(request.holder.clone()), attach);
+                }
+            }
+            // A holder stops before it releases, so this frees all of the session's keys.
+            Kind::Release if self.roster.session(name).is_some_and(|each| is_attached(each)) => {
+                self.remove(now, name);
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn handle_answer(&mut self, now: Time, name: &Name, answer: &Answer, out: &mut Outbox) {
+        if answer.holder == self.rival {
+            self.drive(now, name, out, |rival, events| rival.handle_answer(now, answer, events));
+        }
+    }
+
+    pub(super) fn handle_message(&mut self, now: Time, from: &Peer, message: KeyMessage) {
+        match message {
+            KeyMessage::Sessions { quorum, asked, voter, covers, slots } => {
+                let Some(survey) = &mut self.survey else { return };
+                if survey.handle_answer(now, (quorum, asked), (voter, covers), (&self.quorum, self.timing)) {
+                    self.survey = None;
+                }
+                for (name, bound_for) in slots {
+                    let tenant = self.roster.touch(&name, now + bound_for);
+                    self.awaited += usize::from(!std::mem::replace(&mut tenant.is_awaited, true));
+                }
+                if self.survey.is_none() {
+                    for name in self.roster.names() {
+                        self.roster.touch(&name, now).ask_at = Time::ZERO;
+                    }
+                    self.serve_backlog(now);
+                }
+            }
+            KeyMessage::ToArbiter { term, session, segment } if term == self.term && self.survey.is_none() => {
+                self.handle_segment(now, from, session, segment);
+            }
+            _ => {}
+        }
+    }
+
+    fn handle_segment(&mut self, now: Time, from: &Peer, token: u64, segment: Segment<ToArbiter>) {
+        let name = &from.name;
+        match self.roster.session(name).map(|known| known.token) {
+            Some(known) if known > token => return,
+            // It has won the slot with a higher token, so the session before it is over.
+            Some(known) if known < token => self.vacate(now, name),
+            _ => {}
+        }
+        let is_known = self.roster.get(name).is_some();
+        let tenant = self.roster.touch(name, if is_known { now } else { now + self.timing.binding() });
+        let session = tenant.session.get_or_insert_with(|| {
+            let stream = Stream::new(self.timing.lease);
+            Attached { peer: from.clone(), token, stream, calls: BTreeMap::new() }
+        });
+        for item in session.stream.receive(now, segment) {
+            self.read(now, name, item);
+        }
+    }
+
+    fn read(&mut self, now: Time, name: &Name, item: ToArbiter) {
+        let Some(tenant) = self.roster.get(name) else { return };
+        let Some(session) = &mut tenant.session else { return };
+        let claim = |call, value, wait| Claim { node: name.clone(), call, value, wait };
+        match item {
+            // A report that nobody awaits is that of a session that is over. It was true when it was
+            // sent, but the key may have moved on since.
+            ToArbiter::Holds { call, key, value, token } => {
+                if tenant.is_awaited || !Rule::IgnoreLateReport.holds() || !Rule::Rebuild.holds() {
+                    session.calls.insert(call, key.clone());
+                    self.table.restore(key.clone(), claim(call, value, true), token);
+                    self.watches.touch(&key, &mut self.roster.touched);
+                }
+            }
+            ToArbiter::Reported => {
+                if std::mem::take(&mut tenant.is_awaited) {
+                    self.count_report(now);
+                }
+            }
+            ToArbiter::Acquire { call, key, value, wait } => {
+                match self.table.enqueue(key.clone(), claim(call, value, wait)) {
+                    Ok(()) => {
+                        session.calls.insert(call, key.clone());
+                        self.serve(now, &key, false);
+                    }
+                    Err(limit) => session.stream.push(ToSession::Refused { call, limit }),
+                }
+            }
+            ToArbiter::Watch { call, prefix } => {
+                let keys = self.table.keys(&prefix).cloned().collect();
+                self.watches.add((name.clone(), call), prefix, keys);
+            }
+            ToArbiter::End { call } => match session.calls.remove(&call) {
+                Some(key) => {
+                    self.table.remove(&key, name, call);
+                    self.serve(now, &key, false);
+                }
+                None => self.watches.remove(&(name.clone(), call)),
+            },
+        }
+    }
+
+    fn count_report(&mut self, now: Time) {
+        self.awaited -= 1;
+        self.serve_backlog(now);
+    }
+
+    /// Serves the calls that came while the table was being rebuilt, if it now is.
+    fn serve_backlog(&mut self, now: Time) {
+        if self.is_rebuilt() {
+            for key in Vec::from_iter(self.table.keys("").cloned()) {
+                self.serve(now, &key, true);
+            }
+            self.roster.touched.extend(self.roster.names());
+        }
+    }
+
+    /// Follows any change to the claims on `key`.
+    fn serve(&mut self, now: Time, key: &Key, is_backlog: bool) {
+        self.watches.touch(key, &mut self.roster.touched);
+        // After a pause, a successor may have rebuilt the table and granted this very key.
+        if !self.is_rebuilt() || now >= self.until && Rule::CheckOwnLease.holds() {
+            return;
+        }
+        for (Claim { node, call, .. }, ruling) in self.table.serve(key, &mut self.tokens, is_backlog) {
+            let Some(session) = self.roster.session(&node) else { continue };
+            session.stream.push(match ruling {
+                Ruling::Granted(token) => ToSession::Granted { call, token },
+                Ruling::Busy(holder) => {
+                    session.calls.remove(&call);
+                    ToSession::Busy { call, holder }
+                }
+            });
+            self.roster.touched.insert(node);
+        }
+    }
+
+    /// Frees all that the session of `name` had, which is over.
+    fn vacate(&mut self, now: Time, name: &Name) {
+        let Some(session) = self.roster.get(name).and_then(|tenant| tenant.session.take()) else { return };
+        for call in Vec::from_iter(self.watches.of(name).map(|(call, _)| call)) {
+            self.watches.remove(&(name.clone(), call));
+        }
+        session.calls.iter().for_each(|(&call, key)| self.table.remove(key, name, call));
+        session.calls.values().for_each(|key| self.serve(now, key, false));
+    }
+
+    /// The same, when the slot has no session at all.
+    fn remove(&mut self, now: Time, name: &Name) {
+        self.vacate(now, name);
+        if self.roster.remove(name).is_some_and(|tenant| tenant.is_awaited) {
+            self.count_report(now);
+        }
+    }
+
+    pub(super) fn wake_at(&self) -> Time {
+        self.survey.as_ref().map_or(self.roster.wake_at(), |survey| survey.ask_at)
+    }
+
+    pub(super) fn advance(&mut self, now: Time, highest: &dyn Fn(&Slot) -> u64, out: &mut Outbox) {
+        if let Some(survey) = &mut self.survey {
+            return survey.advance(now, &self.quorum, self.timing, out);
+        }
+        self.roster.handle_timeout(now);
+        while let Some(name) = self.roster.touched.pop_first() {
+            self.contest(now, &name, highest, out);
+            self.flush(now, &name, out);
+            self.roster.schedule(&name);
+        }
+    }
+
+    /// Tries to win the slot of a session that seems to have run out. That it seems so here proves
+    /// nothing, since its renewals may be reaching the other voters.
+    fn contest(&mut self, now: Time, name: &Name, highest: &dyn Fn(&Slot) -> u64, out: &mut Outbox) {
+        let Some(tenant) = self.roster.get(name) else { return };
+        let is_overdue = now >= tenant.overdue_at;
+        if is_overdue && !Rule::WinSlot.holds() {
+            return self.remove(now, name);
+        } else if is_overdue {
+            let slot = Slot::Session(name.clone());
+            let new = || Holder::new(self.rival.clone(), slot.clone(), self.timing, self.quorum.clone());
+            tenant.rival.get_or_insert_with(|| Box::new(new())).learn(highest(&slot));
+        }
+        self.drive(now, name, out, |rival, events| match is_overdue {
+            true => {
+                rival.handle_timeout(now, events);
+                rival.acquire(now, events);
+            }
+            false => rival.release(now, events),
+        });
+        if let Some(tenant) = self.roster.get(name).filter(|_| !is_overdue) {
+            tenant.rival = None;
+        }
+    }
+
+    fn drive(&mut self, now: Time, name: &Name, out: &mut Outbox, act: impl FnOnce(&mut Holder, &mut Vec<HolderEvent>)) {
+        let Some(rival) = self.roster.get(name).and_then(|tenant| tenant.rival.as_mut()) else { return };
+        let mut events = Vec::new();
+        act(rival, &mut events);
+        let has_won = rival.token(now).is_some();
+        if has_won {
+            rival.release(now, &mut events);
+        }
+        let retry = events.iter().any(|event| matches!(event, HolderEvent::Unanswered(_)));
+        for event in events {
+            if let HolderEvent::Ask(request) = event {
+                out.ask_voters(request, retry);
+            }
+        }
+        if has_won {
+            self.remove(now, name);
+        } else if rival.is_idle() {
+            self.roster.touched.insert(name.clone());
+        } else {
+            self.roster.schedule(name);
+        }
+    }
+
+    /// Sends what is due to the session of `name`.
+    fn flush(&mut self, now: Time, name: &Name, out: &mut Outbox) {
+        let (is_rebuilt, term) = (self.is_rebuilt(), self.term);
+        let Some(tenant) = self.roster.get(name) else { return };
+        let Some(Attached { peer, token, stream, .. }) = &mut tenant.session else {
+            if now >= tenant.ask_at {
+                let to = To::Name { name: name.clone(), retry: tenant.ask_at > Time::ZERO };
+                out.post(to, Body::Keys(KeyMessage::Attach { term }));
+                tenant.ask_at = now + patience(self.timing.lease);
+            }
+            return;
+        };
+        for (call, watch) in self.watches.of(name).filter(|(_, watch)| is_rebuilt && !watch.is_up_to_date) {
+            while stream.has_room()
+                && let Some(key) = watch.changed.pop_first()
+            {
+                stream.push(ToSession::Changed { call, info: self.table.info(&key), key });
+            }
+            if watch.changed.is_empty() {
+                stream.push(ToSession::UpToDate { call });
+                watch.is_up_to_date = true;
+            }
+        }
+        while let Some(segment) = stream.poll(now) {
+            let to = match stream.is_stalled() {
+                true => To::Name { name: name.clone(), retry: true },
+                false => To::Peer(peer.clone()),
+            };
+            out.post(to, Body::Keys(KeyMessage::ToSession { term, session: *token, segment }));
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! A voter's bid to be the arbiter, and its term if it wins.
+
+use std::time::Duration;
+
+use super::arbiter::Arbiter;
+use crate::configuration::TokenClock;
+use crate::lease::{Answer, Holder, HolderEvent, Kind, Quorum, Request, Slot, Timing};
+use crate::outbox::Outbox;
+use crate::peer::Peer;
+use crate::time::Time;
+use crate::voting::Voting;
+
+/// A term uses up as many tokens as the clock does in this time.
+const TERM_INTERVAL: Duration = Duration::from_secs(1);
+
+#[derive(Debug)]
+pub(super) struct Office {
+    me: Peer,
+    timing: Timing,
+    quorum: Quorum,
+    holder: Holder,
+    pub(super) arbiter: Option<Arbiter>,
+    /// The next token, and since when it has been that.
+    next_token: (u64, Time),
+    /// Since when there have been sessions and no arbiter, and when to look again.
+    vacant_since: Option<Time>,
+    wake_at: Time,
+    is_unanswered: bool,
+}
+
+/// What the other parts know that bears on a bid.
+#[derive(Clone, Copy)]
+pub(crate) struct Chances<'a> {
+    pub(crate) voting: &'a Voting,
+    pub(crate) clock: TokenClock,
+    /// Gives a token that is known to be used up in a slot.
+    pub(crate) highest: &'a dyn Fn(&Slot) -> u64,
+    /// Gives how many voters in reach go before this one, or nothing if this node is no voter.
+    pub(crate) place: &'a dyn Fn() -> Option<usize>,
+}
+
+impl Office {
+    pub(super) fn new(now: Time, me: Peer, timing: Timing, quorum: Quorum) -> Self {
+        Self {
+            holder: Holder::new(me.clone(), Slot::Arbiter, timing, quorum.clone()),
+            me,
+            timing,
+            quorum,
+            arbiter: None,
+            next_token: (0, now),
+            vacant_since: None,
+            wake_at: Time::NEVER,
+            is_unanswered: false,
+        }
+    }
+
+    pub(super) fn handle_quorum(&mut self, now: Time, quorum: &Quorum, is_voter: bool, out: &mut Outbox) {
+        self.quorum = quorum.clone();
+        if !is_voter {
+            self.resign(now, out);
+        }
+        self.drive(now, out, |holder, now, events| holder.handle_quorum(now, quorum.clone(), events));
+        self.arbiter.iter_mut().for_each(|arbiter| arbiter.handle_quorum(now, quorum, out));
+    }
+
+    pub(super) fn handle_request(&mut self, now: Time, request: &Request) {
+        if request.kind == Kind::Release && request.holder != self.me {
+            self.holder.handle_vacancy(now);
+        }
+    }
+
+    pub(super) fn handle_answer(&mut self, now: Time, answer: &Answer, out: &mut Outbox) {
+        self.drive(now, out, |holder, now, events| holder.handle_answer(now, answer, events));
+    }
+
+    pub(super) fn resign(&mut self, now: Time, out: &mut Outbox) {
+        self.arbiter = None;
+        self.drive(now, out, Holder::release);
+    }
+
+    pub(super) fn wake_at(&self) -> Time {
+        self.arbiter.as_ref().map_or(self.wake_at, Arbiter::wake_at).min(self.holder.wake_at())
+    }
+
+    pub(super) fn advance(&mut self, now: Time, chances: Chances<'_>, out: &mut Outbox) {
+        // A term that has run out sends what it decided in time, like one whose messages are slow.
+        if let Some(arbiter) = &mut self.arbiter {
+            arbiter.advance(now, chances.highest, out);
+            if arbiter.is_out_of_tokens() {
+                self.resign(now, out);
+            }
+        }
+        if now >= self.holder.wake_at() {
+            self.drive(now, out, Holder::handle_timeout);
+        }
+        self.wake_at = self.bid_at(now, chances);
+        if now >= self.wake_at {
+            (self.wake_at, self.vacant_since) = (Time::NEVER, None);
+            self.drive(now, out, Holder::acquire);
+        }
+    }
+
+    /// When to bid, or else to think about it again.
+    fn bid_at(&mut self, now: Time, Chances { voting, clock, highest, place }: Chances<'_>) -> Time {
+        let since = self.vacant_since.take();
+        if !self.holder.is_idle() || !voting.has_sessions() {
+            return Time::NEVER;
+        }
+        self.holder.learn(highest(&Slot::Arbiter));
+        let sitting = voting.live(now, &Slot::Arbiter).filter(|(grant, _)| grant.holder != self.me);
+        let place = if sitting.is_none() { place() } else { None };
+        if self.next_token.0 != self.holder.next_token() {
+            self.next_token = (self.holder.next_token(), now);
+        }
+        let Some(place) = place else { return sitting.map_or(Time::NEVER, |(_, until)| until) };
+        let since = *self.vacant_since.insert(since.unwrap_or(now));
+        // Tokens must not outrun the clock, from which a later founding takes its floor. If they are
+        // ahead of it already, they must at least not gain on it.
+        let (token, known_since) = self.next_token;
+        let affordable = clock.reaches(token).min(known_since + TERM_INTERVAL);
+        since.max(affordable) + self.timing.lease / 8 * place.min(16) as u32
+    }
+
+    fn drive(&mut self, now: Time, out: &mut Outbox, act: impl FnOnce(&mut Holder, Time, &mut Vec<HolderEvent>)) {
+        let mut events = Vec::new();
+        act(&mut self.holder, now, &mut events);
+        for event in events {
+            match event {
+                HolderEvent::Ask(request) => {
+                    let retry = self.is_unanswered && request.kind == Kind::Acquire;
+                    out.ask_voters(request, retry);
+                }
+                HolderEvent::Won { token, until } => {
+                    tracing::debug!(token, "keeping the table of keys");
+                    self.arbiter = Some(Arbiter::new(&self.me, self.timing, self.quorum.clone(), token, until));
+                    self.is_unanswered = false;
+                }
+                HolderEvent::Extended { until, .. } => {
+                    self.arbiter.iter_mut().for_each(|arbiter| arbiter.until = until);
+                }
+                HolderEvent::Lapsed => self.arbiter = None,
+                HolderEvent::Unanswered(_) => self.is_unanswered = true,
+            }
+        }
+    }
+}

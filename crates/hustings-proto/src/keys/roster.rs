@@ -1,0 +1,99 @@
+//! The sessions that an arbiter knows of: its stream to each, and how it learns that one is over.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::stream::Stream;
+use crate::lease::Holder;
+use crate::message::{Key, ToSession};
+use crate::peer::{CallId, Name, Peer};
+use crate::time::Time;
+
+/// What an arbiter knows of the slot of one name.
+#[derive(Debug)]
+pub(super) struct Tenant {
+    pub(super) session: Option<Attached>,
+    /// It may hold keys of an earlier arbiter, and has yet to finish its report.
+    pub(super) is_awaited: bool,
+    /// When its lease will have run out, for all that the arbiter has heard.
+    pub(super) overdue_at: Time,
+    /// When to ask it again for the report that is awaited.
+    pub(super) ask_at: Time,
+    /// Tries to win the slot, once it is overdue.
+    pub(super) rival: Option<Box<Holder>>,
+    /// Its entry among the roster's timers.
+    timer: Time,
+}
+
+#[derive(Debug)]
+pub(super) struct Attached {
+    pub(super) peer: Peer,
+    pub(super) token: u64,
+    pub(super) stream: Stream<ToSession>,
+    /// The key of each call that holds one or waits.
+    pub(super) calls: BTreeMap<CallId, Key>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Roster {
+    tenants: BTreeMap<Name, Tenant>,
+    timers: BTreeSet<(Time, Name)>,
+    /// The tenants that may have something to send.
+    pub(super) touched: BTreeSet<Name>,
+}
+
+impl Roster {
+    pub(super) fn get(&mut self, name: &Name) -> Option<&mut Tenant> {
+        self.tenants.get_mut(name)
+    }
+
+    pub(super) fn session(&mut self, name: &Name) -> Option<&mut Attached> {
+        self.get(name)?.session.as_mut()
+    }
+
+    /// The tenant of `name`, which is not overdue before `overdue_at`.
+    pub(super) fn touch(&mut self, name: &Name, overdue_at: Time) -> &mut Tenant {
+        self.touched.insert(name.clone());
+        let tenant = self.tenants.entry(name.clone()).or_insert_with(|| {
+            let (ask_at, timer) = (Time::NEVER, Time::NEVER);
+            Tenant { session: None, is_awaited: false, overdue_at, ask_at, rival: None, timer }
+        });
+        tenant.overdue_at = tenant.overdue_at.max(overdue_at);
+        tenant
+    }
+
+    pub(super) fn remove(&mut self, name: &Name) -> Option<Tenant> {
+        let tenant = self.tenants.remove(name)?;
+        self.timers.remove(&(tenant.timer, name.clone()));
+        Some(tenant)
+    }
+
+    pub(super) fn names(&self) -> Vec<Name> {
+        self.tenants.keys().cloned().collect()
+    }
+
+    /// Makes sure that `name` is looked at again in time. To look too soon is harmless.
+    pub(super) fn schedule(&mut self, name: &Name) {
+        let Some(tenant) = self.tenants.get_mut(name) else { return };
+        let slot = tenant.rival.as_ref().map_or(tenant.overdue_at, |rival| rival.wake_at());
+        let stream = tenant.session.as_ref().map_or(tenant.ask_at, |each| each.stream.wake_at());
+        if slot.min(stream) < tenant.timer {
+            self.timers.remove(&(tenant.timer, name.clone()));
+            tenant.timer = slot.min(stream);
+            self.timers.insert((tenant.timer, name.clone()));
+        }
+    }
+
+    pub(super) fn wake_at(&self) -> Time {
+        self.timers.first().map_or(Time::NEVER, |&(at, _)| at)
+    }
+
+    /// Touches the tenants that are due.
+    pub(super) fn handle_timeout(&mut self, now: Time) {
+        while self.wake_at() <= now
+            && let Some((_, name)) = self.timers.pop_first()
+        {
+            self.get(&name).into_iter().for_each(|tenant| tenant.timer = Time::NEVER);
+            self.touched.insert(name);
+        }
+    }
+}

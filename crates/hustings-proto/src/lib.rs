@@ -1,0 +1,59 @@
+//! The protocol of the hustings service, as one state machine with no socket, clock, thread or
+//! source of randomness. To use the service, depend on `hustings-service`, which drives this machine
+//! on tokio. This crate is for those who want to read how it works, and nothing in it is promised to
+//! stay.
+//!
+//! Two things matter. A [`Machine`] takes [`Input`]s and gives [`Effect`]s. Beneath it, all safety
+//! of leadership and keys rests on the [`lease`].
+//!
+//! | Module | Its job |
+//! |---|---|
+//! | `machine` | Routes inputs, mail and timers to the parts below |
+//! | `membership` | Which cluster this is, and who votes |
+//! | `overlay` | Neighbours, the election of a candidate and a tree, routes, broadcast and gather |
+//! | `voting` | This node's votes, in every slot |
+//! | `leadership` | This node's campaign, and who leads |
+//! | `keys` | This node's session and, on one voter, the table of keys |
+//! | `sharing`, `locks` | Resources that neighbours share, without a majority |
+//! | `journal` | Holds each answer back until what it promises is durable |
+//!
+//! Each part owns its state. Parts put what they want done in the `outbox`, and those that talk to
+//! other nodes do so by mail, which may be lost, repeated or overtaken.
+
+mod configuration;
+mod io;
+mod journal;
+mod keys;
+mod leadership;
+pub mod lease;
+mod locks;
+mod machine;
+mod membership;
+mod message;
+mod outbox;
+mod overlay;
+mod peer;
+mod rank;
+mod record;
+mod rule;
+mod settings;
+mod sharing;
+mod status;
+mod time;
+mod voting;
+
+pub use configuration::MAX_TOKEN_FLOOR;
+pub use io::{
+    Change, ChangeError, Dialled, Effect, Input, KeyCall, KeyEvent, Loss, Notice, Rejection,
+    StoreCall, StoreEvent, Term, WatchUpdate,
+};
+pub use keys::MAX_SESSION_LEASE;
+pub use lease::Timing;
+pub use locks::{Resource, Table};
+pub use machine::Machine;
+pub use message::{GatherId, Key, KeyInfo, KeyLimit, Message, Purpose};
+pub use peer::{CallId, DiskId, LinkId, Name, Peer};
+pub use record::Record;
+pub use settings::{Grantor, Settings};
+pub use status::{Leader, Obstacle, Status};
+pub use time::Time;

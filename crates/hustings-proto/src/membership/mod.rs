@@ -1,0 +1,384 @@
+//! Who is in the cluster, and who votes.
+//!
+//! A cluster has a random identity, and a chain of numbered [`Configuration`]s. The first is its
+//! *founding*. The voters of each agree on a *joint* one by [Paxos](paxos), and a
+//! [handover](handover) leads from that to the next set alone.
+//!
+//! **A voter is a name and a disk.** One that comes back with an empty disk has forgotten its grants
+//! and tokens, so its votes do not count. If somebody vouches for it, it proposes an ordinary change
+//! that records its new disk, and the handover makes up for all that it forgot. A founder that
+//! starts late has no disk recorded yet. It votes on the terms of a founding, until the same kind of
+//! change has recorded it.
+//!
+//! **A founding must be safe after any past.** The founders may have been the voters of an earlier
+//! cluster, which lost its disks. So a majority of them first waits out the longest lease: each
+//! earlier lease had one of them in its majority, and is then over. Tokens start from the
+//! [clock](crate::configuration::TokenClock). A disk serves one cluster only, and nodes of different
+//! clusters [do not link](admission), so a voter that kept its disk never mixes the two.
+//!
+//! **A recovery** is a founding that an operator orders, with the promise that a majority of the old
+//! voters is gone for good. The new cluster names the one that it succeeds, whose nodes follow it.
+
+mod admission;
+mod handover;
+mod identity;
+mod motions;
+mod order;
+mod paxos;
+mod proposer;
+mod roll_call;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use self::admission::{Judgement, Links};
+use self::handover::Handover;
+use self::identity::{Identity, Role};
+use self::order::{Order, Progress};
+use self::proposer::Proposer;
+use self::roll_call::Caller;
+use crate::configuration::{Configuration, TokenClock};
+use crate::io::{Change, ChangeError, Dialled, Notice, Rejection};
+use crate::journal::Journal;
+use crate::lease::{Quorum, VoterId, Voters};
+use crate::message::{Body, Hello, History, LinkMessage, Member, MembershipMessage, Presence};
+use crate::outbox::Outbox;
+use crate::peer::{CallId, DiskId, LinkId, Name, Peer};
+use crate::record::MembershipRecord;
+use crate::settings::{Grantor, Settings};
+use crate::status::Obstacle;
+use crate::time::Time;
+use crate::voting::{Franchise, Voting};
+
+/// For how long a stranger that was turned away is mentioned, if it does not come again.
+const STRANGERS_SHOWN: Duration = Duration::from_secs(5);
+
+#[derive(Debug)]
+pub(crate) struct Membership {
+    own: Identity,
+    /// That of `own`, which every request needs.
+    franchise: Option<Franchise>,
+    has_voters: bool,
+    links: Links,
+    /// The voters' names under which strangers have lately come, and until when that is shown.
+    strangers: BTreeMap<Name, Time>,
+    caller: Caller,
+    proposer: Proposer,
+    handover: Option<Handover>,
+    order: Option<Order>,
+    /// A quorum that the other parts have yet to be told of.
+    news: Option<Quorum>,
+}
+
+/// What has become of a link after a greeting.
+#[derive(Debug)]
+pub(crate) enum Admission {
+    Unchanged,
+    Admitted(Peer),
+    Rejected(Rejection),
+}
+
+impl Membership {
+    pub(crate) fn start(now: Time, settings: &Settings, record: MembershipRecord, journal: &mut Journal) -> Self {
+        let mut membership = Self {
+            own: Identity::start(now, settings, record, journal),
+            franchise: None,
+            has_voters: settings.grantor != Grantor::Store,
+            links: Links::default(),
+            strangers: BTreeMap::new(),
+            caller: Caller::new(settings.timing.lease),
+            proposer: Proposer::default(),
+            handover: None,
+            order: None,
+            news: None,
+        };
+        membership.take_stock(now, false);
+        membership.news = membership.configuration().map(|known| known.quorum.clone());
+        membership
+    }
+
+    pub(crate) fn record(&self) -> MembershipRecord {
+        self.own.record.clone()
+    }
+
+    pub(crate) fn disk(&self) -> Option<DiskId> {
+        self.own.record.disk
+    }
+
+    pub(crate) fn configuration(&self) -> Option<&Configuration> {
+        self.own.configuration().map(|known| &**known)
+    }
+
+    pub(crate) fn clock(&self) -> TokenClock {
+        self.own.clock()
+    }
+
+    /// On what terms this node votes, if it does.
+    pub(crate) fn franchise(&self) -> Option<&Franchise> {
+        self.franchise.as_ref()
+    }
+
+    pub(crate) fn take_news(&mut self) -> Option<Quorum> {
+        self.news.take()
+    }
+
+    pub(crate) fn voters(&self) -> Vec<Name> {
+        match self.configuration() {
+            Some(known) => known.quorum.voters.names().cloned().collect(),
+            None => self.own.founders.iter().cloned().collect(),
+        }
+    }
+
+    pub(crate) fn is_rejoining(&self) -> bool {
+        let is_awaited = self.own.rejoin && self.own.founders.contains(&self.own.me.name);
+        self.own.role() == Role::Wiped || self.configuration().is_none() && is_awaited && !self.own.is_founder()
+    }
+
+    /// Whether `members`, which are in order, include a majority of the voters, or none are needed.
+    pub(crate) fn has_quorum(&self, members: &[Member]) -> bool {
+        let Some(known) = self.configuration() else { return !self.has_voters };
+        known.quorum.sets().all(|set| {
+            set.names().filter(|name| votes(set, name, members)).count() >= set.majority()
+        })
+    }
+
+    /// What this node's membership and that of `members` does to keep a leader from being chosen.
+    pub(crate) fn obstacles(&self, now: Time, members: &[Member]) -> Vec<Obstacle> {
+        let mut found = Vec::new();
+        let mut list = |obstacle: fn(Vec<Name>) -> Obstacle, names: Vec<Name>| {
+            found.extend((!names.is_empty()).then(|| obstacle(names)));
+        };
+        let is_absent = |name: &&Name| namesakes(name, members).next().is_none();
+        let strangers = self.strangers.iter().filter(|&(_, &until)| now < until);
+        match self.configuration() {
+            _ if self.has_quorum(members) => {}
+            Some(known) => {
+                let names = known.quorum.names();
+                let is_wiped = |name: &&Name| !known.quorum.sets().any(|set| votes(set, name, members));
+                list(Obstacle::Missing, names.clone().filter(is_absent).cloned().collect());
+                list(Obstacle::Wiped, names.filter(|name| !is_absent(name)).filter(is_wiped).cloned().collect());
+                list(Obstacle::Strangers, strangers.map(|(name, _)| name.clone()).collect());
+            }
+            None if now < self.own.stranger_until => found.push(Obstacle::Stranger),
+            None => {
+                let founders = &self.own.founders;
+                let absent: Vec<Name> = founders.iter().filter(is_absent).cloned().collect();
+                if founders.is_empty() || self.is_rejoining() {
+                    found.push(Obstacle::NoCluster);
+                } else if founders.len() - absent.len() <= founders.len() / 2 {
+                    found.push(Obstacle::Missing(absent));
+                } else {
+                    found.push(Obstacle::Founding);
+                }
+            }
+        }
+        if self.own.history(now) == History::Waiting {
+            found.push(Obstacle::EmptyDisk(self.own.unbound_from));
+        }
+        found
+    }
+
+    /// Greets a new link. It must first have been told of the closing of any other to that name.
+    pub(crate) fn handle_link_up(&mut self, link: LinkId, peer: Peer, dialled: Dialled, out: &mut Outbox) {
+        self.links.add(link, peer, dialled);
+        out.send(link, LinkMessage::Hello(Box::new(self.own.hello())));
+    }
+
+    pub(crate) fn link_to(&self, name: &Name) -> Option<LinkId> {
+        self.links.find(name)
+    }
+
+    pub(crate) fn handle_link_down(&mut self, link: LinkId) {
+        self.links.remove(link);
+    }
+
+    pub(crate) fn is_admitted(&self, link: LinkId) -> bool {
+        self.links.all.get(&link).is_some_and(|link| link.is_admitted)
+    }
+
+    /// See [`admission::judge`] for `adrift`.
+    pub(crate) fn handle_hello(
+        &mut self,
+        now: Time,
+        (id, hello, adrift): (LinkId, &Hello, bool),
+        journal: &mut Journal,
+        out: &mut Outbox,
+    ) -> Admission {
+        let Some(link) = self.links.all.get_mut(&id) else { return Admission::Unchanged };
+        match admission::judge(&self.own, link, hello, adrift) {
+            Judgement::Wait => Admission::Unchanged,
+            Judgement::Admit(newer) => {
+                let peer = (!std::mem::replace(&mut link.is_admitted, true)).then(|| link.peer.clone());
+                if let Some(newer) = newer {
+                    self.adopt(now, newer, false, journal, out);
+                }
+                if peer.is_some() && !hello.is_client {
+                    self.proposer.handle_link();
+                }
+                peer.map_or(Admission::Unchanged, Admission::Admitted)
+            }
+            Judgement::Reject(rejection) => {
+                match &rejection {
+                    Rejection::Stranger(name) if *name == self.own.me.name => self.own.meet_as_stranger(now),
+                    Rejection::Stranger(name) => _ = self.strangers.insert(name.clone(), now + STRANGERS_SHOWN),
+                    _ => {}
+                }
+                out.changed();
+                Admission::Rejected(rejection)
+            }
+        }
+    }
+
+    pub(crate) fn handle_message(
+        &mut self,
+        now: Time,
+        (from, message): (&Peer, MembershipMessage),
+        voting: &Voting,
+        journal: &mut Journal,
+        out: &mut Outbox,
+    ) {
+        let voter = |disk| VoterId { name: from.name.clone(), disk };
+        let (after, ballot, value) = match message {
+            MembershipMessage::RollCall { number, names } => {
+                if names.contains(&self.own.me.name) {
+                    let (highest, bound_for) = voting.summary(now);
+                    let presence = Presence { disk: self.disk(), history: self.own.history(now), highest, bound_for };
+                    let answer = Body::Membership(MembershipMessage::Present { number, presence });
+                    journal.answer(journal.latest(), from.clone(), answer, out);
+                }
+                return;
+            }
+            MembershipMessage::Present { number, presence } => {
+                let handover = self.handover.as_mut().and_then(Handover::roll_call);
+                let order = self.order.as_mut().and_then(Order::roll_call);
+                for roll in [self.proposer.roll_call(), handover, order].into_iter().flatten() {
+                    roll.handle_present(now, &from.name, number, &presence);
+                }
+                return;
+            }
+            MembershipMessage::Promise { ballot, disk, accepted } => {
+                if let Some(round) = self.proposer.round(&ballot) {
+                    round.handle_promise(voter(disk), accepted, out);
+                }
+                if let Some(order) = &mut self.order {
+                    order.is_proposed |= self.proposer.has_proposed();
+                }
+                return;
+            }
+            MembershipMessage::Accepted { ballot, disk } => {
+                let round = self.proposer.round(&ballot);
+                if let Some(chosen) = round.and_then(|round| round.handle_accepted(voter(disk))) {
+                    self.adopt(now, chosen, true, journal, out);
+                }
+                return;
+            }
+            MembershipMessage::Outbid { ballot, round } => {
+                return self.proposer.handle_outbid(now, &ballot, round);
+            }
+            MembershipMessage::Prepare { after, ballot } => (after, ballot, None),
+            MembershipMessage::Accept { after, proposal } => (after, proposal.ballot, Some(proposal.value)),
+        };
+        if let Some(disk) = self.disk().filter(|_| self.own.accepts(now, after)) {
+            let answer = paxos::accept(&mut self.own.record, disk, ballot, value);
+            let version = journal.change();
+            journal.answer(version, from.clone(), Body::Membership(answer), out);
+        }
+    }
+
+    pub(crate) fn order(&mut self, now: Time, call: CallId, change: Change, out: &mut Outbox) {
+        let order = match (self.own.configuration(), &self.order) {
+            _ if !self.has_voters => Err(ChangeError::NoVoters),
+            (None, _) => Err(ChangeError::NoCluster),
+            (_, Some(earlier)) => Err(ChangeError::Conflict(earlier.to.iter().cloned().collect())),
+            (Some(known), None) => Order::new(now, (call, change), known, &mut self.caller, out),
+        };
+        match order {
+            Ok(order) => {
+                self.order = Some(order);
+                self.proposer.reset();
+                self.take_stock(now, true);
+            }
+            Err(error) => out.tell(Notice::VotersChanged(call, Err(error))),
+        }
+    }
+
+    pub(crate) fn wake_at(&self) -> Time {
+        let handover = self.handover.as_ref().map_or(Time::NEVER, Handover::wake_at);
+        let order = self.order.as_ref().map_or(Time::NEVER, Order::wake_at);
+        self.proposer.wake_at().min(handover).min(order)
+    }
+
+    pub(crate) fn advance(&mut self, now: Time, journal: &mut Journal, out: &mut Outbox) {
+        if let Some(next) = self.handover.as_mut().and_then(|each| each.advance(now, &mut self.caller, out)) {
+            self.adopt(now, Arc::new(next), false, journal, out);
+        }
+        while let Some(order) = &mut self.order {
+            match order.advance(now, (&self.own, self.handover.as_ref()), &mut self.caller, out) {
+                Ok(Progress::Pending) => break,
+                Ok(Progress::Recovered(successor)) => self.adopt(now, Arc::new(successor), false, journal, out),
+                result => self.end_order(result.map(drop), out),
+            }
+        }
+        let wants = self.order.as_ref().zip(self.own.configuration());
+        let wants = wants.and_then(|(order, known)| order.wants(known));
+        if let Err(error) = self.proposer.advance(now, (&self.own, wants), &mut self.caller, out) {
+            let is_proposed = self.order.as_ref().is_some_and(|order| order.is_proposed);
+            self.end_order(Err(if is_proposed { ChangeError::Interrupted } else { error }), out);
+        }
+    }
+
+    fn end_order(&mut self, result: Result<(), ChangeError>, out: &mut Outbox) {
+        if let Some(order) = self.order.take() {
+            self.proposer.reset();
+            out.tell(Notice::VotersChanged(order.call, result));
+        }
+    }
+
+    /// Takes a newer configuration, and tells the neighbours. With `is_mine`, this node proposed it.
+    fn adopt(
+        &mut self,
+        now: Time,
+        configuration: Arc<Configuration>,
+        is_mine: bool,
+        journal: &mut Journal,
+        out: &mut Outbox,
+    ) {
+        let Quorum { id, voters, next } = &configuration.quorum;
+        let [voters, next] = [Some(voters), next.as_ref()].map(|set| Vec::from_iter(set.into_iter().flat_map(Voters::names)));
+        tracing::info!(cluster = format!("{:016x}", id.cluster), ?voters, ?next, "a new configuration");
+        self.own.adopt(configuration, journal);
+        self.proposer.reset();
+        self.handover = None;
+        self.take_stock(now, is_mine || self.order.is_some());
+        let hello = Box::new(self.own.hello());
+        self.links.all.keys().for_each(|&link| out.send(link, LinkMessage::Hello(hello.clone())));
+        self.news = self.configuration().map(|known| known.quorum.clone());
+        out.changed();
+    }
+
+    /// Works out what follows from the configuration. With `is_eager`, this node sees a joint one
+    /// through at once. Other voters do so later, in case it fails.
+    fn take_stock(&mut self, now: Time, is_eager: bool) {
+        self.franchise = self.own.franchise();
+        let joint = self.own.configuration().filter(|known| known.quorum.next.is_some());
+        if let Some(joint) = joint.filter(|_| is_eager || self.own.role() != Role::Outside)
+            && !self.handover.as_ref().is_some_and(Handover::is_assured)
+        {
+            let from = if is_eager { now } else { now + self.caller.patience };
+            self.handover = Some(Handover::new(joint.clone(), from));
+        }
+    }
+}
+
+/// The `members`, which are in order, that bear `name`.
+fn namesakes<'a>(name: &'a Name, members: &'a [Member]) -> impl Iterator<Item = &'a Member> {
+    let first = members.partition_point(|member| member.peer.name < *name);
+    members[first..].iter().take_while(move |member| member.peer.name == *name)
+}
+
+/// Whether one of `members` casts the vote of `name` in `set`.
+fn votes(set: &Voters, name: &Name, members: &[Member]) -> bool {
+    let mut disks = namesakes(name, members).filter_map(|member| member.disk);
+    disks.any(|disk| set.counts(&VoterId { name: name.clone(), disk }))
+}

@@ -1,0 +1,87 @@
+//! Asking who is there, and with which disk.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use crate::configuration::Floor;
+use crate::lease::{VoterId, Voters};
+use crate::message::{Body, History, MembershipMessage, Presence};
+use crate::outbox::{Outbox, To};
+use crate::peer::{DiskId, Name};
+use crate::time::Time;
+
+#[derive(Debug)]
+pub(super) struct RollCall {
+    number: u64,
+    names: BTreeSet<Name>,
+    pub(super) began: Time,
+    pub(super) until: Time,
+    /// Namesakes have an entry each.
+    present: BTreeMap<(Name, Option<DiskId>), History>,
+    /// The highest tokens of those present, and when all their grants will have run out.
+    pub(super) highest: Floor,
+    pub(super) unbound_at: Time,
+}
+
+/// Begins roll calls and Paxos rounds, each of which has the same time.
+#[derive(Debug)]
+pub(super) struct Caller {
+    calls: u64,
+    pub(super) patience: Duration,
+}
+
+impl Caller {
+    pub(super) fn new(lease: Duration) -> Self {
+        let patience = (lease / 2).clamp(Duration::from_millis(500), Duration::from_secs(2));
+        Self { calls: 0, patience }
+    }
+
+    pub(super) fn calls(&self) -> u64 {
+        self.calls
+    }
+
+    pub(super) fn call(&mut self, now: Time, names: BTreeSet<Name>, out: &mut Outbox) -> RollCall {
+        self.calls += 1;
+        let (number, until) = (self.calls, now + self.patience);
+        let message = MembershipMessage::RollCall { number, names: names.clone() };
+        out.post(To::All { retry: true }, Body::Membership(message));
+        let (present, highest) = Default::default();
+        RollCall { number, names, began: now, until, present, highest, unbound_at: now }
+    }
+}
+
+impl RollCall {
+    pub(super) fn handle_present(&mut self, now: Time, from: &Name, number: u64, presence: &Presence) {
+        if number == self.number && self.names.contains(from) {
+            self.present.insert((from.clone(), presence.disk), presence.history);
+            self.highest = self.highest.max(presence.highest);
+            self.unbound_at = self.unbound_at.max(now + presence.bound_for);
+        }
+    }
+
+    /// The disks of the nodes that have answered to `name`.
+    pub(super) fn disks(&self, name: &Name) -> impl Iterator<Item = Option<DiskId>> {
+        let namesakes = (name.clone(), None)..=(name.clone(), Some(DiskId(u64::MAX)));
+        self.present.range(namesakes).map(|((_, disk), _)| *disk)
+    }
+
+    pub(super) fn is_complete(&self) -> bool {
+        self.names.iter().all(|name| self.disks(name).next().is_some())
+    }
+
+    /// Those present that have a disk.
+    pub(super) fn voters(&self) -> impl Iterator<Item = (VoterId, History)> {
+        self.present.iter().filter_map(|((name, disk), &history)| {
+            Some((VoterId { name: name.clone(), disk: (*disk)? }, history))
+        })
+    }
+
+    /// Those of `set` that are present with their recorded disks, and have stored a configuration
+    /// with at least this `number`.
+    pub(super) fn intact(&self, set: &Voters, number: u64) -> Voters {
+        let is_intact = |(voter, history): &(VoterId, History)| {
+            set.records(voter) && matches!(history, History::Voter(own) if own.number >= number)
+        };
+        self.voters().filter(is_intact).map(|(voter, _)| (voter.name, Some(voter.disk))).collect()
+    }
+}
