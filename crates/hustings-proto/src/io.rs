@@ -104,7 +104,9 @@ pub enum Rejection {
     )]
     OtherCluster,
     /// Neither has a cluster, and they would found different ones.
-    #[error("the two ends differ in the voters: {theirs:?} there, {ours:?} here; give both the same")]
+    #[error(
+        "the two ends differ in the voters: {theirs:?} there, {ours:?} here; give both the same"
+    )]
     OtherFounders {
         /// The founders of the other end.
         theirs: Vec<Name>,
@@ -326,7 +328,9 @@ pub enum ChangeError {
     #[error("another change, to the voters `{}`, came first; look again when it is done", .0.join("`, `"))]
     Conflict(Vec<Name>),
     /// The change was begun, and then its majority was lost.
-    #[error("the voters stopped answering part of the way; they may finish the change when they are back")]
+    #[error(
+        "the voters stopped answering part of the way; they may finish the change when they are back"
+    )]
     Interrupted,
     /// These old voters answered a recovery, and are a majority.
     #[error("`{}` answer, and are a majority of the voters; change them in the usual way", .0.join("`, `"))]

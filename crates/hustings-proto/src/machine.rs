@@ -1,5 +1,6 @@
 //! Routes inputs, mail and timers to the parts, and decides nothing itself.
 
+use crate::io::Loss;
 use crate::io::{Effect, Input};
 use crate::journal::Journal;
 use crate::keys::{Chances, Keys};
@@ -17,7 +18,6 @@ use crate::sharing::Sharing;
 use crate::status::{Obstacle, Status};
 use crate::time::Time;
 use crate::voting::Voting;
-use crate::io::Loss;
 
 /// One run of one node.
 ///
@@ -48,7 +48,9 @@ enum Life {
     /// Waiting for the user's guards.
     Draining,
     /// Waiting for the disk and the neighbours, but no longer than this.
-    Parting { by: Time },
+    Parting {
+        by: Time,
+    },
 }
 
 impl Machine {
@@ -95,7 +97,9 @@ impl Machine {
             Input::Campaign(call) if self.life == Life::Running => leadership.campaign(call),
             Input::Campaign(_) => {}
             Input::Resign => leadership.step_down(now, Loss::Resigned, out),
-            Input::Lock { call, resources, wait } => sharing.lock((call, &resources, wait), journal, out),
+            Input::Lock { call, resources, wait } => {
+                sharing.lock((call, &resources, wait), journal, out);
+            }
             Input::Unlock => sharing.unlock(journal, out),
             Input::Keys(call) => keys.handle_call(now, call, out),
             Input::ChangeVoters(call, change) => membership.order(now, call, change, out),
@@ -167,11 +171,17 @@ impl Machine {
             obstacles: if leader.is_none() { self.obstacles(now) } else { Vec::new() },
             leader,
             is_leader: is_leader.unwrap_or(false),
-            reachable: self.overlay.members().iter().map(|member| member.peer.name.clone()).collect(),
+            reachable: self
+                .overlay
+                .members()
+                .iter()
+                .map(|member| member.peer.name.clone())
+                .collect(),
             absent_sharers: absent.cloned().collect(),
             links,
             voters: self.membership.voters(),
-            next_voters: quorum.and_then(|quorum| Some(quorum.next.as_ref()?.names().cloned().collect())),
+            next_voters: quorum
+                .and_then(|quorum| Some(quorum.next.as_ref()?.names().cloned().collect())),
             cluster: quorum.map(|quorum| quorum.id.cluster),
             has_quorum: self.has_quorum,
             is_rejoining: self.membership.is_rejoining(),
@@ -180,11 +190,17 @@ impl Machine {
 
     fn obstacles(&self, now: Time) -> Vec<Obstacle> {
         if self.settings.is_client {
-            return Vec::from_iter(self.membership.configuration().is_none().then_some(Obstacle::NoCluster));
+            return Vec::from_iter(
+                self.membership.configuration().is_none().then_some(Obstacle::NoCluster),
+            );
         }
         let mut obstacles = self.membership.obstacles(now, self.overlay.members());
-        let own_vote = self.voting.live(now, &Slot::Leader).filter(|(grant, _)| grant.holder != self.settings.me);
-        let bound = own_vote.map(|(grant, until)| Obstacle::Bound(Some(grant.holder.name.clone()), until));
+        let own_vote = self
+            .voting
+            .live(now, &Slot::Leader)
+            .filter(|(grant, _)| grant.holder != self.settings.me);
+        let bound =
+            own_vote.map(|(grant, until)| Obstacle::Bound(Some(grant.holder.name.clone()), until));
         let of_bid = self.leadership.obstacle().filter(|obstacle| obstacle.describe(now).is_some());
         obstacles.extend(of_bid.cloned().or(bound));
         if self.overlay.winner().is_some_and(|winner| !winner.is_campaigning()) {
@@ -196,7 +212,9 @@ impl Machine {
     fn link_down(&mut self, link: LinkId) {
         self.membership.handle_link_down(link);
         self.overlay.handle_link_down(link, &mut self.out);
-        self.sharing.drive(&mut self.journal, &mut self.out, |locks, out| locks.handle_link_down(link, out));
+        self.sharing.drive(&mut self.journal, &mut self.out, |locks, out| {
+            locks.handle_link_down(link, out);
+        });
     }
 
     fn receive(&mut self, now: Time, link: LinkId, message: LinkMessage) {
@@ -208,7 +226,9 @@ impl Machine {
                 sharing.drive(journal, out, |locks, out| locks.handle_message(link, message, out));
             }
             message if self.membership.is_admitted(link) => {
-                if let Some(envelope) = self.overlay.handle_message(now, link, message, &mut self.out) {
+                if let Some(envelope) =
+                    self.overlay.handle_message(now, link, message, &mut self.out)
+                {
                     self.open(now, &envelope.from, envelope.body);
                 }
             }
@@ -218,14 +238,17 @@ impl Machine {
 
     fn greet(&mut self, now: Time, link: LinkId, hello: &Hello) {
         let is_foreign = hello.configuration.as_ref().zip(self.membership.configuration());
-        let is_foreign = is_foreign.is_some_and(|(theirs, ours)| theirs.cluster() != ours.cluster());
-        let adrift = is_foreign && !(self.has_quorum || self.leadership.holds_lease() || self.keys.holds_keys());
+        let is_foreign =
+            is_foreign.is_some_and(|(theirs, ours)| theirs.cluster() != ours.cluster());
+        let adrift = is_foreign
+            && !(self.has_quorum || self.leadership.holds_lease() || self.keys.holds_keys());
         let Self { membership, overlay, sharing, journal, out, .. } = self;
         match membership.handle_hello(now, (link, hello, adrift), journal, out) {
             Admission::Unchanged => {}
             Admission::Admitted(peer) => {
                 if !hello.is_client {
-                    sharing.drive(journal, out, |locks, out| locks.handle_link_up(link, &peer, out));
+                    sharing
+                        .drive(journal, out, |locks, out| locks.handle_link_up(link, &peer, out));
                 }
                 overlay.handle_link_up(link, peer, hello.is_client, out);
             }
@@ -255,7 +278,9 @@ impl Machine {
                 leadership.handle_answer(now, &answer, overlay, out);
             }
             Body::Answer(answer) => keys.handle_answer(now, &answer, out),
-            Body::Leading { token, lasts, value } => leadership.handle_renewal(now, (from, token), lasts, value, out),
+            Body::Leading { token, lasts, value } => {
+                leadership.handle_renewal(now, (from, token), lasts, value, out);
+            }
             Body::Resigned { token } => leadership.handle_release(from, token, out),
             Body::Membership(message) => {
                 membership.handle_message(now, (from, message), voting, journal, out);
@@ -290,7 +315,8 @@ impl Machine {
 
     /// How mail gets `to` other nodes, and whether it is for this one too.
     fn address(&self, to: To) -> (Vec<Delivery>, bool) {
-        let (me, route) = (&self.settings.me, |to: &Peer| Delivery::Route { to: to.clone(), hops: 0 });
+        let (me, route) =
+            (&self.settings.me, |to: &Peer| Delivery::Route { to: to.clone(), hops: 0 });
         match to {
             To::Tree => (vec![Delivery::Tree], true),
             To::All { retry } => (vec![Delivery::Flood { only: None, retry }], true),
@@ -302,11 +328,18 @@ impl Machine {
                 (vec![known.unwrap_or(Delivery::Flood { only: Some(name), retry })], false)
             }
             To::Voters { retry } => {
-                let is_routed = |name: &Name| *name == me.name || self.overlay.resolve(name).is_some();
+                let is_routed =
+                    |name: &Name| *name == me.name || self.overlay.resolve(name).is_some();
                 match self.membership.configuration().map(|known| &known.quorum) {
                     Some(quorum) if !retry && quorum.may_be_met(is_routed) => {
                         let others = quorum.names().filter(|name| **name != me.name);
-                        (others.filter_map(|name| self.overlay.resolve(name)).map(route).collect(), true)
+                        (
+                            others
+                                .filter_map(|name| self.overlay.resolve(name))
+                                .map(route)
+                                .collect(),
+                            true,
+                        )
                     }
                     _ => (vec![Delivery::Flood { only: None, retry }], true),
                 }
@@ -319,12 +352,19 @@ impl Machine {
         if let Some(quorum) = self.membership.take_news() {
             self.has_quorum = self.membership.has_quorum(self.overlay.members());
             self.leadership.handle_quorum(now, &quorum, &self.overlay, &mut self.out);
-            self.keys.handle_quorum(now, &quorum, self.membership.franchise().is_some(), &mut self.out);
+            self.keys.handle_quorum(
+                now,
+                &quorum,
+                self.membership.franchise().is_some(),
+                &mut self.out,
+            );
         }
     }
 
     fn advance_leases(&mut self, now: Time) {
-        let Self { settings, membership, overlay, voting, leadership, keys, has_quorum, out, .. } = self;
+        let Self {
+            settings, membership, overlay, voting, leadership, keys, has_quorum, out, ..
+        } = self;
         let (known, is_voter) = (membership.configuration(), membership.franchise().is_some());
         // A result can change this node's rank, and so call for another election.
         while overlay.elect(now, leadership.rank(is_voter), out) {
@@ -336,7 +376,8 @@ impl Machine {
             *has_quorum = known.is_some_and(|known| known.quorum.may_be_met(is_linked));
         }
         let floor = membership.franchise().map(|own| own.floor).or(known.map(|known| known.floor));
-        let highest = |slot: &Slot| voting.highest(slot).max(floor.map_or(0, |floor| floor.of(slot)));
+        let highest =
+            |slot: &Slot| voting.highest(slot).max(floor.map_or(0, |floor| floor.of(slot)));
         let prospects = Prospects { is_voter, has_quorum: *has_quorum, highest: &highest };
         leadership.advance(now, overlay, prospects, out);
 
@@ -344,7 +385,11 @@ impl Machine {
             let before = known?.quorum.names().take_while(|name| **name != settings.me.name);
             is_voter.then(|| before.filter(|name| is_linked(name)).count())
         };
-        keys.advance(now, Chances { voting, clock: membership.clock(), highest: &highest, place: &place }, out);
+        keys.advance(
+            now,
+            Chances { voting, clock: membership.clock(), highest: &highest, place: &place },
+            out,
+        );
     }
 
     /// Has the record stored, if that is due. Returns whether that is done already.
@@ -373,7 +418,9 @@ impl Machine {
             self.life = Life::Parting { by: now + self.settings.timing.lease };
         }
         if let Life::Parting { by } = self.life
-            && (now >= by || self.journal.is_durable(self.journal.latest()) && self.sharing.locks().has_left())
+            && (now >= by
+                || self.journal.is_durable(self.journal.latest())
+                    && self.sharing.locks().has_left())
         {
             self.out.effects.push(Effect::Stopped);
         }

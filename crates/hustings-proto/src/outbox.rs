@@ -23,11 +23,18 @@ pub(crate) enum To {
     /// Every node, by the tree while there is one.
     Tree,
     /// Every node, by every link.
-    All { retry: bool },
-    Voters { retry: bool },
+    All {
+        retry: bool,
+    },
+    Voters {
+        retry: bool,
+    },
     /// A run of a node that has just been heard from.
     Peer(Peer),
-    Name { name: Name, retry: bool },
+    Name {
+        name: Name,
+        retry: bool,
+    },
 }
 
 impl Outbox {

@@ -42,7 +42,10 @@ impl Record {
     pub fn of_new_cluster(voters: impl IntoIterator<Item = Name>) -> Self {
         let configuration = Configuration { quorum: Quorum::of(voters), ..Default::default() };
         let (disk, configuration) = (Some(DiskId::default()), Some(Arc::new(configuration)));
-        Self { membership: MembershipRecord { disk, configuration, ..Default::default() }, ..Self::default() }
+        Self {
+            membership: MembershipRecord { disk, configuration, ..Default::default() },
+            ..Self::default()
+        }
     }
 
     /// Whether the node has ever been in a cluster, and so needs no founders or rejoining.

@@ -58,7 +58,8 @@ impl Voting {
     }
 
     pub(crate) fn record(&self) -> VotesRecord {
-        let slots = self.slots.iter().map(|(slot, (voter, _))| (slot.clone(), voter.state().clone()));
+        let slots =
+            self.slots.iter().map(|(slot, (voter, _))| (slot.clone(), voter.state().clone()));
         VotesRecord { slots: slots.collect(), forgotten: self.forgotten }
     }
 
@@ -80,7 +81,8 @@ impl Voting {
             return;
         }
         // The holder will hear of the newer quorum as this node did, and ask again.
-        let is_current = |own: &&Franchise| own.quorum == request.quorum || !Rule::RefuseOlder.holds();
+        let is_current =
+            |own: &&Franchise| own.quorum == request.quorum || !Rule::RefuseOlder.holds();
         let Some(franchise) = franchise.filter(is_current) else { return };
         let mut floor = franchise.floor.of(&request.slot);
         if is_session(&request.slot) {

@@ -63,13 +63,22 @@ impl Arbiter {
     pub(super) fn handle_quorum(&mut self, now: Time, quorum: &Quorum, out: &mut Outbox) {
         self.quorum = quorum.clone();
         for name in self.roster.names() {
-            self.drive(now, &name, out, |rival, events| rival.handle_quorum(now, quorum.clone(), events));
+            self.drive(now, &name, out, |rival, events| {
+                rival.handle_quorum(now, quorum.clone(), events);
+            });
         }
     }
 
     /// Takes note of what the session of `name` asks the voters, of which the arbiter is one.
-    pub(super) fn handle_request(&mut self, now: Time, name: &Name, request: &Request, out: &mut Outbox) {
-        let is_attached = |each: &Attached| (&each.peer, each.token) == (&request.holder, request.token);
+    pub(super) fn handle_request(
+        &mut self,
+        now: Time,
+        name: &Name,
+        request: &Request,
+        out: &mut Outbox,
+    ) {
+        let is_attached =
+            |each: &Attached| (&each.peer, each.token) == (&request.holder, request.token);
         match request.kind {
             // Until the survey is over, it could not tell a report that counts from one that is late.
             Kind::Renew { .. } if self.survey.is_none() => {
@@ -87,7 +96,13 @@ impl Arbiter {
         }
     }
 
-    pub(super) fn handle_answer(&mut self, now: Time, name: &Name, answer: &Answer, out: &mut Outbox) {
+    pub(super) fn handle_answer(
+        &mut self,
+        now: Time,
+        name: &Name,
+        answer: &Answer,
+        out: &mut Outbox,
+    ) {
         if answer.holder == self.rival {
             self.drive(now, name, out, |rival, events| rival.handle_answer(now, answer, events));
         }
@@ -97,7 +112,12 @@ impl Arbiter {
         match message {
             KeyMessage::Sessions { quorum, asked, voter, covers, slots } => {
                 let Some(survey) = &mut self.survey else { return };
-                if survey.handle_answer(now, (quorum, asked), (voter, covers), (&self.quorum, self.timing)) {
+                if survey.handle_answer(
+                    now,
+                    (quorum, asked),
+                    (voter, covers),
+                    (&self.quorum, self.timing),
+                ) {
                     self.survey = None;
                 }
                 for (name, bound_for) in slots {
@@ -111,7 +131,9 @@ impl Arbiter {
                     self.serve_backlog(now);
                 }
             }
-            KeyMessage::ToArbiter { term, session, segment } if term == self.term && self.survey.is_none() => {
+            KeyMessage::ToArbiter { term, session, segment }
+                if term == self.term && self.survey.is_none() =>
+            {
                 self.handle_segment(now, from, session, segment);
             }
             _ => {}
@@ -127,7 +149,8 @@ impl Arbiter {
             _ => {}
         }
         let is_known = self.roster.get(name).is_some();
-        let tenant = self.roster.touch(name, if is_known { now } else { now + self.timing.binding() });
+        let tenant =
+            self.roster.touch(name, if is_known { now } else { now + self.timing.binding() });
         let session = tenant.session.get_or_insert_with(|| {
             let stream = Stream::new(self.timing.lease);
             Attached { peer: from.clone(), token, stream, calls: BTreeMap::new() }
@@ -201,7 +224,9 @@ impl Arbiter {
         if !self.is_rebuilt() || now >= self.until && Rule::CheckOwnLease.holds() {
             return;
         }
-        for (Claim { node, call, .. }, ruling) in self.table.serve(key, &mut self.tokens, is_backlog) {
+        for (Claim { node, call, .. }, ruling) in
+            self.table.serve(key, &mut self.tokens, is_backlog)
+        {
             let Some(session) = self.roster.session(&node) else { continue };
             session.stream.push(match ruling {
                 Ruling::Granted(token) => ToSession::Granted { call, token },
@@ -216,7 +241,9 @@ impl Arbiter {
 
     /// Frees all that the session of `name` had, which is over.
     fn vacate(&mut self, now: Time, name: &Name) {
-        let Some(session) = self.roster.get(name).and_then(|tenant| tenant.session.take()) else { return };
+        let Some(session) = self.roster.get(name).and_then(|tenant| tenant.session.take()) else {
+            return;
+        };
         for call in Vec::from_iter(self.watches.of(name).map(|(call, _)| call)) {
             self.watches.remove(&(name.clone(), call));
         }
@@ -250,14 +277,21 @@ impl Arbiter {
 
     /// Tries to win the slot of a session that seems to have run out. That it seems so here proves
     /// nothing, since its renewals may be reaching the other voters.
-    fn contest(&mut self, now: Time, name: &Name, highest: &dyn Fn(&Slot) -> u64, out: &mut Outbox) {
+    fn contest(
+        &mut self,
+        now: Time,
+        name: &Name,
+        highest: &dyn Fn(&Slot) -> u64,
+        out: &mut Outbox,
+    ) {
         let Some(tenant) = self.roster.get(name) else { return };
         let is_overdue = now >= tenant.overdue_at;
         if is_overdue && !Rule::WinSlot.holds() {
             return self.remove(now, name);
         } else if is_overdue {
             let slot = Slot::Session(name.clone());
-            let new = || Holder::new(self.rival.clone(), slot.clone(), self.timing, self.quorum.clone());
+            let new =
+                || Holder::new(self.rival.clone(), slot.clone(), self.timing, self.quorum.clone());
             tenant.rival.get_or_insert_with(|| Box::new(new())).learn(highest(&slot));
         }
         self.drive(now, name, out, |rival, events| match is_overdue {
@@ -272,8 +306,16 @@ impl Arbiter {
         }
     }
 
-    fn drive(&mut self, now: Time, name: &Name, out: &mut Outbox, act: impl FnOnce(&mut Holder, &mut Vec<HolderEvent>)) {
-        let Some(rival) = self.roster.get(name).and_then(|tenant| tenant.rival.as_mut()) else { return };
+    fn drive(
+        &mut self,
+        now: Time,
+        name: &Name,
+        out: &mut Outbox,
+        act: impl FnOnce(&mut Holder, &mut Vec<HolderEvent>),
+    ) {
+        let Some(rival) = self.roster.get(name).and_then(|tenant| tenant.rival.as_mut()) else {
+            return;
+        };
         let mut events = Vec::new();
         act(rival, &mut events);
         let has_won = rival.token(now).is_some();
@@ -307,7 +349,9 @@ impl Arbiter {
             }
             return;
         };
-        for (call, watch) in self.watches.of(name).filter(|(_, watch)| is_rebuilt && !watch.is_up_to_date) {
+        for (call, watch) in
+            self.watches.of(name).filter(|(_, watch)| is_rebuilt && !watch.is_up_to_date)
+        {
             while stream.has_room()
                 && let Some(key) = watch.changed.pop_first()
             {

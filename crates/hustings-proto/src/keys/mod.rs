@@ -86,7 +86,13 @@ impl Keys {
         self.session.handle_call(now, call, out);
     }
 
-    pub(crate) fn handle_quorum(&mut self, now: Time, quorum: &Quorum, is_voter: bool, out: &mut Outbox) {
+    pub(crate) fn handle_quorum(
+        &mut self,
+        now: Time,
+        quorum: &Quorum,
+        is_voter: bool,
+        out: &mut Outbox,
+    ) {
         let is_new_cluster = self.cluster.replace(quorum.id.cluster) != Some(quorum.id.cluster);
         self.session.handle_quorum(now, quorum, is_new_cluster, out);
         if !self.is_stopping {
@@ -109,7 +115,9 @@ impl Keys {
     pub(crate) fn handle_answer(&mut self, now: Time, answer: &Answer, out: &mut Outbox) {
         match (&mut self.office, &answer.slot) {
             (Some(office), Slot::Arbiter) => office.handle_answer(now, answer, out),
-            (_, Slot::Session(_)) if answer.holder == self.me => self.session.handle_answer(now, answer, out),
+            (_, Slot::Session(_)) if answer.holder == self.me => {
+                self.session.handle_answer(now, answer, out);
+            }
             (Some(Office { arbiter: Some(arbiter), .. }), Slot::Session(name)) => {
                 arbiter.handle_answer(now, name, answer, out);
             }
@@ -117,13 +125,21 @@ impl Keys {
         }
     }
 
-    pub(crate) fn handle_message(&mut self, now: Time, from: &Peer, message: KeyMessage, out: &mut Outbox) {
+    pub(crate) fn handle_message(
+        &mut self,
+        now: Time,
+        from: &Peer,
+        message: KeyMessage,
+        out: &mut Outbox,
+    ) {
         match (message, &mut self.office) {
             (KeyMessage::Attach { term }, _) => self.session.handle_attach(now, from, term, out),
             (KeyMessage::ToSession { term, session, segment }, _) => {
                 self.session.handle_segment(now, (term, session), segment, out);
             }
-            (message, Some(Office { arbiter: Some(arbiter), .. })) => arbiter.handle_message(now, from, message),
+            (message, Some(Office { arbiter: Some(arbiter), .. })) => {
+                arbiter.handle_message(now, from, message);
+            }
             _ => {}
         }
     }

@@ -54,12 +54,20 @@ impl Office {
         }
     }
 
-    pub(super) fn handle_quorum(&mut self, now: Time, quorum: &Quorum, is_voter: bool, out: &mut Outbox) {
+    pub(super) fn handle_quorum(
+        &mut self,
+        now: Time,
+        quorum: &Quorum,
+        is_voter: bool,
+        out: &mut Outbox,
+    ) {
         self.quorum = quorum.clone();
         if !is_voter {
             self.resign(now, out);
         }
-        self.drive(now, out, |holder, now, events| holder.handle_quorum(now, quorum.clone(), events));
+        self.drive(now, out, |holder, now, events| {
+            holder.handle_quorum(now, quorum.clone(), events);
+        });
         self.arbiter.iter_mut().for_each(|arbiter| arbiter.handle_quorum(now, quorum, out));
     }
 
@@ -101,7 +109,11 @@ impl Office {
     }
 
     /// When to bid, or else to think about it again.
-    fn bid_at(&mut self, now: Time, Chances { voting, clock, highest, place }: Chances<'_>) -> Time {
+    fn bid_at(
+        &mut self,
+        now: Time,
+        Chances { voting, clock, highest, place }: Chances<'_>,
+    ) -> Time {
         let since = self.vacant_since.take();
         if !self.holder.is_idle() || !voting.has_sessions() {
             return Time::NEVER;
@@ -121,7 +133,12 @@ impl Office {
         since.max(affordable) + self.timing.lease / 8 * place.min(16) as u32
     }
 
-    fn drive(&mut self, now: Time, out: &mut Outbox, act: impl FnOnce(&mut Holder, Time, &mut Vec<HolderEvent>)) {
+    fn drive(
+        &mut self,
+        now: Time,
+        out: &mut Outbox,
+        act: impl FnOnce(&mut Holder, Time, &mut Vec<HolderEvent>),
+    ) {
         let mut events = Vec::new();
         act(&mut self.holder, now, &mut events);
         for event in events {
@@ -132,7 +149,13 @@ impl Office {
                 }
                 HolderEvent::Won { token, until } => {
                     tracing::debug!(token, "keeping the table of keys");
-                    self.arbiter = Some(Arbiter::new(&self.me, self.timing, self.quorum.clone(), token, until));
+                    self.arbiter = Some(Arbiter::new(
+                        &self.me,
+                        self.timing,
+                        self.quorum.clone(),
+                        token,
+                        until,
+                    ));
                     self.is_unanswered = false;
                 }
                 HolderEvent::Extended { until, .. } => {

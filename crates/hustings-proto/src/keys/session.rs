@@ -106,13 +106,17 @@ impl Session {
         let (id, call) = match call {
             KeyCall::End(id) => return self.end(now, id, true),
             _ if self.is_stopping => return,
-            KeyCall::Acquire { call, .. } if self.calls.len() - self.watches >= KeyLimit::CALLS_PER_NODE => {
+            KeyCall::Acquire { call, .. }
+                if self.calls.len() - self.watches >= KeyLimit::CALLS_PER_NODE =>
+            {
                 return tell(KeyEvent::Refused(call, KeyLimit::Node), out);
             }
             KeyCall::Watch { call, .. } if self.watches >= KeyLimit::WATCHES_PER_NODE => {
                 return tell(KeyEvent::Refused(call, KeyLimit::Watches), out);
             }
-            KeyCall::Acquire { call, key, value, wait } => (call, Call::Waiting { key, value, wait }),
+            KeyCall::Acquire { call, key, value, wait } => {
+                (call, Call::Waiting { key, value, wait })
+            }
             KeyCall::Watch { call, prefix } => {
                 self.watches += 1;
                 (call, Call::Watching { prefix })
@@ -139,7 +143,8 @@ impl Session {
             attachment.stream.push(ToArbiter::End { call: id });
         }
         if self.calls.is_empty() {
-            self.close_at = if self.is_stopping { now } else { now + IDLE_LEASES * self.timing.lease };
+            self.close_at =
+                if self.is_stopping { now } else { now + IDLE_LEASES * self.timing.lease };
         }
     }
 
@@ -153,10 +158,19 @@ impl Session {
         self.close_at = if self.calls.is_empty() { now } else { now + grace };
     }
 
-    pub(super) fn handle_quorum(&mut self, now: Time, quorum: &Quorum, is_new_cluster: bool, out: &mut Outbox) {
+    pub(super) fn handle_quorum(
+        &mut self,
+        now: Time,
+        quorum: &Quorum,
+        is_new_cluster: bool,
+        out: &mut Outbox,
+    ) {
         let slot = Slot::Session(self.me.name.clone());
-        self.holder.get_or_insert_with(|| Holder::new(self.me.clone(), slot, self.timing, quorum.clone()));
-        self.drive(now, out, |holder, now, events| holder.handle_quorum(now, quorum.clone(), events));
+        self.holder
+            .get_or_insert_with(|| Holder::new(self.me.clone(), slot, self.timing, quorum.clone()));
+        self.drive(now, out, |holder, now, events| {
+            holder.handle_quorum(now, quorum.clone(), events);
+        });
         if is_new_cluster {
             self.term = 0;
         }
@@ -175,7 +189,8 @@ impl Session {
         let is_new = term > self.term || term == self.term && self.attachment.is_none();
         let Some(session) = self.token(now).filter(|_| is_new) else { return };
         let mut stream = Stream::new(self.timing.lease);
-        let (held, open): (Vec<_>, Vec<_>) = self.calls.iter().partition(|(_, call)| call.is_held());
+        let (held, open): (Vec<_>, Vec<_>) =
+            self.calls.iter().partition(|(_, call)| call.is_held());
         held.into_iter().for_each(|(&id, call)| stream.push(call.message(id)));
         stream.push(ToArbiter::Reported);
         for (&id, call) in open {
@@ -184,7 +199,8 @@ impl Session {
                 tell(KeyEvent::Watch(id, WatchUpdate::Reset), out);
             }
         }
-        (self.term, self.attachment) = (term, Some(Attachment { arbiter: arbiter.clone(), session, stream }));
+        (self.term, self.attachment) =
+            (term, Some(Attachment { arbiter: arbiter.clone(), session, stream }));
     }
 
     pub(super) fn handle_segment(
@@ -195,7 +211,9 @@ impl Session {
         out: &mut Outbox,
     ) {
         let items = match &mut self.attachment {
-            _ if self.holder.as_ref().and_then(|holder| holder.token(now)) != Some(session) => return,
+            _ if self.holder.as_ref().and_then(|holder| holder.token(now)) != Some(session) => {
+                return;
+            }
             Some(attachment) if term == self.term => attachment.stream.receive(now, segment),
             Some(_) if !Rule::DropOlderTerms.holds() => segment.items,
             _ => return,
@@ -216,11 +234,15 @@ impl Session {
                 KeyEvent::Granted(id, token)
             }
             (ToSession::Busy { holder, .. }, Call::Waiting { .. }) => KeyEvent::Busy(id, holder),
-            (ToSession::Refused { limit, .. }, Call::Waiting { .. }) => KeyEvent::Refused(id, limit),
+            (ToSession::Refused { limit, .. }, Call::Waiting { .. }) => {
+                KeyEvent::Refused(id, limit)
+            }
             (ToSession::Changed { key, info, .. }, Call::Watching { .. }) => {
                 KeyEvent::Watch(id, WatchUpdate::Key(key, info))
             }
-            (ToSession::UpToDate { .. }, Call::Watching { .. }) => KeyEvent::Watch(id, WatchUpdate::UpToDate),
+            (ToSession::UpToDate { .. }, Call::Watching { .. }) => {
+                KeyEvent::Watch(id, WatchUpdate::UpToDate)
+            }
             _ => return,
         };
         if matches!(event, KeyEvent::Busy(..) | KeyEvent::Refused(..)) {
@@ -237,7 +259,12 @@ impl Session {
 
     /// Opens, renews or closes the session, and sends what is due. `highest` gives a token that is
     /// known to be used up in its slot.
-    pub(super) fn advance(&mut self, now: Time, highest: impl FnOnce(&Slot) -> u64, out: &mut Outbox) {
+    pub(super) fn advance(
+        &mut self,
+        now: Time,
+        highest: impl FnOnce(&Slot) -> u64,
+        out: &mut Outbox,
+    ) {
         if self.calls.is_empty() && !self.is_open() {
             self.close_at = Time::NEVER;
             return;
@@ -259,7 +286,10 @@ impl Session {
                 true => To::Name { name: arbiter.name.clone(), retry: true },
                 false => To::Peer(arbiter.clone()),
             };
-            out.post(to, Body::Keys(KeyMessage::ToArbiter { term: self.term, session: *session, segment }));
+            out.post(
+                to,
+                Body::Keys(KeyMessage::ToArbiter { term: self.term, session: *session, segment }),
+            );
         }
     }
 
@@ -273,7 +303,12 @@ impl Session {
         }
     }
 
-    fn drive(&mut self, now: Time, out: &mut Outbox, act: impl FnOnce(&mut Holder, Time, &mut Vec<HolderEvent>)) {
+    fn drive(
+        &mut self,
+        now: Time,
+        out: &mut Outbox,
+        act: impl FnOnce(&mut Holder, Time, &mut Vec<HolderEvent>),
+    ) {
         let (Some(holder), mut events) = (&mut self.holder, Vec::new()) else { return };
         act(holder, now, &mut events);
         for event in events {
@@ -283,8 +318,12 @@ impl Session {
                         Kind::Acquire => self.is_unanswered,
                         // The arbiter learns of a session from its renewals, and may be a voter to
                         // which no route is known. The first renewal gets the benefit of the doubt.
-                        Kind::Renew { .. } if self.attachment.is_none() => replace(&mut self.is_unanswered, true),
-                        Kind::Renew { .. } => self.attachment.iter().any(|each| each.stream.is_stalled()),
+                        Kind::Renew { .. } if self.attachment.is_none() => {
+                            replace(&mut self.is_unanswered, true)
+                        }
+                        Kind::Renew { .. } => {
+                            self.attachment.iter().any(|each| each.stream.is_stalled())
+                        }
                         Kind::Release => false,
                     };
                     out.ask_voters(request, retry);

@@ -73,7 +73,8 @@ impl<T: Clone + Weight> Stream<T> {
     /// Returns the items that are next in order.
     pub(super) fn receive<U: Weight>(&mut self, now: Time, segment: Segment<U>) -> Vec<U> {
         let Segment { first, received, mut items } = segment;
-        let count = received.saturating_sub(self.acknowledged).min(self.queue.len() as u64) as usize;
+        let count =
+            received.saturating_sub(self.acknowledged).min(self.queue.len() as u64) as usize;
         if count > 0 {
             let weight: usize = self.queue.drain(..count).map(|item| item.weight()).sum();
             self.acknowledged += count as u64;
@@ -88,7 +89,8 @@ impl<T: Clone + Weight> Stream<T> {
         }
         if !items.is_empty() {
             self.owed += items.iter().map(Weight::weight).sum::<usize>();
-            self.ack_at = self.ack_at.min(if self.owed >= WINDOW / 4 { now } else { now + ACK_DELAY });
+            self.ack_at =
+                self.ack_at.min(if self.owed >= WINDOW / 4 { now } else { now + ACK_DELAY });
         }
         let known = self.received.checked_sub(first).unwrap_or(u64::MAX).min(items.len() as u64);
         items.drain(..known as usize);
@@ -99,7 +101,8 @@ impl<T: Clone + Weight> Stream<T> {
     /// The next segment to send.
     pub(super) fn poll(&mut self, now: Time) -> Option<Segment<T>> {
         if now >= self.resend_at {
-            (self.sent, self.in_flight, self.is_stalled, self.resend_at) = (0, 0, true, Time::NEVER);
+            (self.sent, self.in_flight, self.is_stalled, self.resend_at) =
+                (0, 0, true, Time::NEVER);
         }
         // What is sent again floods, so it goes one segment at a time.
         let window = if self.is_stalled { 1 } else { WINDOW };

@@ -29,7 +29,8 @@ impl Survey {
 
     pub(super) fn advance(&mut self, now: Time, quorum: &Quorum, timing: Timing, out: &mut Outbox) {
         if now >= self.ask_at || quorum.id != self.quorum {
-            (self.asked, self.quorum, self.ask_at) = (now, quorum.id, now + 2 * patience(timing.lease));
+            (self.asked, self.quorum, self.ask_at) =
+                (now, quorum.id, now + 2 * patience(timing.lease));
             self.answered.clear();
             let question = KeyMessage::ListSessions { quorum: quorum.id, asked: now };
             out.post(To::Voters { retry: self.rounds > 0 }, Body::Keys(question));

@@ -92,9 +92,11 @@ impl Table {
         if let Some((holder, _)) = holder
             && (is_backlog || waiters.back().is_some_and(|last| !last.wait))
         {
-            let (patient, hasty): (VecDeque<_>, VecDeque<_>) = waiters.drain(..).partition(|claim| claim.wait);
+            let (patient, hasty): (VecDeque<_>, VecDeque<_>) =
+                waiters.drain(..).partition(|claim| claim.wait);
             (*waiters, self.claims) = (patient, self.claims - hasty.len());
-            rulings.extend(hasty.into_iter().map(|claim| (claim, Ruling::Busy(holder.node.clone()))));
+            rulings
+                .extend(hasty.into_iter().map(|claim| (claim, Ruling::Busy(holder.node.clone()))));
         }
         rulings
     }

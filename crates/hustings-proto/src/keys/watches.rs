@@ -25,7 +25,12 @@ impl Watches {
     /// Adds a watch that is owed these `keys`.
     pub(super) fn add(&mut self, id: (Name, CallId), prefix: Key, keys: BTreeSet<Key>) {
         self.remove(&id);
-        self.by_prefix.entry(prefix.len()).or_default().entry(prefix.clone()).or_default().insert(id.clone());
+        self.by_prefix
+            .entry(prefix.len())
+            .or_default()
+            .entry(prefix.clone())
+            .or_default()
+            .insert(id.clone());
         self.all.insert(id, Watch { prefix, changed: keys, is_up_to_date: false });
     }
 

@@ -15,8 +15,14 @@ use crate::time::Time;
 /// What has come of a bid.
 #[derive(Debug)]
 pub(super) enum Outcome {
-    Won { token: u64, until: Time },
-    Extended { until: Time, took: Duration },
+    Won {
+        token: u64,
+        until: Time,
+    },
+    Extended {
+        until: Time,
+        took: Duration,
+    },
     Lapsed,
     /// It got no answer. Among the silent were these voters.
     Unanswered(Vec<Name>),
@@ -103,7 +109,9 @@ impl Bid {
         if let Bidder::Voters(holder @ None) = &mut self.to {
             *holder = Some(Holder::new(self.me.clone(), Slot::Leader, self.timing, quorum.clone()));
         }
-        self.drive(now, out, |holder, now, events| holder.handle_quorum(now, quorum.clone(), events));
+        self.drive(now, out, |holder, now, events| {
+            holder.handle_quorum(now, quorum.clone(), events);
+        });
     }
 
     pub(super) fn handle_answer(&mut self, now: Time, answer: &Answer, out: &mut Outbox) {

@@ -54,7 +54,8 @@ impl KnownLeader {
         }
         let is_news = self.peer() != Some(leader) || token != self.token;
         let (overdue, expires) = (now + lasts / 2, now + lasts);
-        (self.seen, self.token) = (Some(Seen { leader: leader.clone(), value, overdue, expires }), token);
+        (self.seen, self.token) =
+            (Some(Seen { leader: leader.clone(), value, overdue, expires }), token);
         is_news
     }
 

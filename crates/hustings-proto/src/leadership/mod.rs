@@ -106,14 +106,26 @@ impl Leadership {
         }
     }
 
-    pub(crate) fn handle_quorum(&mut self, now: Time, quorum: &Quorum, overlay: &Overlay, out: &mut Outbox) {
+    pub(crate) fn handle_quorum(
+        &mut self,
+        now: Time,
+        quorum: &Quorum,
+        overlay: &Overlay,
+        out: &mut Outbox,
+    ) {
         self.candidacy.handle_vacancy();
         self.bid.handle_quorum(now, quorum, out);
         self.settle(now, overlay, out);
     }
 
     /// Takes note of what any node, this one too, asks about the leadership.
-    pub(crate) fn handle_request(&mut self, now: Time, request: &Request, value: Bytes, out: &mut Outbox) {
+    pub(crate) fn handle_request(
+        &mut self,
+        now: Time,
+        request: &Request,
+        value: Bytes,
+        out: &mut Outbox,
+    ) {
         let Request { kind, holder, token, lasts, .. } = request;
         if let Some(own) = self.bid.holder().filter(|_| holder != self.candidacy.me()) {
             own.learn(*token);
@@ -150,7 +162,13 @@ impl Leadership {
         }
     }
 
-    pub(crate) fn handle_answer(&mut self, now: Time, answer: &Answer, overlay: &Overlay, out: &mut Outbox) {
+    pub(crate) fn handle_answer(
+        &mut self,
+        now: Time,
+        answer: &Answer,
+        overlay: &Overlay,
+        out: &mut Outbox,
+    ) {
         if let Verdict::Refused { wait, rival, .. } = &answer.verdict
             && self.candidacy.is_seeking()
             && !wait.is_zero()
@@ -162,14 +180,24 @@ impl Leadership {
         self.settle(now, overlay, out);
     }
 
-    pub(crate) fn handle_store(&mut self, now: Time, event: StoreEvent, overlay: &Overlay, out: &mut Outbox) {
+    pub(crate) fn handle_store(
+        &mut self,
+        now: Time,
+        event: StoreEvent,
+        overlay: &Overlay,
+        out: &mut Outbox,
+    ) {
         match event {
             StoreEvent::Granted { bid, token, until, took } => {
                 self.bid.handle_grant(now, bid, (token, until, took), out);
             }
             StoreEvent::Failed(bid) => self.bid.handle_failure(now, bid, out),
             StoreEvent::Leader(leader) => {
-                let leader = leader.map(|info| Leader { name: info.holder, token: info.token, value: info.value });
+                let leader = leader.map(|info| Leader {
+                    name: info.holder,
+                    token: info.token,
+                    value: info.value,
+                });
                 self.watched = leader;
                 out.changed();
             }
@@ -178,7 +206,13 @@ impl Leadership {
     }
 
     /// An election has ended.
-    pub(crate) fn handle_election(&mut self, now: Time, overlay: &Overlay, has_quorum: bool, out: &mut Outbox) {
+    pub(crate) fn handle_election(
+        &mut self,
+        now: Time,
+        overlay: &Overlay,
+        has_quorum: bool,
+        out: &mut Outbox,
+    ) {
         self.candidacy.handle_members(overlay.members());
         if self.holds_lease() {
             // Newcomers learn at once who leads.
@@ -193,7 +227,13 @@ impl Leadership {
     }
 
     /// Bids or gives way, as the election has it.
-    pub(crate) fn advance(&mut self, now: Time, overlay: &Overlay, prospects: Prospects<'_>, out: &mut Outbox) {
+    pub(crate) fn advance(
+        &mut self,
+        now: Time,
+        overlay: &Overlay,
+        prospects: Prospects<'_>,
+        out: &mut Outbox,
+    ) {
         let Prospects { is_voter, has_quorum, highest } = prospects;
         if has_quorum && overlay.winner().is_some_and(|winner| self.candidacy.gives_way(winner)) {
             self.candidacy.recall(now, Loss::Preempted, out);
@@ -214,7 +254,9 @@ impl Leadership {
             self.bid.holder().into_iter().for_each(|holder| holder.learn(highest(&Slot::Leader)));
             self.bid.open(now, out);
             self.impatient_at = Time::NEVER;
-        } else if overlay.winner().is_none() && (self.impatient_at == Time::NEVER || now >= self.impatient_at) {
+        } else if overlay.winner().is_none()
+            && (self.impatient_at == Time::NEVER || now >= self.impatient_at)
+        {
             let turn = overlay.stronger_neighbours().min(64) as u32;
             self.impatient_at = now + self.lease / 4 + self.lease / 16 * turn;
         } else if now >= self.impatient_at {
@@ -223,7 +265,8 @@ impl Leadership {
     }
 
     pub(crate) fn wake_at(&self) -> Time {
-        let (own, others) = (self.bid.wake_at().min(self.candidacy.wake_at()), self.known.wake_at());
+        let (own, others) =
+            (self.bid.wake_at().min(self.candidacy.wake_at()), self.known.wake_at());
         own.min(others).min(self.impatient_at).min(self.new_until.unwrap_or(Time::NEVER))
     }
 
@@ -264,7 +307,9 @@ impl Leadership {
                 Outcome::Unanswered(mut silent) => {
                     let members = overlay.members();
                     self.candidacy.fail(overlay.epoch(), members.clone());
-                    silent.retain(|name: &Name| members.iter().any(|member| member.peer.name == *name));
+                    silent.retain(|name: &Name| {
+                        members.iter().any(|member| member.peer.name == *name)
+                    });
                     self.obstacle = (!silent.is_empty()).then_some(Obstacle::Silent(silent));
                     out.changed();
                 }

@@ -245,7 +245,10 @@ impl Holder {
             State::Holding { token, backed, last_asked } => {
                 let Some(backed) = self.latest_backed(Some(backed)) else { return };
                 self.state = State::Holding { token, backed, last_asked };
-                out.push(HolderEvent::Extended { until: self.deadline(backed), took: now - backed });
+                out.push(HolderEvent::Extended {
+                    until: self.deadline(backed),
+                    took: now - backed,
+                });
             }
             _ => {}
         }

@@ -28,7 +28,7 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-pub(crate) use hustings_algorithms::resource::Resource;
+pub use hustings_algorithms::resource::Resource;
 use hustings_algorithms::resource::{Cutlery, Drinker, Glassware, Phase};
 use hustings_core::Port;
 
@@ -37,7 +37,7 @@ use io::Letter;
 pub(crate) use io::{Blocker, LockEffect, LockMessage};
 pub(crate) use ledger::Departures;
 use ledger::Ledger;
-pub(crate) use table::Table;
+pub use table::Table;
 
 use crate::peer::{LinkId, Name, Peer};
 

@@ -11,20 +11,21 @@ use crate::peer::Name;
 /// Each resource with the nodes that share it. Messages name a resource by its place in this table,
 /// so two nodes must not be linked unless their tables are equal.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Table(Arc<[(Name, BTreeSet<Name>)]>);
+pub struct Table(Arc<[(Name, BTreeSet<Name>)]>);
 
 impl Table {
-    pub(crate) fn new(sharers: BTreeMap<Name, BTreeSet<Name>>) -> Self {
+    /// The table in which each resource has these sharers.
+    pub fn new(sharers: BTreeMap<Name, BTreeSet<Name>>) -> Self {
         Self(sharers.into_iter().collect())
     }
 
     /// Each resource and its sharers, in order of name.
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &(Name, BTreeSet<Name>)> {
+    pub fn iter(&self) -> impl Iterator<Item = &(Name, BTreeSet<Name>)> {
         self.0.iter()
     }
 
     /// The resource of this name, and its sharers.
-    pub(crate) fn find(&self, name: &str) -> Option<(Resource, &BTreeSet<Name>)> {
+    pub fn find(&self, name: &str) -> Option<(Resource, &BTreeSet<Name>)> {
         let at = self.0.binary_search_by(|(known, _)| (**known).cmp(name)).ok()?;
         Some((Resource(at as u32), &self.0[at].1))
     }

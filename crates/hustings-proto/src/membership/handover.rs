@@ -31,9 +31,14 @@ pub(super) struct Handover {
 #[derive(Debug)]
 enum Stage {
     /// Whoever began the change goes first.
-    Deferring { until: Time },
+    Deferring {
+        until: Time,
+    },
     Asking(RollCall),
-    Waiting { until: Time, floor: Floor },
+    Waiting {
+        until: Time,
+        floor: Floor,
+    },
 }
 
 impl Handover {
@@ -58,7 +63,12 @@ impl Handover {
     }
 
     /// Returns the configuration of the new voters alone, once that may be announced.
-    pub(super) fn advance(&mut self, now: Time, caller: &mut Caller, out: &mut Outbox) -> Option<Configuration> {
+    pub(super) fn advance(
+        &mut self,
+        now: Time,
+        caller: &mut Caller,
+        out: &mut Outbox,
+    ) -> Option<Configuration> {
         let Quorum { id, voters: old, next } = &self.joint.quorum;
         if let Stage::Asking(roll) = &self.stage
             && roll.intact(old, id.number).len() > old.len() - old.majority()

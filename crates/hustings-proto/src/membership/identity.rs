@@ -68,10 +68,14 @@ impl Identity {
         };
         let longest = Timing::longest_binding(settings.longest_lease);
         let longest_binding = settings.timing.binding().max(longest);
-        let wait = if Rule::FoundingWait.holds() { longest_binding } else { Duration::from_nanos(1) };
+        let wait =
+            if Rule::FoundingWait.holds() { longest_binding } else { Duration::from_nanos(1) };
         Self {
             me: settings.me.clone(),
-            configuration: record.configuration.clone().filter(|_| settings.grantor != Grantor::Store),
+            configuration: record
+                .configuration
+                .clone()
+                .filter(|_| settings.grantor != Grantor::Store),
             record,
             version,
             founders,
@@ -170,14 +174,19 @@ impl Identity {
             unbound_from = if is_bounded { self.unbound_from } else { Time::NEVER };
             floor = floor.max(self.founding_floor(self.unbound_from));
         }
-        let version = if Rule::StoreConfiguration.holds() { self.version } else { Version::default() };
+        let version =
+            if Rule::StoreConfiguration.holds() { self.version } else { Version::default() };
         Some(Franchise { voter, quorum: known.quorum.id, floor, unbound_from, version })
     }
 
     pub(super) fn hello(&self) -> Hello {
         Hello {
             configuration: self.configuration.clone(),
-            founders: if self.configuration.is_none() { self.founders.clone() } else { BTreeSet::new() },
+            founders: if self.configuration.is_none() {
+                self.founders.clone()
+            } else {
+                BTreeSet::new()
+            },
             disk: self.record.disk,
             rejoin: self.rejoin,
             is_client: self.is_client,
@@ -192,7 +201,8 @@ impl Identity {
     pub(super) fn adopt(&mut self, configuration: Arc<Configuration>, journal: &mut Journal) {
         // An empty disk stays empty under another's name, and so free to found a cluster should
         // this one turn out to be gone.
-        let is_own = self.record.configuration.is_some() || self.role_in(&configuration) != Role::Wiped;
+        let is_own =
+            self.record.configuration.is_some() || self.role_in(&configuration) != Role::Wiped;
         if is_own && self.record.disk.is_some() {
             self.record.configuration = Some(configuration.clone());
             (self.record.promised, self.record.accepted) = (None, None);

@@ -80,7 +80,12 @@ pub(crate) enum Admission {
 }
 
 impl Membership {
-    pub(crate) fn start(now: Time, settings: &Settings, record: MembershipRecord, journal: &mut Journal) -> Self {
+    pub(crate) fn start(
+        now: Time,
+        settings: &Settings,
+        record: MembershipRecord,
+        journal: &mut Journal,
+    ) -> Self {
         let mut membership = Self {
             own: Identity::start(now, settings, record, journal),
             franchise: None,
@@ -132,7 +137,8 @@ impl Membership {
 
     pub(crate) fn is_rejoining(&self) -> bool {
         let is_awaited = self.own.rejoin && self.own.founders.contains(&self.own.me.name);
-        self.own.role() == Role::Wiped || self.configuration().is_none() && is_awaited && !self.own.is_founder()
+        self.own.role() == Role::Wiped
+            || self.configuration().is_none() && is_awaited && !self.own.is_founder()
     }
 
     /// Whether `members`, which are in order, include a majority of the voters, or none are needed.
@@ -155,9 +161,13 @@ impl Membership {
             _ if self.has_quorum(members) => {}
             Some(known) => {
                 let names = known.quorum.names();
-                let is_wiped = |name: &&Name| !known.quorum.sets().any(|set| votes(set, name, members));
+                let is_wiped =
+                    |name: &&Name| !known.quorum.sets().any(|set| votes(set, name, members));
                 list(Obstacle::Missing, names.clone().filter(is_absent).cloned().collect());
-                list(Obstacle::Wiped, names.filter(|name| !is_absent(name)).filter(is_wiped).cloned().collect());
+                list(
+                    Obstacle::Wiped,
+                    names.filter(|name| !is_absent(name)).filter(is_wiped).cloned().collect(),
+                );
                 list(Obstacle::Strangers, strangers.map(|(name, _)| name.clone()).collect());
             }
             None if now < self.own.stranger_until => found.push(Obstacle::Stranger),
@@ -180,7 +190,13 @@ impl Membership {
     }
 
     /// Greets a new link. It must first have been told of the closing of any other to that name.
-    pub(crate) fn handle_link_up(&mut self, link: LinkId, peer: Peer, dialled: Dialled, out: &mut Outbox) {
+    pub(crate) fn handle_link_up(
+        &mut self,
+        link: LinkId,
+        peer: Peer,
+        dialled: Dialled,
+        out: &mut Outbox,
+    ) {
         self.links.add(link, peer, dialled);
         out.send(link, LinkMessage::Hello(Box::new(self.own.hello())));
     }
@@ -209,7 +225,8 @@ impl Membership {
         match admission::judge(&self.own, link, hello, adrift) {
             Judgement::Wait => Admission::Unchanged,
             Judgement::Admit(newer) => {
-                let peer = (!std::mem::replace(&mut link.is_admitted, true)).then(|| link.peer.clone());
+                let peer =
+                    (!std::mem::replace(&mut link.is_admitted, true)).then(|| link.peer.clone());
                 if let Some(newer) = newer {
                     self.adopt(now, newer, false, journal, out);
                 }
@@ -220,8 +237,12 @@ impl Membership {
             }
             Judgement::Reject(rejection) => {
                 match &rejection {
-                    Rejection::Stranger(name) if *name == self.own.me.name => self.own.meet_as_stranger(now),
-                    Rejection::Stranger(name) => _ = self.strangers.insert(name.clone(), now + STRANGERS_SHOWN),
+                    Rejection::Stranger(name) if *name == self.own.me.name => {
+                        self.own.meet_as_stranger(now);
+                    }
+                    Rejection::Stranger(name) => {
+                        _ = self.strangers.insert(name.clone(), now + STRANGERS_SHOWN);
+                    }
                     _ => {}
                 }
                 out.changed();
@@ -243,7 +264,12 @@ impl Membership {
             MembershipMessage::RollCall { number, names } => {
                 if names.contains(&self.own.me.name) {
                     let (highest, bound_for) = voting.summary(now);
-                    let presence = Presence { disk: self.disk(), history: self.own.history(now), highest, bound_for };
+                    let presence = Presence {
+                        disk: self.disk(),
+                        history: self.own.history(now),
+                        highest,
+                        bound_for,
+                    };
                     let answer = Body::Membership(MembershipMessage::Present { number, presence });
                     journal.answer(journal.latest(), from.clone(), answer, out);
                 }
@@ -277,7 +303,9 @@ impl Membership {
                 return self.proposer.handle_outbid(now, &ballot, round);
             }
             MembershipMessage::Prepare { after, ballot } => (after, ballot, None),
-            MembershipMessage::Accept { after, proposal } => (after, proposal.ballot, Some(proposal.value)),
+            MembershipMessage::Accept { after, proposal } => {
+                (after, proposal.ballot, Some(proposal.value))
+            }
         };
         if let Some(disk) = self.disk().filter(|_| self.own.accepts(now, after)) {
             let answer = paxos::accept(&mut self.own.record, disk, ballot, value);
@@ -310,13 +338,17 @@ impl Membership {
     }
 
     pub(crate) fn advance(&mut self, now: Time, journal: &mut Journal, out: &mut Outbox) {
-        if let Some(next) = self.handover.as_mut().and_then(|each| each.advance(now, &mut self.caller, out)) {
+        if let Some(next) =
+            self.handover.as_mut().and_then(|each| each.advance(now, &mut self.caller, out))
+        {
             self.adopt(now, Arc::new(next), false, journal, out);
         }
         while let Some(order) = &mut self.order {
             match order.advance(now, (&self.own, self.handover.as_ref()), &mut self.caller, out) {
                 Ok(Progress::Pending) => break,
-                Ok(Progress::Recovered(successor)) => self.adopt(now, Arc::new(successor), false, journal, out),
+                Ok(Progress::Recovered(successor)) => {
+                    self.adopt(now, Arc::new(successor), false, journal, out);
+                }
                 result => self.end_order(result.map(drop), out),
             }
         }
@@ -345,8 +377,14 @@ impl Membership {
         out: &mut Outbox,
     ) {
         let Quorum { id, voters, next } = &configuration.quorum;
-        let [voters, next] = [Some(voters), next.as_ref()].map(|set| Vec::from_iter(set.into_iter().flat_map(Voters::names)));
-        tracing::info!(cluster = format!("{:016x}", id.cluster), ?voters, ?next, "a new configuration");
+        let [voters, next] = [Some(voters), next.as_ref()]
+            .map(|set| Vec::from_iter(set.into_iter().flat_map(Voters::names)));
+        tracing::info!(
+            cluster = format!("{:016x}", id.cluster),
+            ?voters,
+            ?next,
+            "a new configuration"
+        );
         self.own.adopt(configuration, journal);
         self.proposer.reset();
         self.handover = None;

@@ -42,9 +42,12 @@ pub(super) fn found(now: Time, own: &Identity, roll: &RollCall) -> Option<Motion
         roll.voters().filter(fits).map(|(voter, _)| (voter.name, Some(voter.disk))).collect()
     };
     let (needed, ready) = (own.founders.len() / 2 + 1, with(&[History::Empty, History::Inherited]));
-    let (acceptors, recorded, floor) = match (with(&[History::Inherited]), with(&[History::Empty])) {
+    let (acceptors, recorded, floor) = match (with(&[History::Inherited]), with(&[History::Empty]))
+    {
         // They remember every grant and token, and merely give their cluster an identity.
-        (inherited, _) if inherited.len() >= needed => (inherited.clone(), inherited, Floor::default()),
+        (inherited, _) if inherited.len() >= needed => {
+            (inherited.clone(), inherited, Floor::default())
+        }
         // Every earlier lease had one of these in its majority, and so is over. The rest need not wait.
         (_, empty) if empty.len() >= needed => {
             let all = with(&[History::Empty, History::Inherited, History::Waiting]);
@@ -83,7 +86,8 @@ pub(super) fn change(
     let has_lost_one = old.iter().any(|(name, disk)| disk.is_some() && successor(name).is_some());
     let needed = if has_lost_one { old.len().div_ceil(2) } else { old.majority() };
     let acceptors = roll.intact(old, present.quorum.id.number);
-    let is_absent = |name: &&Name| !roll.disks(name).any(|disk| disk.is_some() && Some(disk) == next.get(name));
+    let is_absent =
+        |name: &&Name| !roll.disks(name).any(|disk| disk.is_some() && Some(disk) == next.get(name));
     if acceptors.len() < needed {
         let missing = old.names().filter(|name| acceptors.get(name).is_none());
         return Err(ChangeError::NoMajority(missing.cloned().collect()));
@@ -129,7 +133,8 @@ pub(super) fn successor(
 /// Each of `names` must have answered with a disk.
 fn disks_of(names: &BTreeSet<Name>, roll: &RollCall) -> Result<Voters, ChangeError> {
     let those = |lacks: &dyn Fn(&Name) -> bool| {
-        Some(Vec::from_iter(names.iter().filter(|name| lacks(name)).cloned())).filter(|all| !all.is_empty())
+        Some(Vec::from_iter(names.iter().filter(|name| lacks(name)).cloned()))
+            .filter(|all| !all.is_empty())
     };
     if let Some(silent) = those(&|name| roll.disks(name).next().is_none()) {
         Err(ChangeError::NoAnswer(silent))

@@ -32,8 +32,15 @@ pub(super) struct Order {
 enum Stage {
     Changing,
     /// A recovery asks who is left, and then waits out the old leases.
-    Searching { roll: RollCall, token_floor: u64 },
-    Recovering { until: Time, voters: Voters, highest: Floor },
+    Searching {
+        roll: RollCall,
+        token_floor: u64,
+    },
+    Recovering {
+        until: Time,
+        voters: Voters,
+        highest: Floor,
+    },
     /// The old voters may be stopped only once a majority of the new has stored that it is alone.
     Confirming(RollCall),
 }
@@ -63,7 +70,9 @@ impl Order {
             Change::Set(to) => (to, None),
             Change::Add(added) => (&from | &added, None),
             Change::Remove(removed) if removed.is_subset(&from) => (&from - &removed, None),
-            Change::Remove(removed) => return Err(ChangeError::NotAVoter(Vec::from_iter(&removed - &from))),
+            Change::Remove(removed) => {
+                return Err(ChangeError::NotAVoter(Vec::from_iter(&removed - &from)));
+            }
             Change::Recover { voters, token_floor } => (voters, Some(token_floor)),
         };
         if to.is_empty() {
@@ -73,7 +82,14 @@ impl Order {
             roll: caller.call(now, &from | &to, out),
             token_floor,
         });
-        Ok(Self { call, from, to, stage, give_up: now + PATIENCE * caller.patience, is_proposed: false })
+        Ok(Self {
+            call,
+            from,
+            to,
+            stage,
+            give_up: now + PATIENCE * caller.patience,
+            is_proposed: false,
+        })
     }
 
     /// The voters to propose, if that is what it needs now.
@@ -122,7 +138,8 @@ impl Order {
                 let voters = motions::recover(known, &self.to, roll)?;
                 let until = roll.unbound_at.max(roll.began + own.longest_binding);
                 let highest = roll.highest.max(Floor::at(*token_floor));
-                (self.stage, self.give_up) = (Stage::Recovering { until, voters, highest }, until + patience);
+                (self.stage, self.give_up) =
+                    (Stage::Recovering { until, voters, highest }, until + patience);
             }
             Stage::Recovering { until, voters, highest } if now >= *until => {
                 let successor = motions::successor(now, own, known, (voters.clone(), *highest));
@@ -131,7 +148,10 @@ impl Order {
             }
             Stage::Confirming(roll) => {
                 let is_superseded = names(&quorum.voters) != self.to;
-                if is_superseded || roll.intact(&quorum.voters, quorum.id.number).len() >= quorum.voters.majority() {
+                if is_superseded
+                    || roll.intact(&quorum.voters, quorum.id.number).len()
+                        >= quorum.voters.majority()
+                {
                     return Ok(Progress::Done);
                 } else if now >= roll.until {
                     self.stage = Stage::Confirming(caller.call(now, self.to.clone(), out));

@@ -68,7 +68,12 @@ impl Round {
         self.is_prepared
     }
 
-    pub(super) fn handle_promise(&mut self, from: VoterId, accepted: Option<Proposal>, out: &mut Outbox) {
+    pub(super) fn handle_promise(
+        &mut self,
+        from: VoterId,
+        accepted: Option<Proposal>,
+        out: &mut Outbox,
+    ) {
         if self.is_prepared || !self.motion.acceptors.records(&from) {
             return;
         }
@@ -82,7 +87,8 @@ impl Round {
         if self.has_quorum_with(from) {
             self.is_prepared = true;
             self.answered.clear();
-            let proposal = Proposal { ballot: self.ballot.clone(), value: self.motion.value.clone() };
+            let proposal =
+                Proposal { ballot: self.ballot.clone(), value: self.motion.value.clone() };
             let accept = MembershipMessage::Accept { after: self.motion.after, proposal };
             out.post(To::All { retry: false }, Body::Membership(accept));
         }
@@ -104,6 +110,7 @@ impl Round {
     /// only: two foundings cannot both have a majority.
     fn is_stillborn(&self, value: &Configuration) -> bool {
         let mut acceptors = self.motion.acceptors.iter();
-        self.motion.after.is_none() && acceptors.any(|(name, disk)| value.has_other_disk(name, disk))
+        self.motion.after.is_none()
+            && acceptors.any(|(name, disk)| value.has_other_disk(name, disk))
     }
 }

@@ -94,15 +94,19 @@ impl Proposer {
             Stage::Calling(roll) => {
                 let is_over = now >= roll.until;
                 let motion = match (known, wants) {
-                    (Some(known), Some(wants)) => motions::change(known, wants, roll, is_over).map(Some),
+                    (Some(known), Some(wants)) => {
+                        motions::change(known, wants, roll, is_over).map(Some)
+                    }
                     _ => Ok(unasked_motion(now, own, roll, caller.patience)),
                 };
                 match motion {
                     Ok(Some(motion)) => {
-                        let promised = own.record.promised.as_ref().map_or(0, |ballot| ballot.round);
+                        let promised =
+                            own.record.promised.as_ref().map_or(0, |ballot| ballot.round);
                         self.round = self.round.max(promised).saturating_add(1);
                         let ballot = Ballot { round: self.round, proposer: own.me.clone() };
-                        self.stage = Stage::Voting(Round::begin(motion, ballot, now + caller.patience, out));
+                        self.stage =
+                            Stage::Voting(Round::begin(motion, ballot, now + caller.patience, out));
                     }
                     _ if now < roll.until => {}
                     failed => {
@@ -134,12 +138,15 @@ impl Proposer {
         }
         self.not_before = Time::ZERO;
         let may_change = known.is_some_and(|known| known.quorum.next.is_none());
-        let needs_place = own.record.disk.is_some() && matches!(own.role(), Role::Wiped | Role::Unrecorded);
+        let needs_place =
+            own.record.disk.is_some() && matches!(own.role(), Role::Wiped | Role::Unrecorded);
         let is_due = wants.is_some() || needs_place || self.resume_at.is_some_and(|at| now >= at);
         match own.history(now) {
             _ if may_change && is_due => {}
             History::Empty | History::Inherited => {}
-            _ if own.is_founder() => return self.not_before = own.unbound_from.max(own.stranger_until),
+            _ if own.is_founder() => {
+                return self.not_before = own.unbound_from.max(own.stranger_until);
+            }
             _ => return self.resume_at = self.resume_at.filter(|_| may_change),
         }
         let voters = known.iter().flat_map(|known| known.quorum.names());
@@ -156,9 +163,15 @@ impl Proposer {
 }
 
 /// What a node proposes of its own accord. It may cut the `roll` call short.
-fn unasked_motion(now: Time, own: &Identity, roll: &mut RollCall, patience: Duration) -> Option<Motion> {
+fn unasked_motion(
+    now: Time,
+    own: &Identity,
+    roll: &mut RollCall,
+    patience: Duration,
+) -> Option<Motion> {
     let is_over = now >= roll.until;
-    let founding = |roll: &RollCall| own.accepts(now, None).then(|| motions::found(now, own, roll))?;
+    let founding =
+        |roll: &RollCall| own.accepts(now, None).then(|| motions::found(now, own, roll))?;
     let Some(known) = own.configuration() else {
         // A voter with a cluster would have told of it by now, so this waits only to record as many
         // disks as it can.
@@ -167,9 +180,12 @@ fn unasked_motion(now: Time, own: &Identity, roll: &mut RollCall, patience: Dura
         return (now >= roll.until || roll.is_complete()).then_some(motion);
     };
     let names = known.quorum.voters.names().cloned().collect();
-    match motions::change(known, &names, roll, is_over).ok().filter(|_| known.quorum.next.is_none()) {
+    match motions::change(known, &names, roll, is_over).ok().filter(|_| known.quorum.next.is_none())
+    {
         Some(motion) => match &own.record.accepted {
-            Some(accepted) if own.is_voter() => Some(Motion { value: Arc::clone(&accepted.value), ..motion }),
+            Some(accepted) if own.is_voter() => {
+                Some(Motion { value: Arc::clone(&accepted.value), ..motion })
+            }
             _ => is_news(&motion.value).then_some(motion),
         },
         None => founding(roll).filter(|_| is_over),

@@ -51,7 +51,13 @@ impl Caller {
 }
 
 impl RollCall {
-    pub(super) fn handle_present(&mut self, now: Time, from: &Name, number: u64, presence: &Presence) {
+    pub(super) fn handle_present(
+        &mut self,
+        now: Time,
+        from: &Name,
+        number: u64,
+        presence: &Presence,
+    ) {
         if number == self.number && self.names.contains(from) {
             self.present.insert((from.clone(), presence.disk), presence.history);
             self.highest = self.highest.max(presence.highest);

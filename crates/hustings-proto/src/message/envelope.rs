@@ -40,9 +40,15 @@ pub(crate) enum Body {
     Request(Request, Bytes),
     Answer(Answer),
     /// The sender leads by the grant of a store, for at most `lasts`.
-    Leading { token: u64, lasts: Duration, value: Bytes },
+    Leading {
+        token: u64,
+        lasts: Duration,
+        value: Bytes,
+    },
     /// It no longer does.
-    Resigned { token: u64 },
+    Resigned {
+        token: u64,
+    },
     Membership(MembershipMessage),
     Keys(KeyMessage),
 }

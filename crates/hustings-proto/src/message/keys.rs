@@ -57,7 +57,10 @@ impl KeyLimit {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum KeyMessage {
     /// A new arbiter asks the voters which sessions they have backed.
-    ListSessions { quorum: QuorumId, asked: Time },
+    ListSessions {
+        quorum: QuorumId,
+        asked: Time,
+    },
     Sessions {
         quorum: QuorumId,
         asked: Time,
@@ -68,9 +71,19 @@ pub(crate) enum KeyMessage {
         slots: Vec<(Name, Duration)>,
     },
     /// The arbiter asks a session to report, and from then on to send it its calls.
-    Attach { term: u64 },
-    ToArbiter { term: u64, session: u64, segment: Segment<ToArbiter> },
-    ToSession { term: u64, session: u64, segment: Segment<ToSession> },
+    Attach {
+        term: u64,
+    },
+    ToArbiter {
+        term: u64,
+        session: u64,
+        segment: Segment<ToArbiter>,
+    },
+    ToSession {
+        term: u64,
+        session: u64,
+        segment: Segment<ToSession>,
+    },
 }
 
 /// A piece of the ordered stream between one session and one term of an arbiter.
@@ -86,24 +99,54 @@ pub(crate) struct Segment<T> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum ToArbiter {
     /// Part of the report with which a stream begins: an earlier arbiter granted this.
-    Holds { call: CallId, key: Key, value: Bytes, token: u64 },
+    Holds {
+        call: CallId,
+        key: Key,
+        value: Bytes,
+        token: u64,
+    },
     /// The report is complete.
     Reported,
-    Acquire { call: CallId, key: Key, value: Bytes, wait: bool },
-    Watch { call: CallId, prefix: Key },
+    Acquire {
+        call: CallId,
+        key: Key,
+        value: Bytes,
+        wait: bool,
+    },
+    Watch {
+        call: CallId,
+        prefix: Key,
+    },
     /// Frees the call's key, takes it out of the queue, or ends its watch.
-    End { call: CallId },
+    End {
+        call: CallId,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum ToSession {
-    Granted { call: CallId, token: u64 },
-    Busy { call: CallId, holder: Name },
-    Refused { call: CallId, limit: KeyLimit },
+    Granted {
+        call: CallId,
+        token: u64,
+    },
+    Busy {
+        call: CallId,
+        holder: Name,
+    },
+    Refused {
+        call: CallId,
+        limit: KeyLimit,
+    },
     /// A key under the call's prefix is now so held, or free.
-    Changed { call: CallId, key: Key, info: Option<KeyInfo> },
+    Changed {
+        call: CallId,
+        key: Key,
+        info: Option<KeyInfo>,
+    },
     /// The watch has been told of every change so far.
-    UpToDate { call: CallId },
+    UpToDate {
+        call: CallId,
+    },
 }
 
 /// Roughly how many bytes an item takes, for flow control.

@@ -12,14 +12,36 @@ use crate::peer::{DiskId, Name, Peer};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum MembershipMessage {
     /// Asks the nodes with these names to answer.
-    RollCall { number: u64, names: BTreeSet<Name> },
-    Present { number: u64, presence: Presence },
-    Prepare { after: Option<QuorumId>, ballot: Ballot },
-    Promise { ballot: Ballot, disk: DiskId, accepted: Option<Proposal> },
-    Accept { after: Option<QuorumId>, proposal: Proposal },
-    Accepted { ballot: Ballot, disk: DiskId },
+    RollCall {
+        number: u64,
+        names: BTreeSet<Name>,
+    },
+    Present {
+        number: u64,
+        presence: Presence,
+    },
+    Prepare {
+        after: Option<QuorumId>,
+        ballot: Ballot,
+    },
+    Promise {
+        ballot: Ballot,
+        disk: DiskId,
+        accepted: Option<Proposal>,
+    },
+    Accept {
+        after: Option<QuorumId>,
+        proposal: Proposal,
+    },
+    Accepted {
+        ballot: Ballot,
+        disk: DiskId,
+    },
     /// The acceptor has promised a ballot of this round.
-    Outbid { ballot: Ballot, round: u64 },
+    Outbid {
+        ballot: Ballot,
+        round: u64,
+    },
 }
 
 /// A Paxos ballot. No two attempts share one.

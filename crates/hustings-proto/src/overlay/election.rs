@@ -168,8 +168,9 @@ impl Election {
         self.latest = self.latest.max(epoch);
         if epoch > self.epoch.number && neighbours.is_trusted(link) && !is_tainted {
             // A campaigner must start before the message reaches it, or it would be a mere relay.
-            let stands =
-                own.is_campaigning() && *own > rank && stronger_neighbour(own, neighbours).is_none();
+            let stands = own.is_campaigning()
+                && *own > rank
+                && stronger_neighbour(own, neighbours).is_none();
             self.enter(epoch, stands.then(|| own.clone()), neighbours, out);
         }
         if epoch == self.epoch.number

@@ -87,7 +87,13 @@ impl Overlay {
         self.routes.resolve(name, &self.neighbours)
     }
 
-    pub(crate) fn handle_link_up(&mut self, link: LinkId, peer: Peer, is_client: bool, out: &mut Outbox) {
+    pub(crate) fn handle_link_up(
+        &mut self,
+        link: LinkId,
+        peer: Peer,
+        is_client: bool,
+        out: &mut Outbox,
+    ) {
         self.neighbours.add(link, peer, is_client);
         if !is_client {
             out.changed();
@@ -194,7 +200,14 @@ impl Overlay {
         out.tell(Notice::Broadcast { from, payload });
     }
 
-    pub(crate) fn gather(&mut self, now: Time, call: CallId, payload: Bytes, ends: Time, out: &mut Outbox) {
+    pub(crate) fn gather(
+        &mut self,
+        now: Time,
+        call: CallId,
+        payload: Bytes,
+        ends: Time,
+        out: &mut Outbox,
+    ) {
         let id = GatherId { asker: self.me.clone(), number: call.0 };
         let branch = self.branch(self.epoch(), None, id, ends - now);
         self.gathers.open(now, self.epoch(), branch, payload, out);
@@ -205,7 +218,13 @@ impl Overlay {
         self.gathers.handle_replies(id, None, Vec::from_iter(reply), true, out);
     }
 
-    fn branch(&self, epoch: u64, parent: Option<LinkId>, id: GatherId, timeout: Duration) -> Branch {
+    fn branch(
+        &self,
+        epoch: u64,
+        parent: Option<LinkId>,
+        id: GatherId,
+        timeout: Duration,
+    ) -> Branch {
         let branches = self.election.branches(epoch, parent);
         let children = branches.filter(|&link| self.neighbours.is_trusted(link)).collect();
         Branch { id, parent, children, timeout }

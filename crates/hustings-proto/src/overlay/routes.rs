@@ -48,15 +48,26 @@ impl Routes {
     }
 
     /// The run of `name` to which there is a way: a neighbour, or else the last one heard.
-    pub(super) fn resolve<'a>(&'a self, name: &Name, neighbours: &'a Neighbours) -> Option<&'a Peer> {
+    pub(super) fn resolve<'a>(
+        &'a self,
+        name: &Name,
+        neighbours: &'a Neighbours,
+    ) -> Option<&'a Peer> {
         neighbours.find(name).map(|(_, peer)| peer).or_else(|| {
-            let runs = self.back.range(Peer::new(name.clone(), 0)..=Peer::new(name.clone(), u64::MAX));
+            let runs =
+                self.back.range(Peer::new(name.clone(), 0)..=Peer::new(name.clone(), u64::MAX));
             let usable = runs.filter(|(_, route)| neighbours.is_trusted(route.link));
             usable.max_by_key(|(_, route)| route.heard).map(|(peer, _)| peer)
         })
     }
 
-    pub(super) fn send(&mut self, delivery: Delivery, body: Body, links: Links<'_>, out: &mut Outbox) {
+    pub(super) fn send(
+        &mut self,
+        delivery: Delivery,
+        body: Body,
+        links: Links<'_>,
+        out: &mut Outbox,
+    ) {
         self.sent += 1;
         let envelope = Envelope { from: self.me.clone(), number: self.sent, delivery, body };
         self.pass_on(Box::new(envelope), None, links, out);
@@ -76,7 +87,9 @@ impl Routes {
         }
         let (is_mine, goes_on) = match &mut envelope.delivery {
             Delivery::Tree | Delivery::Flood { only: None, .. } => (true, true),
-            Delivery::Flood { only: Some(name), .. } => (*name == self.me.name, *name != self.me.name),
+            Delivery::Flood { only: Some(name), .. } => {
+                (*name == self.me.name, *name != self.me.name)
+            }
             Delivery::Route { to, hops } => {
                 *hops = hops.saturating_add(1);
                 (*to == self.me, *to != self.me && *hops < MAX_HOPS)
@@ -93,7 +106,13 @@ impl Routes {
     }
 
     /// Learns the way back to the sender. Returns false for a flood that has been here before.
-    fn note(&mut self, now: Time, link: LinkId, envelope: &Envelope, neighbours: &Neighbours) -> bool {
+    fn note(
+        &mut self,
+        now: Time,
+        link: LinkId,
+        envelope: &Envelope,
+        neighbours: &Neighbours,
+    ) -> bool {
         let Envelope { from, number, delivery, .. } = envelope;
         if self.back.len() >= MAX_ROUTES && !self.back.contains_key(from) {
             let mut heard: Vec<Time> = self.back.values().map(|route| route.heard).collect();
@@ -115,7 +134,13 @@ impl Routes {
         is_new
     }
 
-    fn pass_on(&self, envelope: Box<Envelope>, by: Option<LinkId>, links: Links<'_>, out: &mut Outbox) {
+    fn pass_on(
+        &self,
+        envelope: Box<Envelope>,
+        by: Option<LinkId>,
+        links: Links<'_>,
+        out: &mut Outbox,
+    ) {
         let Links { neighbours, tree } = links;
         let mut copy = |link| {
             if Some(link) != by {
