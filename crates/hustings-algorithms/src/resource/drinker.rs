@@ -1,5 +1,7 @@
 //! One drinking philosopher: the rules for bottles, on top of a [`Diner`].
 
+use std::ops::Range;
+
 use hustings_core::{Message, Port};
 use serde::{Deserialize, Serialize};
 
@@ -63,8 +65,9 @@ pub struct Drinker {
     diner: Diner,
     /// For each port, in order of resource.
     bottles: Vec<Vec<Bottle>>,
-    /// How many needed bottles are elsewhere.
+    /// How many needed bottles are elsewhere: in all, and behind each port.
     lacking: usize,
+    lacking_at: Vec<usize>,
 }
 
 impl Drinker {
@@ -78,7 +81,8 @@ impl Drinker {
             (first, resources.into_iter().map(bottle).collect())
         };
         let (first, bottles): (Vec<bool>, _) = links.into_iter().map(stock).unzip();
-        Self { phase: Phase::Idle, diner: Diner::new(first), bottles, lacking: 0 }
+        let lacking_at = vec![0; first.len()];
+        Self { phase: Phase::Idle, diner: Diner::new(first), bottles, lacking: 0, lacking_at }
     }
 
     /// Whether it is tranquil, thirsty or drinking.
@@ -98,7 +102,7 @@ impl Drinker {
 
     /// Whether it needs a bottle that the neighbour on `port` has yet to send.
     pub fn waits_on(&self, port: Port) -> bool {
-        self.bottles[port.index()].iter().any(Bottle::is_lacking)
+        self.lacking_at[port.index()] > 0
     }
 
     /// Becomes thirsty, if it is tranquil, for the bottles that `needs` picks. If they are all at
@@ -112,10 +116,9 @@ impl Drinker {
             return;
         }
         self.phase = Phase::Waiting;
-        for (port, bottles) in self.ports().zip(&mut self.bottles) {
-            for bottle in bottles {
-                bottle.needed = needs(port, bottle.resource);
-                self.lacking += usize::from(bottle.is_lacking());
+        for port in self.ports() {
+            for at in self.places(port) {
+                self.change(port, at, |bottle| bottle.needed = needs(port, bottle.resource));
             }
         }
         self.settle(self.ports(), send);
@@ -124,6 +127,7 @@ impl Drinker {
     /// Becomes tranquil: ends its session, or gives up waiting for it.
     pub fn release(&mut self, send: impl FnMut(Port, Glassware)) {
         (self.phase, self.lacking) = (Phase::Idle, 0);
+        self.lacking_at.fill(0);
         for bottle in self.bottles.iter_mut().flatten() {
             bottle.needed = false;
         }
@@ -138,22 +142,25 @@ impl Drinker {
         message: Glassware,
         mut send: impl FnMut(Port, Glassware),
     ) {
+        // No other link's bottles can move: a meal that ends now is not that of a thirsty node.
         match message {
-            Glassware::Dining(cutlery) => self.diner.receive(port, cutlery, dining(&mut send)),
+            Glassware::Dining(cutlery) => {
+                self.diner.receive(port, cutlery, dining(&mut send));
+                self.settle([port], send);
+            }
             Glassware::Want(resource) | Glassware::Bottle(resource) => {
-                let bottles = &mut self.bottles[port.index()];
+                let bottles = &self.bottles[port.index()];
                 let found = bottles.binary_search_by_key(&resource, |bottle| bottle.resource);
-                let Ok(bottle) = found.map(|at| &mut bottles[at]) else { return };
-                if message == Glassware::Want(resource) {
-                    bottle.token = true;
-                } else {
-                    self.lacking -= usize::from(bottle.is_lacking());
-                    bottle.held = true;
-                }
+                let Ok(at) = found else { return };
+                self.change(port, at, |bottle| match message {
+                    Glassware::Want(_) => bottle.token = true,
+                    _ => bottle.held = true,
+                });
+                // Nor can this link's other bottles, which keeps a session's work linear in them.
+                self.settle_phase(&mut send);
+                self.settle_bottle(port, at, &mut send);
             }
         }
-        // No other link's bottles can move: a meal that ends now is not that of a thirsty node.
-        self.settle([port], send);
     }
 
     /// Sets `port` up afresh, for a neighbour that has restarted or left. `first` is as in
@@ -170,11 +177,11 @@ impl Drinker {
             self.diner.release(dining(&mut send));
         }
         self.diner.reset(port, first, dining(&mut send));
-        for bottle in &mut self.bottles[port.index()] {
-            self.lacking -= usize::from(bottle.is_lacking());
-            bottle.held = holds(bottle.resource);
-            bottle.token = !bottle.held;
-            self.lacking += usize::from(bottle.is_lacking());
+        for at in self.places(port) {
+            self.change(port, at, |bottle| {
+                bottle.held = holds(bottle.resource);
+                bottle.token = !bottle.held;
+            });
         }
         self.settle(self.ports(), send);
     }
@@ -183,35 +190,58 @@ impl Drinker {
         Port::all(self.bottles.len())
     }
 
+    fn places(&self, port: Port) -> Range<usize> {
+        0..self.bottles[port.index()].len()
+    }
+
+    /// Changes one bottle, and keeps count of those that are lacking.
+    fn change(&mut self, port: Port, at: usize, change: impl FnOnce(&mut Bottle)) {
+        let bottle = &mut self.bottles[port.index()][at];
+        let before = usize::from(bottle.is_lacking());
+        change(bottle);
+        for count in [&mut self.lacking, &mut self.lacking_at[port.index()]] {
+            *count = *count + usize::from(bottle.is_lacking()) - before;
+        }
+    }
+
     /// What follows every change, with the bottles of these `ports`.
     fn settle(
         &mut self,
         ports: impl IntoIterator<Item = Port>,
         mut send: impl FnMut(Port, Glassware),
     ) {
+        self.settle_phase(&mut send);
+        for port in ports {
+            for at in self.places(port) {
+                self.settle_bottle(port, at, &mut send);
+            }
+        }
+    }
+
+    fn settle_phase(&mut self, send: &mut impl FnMut(Port, Glassware)) {
         if self.phase == Phase::Waiting && self.lacking == 0 {
             self.phase = Phase::Served;
         }
         if self.phase == Phase::Waiting {
-            self.diner.request(dining(&mut send));
+            self.diner.request(dining(send));
         } else {
-            self.diner.release(dining(&mut send));
+            self.diner.release(dining(send));
         }
-        for port in ports {
-            let prevails = self.phase == Phase::Served || self.diner.has_fork(port);
-            for bottle in &mut self.bottles[port.index()] {
-                if bottle.held && bottle.token && !(bottle.needed && prevails) {
-                    bottle.held = false;
-                    self.lacking += usize::from(bottle.needed);
-                    send(port, Glassware::Bottle(bottle.resource));
-                }
-                // Second, so that the wish to have a bottle back travels behind it.
-                if bottle.is_lacking() && bottle.token {
-                    bottle.token = false;
-                    send(port, Glassware::Want(bottle.resource));
-                }
+    }
+
+    fn settle_bottle(&mut self, port: Port, at: usize, send: &mut impl FnMut(Port, Glassware)) {
+        let prevails = self.phase == Phase::Served || self.diner.has_fork(port);
+        self.change(port, at, |bottle| {
+            if bottle.held && bottle.token && !(bottle.needed && prevails) {
+                bottle.held = false;
+                send(port, Glassware::Bottle(bottle.resource));
             }
-        }
+            // Second, so that the wish to have a bottle back travels behind it.
+            if bottle.is_lacking() && bottle.token {
+                bottle.token = false;
+                send(port, Glassware::Want(bottle.resource));
+            }
+        });
     }
 }
 
