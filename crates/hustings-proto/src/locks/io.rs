@@ -1,31 +1,30 @@
 //! What lock machines send to each other, and what they ask of their drivers.
 
 use hustings_algorithms::resource::{Glassware, Resource};
-use serde::{Deserialize, Serialize};
 
 use super::Departures;
 use crate::peer::{LinkId, Name};
 
-/// What travels on a link. `received` counts, with wrapping, the letters that this run of the sender
+/// What travels on a link. `received` counts, with wrapping, the items that this run of the sender
 /// has had from this run of the receiver.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum LockMessage {
     /// The first message on every link.
-    Hail,
-    /// The answer to `Hail`: where the letters should go on from.
+    Open,
+    /// The answer to `Open`: where the items should go on from.
     Resume {
         received: u32,
     },
-    Post {
+    Data {
         received: u32,
-        letter: Letter,
+        item: Item,
     },
 }
 
 /// What one run of a node tells one run of another, in order and once, over however many links.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) enum Letter {
-    /// The first letter. From the two of them, both ends work out who has what.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Item {
+    /// The first item. From the two of them, both ends work out who has what.
     Hello {
         height: u64,
         bottles: Vec<Resource>,
@@ -35,13 +34,13 @@ pub(crate) enum Letter {
         height: u64,
         message: Glassware,
     },
-    /// Asks for `Sounded`, which arrives behind every bottle that the receiver can spare.
-    Sound,
-    Sounded,
+    /// Asks for `Flushed`, which arrives behind every bottle that the receiver can spare.
+    Flush,
+    Flushed,
     /// The sender is stopping, and gives up all that it has.
-    Goodbye,
-    /// The answer to `Goodbye`, once that is stored.
-    Farewell,
+    Leave,
+    /// The answer to `Leave`, once that is stored.
+    LeaveAck,
 }
 
 /// What the driver must do, in order.

@@ -1,42 +1,82 @@
 //! Locks: the catalogue's drinking philosophers, made to outlive broken links and restarts.
 //!
-//! Two nodes that share a resource have one bottle for it, and a lock is all the bottles of its
-//! resources. Exclusion needs only that no bottle is ever at both ends. Forks and turns decide who
-//! goes first, and progress needs that the turns form no cycle.
+//! Two nodes that share a resource have one *bottle* for it, and a lock is all the bottles of its
+//! resources. Each pair also has a *fork* and a *turn*, which decide who goes first. Exclusion needs
+//! only that no bottle is ever at both ends. Progress needs that the turns form no cycle.
 //!
-//! **Meeting.** Bottles are never stored, so a node starts with none. When two runs first meet, each
-//! says `Hello` with the bottles that it holds, and keeps those. The rest go, with the fork and the
-//! turn, to the end with the lower *height*, or else the lower name.
+//! Between two runs the textbook's argument holds as it stands, since a [`Channel`] delivers
+//! in order and once however often its link breaks. The rest of this page is about restarts.
 //!
-//! **Heights.** A node that gives its turns away rises above every height that it has heard of. So
-//! each turn is with the lower end of its link, and a link that is set up by the same order closes no
-//! cycle. (To let the restarted side yield would not do: two restarts can close one.) From its
-//! `Hello` until the other's, a node lacks that fork, so its height stays what it announced.
+//! # Why no bottle is at both ends after a restart
 //!
-//! **Leaving.** A node that says `Goodbye` gives up all its bottles. Its sharers store that, and
-//! from then on start with those bottles. Two rules keep such a record true. No letter goes to a
-//! sharer until the disk is up to date about it, which holds back the `Farewell`, and the `Hello`
-//! when it returns. And a node that has said `Goodbye` stores no other's, or two that left together
-//! would both come back with the bottles.
+//! Bottles are never stored, so a node starts with none (but see *Leaving*). It gets its first when
+//! it meets a sharer:
+//!
+//! ```text
+//! a, restarted   Open ─╲ ╱─ Resume ─╲ ╱─ Hello(none) ──────╲ ╱─ takes the rest, if it is lower
+//!                       ╳            ╳                      ╳
+//! b              Open ─╱ ╲─ Resume ─╱ ╲─ Hello(its own) ───╱ ╲─ takes the rest, if it is lower
+//! ```
+//!
+//! 1. When `b` gets `Resume` from a run that it has not met, that run was alive after the link came
+//!    up at `b`. A name has one run at a time, so every run of `a` that `b` met before is over, and
+//!    so is the work under its locks. The bottles that it had, or that were on their way to or from
+//!    it, are at neither end, and `b` drops whatever else comes from it.
+//! 2. Each end says in `Hello` which of the pair's bottles it holds. Until the other's `Hello` comes
+//!    it sends and receives none, so both lists are still true when they are read.
+//! 3. The lists share no bottle, because one of them is empty. The run that started later can have
+//!    met no other run of its sharer, so nobody has given it any of this pair's bottles.
+//! 4. Each end keeps its list, so a lock that is held stays whole. Both work out from the same two
+//!    messages which end is *lower*, and that end takes the bottles that are in neither list.
+//!
+//! Nothing here depends on time. That is why a sharer that has crashed blocks the others until it is
+//! back: they cannot tell it from one that is slow and still holds its lock.
+//!
+//! # Why the turns form no cycle
+//!
+//! Each node has a *height*, and the lower of two ends is the one with the lesser height, or else
+//! the lesser name. The invariant is that each turn is with the lower end of its link, or on its way
+//! there. Heights and names order all nodes, so the turns then form no cycle.
+//!
+//! A meeting gives the turn to the lower end. (To let the restarted end yield would not do: two
+//! restarts can close a cycle that way.) The heights that it compares are still true, because a node
+//! rises only at the end of a meal, a meal takes every fork, and from its own `Hello` until the
+//! other's a node lacks that link's fork.
+//!
+//! After a meal a node gives all its turns away, so it must become higher than all its sharers. It
+//! rises above every height that it has heard of, and that is enough: it holds every fork, each fork
+//! came with its sender's height, and the sender cannot have risen since, for lack of that fork.
+//!
+//! # Leaving
+//!
+//! A node that stops cleanly should block nobody. It says `Leave`, which gives up all its bottles.
+//! Its sharers store its name in their [`Departures`], and from then on start with those bottles.
+//! Step 3 above still holds as long as that record is true, and is at one end only. Two rules see to
+//! that.
+//!
+//! - Nothing goes to a sharer until the disk is up to date about it. When the sharer returns, that
+//!   holds back this node's `Hello`, and so every bottle, until the departure is struck out. Without
+//!   the rule, this node could hand over a bottle, crash, and start with the same bottle again.
+//! - A node that has said `Leave` stores no other's. Two that left together would otherwise both
+//!   come back with the bottles.
 
 mod channel;
+mod departures;
 mod io;
-mod ledger;
 mod table;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use hustings_algorithms::resource::Resource;
 use hustings_algorithms::resource::{Cutlery, Drinker, Glassware, Phase};
 use hustings_core::Port;
 
-use channel::{Arrival, Channel};
-use io::Letter;
-pub(crate) use io::{Blocker, LockEffect, LockMessage};
-pub(crate) use ledger::Departures;
-use ledger::Ledger;
+use channel::{Channel, Received};
+use departures::DepartureStore;
+pub(crate) use departures::Departures;
+pub(crate) use io::{Blocker, Item, LockEffect, LockMessage};
 pub use table::Table;
 
 use crate::peer::{LinkId, Name, Peer};
@@ -58,36 +98,36 @@ pub(crate) struct Locks {
     /// In order of name. A sharer's index is its port.
     sharers: Vec<Sharer>,
     ports: BTreeMap<LinkId, Port>,
-    ledger: Ledger,
+    departures: DepartureStore,
     height: u64,
     /// The greatest height that any sharer has told of.
     highest_heard: u64,
     session: Session,
-    life: Life,
+    lifecycle: Lifecycle,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Sharer {
     name: Name,
     channel: Channel,
-    standing: Standing,
-    sounding: Sounding,
+    state: SharerState,
+    flush: FlushState,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Standing {
+enum SharerState {
     Unmet,
     /// Its `Hello` is awaited.
-    Greeted,
+    AwaitingHello,
     /// Forks and bottles pass.
-    Agreed,
+    Active,
     /// It has left, or knows that this node has.
-    Parted,
+    Departed,
 }
 
 /// How far `try_lock` has got in asking a sharer whether it has sent all that it can spare.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Sounding {
+enum FlushState {
     Unasked,
     Asked,
     Answered,
@@ -104,7 +144,7 @@ enum Session {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Life {
+enum Lifecycle {
     Running,
     /// It leaves when its session is released.
     Draining,
@@ -114,13 +154,13 @@ enum Life {
 impl Locks {
     /// Starts a run of the node `me`, with what it last stored.
     pub(crate) fn start(me: Name, table: &Table, stored: Departures) -> Self {
-        let ledger = Ledger::new(stored);
+        let departures = DepartureStore::new(stored);
         let (mut sharers, mut links) = (Vec::new(), Vec::new());
         for (name, resources) in table.shared_with(&me) {
-            let departed = ledger.has_departed(&name);
-            let standing = if departed { Standing::Parted } else { Standing::Unmet };
+            let departed = departures.has_departed(&name);
+            let state = if departed { SharerState::Departed } else { SharerState::Unmet };
             let channel = Channel::new(resources.len());
-            sharers.push(Sharer { name, channel, standing, sounding: Sounding::Unasked });
+            sharers.push(Sharer { name, channel, state, flush: FlushState::Unasked });
             links.push((departed, resources));
         }
         Self {
@@ -128,11 +168,11 @@ impl Locks {
             drinker: Drinker::new(links),
             sharers,
             ports: BTreeMap::new(),
-            ledger,
+            departures,
             height: 0,
             highest_heard: 0,
             session: Session::None,
-            life: Life::Running,
+            lifecycle: Lifecycle::Running,
         }
     }
 
@@ -153,9 +193,9 @@ impl Locks {
         if self.session == Session::None {
             return;
         }
-        self.conclude(Session::None);
+        self.end_wait(Session::None);
         self.drink(out, |drinker, send| drinker.release(send));
-        if self.life == Life::Draining {
+        if self.lifecycle == Lifecycle::Draining {
             self.leave(out);
         }
     }
@@ -168,26 +208,27 @@ impl Locks {
 
     /// The sharers that a session may have to wait for, which is all that have not left.
     pub(crate) fn sharers(&self) -> impl Iterator<Item = &Name> {
-        let present = self.sharers.iter().filter(|sharer| sharer.standing != Standing::Parted);
+        let present = self.sharers.iter().filter(|sharer| sharer.state != SharerState::Departed);
         present.map(|sharer| &sharer.name)
     }
 
     /// Gives up everything for good. A session that is waiting ends at once, with no effect to say
     /// so; one that has been granted must first be released.
     pub(crate) fn leave(&mut self, out: &mut Vec<LockEffect>) {
-        match (self.life, self.session) {
-            (Life::Left, _) => {}
+        match (self.lifecycle, self.session) {
+            (Lifecycle::Left, _) => {}
             (_, Session::None) => {
-                self.life = Life::Left;
+                self.lifecycle = Lifecycle::Left;
                 for port in Port::all(self.sharers.len()) {
-                    if matches!(self.standing(port), Standing::Greeted | Standing::Agreed) {
-                        self.post(port, Letter::Goodbye, out);
+                    if matches!(self.state(port), SharerState::AwaitingHello | SharerState::Active)
+                    {
+                        self.send(port, Item::Leave, out);
                     }
                 }
             }
-            (_, Session::Granted) => self.life = Life::Draining,
+            (_, Session::Granted) => self.lifecycle = Lifecycle::Draining,
             (_, Session::Waiting | Session::Trying) => {
-                self.life = Life::Draining;
+                self.lifecycle = Lifecycle::Draining;
                 self.release(out);
             }
         }
@@ -196,13 +237,15 @@ impl Locks {
     /// Whether the node has left, and every sharer that it has met or is linked to knows. Those
     /// that do not know when it stops will be blocked by it, as by a crash.
     pub(crate) fn has_left(&self) -> bool {
-        let knows = |sharer: &Sharer| match sharer.standing {
-            Standing::Unmet | Standing::Parted => {
+        let knows = |sharer: &Sharer| match sharer.state {
+            SharerState::Unmet | SharerState::Departed => {
                 sharer.channel.link().is_none() || sharer.channel.is_open()
             }
-            Standing::Greeted | Standing::Agreed => false,
+            SharerState::AwaitingHello | SharerState::Active => false,
         };
-        self.life == Life::Left && self.ledger.is_idle() && self.sharers.iter().all(knows)
+        self.lifecycle == Lifecycle::Left
+            && self.departures.is_idle()
+            && self.sharers.iter().all(knows)
     }
 
     /// A link has opened, in place of any other to a node of that name. Links to nodes that share
@@ -235,10 +278,10 @@ impl Locks {
         let Some(&port) = self.ports.get(&link) else { return };
         let sharer = &mut self.sharers[port.index()];
         match sharer.channel.receive(message, out) {
-            Arrival::Nothing => self.flush(port, out),
-            Arrival::Stranger => self.greet(port, out),
-            Arrival::Letter(letter) => self.read(port, letter, out),
-            Arrival::Nonsense => {
+            Received::Nothing => self.transmit(port, out),
+            Received::NewRun => self.meet(port, out),
+            Received::Item(item) => self.handle_item(port, item, out),
+            Received::OutOfStep => {
                 tracing::warn!(peer = %sharer.name, "a sharer is out of step; is its name in use twice?");
                 return self.handle_link_down(link, out);
             }
@@ -248,16 +291,17 @@ impl Locks {
 
     /// What the last [`LockEffect::Store`] asked for is durable.
     pub(crate) fn handle_stored(&mut self, out: &mut Vec<LockEffect>) {
-        self.ledger.handle_stored(out);
+        self.departures.handle_stored(out);
         for port in Port::all(self.sharers.len()) {
-            self.flush(port, out);
+            self.transmit(port, out);
         }
     }
 
     fn begin(&mut self, session: Session, resources: &[Resource], out: &mut Vec<LockEffect>) {
-        if (self.life, self.session) == (Life::Running, Session::None) {
+        if (self.lifecycle, self.session) == (Lifecycle::Running, Session::None) {
             self.session = session;
-            self.drink(out, |drinker, send| drinker.request(|_, r| resources.contains(&r), send));
+            let needed: BTreeSet<Resource> = resources.iter().copied().collect();
+            self.drink(out, |drinker, send| drinker.request(|_, r| needed.contains(&r), send));
             self.advance(Port::all(self.sharers.len()), out);
         }
     }
@@ -265,7 +309,7 @@ impl Locks {
     /// Grants the session if it can. Otherwise carries a `try_lock` forward on these ports.
     fn advance(&mut self, ports: impl IntoIterator<Item = Port>, out: &mut Vec<LockEffect>) {
         if self.drinker.phase() == Phase::Served && self.session != Session::Granted {
-            self.conclude(Session::Granted);
+            self.end_wait(Session::Granted);
             out.push(LockEffect::Granted);
         }
         for port in ports {
@@ -273,73 +317,73 @@ impl Locks {
                 continue;
             }
             let sharer = &mut self.sharers[port.index()];
-            if sharer.channel.link().is_none() || sharer.sounding == Sounding::Answered {
+            if sharer.channel.link().is_none() || sharer.flush == FlushState::Answered {
                 out.push(LockEffect::Refused(self.blocker(port)));
                 self.release(out);
-            } else if (sharer.standing, sharer.sounding) == (Standing::Agreed, Sounding::Unasked) {
-                sharer.sounding = Sounding::Asked;
-                self.post(port, Letter::Sound, out);
+            } else if (sharer.state, sharer.flush) == (SharerState::Active, FlushState::Unasked) {
+                sharer.flush = FlushState::Asked;
+                self.send(port, Item::Flush, out);
             }
         }
     }
 
     /// Ends the waiting of a session.
-    fn conclude(&mut self, next: Session) {
+    fn end_wait(&mut self, next: Session) {
         if std::mem::replace(&mut self.session, next) == Session::Trying {
             for sharer in &mut self.sharers {
-                sharer.sounding = match sharer.sounding {
-                    Sounding::Unasked | Sounding::Answered => Sounding::Unasked,
-                    Sounding::Asked | Sounding::Stale => Sounding::Stale,
+                sharer.flush = match sharer.flush {
+                    FlushState::Unasked | FlushState::Answered => FlushState::Unasked,
+                    FlushState::Asked | FlushState::Stale => FlushState::Stale,
                 };
             }
         }
     }
 
     /// Meets a new run of the sharer on `port`.
-    fn greet(&mut self, port: Port, out: &mut Vec<LockEffect>) {
+    fn meet(&mut self, port: Port, out: &mut Vec<LockEffect>) {
         let sharer = &mut self.sharers[port.index()];
-        (sharer.standing, sharer.sounding) = (Standing::Greeted, Sounding::Unasked);
-        self.ledger.set_departed(&sharer.name, false, out);
+        (sharer.state, sharer.flush) = (SharerState::AwaitingHello, FlushState::Unasked);
+        self.departures.set_departed(&sharer.name, false, out);
         let bottles: Vec<Resource> = self.drinker.held(port).collect();
         self.set_up(port, false, |resource| bottles.binary_search(&resource).is_ok(), out);
-        self.post(port, Letter::Hello { height: self.height, bottles }, out);
-        if self.life == Life::Left {
-            self.post(port, Letter::Goodbye, out);
+        self.send(port, Item::Hello { height: self.height, bottles }, out);
+        if self.lifecycle == Lifecycle::Left {
+            self.send(port, Item::Leave, out);
         }
     }
 
-    fn read(&mut self, port: Port, letter: Letter, out: &mut Vec<LockEffect>) {
+    fn handle_item(&mut self, port: Port, item: Item, out: &mut Vec<LockEffect>) {
         let sharer = &mut self.sharers[port.index()];
-        match (letter, self.life, sharer.standing) {
-            (Letter::Goodbye | Letter::Farewell, Life::Left, _) => {
-                sharer.standing = Standing::Parted;
+        match (item, self.lifecycle, sharer.state) {
+            (Item::Leave | Item::LeaveAck, Lifecycle::Left, _) => {
+                sharer.state = SharerState::Departed;
             }
-            (_, Life::Left, _) => {}
-            (Letter::Hello { height, bottles: theirs }, _, Standing::Greeted) => {
-                sharer.standing = Standing::Agreed;
+            (_, Lifecycle::Left, _) => {}
+            (Item::Hello { height, bottles: theirs }, _, SharerState::AwaitingHello) => {
+                sharer.state = SharerState::Active;
                 self.highest_heard = self.highest_heard.max(height);
                 let first = (self.height, &self.me) < (height, &sharer.name);
                 let mine: Vec<Resource> = self.drinker.held(port).collect();
                 let has = |bottles: &[Resource], resource| bottles.binary_search(&resource).is_ok();
                 self.set_up(port, first, |r| has(&mine, r) || first && !has(&theirs, r), out);
             }
-            (Letter::Drinking { height, message }, _, Standing::Agreed) => {
+            (Item::Drinking { height, message }, _, SharerState::Active) => {
                 self.highest_heard = self.highest_heard.max(height);
                 self.drink(out, |drinker, send| drinker.receive(port, message, send));
             }
-            (Letter::Sound, _, Standing::Agreed) => self.post(port, Letter::Sounded, out),
-            (Letter::Sounded, _, Standing::Agreed) => {
-                let current = sharer.sounding == Sounding::Asked;
-                sharer.sounding = if current { Sounding::Answered } else { Sounding::Unasked };
+            (Item::Flush, _, SharerState::Active) => self.send(port, Item::Flushed, out),
+            (Item::Flushed, _, SharerState::Active) => {
+                let current = sharer.flush == FlushState::Asked;
+                sharer.flush = if current { FlushState::Answered } else { FlushState::Unasked };
             }
-            (Letter::Goodbye, _, Standing::Agreed) => {
-                (sharer.standing, sharer.sounding) = (Standing::Parted, Sounding::Unasked);
-                self.ledger.set_departed(&sharer.name, true, out);
+            (Item::Leave, _, SharerState::Active) => {
+                (sharer.state, sharer.flush) = (SharerState::Departed, FlushState::Unasked);
+                self.departures.set_departed(&sharer.name, true, out);
                 self.set_up(port, true, |_| true, out);
-                self.post(port, Letter::Farewell, out);
+                self.send(port, Item::LeaveAck, out);
             }
-            (letter, ..) => {
-                tracing::warn!(peer = %sharer.name, ?letter, "a letter is out of place");
+            (item, ..) => {
+                tracing::warn!(peer = %sharer.name, ?item, "an item is out of place");
             }
         }
     }
@@ -351,14 +395,14 @@ impl Locks {
         holds: impl FnMut(Resource) -> bool,
         out: &mut Vec<LockEffect>,
     ) {
-        if self.life != Life::Left {
+        if self.lifecycle != Lifecycle::Left {
             self.drink(out, |drinker, send| drinker.reset(port, first, holds, send));
             // A meal that this cut short may have cost bottles on any port.
             self.advance(Port::all(self.sharers.len()), out);
         }
     }
 
-    /// Has the drinker take a step, and posts what it sends. What it sends to a sharer with which
+    /// Has the drinker take a step, and passes on what it sends. What it sends to a sharer with which
     /// nothing is agreed is dropped: setting that port up makes it ask again.
     fn drink(
         &mut self,
@@ -367,32 +411,32 @@ impl Locks {
     ) {
         let mut sent = Vec::new();
         step(&mut self.drinker, &mut |port, message| sent.push((port, message)));
-        sent.retain(|&(port, _)| self.standing(port) == Standing::Agreed);
+        sent.retain(|&(port, _)| self.state(port) == SharerState::Active);
         let yields =
             |message| matches!(message, Glassware::Dining(Cutlery::Turn | Cutlery::ForkWithTurn));
         if sent.iter().any(|&(_, message)| yields(message)) {
-            // Every fork was here, and each came with its sender's height, which cannot have risen.
+            // This is above every sharer: see "Why the turns form no cycle".
             self.height = self.highest_heard.saturating_add(1);
         }
         for (port, message) in sent {
-            self.post(port, Letter::Drinking { height: self.height, message }, out);
+            self.send(port, Item::Drinking { height: self.height, message }, out);
         }
     }
 
-    fn post(&mut self, port: Port, letter: Letter, out: &mut Vec<LockEffect>) {
-        self.sharers[port.index()].channel.push(letter);
-        self.flush(port, out);
+    fn send(&mut self, port: Port, item: Item, out: &mut Vec<LockEffect>) {
+        self.sharers[port.index()].channel.push(item);
+        self.transmit(port, out);
     }
 
-    fn flush(&mut self, port: Port, out: &mut Vec<LockEffect>) {
+    fn transmit(&mut self, port: Port, out: &mut Vec<LockEffect>) {
         let sharer = &mut self.sharers[port.index()];
-        if self.ledger.is_durable(&sharer.name) {
-            sharer.channel.flush(out);
+        if self.departures.is_durable(&sharer.name) {
+            sharer.channel.transmit(out);
         }
     }
 
-    fn standing(&self, port: Port) -> Standing {
-        self.sharers[port.index()].standing
+    fn state(&self, port: Port) -> SharerState {
+        self.sharers[port.index()].state
     }
 
     fn blocker(&self, port: Port) -> Blocker {

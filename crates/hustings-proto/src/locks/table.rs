@@ -4,18 +4,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use hustings_algorithms::resource::Resource;
-use serde::{Deserialize, Serialize};
 
 use crate::peer::Name;
 
 /// Each resource with the nodes that share it. Messages name a resource by its place in this table,
 /// so two nodes must not be linked unless their tables are equal.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Table(Arc<[(Name, BTreeSet<Name>)]>);
 
 impl Table {
-    /// The table in which each resource has these sharers.
-    pub fn new(sharers: BTreeMap<Name, BTreeSet<Name>>) -> Self {
+    /// The most resources in a table. One lock on all of them still fits in a link's queue.
+    pub const MAX_RESOURCES: usize = 65_536;
+
+    pub(crate) fn new(sharers: BTreeMap<Name, BTreeSet<Name>>) -> Self {
         Self(sharers.into_iter().collect())
     }
 

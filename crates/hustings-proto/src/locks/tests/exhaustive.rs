@@ -2,7 +2,7 @@
 //!
 //! In each state no resource has two holders and the turns form no cycle, and no run comes to rest
 //! with a request waiting. Starvation by endless rivals is not looked for here, because heights and
-//! letter counts grow with each hand-over. The catalogue's `drinking` can be checked for that.
+//! item counts grow with each hand-over. The catalogue's `drinking` can be checked for that.
 
 use hustings_check::{Limits, Model, Successors, Verdict, explore};
 

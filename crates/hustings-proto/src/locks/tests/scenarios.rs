@@ -1,6 +1,6 @@
 //! Scripts, each named for its promise.
 
-use super::super::io::Letter;
+use super::super::io::Item;
 use super::super::{Blocker, Departures, LockEffect, LockMessage, Locks, Resource, Table};
 use super::world::Action::{self, *};
 use super::world::{A, B, C, Flaw, PRINTER, Set, User, World, crash, name};
@@ -217,12 +217,12 @@ fn a_sharer_that_never_acknowledges_is_cut_off() {
     assert_eq!(table.find("printer").map(|(resource, _)| resource), Some(Resource(0)));
     let mut locks = Locks::start(name(A), &table, Departures::default());
     let (link, mut out) = (LinkId(0), Vec::new());
-    let post = |letter| LockMessage::Post { received: 0, letter };
+    let post = |item| LockMessage::Data { received: 0, item };
     locks.handle_link_up(link, &Peer::new(name(B), 1), &mut out);
     locks.handle_message(link, LockMessage::Resume { received: 0 }, &mut out);
-    locks.handle_message(link, post(Letter::Hello { height: 0, bottles: Vec::new() }), &mut out);
+    locks.handle_message(link, post(Item::Hello { height: 0, bottles: Vec::new() }), &mut out);
     for _ in 0..1_000 {
-        locks.handle_message(link, post(Letter::Sound), &mut out);
+        locks.handle_message(link, post(Item::Flush), &mut out);
     }
     assert!((10..30).contains(&out.len()), "{} effects", out.len());
 }

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, VecDeque};
 
 use hustings_core::Port;
 
-use super::super::io::Letter;
+use super::super::io::Item;
 use super::super::{
-    Blocker, Departures, Life, LockEffect, LockMessage, Locks, Resource, Standing, Table,
+    Blocker, Departures, Lifecycle, LockEffect, LockMessage, Locks, Resource, SharerState, Table,
 };
 use crate::peer::{LinkId, Name, Peer};
 
@@ -56,7 +56,7 @@ pub(super) enum Flaw {
     NoSync,
     /// At a meeting, heights are ignored and the run that started later yields.
     RestartedYields,
-    /// A dead run's link is believed: its `Hail` is answered for it, and its `Hello` delivered.
+    /// A dead run's link is believed: its `Open` is answered for it, and its `Hello` delivered.
     BelievesGhosts,
 }
 
@@ -149,7 +149,8 @@ impl World {
 
     /// Whether the node has a session, or has yet to finish leaving.
     pub(super) fn is_busy(&self, node: usize) -> bool {
-        self.run(node).is_some_and(|run| run.user != User::Idle || run.locks.life != Life::Running)
+        self.run(node)
+            .is_some_and(|run| run.user != User::Idle || run.locks.lifecycle != Lifecycle::Running)
     }
 
     pub(super) fn blockers(&self, node: usize) -> Vec<Blocker> {
@@ -184,7 +185,7 @@ impl World {
             match self.run(node) {
                 None => actions.push(Action::Start(node)),
                 Some(run) if run.user != User::Idle => actions.push(Action::Release(node)),
-                Some(run) if run.locks.life == Life::Running => {
+                Some(run) if run.locks.lifecycle == Lifecycle::Running => {
                     for set in (1..=shares).filter(|set| set & !shares == 0) {
                         actions.extend([Action::Lock(node, set), Action::TryLock(node, set)]);
                     }
@@ -201,7 +202,8 @@ impl World {
         for (node, run) in self.runs() {
             actions.push(Action::Crash { node, landed: false });
             actions.extend(run.writing.as_ref().map(|_| Action::Crash { node, landed: true }));
-            actions.extend((run.locks.life == Life::Running).then_some(Action::Leave(node)));
+            actions
+                .extend((run.locks.lifecycle == Lifecycle::Running).then_some(Action::Leave(node)));
         }
         for (&(from, to), _) in self.wires.iter().filter(|(_, wire)| wire.connected) {
             actions.extend((from < to).then_some(Action::Break(from, to)));
@@ -269,11 +271,11 @@ impl World {
             Action::Haunt { from, to } => {
                 self.sever(from, to);
                 let ghost = self.nodes[from].previous.expect("an earlier run");
-                let mut said = vec![LockMessage::Hail];
+                let mut said = vec![LockMessage::Open];
                 if self.flaw == Some(Flaw::BelievesGhosts) {
-                    let letter = Letter::Hello { height: 0, bottles: Vec::new() };
+                    let item = Item::Hello { height: 0, bottles: Vec::new() };
                     said.push(LockMessage::Resume { received: 0 });
-                    said.push(LockMessage::Post { received: 0, letter });
+                    said.push(LockMessage::Data { received: 0, item });
                 }
                 let said = said.into_iter().map(Signal::Message);
                 let signals = &mut self.wire(from, to).signals;
@@ -308,8 +310,8 @@ impl World {
             }
             let port = self.port(a, b);
             let sharer = &here.locks.sharers[port.index()];
-            if here.locks.life != Life::Left
-                && sharer.standing == Standing::Agreed
+            if here.locks.lifecycle != Lifecycle::Left
+                && sharer.state == SharerState::Active
                 && sharer.channel.partner() == Some(self.nodes[b].incarnation)
                 && here.locks.drinker.diner().has_turn(port)
             {
@@ -370,8 +372,8 @@ impl World {
         // No two links to one neighbour are ever open together, so one number serves for them all.
         let link = LinkId(from as u64);
         self.step(to, |Run { locks, .. }, out| {
-            if let Signal::Message(LockMessage::Post { letter, .. }) = &mut signal
-                && let Letter::Hello { height, .. } = letter
+            if let Signal::Message(LockMessage::Data { item, .. }) = &mut signal
+                && let Item::Hello { height, .. } = item
                 && yields
             {
                 locks.height = mine;

@@ -2,25 +2,35 @@
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
-
 use super::LockEffect;
 use crate::peer::Name;
 
 /// The sharers that stopped cleanly and have not been met since. A node starts with all that it
 /// shares with these, and with nothing else. To lose this record is safe; to restore an old one is not.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Departures(BTreeSet<Name>);
+
+impl Departures {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Name> {
+        self.0.iter()
+    }
+}
+
+impl FromIterator<Name> for Departures {
+    fn from_iter<I: IntoIterator<Item = Name>>(names: I) -> Self {
+        Self(names.into_iter().collect())
+    }
+}
 
 /// Keeps the stored [`Departures`] up to date, one write at a time.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Ledger {
+pub(super) struct DepartureStore {
     current: Departures,
     writing: Option<Departures>,
     durable: Departures,
 }
 
-impl Ledger {
+impl DepartureStore {
     pub(super) fn new(durable: Departures) -> Self {
         Self { current: durable.clone(), writing: None, durable }
     }
