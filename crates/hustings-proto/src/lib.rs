@@ -16,11 +16,14 @@
 //! | `keys` | This node's session and, on one voter, the table of keys |
 //! | `sharing`, `locks` | Resources that neighbours share, without a majority |
 //! | `journal` | Holds each answer back until what it promises is durable |
+//! | [`flow`] | What a link sends first, so that votes never wait behind payloads |
+//! | [`wire`], `record_file` | The formats between nodes and on disk |
 //!
 //! Each part owns its state. Parts put what they want done in the `outbox`, and those that talk to
 //! other nodes do so by mail, which may be lost, repeated or overtaken.
 
 mod configuration;
+pub mod flow;
 mod io;
 mod journal;
 mod keys;
@@ -35,12 +38,14 @@ mod overlay;
 mod peer;
 mod rank;
 mod record;
+mod record_file;
 mod rule;
 mod settings;
 mod sharing;
 mod status;
 mod time;
 mod voting;
+pub mod wire;
 
 pub use configuration::MAX_TOKEN_FLOOR;
 pub use io::{
@@ -54,6 +59,7 @@ pub use machine::Machine;
 pub use message::{GatherId, Key, KeyInfo, KeyLimit, Message, Purpose};
 pub use peer::{CallId, DiskId, LinkId, Name, Peer};
 pub use record::Record;
+pub use record_file::RecordError;
 pub use settings::{Grantor, Settings};
 pub use status::{Leader, Obstacle, Status};
 pub use time::Time;
