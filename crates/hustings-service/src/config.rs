@@ -1,101 +1,101 @@
-//! A node's settings, and the limits on them.
+//! Checking a node's settings.
 
+use std::collections::BTreeSet;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::Error;
-use crate::lease::Terms;
-use crate::locks::Table;
-use crate::peer::Name;
+use bytes::Bytes;
+use hustings_proto::{Grantor, MAX_TOKEN_FLOOR, Name, Peer, Settings, Table, Timing};
 
-/// The longest payload of a broadcast, a question or an answer.
-pub const MAX_PAYLOAD_BYTES: usize = 64 * 1024;
-pub(crate) const MAX_NAME_BYTES: usize = 255;
-pub(crate) const MIN_LEASE: Duration = Duration::from_millis(20);
-pub(crate) const MAX_LEASE: Duration = Duration::from_secs(3600);
+use crate::error::Error;
+use crate::limits::{MAX_NAME_BYTES, MAX_VALUE_BYTES};
 
-/// For how long a lease can bind a voter, whatever its margin.
-pub(crate) fn longest_binding(lease: Duration) -> Duration {
-    lease + lease / 4
-}
-
-/// What a builder has been told about one node, not yet checked.
-#[derive(Clone, Debug)]
-pub(crate) struct Settings {
-    pub(crate) lease: Duration,
-    pub(crate) margin: Option<Duration>,
-    pub(crate) grace: Duration,
-    pub(crate) priority: i32,
-    pub(crate) preempt: bool,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        let (lease, grace) = (Duration::from_secs(1), Duration::from_secs(10));
-        Self { lease, margin: None, grace, priority: 0, preempt: false }
-    }
-}
-
-/// The checked settings of one node.
+/// The checked settings of one run of one node.
 #[derive(Clone, Debug)]
 pub(crate) struct Config {
-    pub(crate) name: Name,
-    pub(crate) voters: Voters,
-    /// The nodes that a gather reports as missing even when they cannot be reached.
+    pub(crate) settings: Settings,
+    /// Besides the voters, the nodes that a gather reports as missing when they are out of reach.
     pub(crate) roster: Arc<[Name]>,
-    /// The same on every node. Make it with [`checked_resources`].
-    pub(crate) resources: Table,
-    pub(crate) terms: Terms,
-    /// For how long the lease is kept for a leader that was asked to stop and has not.
-    pub(crate) grace: Duration,
-    pub(crate) priority: i32,
-    /// Whether this node, when it leads, gives way to a higher priority.
-    pub(crate) preempt: bool,
-    /// Set if this node may have voted before and lost its state: the longest that any grant
-    /// binds. It has no effect on a node that has state.
-    pub(crate) rejoin: Option<Duration>,
     /// Where this node listens, if it does.
     pub(crate) address: Option<SocketAddr>,
 }
 
 impl Config {
-    pub(crate) fn new(name: &str, voters: Voters, settings: &Settings) -> Result<Self, Error> {
-        let &Settings { lease, margin, grace, priority, preempt } = settings;
-        let terms = checked_terms(lease, margin)?;
-        let name = checked_name(name)?;
-        let (roster, resources) = (voters.0.clone(), Table::default());
-        Ok(Self {
-            name,
-            voters,
-            roster,
-            resources,
-            terms,
-            grace,
-            priority,
-            preempt,
-            rejoin: None,
-            address: None,
-        })
+    pub(crate) fn name(&self) -> &Name {
+        &self.settings.me.name
     }
 
-    /// The settings for a start without state, in a cluster whose longest lease is `longest`.
-    pub(crate) fn rejoining(mut self, longest: Duration) -> Result<Self, Error> {
-        if self.voters.names() == [self.name.clone()] {
-            return Err(Error::RejoinAlone);
-        }
-        let longest = checked_terms(longest.max(self.terms.lease), None)?.lease;
-        self.rejoin = Some(longest_binding(longest));
-        Ok(self)
+    pub(crate) fn lease(&self) -> Duration {
+        self.settings.timing.lease
     }
 }
 
-fn checked_terms(lease: Duration, margin: Option<Duration>) -> Result<Terms, Error> {
+/// What a builder has been told about one node, not yet checked.
+#[derive(Clone, Debug)]
+pub(crate) struct Options {
+    pub(crate) lease: Duration,
+    pub(crate) margin: Option<Duration>,
+    pub(crate) grace: Duration,
+    pub(crate) priority: i32,
+    pub(crate) preempt: bool,
+    pub(crate) advertised: Bytes,
+    pub(crate) rejoin: bool,
+    pub(crate) longest_lease: Duration,
+    pub(crate) token_floor: u64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            lease: Duration::from_secs(1),
+            margin: None,
+            grace: Duration::from_secs(10),
+            priority: 0,
+            preempt: false,
+            advertised: Bytes::new(),
+            rejoin: false,
+            longest_lease: Duration::ZERO,
+            token_floor: 0,
+        }
+    }
+}
+
+impl Options {
+    /// The settings of the run `incarnation` of the node `name`, with defaults for all else.
+    pub(crate) fn checked(
+        &self,
+        name: &str,
+        incarnation: u64,
+        grantor: Grantor,
+    ) -> Result<Settings, Error> {
+        Ok(Settings {
+            timing: checked_timing(self.lease, self.margin)?,
+            grace: self.grace,
+            priority: self.priority,
+            preempt: self.preempt,
+            advertised: checked_value(self.advertised.clone())?,
+            rejoin: self.rejoin,
+            longest_lease: checked_timing(self.longest_lease.max(self.lease), None)?.lease,
+            token_floor: checked_token_floor(self.token_floor)?,
+            ..Settings::new(Peer::new(checked_name(name)?, incarnation), grantor)
+        })
+    }
+}
+
+fn checked_timing(lease: Duration, margin: Option<Duration>) -> Result<Timing, Error> {
     let margin = margin.unwrap_or(lease / 20);
-    if (MIN_LEASE..=MAX_LEASE).contains(&lease) && margin <= lease / 4 {
-        Ok(Terms { lease, margin })
-    } else {
-        Err(Error::BadLease { lease, margin })
+    Timing::new(lease, margin).ok_or(Error::BadLease { lease, margin })
+}
+
+pub(crate) fn checked_token_floor(floor: u64) -> Result<u64, Error> {
+    if floor <= MAX_TOKEN_FLOOR { Ok(floor) } else { Err(Error::BadTokenFloor { floor }) }
+}
+
+pub(crate) fn checked_value(value: Bytes) -> Result<Bytes, Error> {
+    match value.len() {
+        ..=MAX_VALUE_BYTES => Ok(value),
+        bytes => Err(Error::ValueTooLong { bytes }),
     }
 }
 
@@ -107,23 +107,21 @@ pub(crate) fn checked_name(name: &str) -> Result<Name, Error> {
     }
 }
 
-/// The names of the voters, in order. There are none where an outside authority grants leases.
-#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub(crate) struct Voters(Arc<[Name]>);
-
-impl Voters {
-    pub(crate) fn new(names: impl IntoIterator<Item: AsRef<str>>) -> Result<Self, Error> {
-        let names = distinct_names(names)?;
-        if names.is_empty() { Err(Error::NoVoters) } else { Ok(Self(names.into())) }
+/// Checks that `names` are fit for nodes or resources, and that none is given twice.
+pub(crate) fn distinct_names(
+    names: impl IntoIterator<Item: AsRef<str>>,
+) -> Result<BTreeSet<Name>, Error> {
+    let mut distinct = BTreeSet::new();
+    for name in names {
+        if !distinct.insert(checked_name(name.as_ref())?) {
+            return Err(Error::DuplicateName { name: name.as_ref().into() });
+        }
     }
+    Ok(distinct)
+}
 
-    pub(crate) fn names(&self) -> &[Name] {
-        &self.0
-    }
-
-    pub(crate) fn index(&self, name: &Name) -> Option<usize> {
-        self.0.binary_search(name).ok()
-    }
+pub(crate) fn checked_voters(names: &[String]) -> Result<BTreeSet<Name>, Error> {
+    if names.is_empty() { Err(Error::NoVoters) } else { distinct_names(names) }
 }
 
 /// Checks a list of resources, each with its sharers.
@@ -131,20 +129,7 @@ pub(crate) fn checked_resources(resources: &[(String, Vec<String>)]) -> Result<T
     distinct_names(resources.iter().map(|(name, _)| name))?;
     let entry = |(name, sharers): &(String, Vec<String>)| match distinct_names(sharers)? {
         sharers if sharers.is_empty() => Err(Error::NoSharers { resource: name.clone() }),
-        sharers => Ok((name.as_str().into(), sharers.into_iter().collect())),
+        sharers => Ok((name.as_str().into(), sharers)),
     };
     Ok(Table::new(resources.iter().map(entry).collect::<Result<_, _>>()?))
-}
-
-/// Checks `names`, and sorts them.
-pub(crate) fn distinct_names(
-    names: impl IntoIterator<Item: AsRef<str>>,
-) -> Result<Vec<Name>, Error> {
-    let names = names.into_iter().map(|name| checked_name(name.as_ref()));
-    let mut names = names.collect::<Result<Vec<_>, _>>()?;
-    names.sort();
-    match names.windows(2).find(|pair| pair[0] == pair[1]) {
-        Some(pair) => Err(Error::DuplicateName { name: pair[0].to_string() }),
-        None => Ok(names),
-    }
 }

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::config::{MAX_LEASE, MAX_NAME_BYTES, MAX_PAYLOAD_BYTES, MIN_LEASE};
+use hustings_proto::{ChangeError, KeyLimit, MAX_TOKEN_FLOOR, Timing};
+
+use crate::limits::{MAX_KEY_BYTES, MAX_NAME_BYTES, MAX_PAYLOAD_BYTES, MAX_VALUE_BYTES};
 
 /// Why a node could not start, or a call on one failed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -62,25 +64,61 @@ pub enum Error {
         b: String,
     },
 
-    /// [`try_lock`](crate::Node::try_lock) would have had to wait.
-    #[error("the lock would have to wait for `{by}`; try again later")]
+    /// [`try_acquire`](crate::Node::try_acquire) or [`try_lock`](crate::Node::try_lock) would have
+    /// had to wait.
+    #[error("the call would have to wait for `{by}`; try again later")]
     Busy {
         /// The node in the way: this one, if another of its calls is.
         by: String,
     },
 
     /// [`lock_timeout`](crate::Node::lock_timeout) ran out of time.
-    #[error(
-        "no lock within {timeout:?}, waiting for `{}`; \
-         check that each is running and linked, and drops its guards",
-        waiting_for.join("`, `")
-    )]
+    #[error("no lock within {timeout:?}: {reason}")]
+    #[non_exhaustive]
     LockTimeout {
         /// The time that was allowed.
         timeout: Duration,
         /// The nodes in the way: this one, if another of its calls is.
         waiting_for: Vec<String>,
+        /// How each is in the way, and what to do.
+        reason: String,
     },
+
+    /// A key was not granted in time.
+    #[error("no key {key:?} within {timeout:?}: {reason}")]
+    #[non_exhaustive]
+    KeyTimeout {
+        /// The key.
+        key: String,
+        /// The time that was allowed.
+        timeout: Duration,
+        /// The node that held it, or `None` if the cluster did not answer.
+        holder: Option<String>,
+        /// What stood in the way.
+        reason: String,
+    },
+
+    /// The name of a key, or a prefix, is longer than [`MAX_KEY_BYTES`].
+    #[error("a key of {bytes} bytes is too long; give at most {MAX_KEY_BYTES}")]
+    KeyTooLong {
+        /// Its length.
+        bytes: usize,
+    },
+
+    /// A key's value, or what a node advertises, is longer than [`MAX_VALUE_BYTES`].
+    #[error("a value of {bytes} bytes is too long; give at most {MAX_VALUE_BYTES}")]
+    ValueTooLong {
+        /// Its length.
+        bytes: usize,
+    },
+
+    /// There would be too many keys, waiters or watches.
+    #[error(transparent)]
+    KeyLimit(KeyLimit),
+
+    /// Only voters grant keys.
+    #[error("etcd grants only the leadership; keys need a cluster with voters")]
+    NoKeys,
 
     /// A name of a node or resource is empty, too long or holds a control character.
     #[error("{name:?} cannot be a name; give 1 to {MAX_NAME_BYTES} bytes of printable text")]
@@ -126,29 +164,31 @@ pub enum Error {
     #[error("there are no voters; name at least one, and three to survive a failure")]
     NoVoters,
 
-    /// The voters are not those with which this node's state was stored.
-    #[error(
-        "this node's state was stored with the voters {stored:?}, not {given:?}; \
-         start it with the stored ones or, if those never had a leader, empty its data directory"
-    )]
-    VotersChanged {
-        /// The voters that were stored.
-        stored: Vec<String>,
-        /// The voters that were given.
-        given: Vec<String>,
+    /// The voters were not changed.
+    #[error("cannot change the voters: {0}")]
+    ChangeVoters(ChangeError),
+
+    /// The only voter cannot rejoin, since there is nobody to take it in.
+    #[error("the only voter has nobody to rejoin; start it without `rejoin`, to found a new cluster")]
+    RejoinAlone,
+
+    /// The floor would leave tokens no room below 2^53.
+    #[error("a token floor of {floor} is too near 2^53; give at most {MAX_TOKEN_FLOOR}")]
+    BadTokenFloor {
+        /// The floor that was given.
+        floor: u64,
     },
 
-    /// The only voter cannot rejoin, since nobody else knows the highest token.
-    #[error(
-        "the only voter has nobody to rejoin; \
-         start it without `rejoin`, and reset the stores that check tokens, which begin again at 1"
-    )]
-    RejoinAlone,
+    /// The wall clock, from which a new cluster takes its first token, is clearly wrong.
+    #[error("the wall clock is before 2020, so tokens could repeat; set the clock")]
+    BadWallClock,
 
     /// The lease is too short for its margin, or outside the limits.
     #[error(
         "a lease of {lease:?} with a margin of {margin:?} cannot work; \
-         give a lease of {MIN_LEASE:?} to {MAX_LEASE:?} that is at least four times the margin"
+         give a lease of {:?} to {:?} that is at least four times the margin",
+        Timing::MIN_LEASE,
+        Timing::MAX_LEASE
     )]
     BadLease {
         /// The lease that was given.
@@ -285,7 +325,7 @@ pub enum Error {
         rate: String,
     },
 
-    /// A gather found no spanning tree in time, because elections followed one another.
+    /// A gather could not begin in time, because elections followed one another or links were full.
     #[error("the cluster did not settle within {timeout:?}; try again, or allow longer")]
     Unsettled {
         /// The time that was allowed.

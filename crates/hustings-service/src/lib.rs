@@ -20,52 +20,55 @@
 //! candidate and a spanning tree. That candidate leads only while a majority of the voters *grant*
 //! it a lease, so a partition cannot make two leaders.
 
-// How the crate is put together:
+// How the crate is put together. No module imports one that is further up.
 //
-//   node/     the handles and guards that users hold
-//     │  bounded queues
-//   driver/   one tokio task for each node  ──  seams.rs  ──  cluster/ (channels and memory)
-//     │  inputs and effects                      └──  process/ (a directory), net/ (TCP), etcd/
-//   machine/  all decisions, with no I/O, clock or randomness; safety rests on lease/ and locks/
+//   cluster/  a cluster in one process       process/  a node in a process of its own
+//                                            net/ (TCP and TLS), store/ (etcd)
+//   api/      the handles and guards         driver/   one task for each node
+//        └──► mailbox.rs, shared.rs ◄────────────┘ │
+//   io/       links, storage and clocks ◄──────────┤
+//   hustings-proto: every decision, with no I/O ◄──┘
 //
-// To run a node on anything else, fill in `seams::Parts`: a checked `Config`, a queue of `Link`s,
-// a `Storage` with the `Record` it holds, a `Clock`, and an `Authority` if there are no voters.
-// Then spawn the future that `driver::assemble` returns, and wrap the rest with `Node::new`, as
-// `cluster/host.rs` does. `Message`, `Peer`, `Record` and `View` are serialisable.
+// To run a node on anything else, fill in `driver::Parts`, spawn the future that `driver::assemble`
+// returns, and wrap the rest with `Node::new`, as `cluster/host.rs` does.
 
+mod api;
 mod cluster;
 mod config;
+mod deadline;
 mod driver;
 mod error;
-#[cfg(feature = "etcd")]
-mod etcd;
-mod figures;
-mod lease;
-mod locks;
-mod machine;
-mod message;
+mod io;
+mod key_space;
+mod limits;
+mod mailbox;
+mod metrics;
 mod net;
-mod node;
-mod peer;
 mod process;
 mod runtime;
-mod io;
-#[cfg(test)]
-mod simulation;
+mod shared;
 mod snapshot;
+#[cfg(feature = "etcd")]
+mod store;
+mod subscribers;
 mod sync;
-mod time;
+mod traffic;
 
+pub use api::{
+    Feed, Gathered, HeldKey, KeyGuard, KeyRequest, KeySet, KeyWatch, Keys, Leadership, Lease,
+    LockGuard, Node,
+};
 pub use bytes::Bytes;
 pub use cluster::{Cluster, ClusterBuilder};
-pub use config::MAX_PAYLOAD_BYTES;
 pub use error::Error;
-#[cfg(feature = "etcd")]
-pub use etcd::Etcd;
-pub use machine::Loss;
+pub use hustings_proto::{ChangeError, KeyLimit, Loss};
+pub use limits::{MAX_KEY_BYTES, MAX_PAYLOAD_BYTES, MAX_VALUE_BYTES};
 pub use net::status;
 #[cfg(feature = "tls")]
 pub use net::{Tls, status_tls};
-pub use node::{Broadcast, Feed, Gathered, Leadership, Lease, LockGuard, Node, Question, Traffic};
 pub use process::NodeBuilder;
 pub use snapshot::Snapshot;
+#[cfg(feature = "etcd")]
+pub use store::Etcd;
+pub use subscribers::{Broadcast, Question};
+pub use traffic::Traffic;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::runtime::Handle;
 
-use crate::Error;
+use crate::error::Error;
 
 /// The current runtime, if it has timers.
 pub(crate) fn with_timers() -> Result<Handle, Error> {

@@ -1,13 +1,10 @@
 //! What a node sees of its cluster.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
-use crate::config::Voters;
-use crate::peer::Name;
+use bytes::Bytes;
+use hustings_proto::{Leader, Name};
 
 /// What one node knew at one moment.
 ///
@@ -16,22 +13,24 @@ use crate::peer::Name;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Snapshot(pub(crate) View);
 
-/// What a snapshot holds, and how it goes on the wire. It is a type of its own so that no user can
-/// come to depend on that form.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// What a snapshot holds. See the methods of [`Snapshot`], and [`hustings_proto::Status`].
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct View {
     pub(crate) name: Name,
-    pub(crate) leader: Option<(Name, u64)>,
+    pub(crate) leader: Option<Leader>,
     pub(crate) is_leader: bool,
     /// In order. A name is here once for each running node that bears it.
-    pub(crate) members: Arc<[Name]>,
+    pub(crate) reachable: Vec<Name>,
     /// The neighbours to which a link is open, and whether each answers.
     pub(crate) links: BTreeMap<Name, bool>,
     pub(crate) absent_sharers: Vec<Name>,
     pub(crate) link_errors: BTreeMap<Name, String>,
-    pub(crate) voters: Voters,
+    pub(crate) voters: Vec<Name>,
+    pub(crate) next_voters: Option<Vec<Name>>,
+    pub(crate) cluster: Option<u64>,
     pub(crate) has_quorum: bool,
     pub(crate) is_rejoining: bool,
+    pub(crate) obstacles: Vec<String>,
     pub(crate) lease: Duration,
     pub(crate) storage_error: Option<String>,
     pub(crate) etcd_error: Option<String>,
@@ -46,12 +45,24 @@ impl Snapshot {
 
     /// The node whose lease was last heard to be renewed, unless it has since ended.
     pub fn leader(&self) -> Option<&str> {
-        self.0.leader.as_ref().map(|(name, _)| &**name)
+        self.0.leader.as_ref().map(|leader| &*leader.name)
     }
 
     /// That leader's fencing token.
     pub fn token(&self) -> Option<u64> {
-        self.0.leader.as_ref().map(|&(_, token)| token)
+        self.0.leader.as_ref().map(|leader| leader.token)
+    }
+
+    /// What that leader [advertises](crate::NodeBuilder::advertise), such as its address. It
+    /// arrives together with the name, and is empty if the leader advertises nothing.
+    pub fn leader_value(&self) -> Option<&Bytes> {
+        self.0.leader.as_ref().map(|leader| &leader.value)
+    }
+
+    /// Why there is no leader and what would end the wait, in sentences for an operator. There are
+    /// none while a leader is known.
+    pub fn obstacles(&self) -> impl Iterator<Item = &str> {
+        self.0.obstacles.iter().map(|obstacle| &**obstacle)
     }
 
     /// Whether that leader is this node.
@@ -61,12 +72,12 @@ impl Snapshot {
 
     /// The nodes that the latest election reached, this one among them, in order of name.
     pub fn reachable(&self) -> impl Iterator<Item = &str> {
-        self.0.members.chunk_by(PartialEq::eq).map(|namesakes| &*namesakes[0])
+        self.0.reachable.chunk_by(PartialEq::eq).map(|namesakes| &*namesakes[0])
     }
 
     /// The names that two or more reachable nodes bear, which is a mistake in their settings.
     pub fn name_clashes(&self) -> impl Iterator<Item = &str> {
-        self.0.members.chunk_by(PartialEq::eq).filter_map(|namesakes| Some(&**namesakes.get(1)?))
+        self.0.reachable.chunk_by(PartialEq::eq).filter_map(|namesakes| Some(&**namesakes.get(1)?))
     }
 
     /// The neighbours to which a link is open, in order of name.
@@ -93,9 +104,19 @@ impl Snapshot {
         unlinked.map(|(name, error)| (&**name, &**error))
     }
 
-    /// The voters, in order of name. There are none where an outside authority grants the lease.
+    /// The voters, in order of name. There are none where a store grants the leases.
     pub fn voters(&self) -> impl Iterator<Item = &str> {
-        self.0.voters.names().iter().map(|name| &**name)
+        self.0.voters.iter().map(|name| &**name)
+    }
+
+    /// The voters that a change leads to, while one is under way.
+    pub fn next_voters(&self) -> Option<impl Iterator<Item = &str>> {
+        self.0.next_voters.as_ref().map(|voters| voters.iter().map(|name| &**name))
+    }
+
+    /// The identity that the cluster drew when it was founded. Nodes with different ones never link.
+    pub fn cluster_id(&self) -> Option<u64> {
+        self.0.cluster
     }
 
     /// Whether the reachable nodes include a majority of the voters, or no voters are needed.
@@ -113,8 +134,8 @@ impl Snapshot {
         self.0.lease
     }
 
-    /// Why the node's state could not be stored, if the last attempt failed. It casts no new vote
-    /// until an attempt succeeds.
+    /// Why the node's state could not be stored, if the last attempt failed or has not finished in
+    /// good time. It casts no new vote until an attempt succeeds.
     pub fn storage_error(&self) -> Option<&str> {
         self.0.storage_error.as_deref()
     }
@@ -133,7 +154,7 @@ impl Snapshot {
 impl View {
     /// Makes this the view of a node that has stopped, and so sees nothing.
     pub(crate) fn stop(&mut self) {
-        (self.leader, self.members) = (None, Arc::default());
+        (self.leader, self.reachable) = (None, Vec::new());
         (self.is_leader, self.has_quorum, self.is_stopped) = (false, false, true);
         self.links.clear();
         self.link_errors.clear();

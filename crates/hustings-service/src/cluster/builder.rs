@@ -4,16 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use hustings_topology::{Network, Topology};
+use bytes::Bytes;
+use hustings_proto::{Grantor, Name, Record, Settings, Table};
+use hustings_topology::Topology;
 
-use super::{Cluster, unknown_node};
-use crate::Error;
-use crate::config::{Config, Settings, Voters, checked_resources, distinct_names};
-use crate::locks::Table;
-use crate::peer::Name;
+use super::handle::Cluster;
+use super::network::{Network, unknown_node};
+use crate::config::{Config, Options, checked_resources, checked_voters, distinct_names};
+use crate::error::Error;
 
 const MAX_NODES: usize = 4096;
-/// A link takes about 7 KiB.
 const MAX_LINKS: usize = 65_536;
 
 /// Settings for a [`Cluster`]. They are checked by [`start`](Self::start).
@@ -25,34 +25,46 @@ pub struct ClusterBuilder {
     names: Option<Vec<String>>,
     voters: Option<Vec<String>>,
     resources: Vec<(String, Vec<String>)>,
-    settings: Settings,
+    options: Options,
     priorities: BTreeMap<String, i32>,
     leases: BTreeMap<String, Duration>,
+    advertised: BTreeMap<String, Bytes>,
 }
 
-impl ClusterBuilder {
-    pub(super) fn new(topology: &Topology) -> Self {
-        let (topology, settings) = (topology.clone(), Settings::default());
-        let (resources, priorities, leases) = Default::default();
-        Self {
-            topology,
+impl Cluster {
+    /// Starts a node at each place of `topology`, named `n0`, `n1` and so on. All are voters.
+    ///
+    /// # Errors
+    /// As for [`ClusterBuilder::start`].
+    pub fn in_process(topology: &Topology) -> Result<Self, Error> {
+        Self::builder(topology).start()
+    }
+
+    /// Like [`in_process`](Self::in_process), with other settings.
+    pub fn builder(topology: &Topology) -> ClusterBuilder {
+        ClusterBuilder {
+            topology: topology.clone(),
             seed: 0,
             names: None,
             voters: None,
-            resources,
-            settings,
-            priorities,
-            leases,
+            resources: Vec::new(),
+            options: Options::default(),
+            priorities: BTreeMap::new(),
+            leases: BTreeMap::new(),
+            advertised: BTreeMap::new(),
         }
     }
+}
 
+impl ClusterBuilder {
     /// Names the nodes, in the topology's order. The default is `n0`, `n1` and so on.
     pub fn names(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
         self.names = Some(names.into_iter().map(Into::into).collect());
         self
     }
 
-    /// The nodes of which a majority must back a leader. The default is all of them.
+    /// The nodes of which a majority must back a leader or a holder of keys, until they are
+    /// [changed](crate::Node::set_voters). The default is all of them.
     pub fn voters(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
         self.voters = Some(names.into_iter().map(Into::into).collect());
         self
@@ -72,7 +84,7 @@ impl ClusterBuilder {
     /// For how long a leader leads without a renewal, and so about how long the cluster is without
     /// one after a crash: from 20 ms to an hour. The default is one second.
     pub fn lease(mut self, lease: Duration) -> Self {
-        self.settings.lease = lease;
+        self.options.lease = lease;
         self
     }
 
@@ -85,14 +97,14 @@ impl ClusterBuilder {
     /// How much any clock may gain or lose in one lease: at most a quarter of it. The default is a
     /// twentieth.
     pub fn margin(mut self, margin: Duration) -> Self {
-        self.settings.margin = Some(margin);
+        self.options.margin = Some(margin);
         self
     }
 
-    /// For how long a leader that is told to stop may keep its guard, and with it the lease. The
-    /// default is ten seconds.
+    /// For how long work that is told to stop may keep its guard, and with it the leadership or a
+    /// key. The default is ten seconds.
     pub fn grace(mut self, grace: Duration) -> Self {
-        self.settings.grace = grace;
+        self.options.grace = grace;
         self
     }
 
@@ -105,7 +117,14 @@ impl ClusterBuilder {
 
     /// Whether a leader hands over to a campaigner of higher priority. By default it stays.
     pub fn preempt(mut self, preempt: bool) -> Self {
-        self.settings.preempt = preempt;
+        self.options.preempt = preempt;
+        self
+    }
+
+    /// What a node tells the others about itself: see
+    /// [`NodeBuilder::advertise`](crate::NodeBuilder::advertise).
+    pub fn advertise(mut self, node: impl Into<String>, value: impl Into<Bytes>) -> Self {
+        self.advertised.insert(node.into(), value.into());
         self
     }
 
@@ -128,30 +147,34 @@ impl ClusterBuilder {
         if names.len() != nodes {
             return Err(Error::NameCount { names: names.len(), nodes });
         }
-        let roster: Arc<[Name]> = distinct_names(&names)?.into();
+        let roster: Arc<[Name]> = distinct_names(&names)?.into_iter().collect();
         let voters = self.voters.as_ref().unwrap_or(&names);
         let sharers = self.resources.iter().flat_map(|(_, sharers)| sharers);
-        for name in
-            voters.iter().chain(sharers).chain(self.priorities.keys()).chain(self.leases.keys())
-        {
+        let others = self.priorities.keys().chain(self.leases.keys()).chain(self.advertised.keys());
+        for name in voters.iter().chain(sharers).chain(others) {
             if roster.binary_search_by(|known| (**known).cmp(name)).is_err() {
                 return Err(unknown_node(name, &*roster));
             }
         }
-        let voters = Voters::new(voters)?;
+        let record = Record::of_new_cluster(checked_voters(voters)?);
         let resources = checked_resources(&self.resources)?;
         require_linked_sharers(&resources, &names, &links)?;
         let configs = names.iter().map(|name| {
-            let priority = self.priorities.get(name).copied().unwrap_or_default();
-            let lease = self.leases.get(name).copied().unwrap_or(self.settings.lease);
-            let settings = Settings { priority, lease, ..self.settings };
-            Ok(Config {
-                roster: roster.clone(),
-                resources: resources.clone(),
-                ..Config::new(name, voters.clone(), &settings)?
-            })
+            // No node founds a cluster: each has it in its record, or else rejoins.
+            let settings = self.options_of(name).checked(name, 0, Grantor::Voters([].into()))?;
+            let settings = Settings { resources: resources.clone(), ..settings };
+            Ok(Config { settings, roster: roster.clone(), address: None })
         });
-        Cluster::start(configs.collect::<Result<_, Error>>()?, &links)
+        Network::start(configs.collect::<Result<_, Error>>()?, &record, &links).map(Cluster)
+    }
+
+    fn options_of(&self, name: &str) -> Options {
+        Options {
+            priority: self.priorities.get(name).copied().unwrap_or_default(),
+            lease: self.leases.get(name).copied().unwrap_or(self.options.lease),
+            advertised: self.advertised.get(name).cloned().unwrap_or_default(),
+            ..self.options.clone()
+        }
     }
 
     fn links(&self) -> Result<Vec<(usize, usize)>, Error> {
@@ -163,7 +186,7 @@ impl ClusterBuilder {
             );
             return Err(Error::Topology { reason });
         }
-        let network = Network::builder(topology).build(self.seed);
+        let network = hustings_topology::Network::builder(topology).build(self.seed);
         let network = network.map_err(|refusal| Error::Topology { reason: refusal.to_string() })?;
         Ok(simple_links(&network))
     }
@@ -187,7 +210,7 @@ fn require_linked_sharers(
 }
 
 /// Each pair of neighbours once. The smallest rings have a loop, or two links side by side.
-pub(crate) fn simple_links(network: &Network) -> Vec<(usize, usize)> {
+fn simple_links(network: &hustings_topology::Network) -> Vec<(usize, usize)> {
     let links = network.links().map(|link| (link.ends[0].node(), link.ends[1].node()));
     let mut links: Vec<_> = links.filter(|(a, b)| a != b).collect();
     links.sort_unstable();

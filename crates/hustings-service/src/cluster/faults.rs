@@ -1,14 +1,13 @@
 //! Things that go wrong, on request.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use super::Cluster;
+use super::handle::Cluster;
 use super::host::Host;
-use crate::sync::lock;
-use crate::{Error, Node};
+use crate::api::Node;
+use crate::error::Error;
 
 /// # Faults
 ///
@@ -18,10 +17,10 @@ impl Cluster {
     /// told: the messages just stop arriving.
     pub fn partition(&self, side: impl IntoIterator<Item: AsRef<str>>) -> Result<(), Error> {
         let side: Vec<_> = side.into_iter().map(|name| name.as_ref().to_owned()).collect();
-        let state = self.state();
+        let network = self.network();
         let side: BTreeSet<_> =
-            side.iter().map(|name| state.find(name)).collect::<Result<_, _>>()?;
-        for ((from, to), cut) in &state.cuts {
+            side.iter().map(|name| network.find(name)).collect::<Result<_, _>>()?;
+        for ((from, to), cut) in &network.cuts {
             cut.fetch_or(side.contains(from) != side.contains(to), Relaxed);
         }
         Ok(())
@@ -35,25 +34,19 @@ impl Cluster {
     /// Loses what one node sends to a neighbour, but not what comes back. Any other pair is an
     /// [`Error::NoLink`].
     pub fn cut_one_way(&self, from: &str, to: &str) -> Result<(), Error> {
-        let state = self.state();
-        let cut = state.cuts.get(&(state.find(from)?, state.find(to)?));
+        let network = self.network();
+        let cut = network.cuts.get(&(network.find(from)?, network.find(to)?));
         cut.ok_or_else(|| Error::NoLink { a: from.into(), b: to.into() })?.store(true, Relaxed);
         Ok(())
     }
 
     /// Mends every link that was cut. Its ends reconnect.
     pub fn heal(&self) {
-        let mut state = self.state();
-        let mut mended = BTreeSet::new();
-        for (&(from, to), cut) in state.cuts.iter_mut().filter(|(_, cut)| cut.load(Relaxed)) {
-            *cut = Arc::default();
-            mended.insert((from.min(to), from.max(to)));
-        }
-        mended.into_iter().for_each(|(a, b)| state.connect(a, b));
+        self.network().heal();
     }
 
     /// Freezes a node, with its links open and its clock running. Your own tasks are not frozen,
-    /// and see its leadership end at the deadline.
+    /// and see its leadership and its keys end at the deadline.
     pub fn pause(&self, node: &str) -> Result<(), Error> {
         self.with_host(node, |host| host.run.brake.set(true))
     }
@@ -81,9 +74,8 @@ impl Cluster {
         self.start_again(node, false).await
     }
 
-    /// Like [`restart`](Self::restart), with an empty disk. The node rejoins: it casts no vote
-    /// until it has waited out the longest lease and learnt the highest token from the others.
-    /// For the only voter that is an [`Error::RejoinAlone`].
+    /// Like [`restart`](Self::restart), with an empty disk. A voter then casts no vote until the
+    /// others have taken it in. For the only voter that is an [`Error::RejoinAlone`].
     pub async fn wipe(&self, node: &str) -> Result<Node, Error> {
         self.start_again(node, true).await
     }
@@ -103,32 +95,23 @@ impl Cluster {
     }
 
     fn with_host<T>(&self, node: &str, act: impl FnOnce(&Host) -> T) -> Result<T, Error> {
-        let state = self.state();
-        Ok(act(&state.hosts[state.find(node)?]))
+        let network = self.network();
+        Ok(act(&network.hosts[network.find(node)?]))
     }
 
     async fn start_again(&self, node: &str, wiped: bool) -> Result<Node, Error> {
-        let mut config = self.with_host(node, |host| host.config.clone())?;
-        if wiped {
-            let longest = self.state().hosts.iter().map(|host| host.config.terms.lease).max();
-            config = config.rejoining(longest.unwrap_or_default())?;
+        if wiped && self.node(node)?.snapshot().voters().eq([node]) {
+            return Err(Error::RejoinAlone);
         }
         // Another call may have restarted it meanwhile, and two runs must never share a disk.
         loop {
             self.crash(node).await?;
-            let state = &mut *self.state();
-            let index = state.find(node)?;
-            let host = &mut state.hosts[index];
-            if !self.handle(host).snapshot().is_stopped() {
-                continue;
+            let network = &mut *self.network();
+            let index = network.find(node)?;
+            if self.handle(&network.hosts[index]).snapshot().is_stopped() {
+                network.restart(index, wiped);
+                return Ok(self.handle(&network.hosts[index]));
             }
-            if wiped {
-                *lock(&host.disk.record) = None;
-            }
-            host.restart(config, &state.runtime)?;
-            state.neighbours(index).for_each(|neighbour| state.connect(index, neighbour));
-            state.hosts[index].run.brake.set(false);
-            return Ok(self.handle(&state.hosts[index]));
         }
     }
 }

@@ -7,22 +7,21 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::task::Poll;
 
 use futures::task::AtomicWaker;
+use hustings_proto::{Peer, Record};
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 use tokio::task::{AbortHandle, JoinSet};
 
-use super::hardware::{Disk, DriftingClock};
-use crate::Error;
+use super::clock::DriftingClock;
+use super::disk::Disk;
+use crate::api::{Node, Owner};
 use crate::config::Config;
-use crate::driver::assemble;
-use crate::node::Owner;
-use crate::peer::Peer;
-use crate::seams::{Link, Parts};
+use crate::driver::{Parts, assemble};
+use crate::io::LinkEvents;
 use crate::sync::lock;
 
 #[derive(Debug)]
 pub(super) struct Host {
-    pub(super) config: Config,
     pub(super) disk: Disk,
     pub(super) clock: Arc<DriftingClock>,
     /// The latest run, which may have ended.
@@ -31,53 +30,50 @@ pub(super) struct Host {
 
 #[derive(Debug)]
 pub(super) struct Run {
-    pub(super) peer: Peer,
     pub(super) node: Owner,
-    pub(super) links: mpsc::UnboundedSender<(Peer, Box<dyn Link>)>,
+    pub(super) links: LinkEvents,
     pub(super) brake: Arc<Brake>,
     pub(super) task: AbortHandle,
 }
 
 impl Host {
     /// The node is paused, so that it can be given its links before its first election.
-    pub(super) fn start(config: Config, runtime: &Handle) -> Result<Self, Error> {
+    pub(super) fn start(config: Config, record: Record, runtime: &Handle) -> Self {
         let (disk, clock) = (Disk::default(), Arc::new(DriftingClock::new()));
-        let run = Run::start(config.clone(), 1, &disk, &clock, runtime)?;
-        Ok(Self { config, disk, clock, run })
+        *lock(&disk.record) = Some(record);
+        Self { run: Run::start(config, &disk, &clock, runtime), disk, clock }
     }
 
-    /// Starts the next run, with `config` and likewise paused.
-    pub(super) fn restart(&mut self, config: Config, runtime: &Handle) -> Result<(), Error> {
-        let incarnation = self.run.peer.incarnation + 1;
-        self.run = Run::start(config, incarnation, &self.disk, &self.clock, runtime)?;
-        Ok(())
+    /// Starts the next run, likewise paused.
+    pub(super) fn restart(&mut self, config: Config, runtime: &Handle) {
+        self.run = Run::start(config, &self.disk, &self.clock, runtime);
+    }
+
+    pub(super) fn config(&self) -> &Config {
+        &self.run.node.0.config
+    }
+
+    pub(super) fn peer(&self) -> &Peer {
+        &self.config().settings.me
     }
 }
 
 impl Run {
-    fn start(
-        config: Config,
-        incarnation: u64,
-        disk: &Disk,
-        clock: &Arc<DriftingClock>,
-        runtime: &Handle,
-    ) -> Result<Self, Error> {
-        let peer = Peer::new(config.name.clone(), incarnation);
-        let (links, opening) = mpsc::unbounded_channel();
+    fn start(config: Config, disk: &Disk, clock: &Arc<DriftingClock>, runtime: &Handle) -> Self {
+        let (links, events) = mpsc::unbounded_channel();
         let (shared, driver) = assemble(Parts {
             config,
-            incarnation,
             record: lock(&disk.record).clone(),
             storage: Box::new(disk.clone()),
             clock: clock.clone(),
-            links: opening,
-            link_errors: Box::pin(futures::stream::empty()),
-            authority: None,
+            links: events,
+            store: None,
             tasks: JoinSet::new(),
-        })?;
+        });
         let brake = Arc::new(Brake { on: AtomicBool::new(true), task: AtomicWaker::new() });
         let task = runtime.spawn(brake.clone().govern(driver)).abort_handle();
-        Ok(Self { peer, node: Owner(shared), links, brake, task })
+        Node::unowned(shared.clone()).enrol_if_advertising(runtime);
+        Self { node: Owner(shared), links, brake, task }
     }
 }
 

@@ -1,62 +1,75 @@
-//! Writing the record, one version at a time.
+//! Writing the record, however many tries that takes.
 
 use std::io;
+use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use futures::future::BoxFuture;
+use hustings_proto::Record;
+use tokio::time::{Sleep, sleep};
 
-use crate::machine::Record;
-use crate::seams::Storage;
+use crate::io::Storage;
+
+/// A write is reported as hung after half a lease, or after this.
+const MAX_PATIENCE: Duration = Duration::from_secs(2);
 
 pub(super) struct Disk {
     storage: Box<dyn Storage>,
-    /// The newest version that is not yet durable. It makes any older one needless.
-    wanted: Option<(u64, Record)>,
-    activity: Activity,
-    /// How long to rest after a failure.
-    pause: Duration,
+    /// The record that is not yet durable.
+    job: Option<(Record, Attempt)>,
+    patience: Duration,
 }
 
-enum Activity {
-    Idle,
-    Writing(u64, BoxFuture<'static, io::Result<()>>),
-    Resting(BoxFuture<'static, ()>),
+enum Attempt {
+    /// The timer runs until the write has been reported as hung.
+    Writing(BoxFuture<'static, io::Result<()>>, Option<Pin<Box<Sleep>>>),
+    Resting(Pin<Box<Sleep>>),
 }
 
 impl Disk {
-    pub(super) fn new(storage: Box<dyn Storage>, pause: Duration) -> Self {
-        Self { storage, wanted: None, activity: Activity::Idle, pause }
+    pub(super) fn new(storage: Box<dyn Storage>, lease: Duration) -> Self {
+        Self { storage, job: None, patience: (lease / 2).min(MAX_PATIENCE) }
     }
 
-    pub(super) fn store(&mut self, version: u64, record: Record) {
-        self.wanted = Some((version, record));
+    /// The last record must be durable.
+    pub(super) fn store(&mut self, record: Record) {
+        let attempt = Attempt::begin(&mut *self.storage, &record, self.patience);
+        self.job = Some((record, attempt));
     }
 
-    /// Gets on with writing, and yields each version that has become durable, or each failure.
-    pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<u64>> {
-        loop {
-            match (&mut self.activity, &self.wanted) {
-                (Activity::Idle, None) => return Poll::Pending,
-                (Activity::Idle, Some((version, record))) => {
-                    self.activity = Activity::Writing(*version, self.storage.store(record.clone()));
-                }
-                (Activity::Resting(rest), _) => {
-                    ready!(rest.as_mut().poll(cx));
-                    self.activity = Activity::Idle;
-                }
-                (Activity::Writing(version, write), _) => {
-                    let result = ready!(write.as_mut().poll(cx)).map(|()| *version);
-                    self.activity = match result {
-                        Ok(written) => {
-                            self.wanted.take_if(|(version, _)| *version == written);
-                            Activity::Idle
-                        }
-                        Err(_) => Activity::Resting(Box::pin(tokio::time::sleep(self.pause))),
-                    };
-                    return Poll::Ready(result);
-                }
+    /// Gets on with writing. Yields when the record is durable, and whenever there is trouble.
+    pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), String>> {
+        let Some((record, attempt)) = &mut self.job else { return Poll::Pending };
+        match attempt {
+            Attempt::Resting(rest) => {
+                ready!(rest.as_mut().poll(cx));
+                *attempt = Attempt::begin(&mut *self.storage, record, self.patience);
+                self.poll(cx)
             }
+            Attempt::Writing(write, timer) => match write.as_mut().poll(cx) {
+                Poll::Ready(Ok(())) => {
+                    self.job = None;
+                    Poll::Ready(Ok(()))
+                }
+                Poll::Ready(Err(error)) => {
+                    *attempt = Attempt::Resting(Box::pin(sleep(self.patience / 2)));
+                    Poll::Ready(Err(error.to_string()))
+                }
+                Poll::Pending => match timer.take_if(|timer| timer.as_mut().poll(cx).is_ready()) {
+                    Some(_) => Poll::Ready(Err(format!(
+                        "a write to the data directory has not finished in {:?}; check its disk",
+                        self.patience
+                    ))),
+                    None => Poll::Pending,
+                },
+            },
         }
+    }
+}
+
+impl Attempt {
+    fn begin(storage: &mut dyn Storage, record: &Record, patience: Duration) -> Self {
+        Self::Writing(storage.store(record.clone()), Some(Box::pin(sleep(patience))))
     }
 }

@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use futures::FutureExt;
 
-use crate::Node;
-use crate::config::Settings;
+use crate::api::Node;
+use crate::config::Options;
 use crate::net::{Resolver, Transport};
 
 /// Settings for a [`Node`] that reaches its peers over TCP. They are checked by
@@ -26,11 +27,11 @@ pub struct NodeBuilder {
     pub(super) peers: Vec<(String, String)>,
     pub(super) voters: Vec<String>,
     #[cfg(feature = "etcd")]
-    pub(super) etcd: Option<crate::Etcd>,
+    pub(super) etcd: Option<crate::store::Etcd>,
     pub(super) resources: Vec<(String, Vec<String>)>,
     pub(super) data_dir: Option<PathBuf>,
-    pub(super) rejoin: Option<Duration>,
-    pub(super) settings: Settings,
+    pub(super) options: Options,
+    pub(super) is_client: bool,
     pub(super) transport: Transport,
     pub(super) insecure: bool,
     pub(super) resolver: Resolver,
@@ -65,8 +66,8 @@ impl Node {
             etcd: None,
             resources: Vec::new(),
             data_dir: None,
-            rejoin: None,
-            settings: Settings::default(),
+            options: Options::default(),
+            is_client: false,
             transport: Transport::default(),
             insecure: false,
             resolver: Resolver::default(),
@@ -97,8 +98,9 @@ impl NodeBuilder {
         self
     }
 
-    /// The nodes of which a majority must back a leader. They need not be neighbours, nor include
-    /// this node. They are stored, and cannot be changed later.
+    /// The nodes that found the cluster, and of which a majority must then back a leader or a holder
+    /// of keys. They need not be neighbours, nor include this node. Once the voters have been
+    /// [changed](Node::set_voters), what the node has stored or learns wins over this list.
     pub fn voters(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
         self.voters = names.into_iter().map(Into::into).collect();
         self
@@ -113,7 +115,7 @@ impl NodeBuilder {
     ///
     /// [`Snapshot::etcd_error`]: crate::Snapshot::etcd_error
     #[cfg(feature = "etcd")]
-    pub fn etcd(mut self, etcd: crate::Etcd) -> Self {
+    pub fn etcd(mut self, etcd: crate::store::Etcd) -> Self {
         self.etcd = Some(etcd);
         self
     }
@@ -135,51 +137,84 @@ impl NodeBuilder {
         self
     }
 
-    /// Starts a voter that has lost its data directory, in a cluster whose longest lease is
-    /// `longest_lease`. It waits out any grant that it has forgotten, learns the highest token from
-    /// the other voters, and only then votes. With state in the directory, this has no effect.
+    /// Vouches that this node replaces a voter of its name whose data directory is lost, in a
+    /// cluster whose [`longest_lease`](Self::longest_lease) is given. The others then take it in
+    /// even if none lists it as a peer, and it never founds a cluster. With state in the directory,
+    /// this has no effect.
     pub fn rejoin(mut self, longest_lease: Duration) -> Self {
-        self.rejoin = Some(longest_lease);
+        self.options.rejoin = true;
+        self.longest_lease(longest_lease)
+    }
+
+    /// The longest lease that any node of the cluster has, if that is longer than this node's.
+    ///
+    /// Voters whose data directories are empty wait that long before they found a cluster, since
+    /// they may have granted such a lease before they were emptied.
+    pub fn longest_lease(mut self, lease: Duration) -> Self {
+        self.options.longest_lease = self.options.longest_lease.max(lease);
+        self
+    }
+
+    /// If this node founds the cluster, its tokens start above `floor`. That is for stores that have
+    /// seen higher tokens than the wall clock gives: the seconds since 2020, times 2^21.
+    pub fn token_floor(mut self, floor: u64) -> Self {
+        self.options.token_floor = floor;
+        self
+    }
+
+    /// What this node tells the others about itself, such as the address of its API, in at most
+    /// [`MAX_VALUE_BYTES`](crate::MAX_VALUE_BYTES). They see it with its name when it
+    /// [leads](crate::Snapshot::leader_value), and among the [`members`](Node::members).
+    pub fn advertise(mut self, value: impl Into<Bytes>) -> Self {
+        self.options.advertised = value.into();
+        self
+    }
+
+    /// Makes this a client, which only takes and watches keys. It relays nothing, never leads and
+    /// is no member, so it can come and go without disturbing anyone. It needs no port and no data
+    /// directory, but it does need a name that no other running node has.
+    pub fn client(mut self, is_client: bool) -> Self {
+        self.is_client = is_client;
         self
     }
 
     /// For how long this node leads without a renewal, and so about how long the cluster is without
     /// a leader if it crashes: from 20 ms to an hour. The default is one second.
     pub fn lease(mut self, lease: Duration) -> Self {
-        self.settings.lease = lease;
+        self.options.lease = lease;
         self
     }
 
     /// How much any node's clock may gain or lose in one lease: at most a quarter of it. The
     /// default is a twentieth.
     pub fn margin(mut self, margin: Duration) -> Self {
-        self.settings.margin = Some(margin);
+        self.options.margin = Some(margin);
         self
     }
 
-    /// For how long this node keeps the lease for work that was told to stop and has not. The
-    /// default is ten seconds.
+    /// For how long this node keeps the leadership or a key for work that was told to stop and has
+    /// not. The default is ten seconds.
     pub fn grace(mut self, grace: Duration) -> Self {
-        self.settings.grace = grace;
+        self.options.grace = grace;
         self
     }
 
     /// This node's rank among those that campaign: the highest wins, and of equals the last name.
     /// The default is 0.
     pub fn priority(mut self, priority: i32) -> Self {
-        self.settings.priority = priority;
+        self.options.priority = priority;
         self
     }
 
     /// Whether this node, when it leads, hands over to a higher priority. By default it stays.
     pub fn preempt(mut self, preempt: bool) -> Self {
-        self.settings.preempt = preempt;
+        self.options.preempt = preempt;
         self
     }
 
     /// Uses mutual TLS on every connection. The certificate must bear this node's name.
     #[cfg(feature = "tls")]
-    pub fn tls(mut self, tls: crate::Tls) -> Self {
+    pub fn tls(mut self, tls: crate::net::Tls) -> Self {
         self.transport = Transport::Tls(tls);
         self
     }

@@ -1,9 +1,14 @@
 //! The machine's own clock.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
-use crate::seams::Clock;
-use crate::time::Time;
+use hustings_proto::Time;
+
+use crate::error::Error;
+use crate::io::Clock;
+
+/// From 1970 to 2020.
+const EPOCH_2020: Duration = Duration::from_secs(1_577_836_800);
 
 /// Runs on while the machine is suspended, where the platform has such a clock. With one that stood
 /// still, a leader would wake and trust a lease that the voters saw run out long ago.
@@ -22,6 +27,11 @@ impl Clock for SystemClock {
     fn now(&self) -> Time {
         Time::ZERO + read().saturating_sub(self.started)
     }
+}
+
+/// The wall clock, which gives a new cluster its first token and decides nothing else.
+pub(super) fn since_2020() -> Result<Duration, Error> {
+    SystemTime::now().duration_since(SystemTime::UNIX_EPOCH + EPOCH_2020).or(Err(Error::BadWallClock))
 }
 
 #[cfg(unix)]

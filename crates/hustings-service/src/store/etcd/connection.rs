@@ -29,11 +29,11 @@ pub(super) struct Target {
 impl Target {
     /// Tries all members at once, and keeps the first that can read with a quorum behind it. Given
     /// them all, the client would go on sending a share of the calls to one that hangs.
-    pub(super) async fn connect(&self) -> Result<Session, Failure> {
+    pub(super) async fn connect(&self) -> Result<Connection, Failure> {
         let attempts = self.urls.iter().map(|url| {
             Box::pin(async move {
                 match timeout(CONNECT_LIMIT, self.open(url)).await {
-                    Ok(session) => session.map_err(|error| Failure::of(url, &error)),
+                    Ok(connection) => connection.map_err(|error| Failure::of(url, &error)),
                     Err(_) => Err(Failure::silence(url, CONNECT_LIMIT)),
                 }
             })
@@ -41,11 +41,11 @@ impl Target {
         Ok(select_ok(attempts).await?.0)
     }
 
-    async fn open(&self, url: &str) -> Result<Session, Error> {
+    async fn open(&self, url: &str) -> Result<Connection, Error> {
         let client = Client::connect([url], Some(self.options.clone())).await?;
-        let mut session = Session { url: url.into(), prefix: self.prefix.clone(), client, term: 0 };
-        session.occupied_at().await?;
-        Ok(session)
+        let mut connection = Connection { url: url.into(), prefix: self.prefix.clone(), client, term: 0 };
+        connection.occupied_at().await?;
+        Ok(connection)
     }
 }
 
@@ -62,7 +62,8 @@ impl Key {
     }
 }
 
-pub(super) struct Session {
+#[derive(Clone)]
+pub(super) struct Connection {
     pub(super) url: String,
     prefix: String,
     client: Client,
@@ -70,7 +71,7 @@ pub(super) struct Session {
     term: u64,
 }
 
-impl Session {
+impl Connection {
     /// The present revision, if the election has a key.
     pub(super) async fn occupied_at(&mut self) -> Result<Option<i64>, Error> {
         let options = GetOptions::new().with_prefix().with_count_only();

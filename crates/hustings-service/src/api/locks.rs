@@ -1,24 +1,26 @@
 //! Locking shared resources, and the guard that holds them.
 
+use std::fmt;
 use std::time::Duration;
 
 use hustings_core::Refusal;
-use tokio::sync::{OwnedSemaphorePermit, TryAcquireError, oneshot, watch};
-use tokio::task::coop;
+use hustings_proto::{Name, Resource};
+use tokio::sync::watch;
 
-use super::{Claim, Node};
-use crate::Error;
-use crate::driver::{Command, LockCall};
-use crate::locks::Resource;
-use crate::peer::Name;
+use super::node::Node;
+use crate::error::Error;
+use crate::mailbox::{Call, LockCall, OpenCall};
 
 impl Node {
     /// Waits until this node alone has all of `resources`, which it must be a sharer of.
     ///
-    /// They are taken together, so no order of calls across the cluster can deadlock. No leader is
-    /// involved, and to lock again what nobody else has asked for costs no message. A lock is never
-    /// taken from its holder, so a sharer that has crashed or is cut off can block this until it
-    /// is back: see [`lock_timeout`](Self::lock_timeout).
+    /// This is for devices that neighbours share without a majority. For most other needs, a key
+    /// serves better: see [`acquire`](Self::acquire).
+    ///
+    /// The resources are taken together, so no order of calls across the cluster can deadlock. No
+    /// leader is involved, and to lock again what nobody else has asked for costs no message. A lock
+    /// is never taken from its holder, so a sharer that has crashed or is cut off can block this
+    /// until it is back: see [`lock_timeout`](Self::lock_timeout).
     ///
     /// Calls on one node are served in order, one at a time, whatever their resources. So **to lock
     /// while holding a guard of the same node waits for ever**. Cancelling this leaves the queue,
@@ -60,10 +62,7 @@ impl Node {
         async move {
             let (report, blockers) = self.blockers();
             let result = tokio::time::timeout(timeout, self.queue_for(resources?, Some(report)));
-            result.await.unwrap_or_else(|_| {
-                let waiting_for = blockers.borrow().iter().map(Name::to_string).collect();
-                Err(Error::LockTimeout { timeout, waiting_for })
-            })
+            result.await.unwrap_or_else(|_| Err(self.lock_timed_out(timeout, &blockers.borrow())))
         }
     }
 
@@ -78,27 +77,18 @@ impl Node {
     ) -> impl Future<Output = Result<LockGuard, Error>> + Send + use<'_, R> {
         let resources = self.resolve(resources);
         async {
-            // A caller that tries in a loop must let the holder run.
-            coop::consume_budget().await;
-            let (resources, (report, blockers)) = (resources?, self.blockers());
-            let busy = || {
+            let (report, blockers) = self.blockers();
+            let asking = self.ask_for(resources?, false, Some(report));
+            tokio::time::timeout(self.shared.config.lease(), asking).await.unwrap_or_else(|_| {
                 let by = blockers.borrow().first().map_or(self.name(), |name| name).to_owned();
-                Error::Busy { by }
-            };
-            let turn = match self.shared.lock_turn.clone().try_acquire_owned() {
-                Ok(turn) => turn,
-                Err(TryAcquireError::NoPermits) => return Err(busy()),
-                Err(TryAcquireError::Closed) => return Err(Error::Stopped),
-            };
-            let asking = self.ask_for(turn, resources, true, Some(report));
-            let patience = self.shared.config.terms.lease;
-            tokio::time::timeout(patience, asking).await.unwrap_or_else(|_| Err(busy()))
+                Err(Error::Busy { by })
+            })
         }
     }
 
     /// Looks the names up before the first await, so that they need not be `Send`.
     fn resolve(&self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Vec<Resource>, Error> {
-        let (table, me) = (&self.shared.config.resources, &self.shared.config.name);
+        let (table, me) = (&self.shared.config.settings.resources, self.shared.config.name());
         let resolve = |name: &str| match table.find(name) {
             Some((resource, sharers)) if sharers.contains(me) => Ok(resource),
             Some(_) => Err(Error::NotASharer { node: me.to_string(), resource: name.to_owned() }),
@@ -116,7 +106,7 @@ impl Node {
 
     /// Where the driver says whom a call is waiting for. Until it takes the call, that is this node.
     fn blockers(&self) -> (watch::Sender<Vec<Name>>, watch::Receiver<Vec<Name>>) {
-        watch::channel(vec![self.shared.config.name.clone()])
+        watch::channel(vec![self.shared.config.name().clone()])
     }
 
     async fn queue_for(
@@ -124,32 +114,53 @@ impl Node {
         resources: Vec<Resource>,
         blockers: Option<watch::Sender<Vec<Name>>>,
     ) -> Result<LockGuard, Error> {
-        let _wait = self.shared.lock_figures.begin_wait(&*self.shared.clock);
-        let turn = self.shared.lock_turn.clone().acquire_owned().await;
-        self.ask_for(turn.map_err(|_| Error::Stopped)?, resources, false, blockers).await
+        let _wait = self.shared.lock_waits.begin(&*self.shared.clock);
+        self.ask_for(resources, true, blockers).await
     }
 
     async fn ask_for(
         &self,
-        turn: OwnedSemaphorePermit,
         resources: Vec<Resource>,
-        trying: bool,
+        wait: bool,
         blockers: Option<watch::Sender<Vec<Name>>>,
     ) -> Result<LockGuard, Error> {
-        let (verdict, awaited) = oneshot::channel();
-        let begin = Command::Lock { resources, trying, call: LockCall { verdict, blockers } };
-        let claim = Claim::new(self, turn, begin, Command::Unlock).await?;
-        match awaited.await {
-            Ok(Ok(())) => Ok(LockGuard { _claim: claim }),
-            Ok(Err(by)) => Err(Error::Busy { by: by.to_string() }),
-            Err(_) => Err(Error::Stopped),
-        }
+        let call = |answer| Call::Lock(LockCall { resources, wait, answer, blockers });
+        let ((), call) = self.shared.mailbox.call(call).await?;
+        Ok(LockGuard { _call: call, node: self.clone() })
+    }
+
+    fn lock_timed_out(&self, timeout: Duration, blockers: &[Name]) -> Error {
+        let absent = self.shared.status.borrow().view.absent_sharers.clone();
+        let describe = |name: &Name| match name {
+            me if me == self.shared.config.name() => {
+                "another call on this node holds or awaits a lock, and a node has one at a time; \
+                 drop that guard first, or name all the resources in one call"
+                    .into()
+            }
+            name if absent.contains(name) => {
+                format!("`{name}` shares a resource and is out of reach; start it, or mend its link")
+            }
+            name => format!("`{name}` holds a resource, or is next in line for it"),
+        };
+        let reasons: Vec<String> = blockers.iter().map(describe).collect();
+        let reason = match reasons.is_empty() {
+            true => "this node has yet to store its state; check its disk".into(),
+            false => reasons.join(". "),
+        };
+        let waiting_for = blockers.iter().map(Name::to_string).collect();
+        Error::LockTimeout { timeout, waiting_for, reason }
     }
 }
 
 /// The resources of one [`lock`](Node::lock). Dropping it releases them.
-#[derive(Debug)]
 #[must_use = "dropping the guard releases the lock"]
 pub struct LockGuard {
-    _claim: Claim,
+    _call: OpenCall,
+    node: Node,
+}
+
+impl fmt::Debug for LockGuard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LockGuard").field("node", &self.node.name()).finish_non_exhaustive()
+    }
 }

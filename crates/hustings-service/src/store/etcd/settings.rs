@@ -6,8 +6,8 @@ use std::net::SocketAddr;
 use etcd_client::{Certificate, ConnectOptions, Identity, TlsOptions};
 use tonic::transport::Endpoint;
 
-use super::session::root_cause;
-use crate::Error;
+use super::connection::root_cause;
+use crate::error::Error;
 use crate::net::{certificates, checked_address};
 
 /// Each connection begins with a call to every endpoint.

@@ -4,7 +4,7 @@ use std::iter::Sum;
 use std::ops::Sub;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use crate::message::Purpose;
+use hustings_proto::Purpose;
 
 /// Numbers of messages, by what they were for. Subtract an earlier count to measure a span.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,6 +29,11 @@ impl Traffic {
     /// All that locks need.
     pub fn locks(self) -> u64 {
         self.0[Purpose::Lock as usize]
+    }
+
+    /// Taking, freeing and watching keys, once for each hop.
+    pub fn keys(self) -> u64 {
+        self.0[Purpose::Keys as usize]
     }
 
     /// Broadcasts, questions and replies.
@@ -68,7 +73,7 @@ impl Counters {
         self.0[purpose as usize].fetch_add(1, Relaxed);
     }
 
-    pub(super) fn read(&self) -> Traffic {
+    pub(crate) fn read(&self) -> Traffic {
         Traffic(self.0.each_ref().map(|count| count.load(Relaxed)))
     }
 }

@@ -1,0 +1,25 @@
+//! What users hold: the [`Node`] and its guards. Each call becomes mail to the node's driver.
+
+mod distribute;
+mod feed;
+mod key_watch;
+mod keys;
+mod leadership;
+mod lease;
+mod locks;
+mod members;
+mod node;
+mod placement;
+mod tree;
+mod voters;
+
+pub use distribute::KeySet;
+pub use feed::Feed;
+pub use key_watch::{HeldKey, KeyWatch, Keys};
+pub use keys::{KeyGuard, KeyRequest};
+pub use leadership::Leadership;
+pub use lease::Lease;
+pub use locks::LockGuard;
+pub use node::Node;
+pub(crate) use node::Owner;
+pub use tree::Gathered;

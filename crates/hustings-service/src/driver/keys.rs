@@ -1,0 +1,191 @@
+//! Calls about keys. This speaks [`KeyCall`] and [`KeyEvent`] alone, whoever serves them.
+
+use std::collections::BTreeMap;
+use std::mem::take;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use hustings_proto::{
+    CallId, Input, Key, KeyCall, KeyEvent, KeyInfo, Loss, Name, Time, WatchUpdate,
+};
+use tokio::sync::watch;
+
+use crate::deadline::DeadlineWriter;
+use crate::error::Error;
+use crate::key_space::USERS;
+use crate::mailbox::{Answer, Grant, HeldKeys};
+use crate::metrics::KeyMetrics;
+
+pub(super) struct Keys {
+    /// The deadline of the present session, or of the next.
+    session: DeadlineWriter,
+    waiting: BTreeMap<CallId, (Owner, Answer<Grant>)>,
+    held: BTreeMap<CallId, Owner>,
+    watches: BTreeMap<CallId, Watch>,
+    /// In a shutdown, when to stop waiting for the guards.
+    grace_ends: Time,
+    metrics: KeyMetrics,
+}
+
+/// Only the user's keys count in the metrics.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Owner {
+    User,
+    Library,
+}
+
+struct Watch {
+    copy: watch::Sender<HeldKeys>,
+    /// Until the copy is whole for the first time.
+    answer: Option<Answer<watch::Receiver<HeldKeys>>>,
+    /// What has come since it was last whole, and whether that replaces it.
+    changes: Vec<(Key, Option<KeyInfo>)>,
+    is_reset: bool,
+}
+
+impl Keys {
+    pub(super) fn new(node: &Name) -> Self {
+        Self {
+            session: DeadlineWriter::default(),
+            waiting: BTreeMap::new(),
+            held: BTreeMap::new(),
+            watches: BTreeMap::new(),
+            grace_ends: Time::NEVER,
+            metrics: KeyMetrics::register(node),
+        }
+    }
+
+    pub(super) fn acquire(
+        &mut self,
+        call: CallId,
+        (key, value, wait): (Key, Bytes, bool),
+        answer: Answer<Grant>,
+        inputs: &mut Vec<Input>,
+    ) {
+        let owner = if key.starts_with(USERS) { Owner::User } else { Owner::Library };
+        self.waiting.insert(call, (owner, answer));
+        inputs.push(Input::Keys(KeyCall::Acquire { call, key, value, wait }));
+    }
+
+    pub(super) fn watch(
+        &mut self,
+        call: CallId,
+        prefix: Key,
+        answer: Answer<watch::Receiver<HeldKeys>>,
+        inputs: &mut Vec<Input>,
+    ) {
+        let (copy, answer) = (watch::Sender::default(), Some(answer));
+        self.watches.insert(call, Watch { copy, answer, changes: Vec::new(), is_reset: false });
+        inputs.push(Input::Keys(KeyCall::Watch { call, prefix }));
+    }
+
+    pub(super) fn end(&mut self, call: CallId, inputs: &mut Vec<Input>) {
+        let held = self.held.remove(&call);
+        if held == Some(Owner::User) {
+            self.metrics.held.decrement(1);
+        }
+        if held.is_some()
+            || self.waiting.remove(&call).is_some()
+            || self.watches.remove(&call).is_some()
+        {
+            inputs.push(Input::Keys(KeyCall::End(call)));
+        }
+    }
+
+    /// Fails the calls that wait, ends the watches, and tells all work to stop. A key stays held
+    /// until its guard is dropped, or until `grace_ends`.
+    pub(super) fn shut_down(&mut self, grace_ends: Time, inputs: &mut Vec<Input>) {
+        let over = take(&mut self.waiting).into_keys().chain(take(&mut self.watches).into_keys());
+        inputs.extend(over.map(|call| Input::Keys(KeyCall::End(call))));
+        self.session.recall(Loss::Stopped);
+        self.grace_ends = grace_ends;
+    }
+
+    pub(super) fn wake_at(&self) -> Time {
+        self.grace_ends
+    }
+
+    pub(super) fn handle_timeout(&mut self, now: Time, inputs: &mut Vec<Input>) {
+        if now >= self.grace_ends {
+            self.grace_ends = Time::NEVER;
+            let held = self.end_session(Loss::Stopped).into_keys();
+            inputs.extend(held.map(|call| Input::Keys(KeyCall::End(call))));
+        }
+    }
+
+    pub(super) fn handle_event(&mut self, event: KeyEvent) {
+        match event {
+            KeyEvent::Extended(until) => self.session.set(until),
+            KeyEvent::Ended(why) => drop(self.end_session(why)),
+            KeyEvent::Granted(call, token) => {
+                let Some((owner, answer)) = self.waiting.remove(&call) else { return };
+                self.held.insert(call, owner);
+                if owner == Owner::User {
+                    self.metrics.held.increment(1);
+                }
+                let _ = answer.send(Ok(Grant { token, deadline: self.session.reader() }));
+            }
+            KeyEvent::Busy(call, by) => self.fail(call, Error::Busy { by: by.to_string() }),
+            KeyEvent::Refused(call, limit) => self.fail(call, Error::KeyLimit(limit)),
+            KeyEvent::Watch(call, update) => {
+                if let Some(watch) = self.watches.get_mut(&call) {
+                    watch.apply(update);
+                }
+            }
+        }
+    }
+
+    /// Ends the lease of every key, and returns the calls that held one.
+    fn end_session(&mut self, why: Loss) -> BTreeMap<CallId, Owner> {
+        take(&mut self.session).end(why);
+        let keys = self.held.values().filter(|&&owner| owner == Owner::User).count();
+        self.metrics.held.decrement(keys as f64);
+        if keys > 0 {
+            tracing::warn!(keys, %why, "lost every key");
+            self.metrics.lost.increment(if why == Loss::Expired { keys as u64 } else { 0 });
+        }
+        take(&mut self.held)
+    }
+
+    fn fail(&mut self, call: CallId, error: Error) {
+        if let Some((_, answer)) = self.waiting.remove(&call) {
+            let _ = answer.send(Err(error));
+        } else if let Some(answer) = self.watches.remove(&call).and_then(|watch| watch.answer) {
+            let _ = answer.send(Err(error));
+        }
+    }
+}
+
+impl Drop for Keys {
+    fn drop(&mut self) {
+        self.metrics.held.set(0);
+    }
+}
+
+impl Watch {
+    fn apply(&mut self, update: WatchUpdate) {
+        match update {
+            WatchUpdate::Reset => (self.changes, self.is_reset) = (Vec::new(), true),
+            WatchUpdate::Key(key, info) => self.changes.push((key, info)),
+            WatchUpdate::UpToDate => {
+                let (changes, is_reset) = (take(&mut self.changes), take(&mut self.is_reset));
+                self.copy.send_if_modified(|copy| {
+                    let before = is_reset.then(|| take(copy));
+                    let mut is_modified = false;
+                    for (key, info) in changes {
+                        // This copies the map only while a reader has kept the last version.
+                        let held = Arc::make_mut(copy);
+                        is_modified |= match info {
+                            Some(info) => held.insert(key, info.clone()) != Some(info),
+                            None => held.remove(&key).is_some(),
+                        };
+                    }
+                    before.map_or(is_modified, |before| before != *copy)
+                });
+                if let Some(answer) = self.answer.take() {
+                    let _ = answer.send(Ok(self.copy.subscribe()));
+                }
+            }
+        }
+    }
+}

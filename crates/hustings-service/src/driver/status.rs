@@ -1,0 +1,146 @@
+//! Telling watchers, the metrics and the log what the node sees.
+
+use std::time::Duration;
+
+use hustings_proto::{Name, Obstacle, Status, Time};
+use tokio::sync::watch;
+
+use crate::metrics::StatusMetrics;
+use crate::shared::Published;
+use crate::snapshot::View;
+
+/// An ordinary takeover is not worth a word, so obstacles are logged after two leases, or this.
+const MAX_PATIENCE: Duration = Duration::from_secs(4);
+
+pub(super) struct Publisher {
+    sender: watch::Sender<Published>,
+    metrics: StatusMetrics,
+    patience: Duration,
+    /// The obstacles that were last logged, without their times, and when to log any others.
+    logged: Vec<Obstacle>,
+    log_at: Time,
+}
+
+impl Publisher {
+    pub(super) fn new(name: Name, lease: Duration) -> Self {
+        let metrics = StatusMetrics::register(&name);
+        let view = View { name, lease, ..View::default() };
+        Self {
+            sender: watch::Sender::new(Published { view, obstacles: Vec::new() }),
+            metrics,
+            patience: (2 * lease).min(MAX_PATIENCE),
+            logged: Vec::new(),
+            log_at: Time::NEVER,
+        }
+    }
+
+    pub(super) fn subscribe(&self) -> watch::Receiver<Published> {
+        self.sender.subscribe()
+    }
+
+    /// Changes what the machine does not know of.
+    pub(super) fn edit(&mut self, edit: impl FnOnce(&mut View)) {
+        self.sender.send_modify(|published| edit(&mut published.view));
+    }
+
+    pub(super) fn handle_storage(&mut self, error: Option<String>) {
+        if self.sender.borrow().view.storage_error != error {
+            match &error {
+                Some(error) => tracing::error!(error, "cannot store the state, so cannot vote"),
+                None => tracing::info!("the state is stored again"),
+            }
+            self.edit(|view| view.storage_error = error);
+        }
+    }
+
+    pub(super) fn handle_status(&mut self, now: Time, status: Status) {
+        let old = self.sender.borrow();
+        let view = View {
+            name: old.view.name.clone(),
+            leader: status.leader,
+            is_leader: status.is_leader,
+            reachable: status.reachable,
+            links: status.links,
+            absent_sharers: status.absent_sharers,
+            link_errors: old.view.link_errors.clone(),
+            voters: status.voters,
+            next_voters: status.next_voters,
+            cluster: status.cluster,
+            has_quorum: status.has_quorum,
+            is_rejoining: status.is_rejoining,
+            obstacles: Vec::new(),
+            lease: old.view.lease,
+            storage_error: old.view.storage_error.clone(),
+            etcd_error: old.view.etcd_error.clone(),
+            is_stopped: false,
+        };
+        let new = Published { view, obstacles: status.obstacles };
+        if *old == new {
+            return;
+        }
+        log_changes(&old.view, &new.view);
+        drop(old);
+        self.metrics.record(&new.view);
+        let obstacles = worth_logging(&new.obstacles);
+        if obstacles.is_empty() && (new.view.leader.is_some() || !new.obstacles.is_empty()) {
+            (self.logged, self.log_at) = (obstacles, Time::NEVER);
+        } else if obstacles != self.logged {
+            self.log_at = self.log_at.min(now + self.patience);
+        }
+        self.sender.send_replace(new);
+    }
+
+    pub(super) fn wake_at(&self) -> Time {
+        self.log_at
+    }
+
+    pub(super) fn handle_timeout(&mut self, now: Time) {
+        if now < self.log_at {
+            return;
+        }
+        self.log_at = Time::NEVER;
+        let obstacles = self.sender.borrow().obstacles.clone();
+        let kinds = worth_logging(&obstacles);
+        if !kinds.is_empty() && kinds != self.logged {
+            self.logged = kinds;
+            for reason in obstacles.iter().filter_map(|obstacle| obstacle.describe(now)) {
+                tracing::warn!("no leader: {reason}");
+            }
+        }
+    }
+}
+
+/// However the driver ends, its last snapshot says so.
+impl Drop for Publisher {
+    fn drop(&mut self) {
+        self.sender.send_modify(|published| {
+            published.view.stop();
+            published.obstacles.clear();
+            self.metrics.record(&published.view);
+        });
+    }
+}
+
+fn log_changes(old: &View, new: &View) {
+    if old.reachable != new.reachable {
+        for pair in new.reachable.windows(2).filter(|pair| pair[0] == pair[1]) {
+            let name = &*pair[0];
+            tracing::error!(name, "two running nodes have one name; stop or rename one");
+        }
+    }
+    if old.cluster.is_some() && old.voters != new.voters {
+        tracing::info!(voters = %new.voters.join(","), "the voters have changed");
+    }
+}
+
+/// A wait that is only nearer its end is the same obstacle. And a cluster that is used for keys
+/// alone is well without a campaign.
+fn worth_logging(obstacles: &[Obstacle]) -> Vec<Obstacle> {
+    let timeless = |obstacle: &Obstacle| match obstacle {
+        Obstacle::NoCampaign => None,
+        Obstacle::EmptyDisk(_) => Some(Obstacle::EmptyDisk(Time::NEVER)),
+        Obstacle::Bound(holder, _) => Some(Obstacle::Bound(holder.clone(), Time::NEVER)),
+        other => Some(other.clone()),
+    };
+    obstacles.iter().filter_map(timeless).collect()
+}

@@ -1,0 +1,211 @@
+//! The one queue from a node's handles to its driver.
+//!
+//! Each call has an id. It begins with a [`Mail::Begin`], which carries the channel for its answer,
+//! and ends with a [`Mail::End`], which is sent when the caller's future or guard is dropped. So to
+//! cancel a call and to release what it got are the same message, and no grant can fall between.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::task::{Context, Poll};
+
+use bytes::Bytes;
+use hustings_proto::{CallId, Change, GatherId, Key, KeyInfo, Name, Resource, Time};
+use tokio::sync::{Semaphore, mpsc, oneshot, watch};
+
+use crate::deadline::Deadline;
+use crate::error::Error;
+
+/// At most this many calls wait for the driver to take them. Later ones wait for room. Other mail
+/// cannot wait, since `drop` sends it, but there is at most one for each call or question.
+const CAPACITY: usize = 256;
+
+#[derive(Debug)]
+pub(crate) enum Mail {
+    Begin(CallId, Call),
+    /// The sender, if any, is dropped once the node has acted on this.
+    End(CallId, Kind, Option<oneshot::Sender<()>>),
+    /// The user's answer to a question, or that there will be none.
+    Reply(GatherId, Option<Bytes>),
+    Shutdown,
+}
+
+/// Where a call's answer goes. If it is dropped instead, the node has stopped.
+pub(crate) type Answer<T> = oneshot::Sender<Result<T, Error>>;
+
+#[derive(Debug)]
+pub(crate) enum Call {
+    Campaign(Answer<Grant>),
+    Lock(LockCall),
+    Acquire { key: Key, value: Bytes, wait: bool, answer: Answer<Grant> },
+    /// It is answered when the first copy is whole.
+    Watch { prefix: Key, answer: Answer<watch::Receiver<HeldKeys>> },
+    ChangeVoters(Change, Answer<()>),
+    Broadcast(Bytes, Answer<()>),
+    Gather(GatherCall),
+}
+
+/// Which part of the driver has a call.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Kind {
+    Campaign,
+    Lock,
+    Keys,
+    Voters,
+    Tree,
+}
+
+/// The leadership, or a key.
+#[derive(Debug)]
+pub(crate) struct Grant {
+    pub(crate) token: u64,
+    pub(crate) deadline: Arc<Deadline>,
+}
+
+pub(crate) type HeldKeys = Arc<BTreeMap<Key, KeyInfo>>;
+
+#[derive(Debug)]
+pub(crate) struct LockCall {
+    pub(crate) resources: Vec<Resource>,
+    pub(crate) wait: bool,
+    pub(crate) answer: Answer<()>,
+    /// For a caller that may give up, and will then want to know whom it was waiting for.
+    pub(crate) blockers: Option<watch::Sender<Vec<Name>>>,
+}
+
+#[derive(Debug)]
+pub(crate) struct GatherCall {
+    pub(crate) payload: Bytes,
+    pub(crate) ends: Time,
+    /// Given when the question goes out: where the replies will arrive.
+    pub(crate) answer: Answer<oneshot::Receiver<Replies>>,
+}
+
+pub(crate) type Replies = Vec<(Name, Bytes)>;
+
+impl Call {
+    fn kind(&self) -> Kind {
+        match self {
+            Self::Campaign(_) => Kind::Campaign,
+            Self::Lock(_) => Kind::Lock,
+            Self::Acquire { .. } | Self::Watch { .. } => Kind::Keys,
+            Self::ChangeVoters(..) => Kind::Voters,
+            Self::Broadcast(..) | Self::Gather(_) => Kind::Tree,
+        }
+    }
+
+    /// Whether the caller has gone already.
+    pub(crate) fn is_abandoned(&self) -> bool {
+        match self {
+            Self::Campaign(answer) | Self::Acquire { answer, .. } => answer.is_closed(),
+            Self::Lock(LockCall { answer, .. })
+            | Self::ChangeVoters(_, answer)
+            | Self::Broadcast(_, answer) => answer.is_closed(),
+            Self::Watch { answer, .. } => answer.is_closed(),
+            Self::Gather(call) => call.answer.is_closed(),
+        }
+    }
+}
+
+pub(crate) fn channel() -> (Arc<Mailbox>, Inbox) {
+    let (sender, receiver) = mpsc::unbounded_channel();
+    let (room, calls) = (Semaphore::new(CAPACITY), AtomicU64::new(0));
+    let mailbox = Arc::new(Mailbox { sender, room, calls });
+    (mailbox.clone(), Inbox { receiver, mailbox, taken: 0 })
+}
+
+/// The handles' side.
+#[derive(Debug)]
+pub(crate) struct Mailbox {
+    sender: mpsc::UnboundedSender<Mail>,
+    /// Closed once the node is stopping.
+    room: Semaphore,
+    calls: AtomicU64,
+}
+
+impl Mailbox {
+    /// Makes a call, and waits for its answer. Cancelling this ends the call.
+    pub(crate) async fn call<T>(
+        self: &Arc<Self>,
+        make: impl FnOnce(Answer<T>) -> Call,
+    ) -> Result<(T, OpenCall), Error> {
+        self.room.acquire().await.map_err(|_| Error::Stopped)?.forget();
+        let (answer, answered) = oneshot::channel();
+        let (id, call) = (CallId(self.calls.fetch_add(1, Relaxed) + 1), make(answer));
+        let open = OpenCall { mailbox: self.clone(), id, kind: call.kind(), ended: None };
+        self.send(Mail::Begin(id, call))?;
+        Ok((answered.await.map_err(|_| Error::Stopped)??, open))
+    }
+
+    pub(crate) fn reply(&self, id: GatherId, reply: Option<Bytes>) -> Result<(), Error> {
+        self.send(Mail::Reply(id, reply))
+    }
+
+    /// Fails all later calls, and tells the driver to stop.
+    pub(crate) fn shut_down(&self) {
+        if self.is_open() {
+            self.room.close();
+            let _ = self.send(Mail::Shutdown);
+        }
+    }
+
+    pub(crate) fn is_open(&self) -> bool {
+        !self.room.is_closed()
+    }
+
+    fn send(&self, mail: Mail) -> Result<(), Error> {
+        self.sender.send(mail).map_err(|_| Error::Stopped)
+    }
+}
+
+/// A call that has begun. Dropping it ends the call, and frees whatever that was granted.
+#[derive(Debug)]
+pub(crate) struct OpenCall {
+    mailbox: Arc<Mailbox>,
+    id: CallId,
+    kind: Kind,
+    ended: Option<oneshot::Sender<()>>,
+}
+
+impl OpenCall {
+    /// Resolves once this has been dropped, and the node has acted on that or stopped.
+    pub(crate) fn ended(&mut self) -> impl Future<Output = ()> + Send + use<> {
+        let (sender, receiver) = oneshot::channel();
+        self.ended = Some(sender);
+        async { drop(receiver.await) }
+    }
+}
+
+impl Drop for OpenCall {
+    fn drop(&mut self) {
+        let _ = self.mailbox.send(Mail::End(self.id, self.kind, self.ended.take()));
+    }
+}
+
+/// The driver's side. Once it is dropped, every call fails.
+#[derive(Debug)]
+pub(crate) struct Inbox {
+    receiver: mpsc::UnboundedReceiver<Mail>,
+    mailbox: Arc<Mailbox>,
+    /// Calls whose room has yet to be given back, which is done in bulk.
+    taken: usize,
+}
+
+impl Inbox {
+    pub(crate) fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<Option<Mail>> {
+        let mail = self.receiver.poll_recv(cx);
+        if let Poll::Ready(Some(Mail::Begin(..))) = mail {
+            self.taken += 1;
+            if self.taken == CAPACITY / 4 {
+                self.mailbox.room.add_permits(std::mem::take(&mut self.taken));
+            }
+        }
+        mail
+    }
+}
+
+impl Drop for Inbox {
+    fn drop(&mut self) {
+        self.mailbox.room.close();
+    }
+}

@@ -1,0 +1,160 @@
+//! What a node reports through the `metrics` facade.
+//!
+//! Each metric is registered once, as the node starts. Without a recorder at that moment, updating
+//! one is a test of an empty handle.
+
+use hustings_proto::{Loss, Name, Term, Time};
+use metrics::{Counter, Gauge, Histogram, Unit};
+use metrics::{counter, describe_counter, describe_gauge, describe_histogram, gauge, histogram};
+
+use crate::io::Clock;
+use crate::snapshot::View;
+
+pub(crate) struct StatusMetrics {
+    is_leader: Gauge,
+    token: Gauge,
+    links_up: Gauge,
+    leader_changes: Counter,
+    /// That of the latest leader, who may drop out of sight and come back.
+    latest_token: Option<u64>,
+}
+
+impl StatusMetrics {
+    pub(crate) fn register(node: &Name) -> Self {
+        Self {
+            is_leader: gauge(node, "hustings_is_leader", "1 while this node leads, or else 0"),
+            token: gauge(node, "hustings_token", "The leader's token, or 0 while none is known"),
+            links_up: gauge(node, "hustings_links_up", "Neighbours that are linked and answer"),
+            leader_changes: counter(
+                node,
+                "hustings_leader_changes_total",
+                "Terms of leadership that this node has heard of",
+            ),
+            latest_token: None,
+        }
+    }
+
+    pub(crate) fn record(&mut self, view: &View) {
+        let token = view.leader.as_ref().map(|leader| leader.token);
+        self.is_leader.set(u8::from(view.is_leader));
+        self.token.set(token.unwrap_or(0) as f64);
+        self.links_up.set(view.links.values().filter(|&&answers| answers).count() as f64);
+        if token > self.latest_token {
+            self.latest_token = token;
+            self.leader_changes.increment(1);
+        }
+    }
+}
+
+pub(crate) struct TermMetrics {
+    expired: Counter,
+    renewals: Histogram,
+}
+
+impl TermMetrics {
+    pub(crate) fn register(node: &Name) -> Self {
+        Self {
+            expired: counter(
+                node,
+                "hustings_leases_expired_total",
+                "Terms of this node that ended without its resigning",
+            ),
+            renewals: seconds(
+                node,
+                "hustings_renewal_seconds",
+                "From asking to renew the lease until that was granted",
+            ),
+        }
+    }
+
+    pub(crate) fn record(&self, term: Term) {
+        match term {
+            Term::Extended { took, .. } => self.renewals.record(took),
+            Term::Ended(Loss::Expired) => self.expired.increment(1),
+            _ => {}
+        }
+    }
+}
+
+pub(crate) struct KeyMetrics {
+    pub(crate) held: Gauge,
+    pub(crate) lost: Counter,
+}
+
+impl KeyMetrics {
+    pub(crate) fn register(node: &Name) -> Self {
+        Self {
+            held: gauge(node, "hustings_keys_held", "Keys that this node holds"),
+            lost: counter(
+                node,
+                "hustings_keys_lost_total",
+                "Keys that this node lost because their lease could not be renewed",
+            ),
+        }
+    }
+}
+
+/// Callers keep these themselves, so that waiting for a busy node counts too.
+#[derive(Debug)]
+pub(crate) struct WaitMetrics {
+    waiting: Gauge,
+    waits: Histogram,
+}
+
+impl WaitMetrics {
+    pub(crate) fn for_locks(node: &Name) -> Self {
+        Self {
+            waiting: gauge(node, "hustings_lock_waiters", "Calls that are waiting for a lock"),
+            waits: seconds(
+                node,
+                "hustings_lock_wait_seconds",
+                "From calling for a lock until it was granted or given up",
+            ),
+        }
+    }
+
+    pub(crate) fn for_keys(node: &Name) -> Self {
+        Self {
+            waiting: gauge(node, "hustings_key_waiters", "Calls that are waiting for a key"),
+            waits: seconds(
+                node,
+                "hustings_key_wait_seconds",
+                "From calling for a key until it was granted or given up",
+            ),
+        }
+    }
+
+    pub(crate) fn begin<'a>(&'a self, clock: &'a dyn Clock) -> Wait<'a> {
+        self.waiting.increment(1);
+        Wait { metrics: self, clock, began: clock.now() }
+    }
+}
+
+/// A wait, which ends when this is dropped.
+pub(crate) struct Wait<'a> {
+    metrics: &'a WaitMetrics,
+    clock: &'a dyn Clock,
+    began: Time,
+}
+
+impl Drop for Wait<'_> {
+    fn drop(&mut self) {
+        self.metrics.waiting.decrement(1);
+        self.metrics.waits.record(self.clock.now() - self.began);
+    }
+}
+
+fn gauge(node: &Name, name: &'static str, meaning: &'static str) -> Gauge {
+    describe_gauge!(name, meaning);
+    gauge!(name, "node" => node.clone())
+}
+
+fn counter(node: &Name, name: &'static str, meaning: &'static str) -> Counter {
+    describe_counter!(name, meaning);
+    counter!(name, "node" => node.clone())
+}
+
+fn seconds(node: &Name, name: &'static str, meaning: &'static str) -> Histogram {
+    describe_histogram!(name, Unit::Seconds, meaning);
+    histogram!(name, "node" => node.clone())
+}

@@ -1,0 +1,43 @@
+//! What a node's handles share with each other and with its driver.
+
+use std::sync::{Arc, Once};
+
+use hustings_proto::Obstacle;
+use tokio::sync::watch;
+
+use crate::config::Config;
+use crate::io::Clock;
+use crate::mailbox::Mailbox;
+use crate::metrics::WaitMetrics;
+use crate::snapshot::{Snapshot, View};
+use crate::subscribers::Subscribers;
+use crate::traffic::Counters;
+
+#[derive(Debug)]
+pub(crate) struct Shared {
+    pub(crate) config: Config,
+    pub(crate) clock: Arc<dyn Clock>,
+    pub(crate) mailbox: Arc<Mailbox>,
+    /// It closes when the node has stopped and its last messages are sent.
+    pub(crate) status: watch::Receiver<Published>,
+    pub(crate) subscribers: Subscribers,
+    pub(crate) sent: Counters,
+    pub(crate) lock_waits: WaitMetrics,
+    pub(crate) key_waits: WaitMetrics,
+    /// For the task that lists this node among the members.
+    pub(crate) enrolment: Once,
+}
+
+/// A snapshot whose obstacles are not yet put in words, since those say how long a wait has left.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Published {
+    pub(crate) view: View,
+    pub(crate) obstacles: Vec<Obstacle>,
+}
+
+impl Published {
+    pub(crate) fn snapshot(&self, clock: &dyn Clock) -> Snapshot {
+        let obstacles = self.obstacles.iter().filter_map(|it| it.describe(clock.now())).collect();
+        Snapshot(View { obstacles, ..self.view.clone() })
+    }
+}

@@ -1,0 +1,7 @@
+//! etcd as the grantor of the leadership.
+
+mod connection;
+mod settings;
+mod task;
+
+pub use settings::Etcd;
