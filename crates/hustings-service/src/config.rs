@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use hustings_proto::{Grantor, MAX_TOKEN_FLOOR, Name, Peer, Settings, Table, Timing};
+use hustings_proto::{Grantor, MAX_TOKEN_FLOOR, Name, Peer, Settings, Table, Timing, wire};
 
 use crate::error::Error;
 use crate::limits::{MAX_NAME_BYTES, MAX_VALUE_BYTES};
@@ -19,6 +19,8 @@ pub(crate) struct Config {
     pub(crate) roster: Arc<[Name]>,
     /// Where this node listens, if it does.
     pub(crate) address: Option<SocketAddr>,
+    /// Whether it goes by a certificate, which says what it may do.
+    pub(crate) has_tls: bool,
 }
 
 impl Config {
@@ -100,7 +102,7 @@ pub(crate) fn checked_value(value: Bytes) -> Result<Bytes, Error> {
 }
 
 pub(crate) fn checked_name(name: &str) -> Result<Name, Error> {
-    if (1..=MAX_NAME_BYTES).contains(&name.len()) && !name.contains(char::is_control) {
+    if wire::is_valid_name(name) {
         Ok(name.into())
     } else {
         Err(Error::BadName { name: name.chars().take(MAX_NAME_BYTES).collect() })
@@ -126,6 +128,9 @@ pub(crate) fn checked_voters(names: &[String]) -> Result<BTreeSet<Name>, Error> 
 
 /// Checks a list of resources, each with its sharers.
 pub(crate) fn checked_resources(resources: &[(String, Vec<String>)]) -> Result<Table, Error> {
+    if resources.len() > Table::MAX_RESOURCES {
+        return Err(Error::TooManyResources { resources: resources.len() });
+    }
     distinct_names(resources.iter().map(|(name, _)| name))?;
     let entry = |(name, sharers): &(String, Vec<String>)| match distinct_names(sharers)? {
         sharers if sharers.is_empty() => Err(Error::NoSharers { resource: name.clone() }),

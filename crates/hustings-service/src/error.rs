@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use hustings_proto::{ChangeError, KeyLimit, MAX_TOKEN_FLOOR, Timing};
+use hustings_proto::{ChangeError, KeyLimit, MAX_TOKEN_FLOOR, Table, Timing};
 
 use crate::limits::{MAX_KEY_BYTES, MAX_NAME_BYTES, MAX_PAYLOAD_BYTES, MAX_VALUE_BYTES};
 
@@ -51,6 +51,16 @@ pub enum Error {
     NoSharers {
         /// That resource.
         resource: String,
+    },
+
+    /// There are more resources than one lock could take.
+    #[error(
+        "{resources} resources are too many; declare at most {}, or use keys",
+        Table::MAX_RESOURCES
+    )]
+    TooManyResources {
+        /// How many were declared.
+        resources: usize,
     },
 
     /// Two sharers of a resource are not neighbours, so neither could ever lock it.
@@ -161,15 +171,39 @@ pub enum Error {
     },
 
     /// The list of voters is empty.
-    #[error("there are no voters; name at least one, and three to survive a failure")]
+    #[error(
+        "there are no voters; name at least one, and three to survive a failure, or join a cluster"
+    )]
     NoVoters,
 
     /// The voters were not changed.
     #[error("cannot change the voters: {0}")]
     ChangeVoters(ChangeError),
 
+    /// A node with TLS asked for other voters, and is not one itself.
+    #[error("with TLS only a voter may change the voters, and this node is none; ask a voter")]
+    NotAVoter,
+
+    /// A node in another process did not say that it has changed the voters.
+    #[error("cannot change the voters at {address}: {reason}")]
+    #[non_exhaustive]
+    RemoteChange {
+        /// The address that was asked.
+        address: String,
+        /// What the node said, or what happened instead.
+        reason: String,
+    },
+
+    /// A node was given both addresses to join by and founders.
+    #[error(
+        "a node that joins learns the voters from the cluster; give `join` or `voters`, not both"
+    )]
+    JoinWithVoters,
+
     /// The only voter cannot rejoin, since there is nobody to take it in.
-    #[error("the only voter has nobody to rejoin; start it without `rejoin`, to found a new cluster")]
+    #[error(
+        "the only voter has nobody to rejoin; start it without `rejoin`, to found a new cluster"
+    )]
     RejoinAlone,
 
     /// The floor would leave tokens no room below 2^53.
@@ -249,8 +283,10 @@ pub enum Error {
         reason: String,
     },
 
-    /// The voters and resources do not fit in a handshake.
-    #[error("the voters and resources take over {limit} bytes; give fewer, or shorter names")]
+    /// The resources do not fit in a handshake.
+    #[error(
+        "the resources and their sharers take over {limit} bytes; give fewer, or shorter names"
+    )]
     SettingsTooLong {
         /// The most that fits.
         limit: usize,

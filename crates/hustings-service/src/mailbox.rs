@@ -37,9 +37,17 @@ pub(crate) type Answer<T> = oneshot::Sender<Result<T, Error>>;
 pub(crate) enum Call {
     Campaign(Answer<Grant>),
     Lock(LockCall),
-    Acquire { key: Key, value: Bytes, wait: bool, answer: Answer<Grant> },
+    Acquire {
+        key: Key,
+        value: Bytes,
+        wait: bool,
+        answer: Answer<Grant>,
+    },
     /// It is answered when the first copy is whole.
-    Watch { prefix: Key, answer: Answer<watch::Receiver<HeldKeys>> },
+    Watch {
+        prefix: Key,
+        answer: Answer<watch::Receiver<HeldKeys>>,
+    },
     ChangeVoters(Change, Answer<()>),
     Broadcast(Bytes, Answer<()>),
     Gather(GatherCall),

@@ -16,7 +16,8 @@ impl Table {
     /// The most resources in a table. One lock on all of them still fits in a link's queue.
     pub const MAX_RESOURCES: usize = 65_536;
 
-    pub(crate) fn new(sharers: BTreeMap<Name, BTreeSet<Name>>) -> Self {
+    /// The table in which each resource has these sharers.
+    pub fn new(sharers: BTreeMap<Name, BTreeSet<Name>>) -> Self {
         Self(sharers.into_iter().collect())
     }
 

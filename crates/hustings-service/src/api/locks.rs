@@ -138,7 +138,9 @@ impl Node {
                     .into()
             }
             name if absent.contains(name) => {
-                format!("`{name}` shares a resource and is out of reach; start it, or mend its link")
+                format!(
+                    "`{name}` shares a resource and is out of reach; start it, or mend its link"
+                )
             }
             name => format!("`{name}` holds a resource, or is next in line for it"),
         };

@@ -57,14 +57,16 @@ impl Node {
         request: impl Into<Bytes>,
         timeout: Duration,
     ) -> Result<Gathered, Error> {
-        let (payload, timeout) = (checked_payload(request.into())?, timeout.min(MAX_GATHER_TIMEOUT));
+        let (payload, timeout) =
+            (checked_payload(request.into())?, timeout.min(MAX_GATHER_TIMEOUT));
         let ends = self.shared.clock.now() + timeout;
         let call = |answer| Call::Gather(GatherCall { payload, ends, answer });
         let begun = tokio::time::timeout(timeout, self.shared.mailbox.call(call)).await;
         let (replies, _) = begun.map_err(|_| Error::Unsettled { timeout })??;
         let asked = self.snapshot().0;
         let replies = BTreeMap::from_iter(replies.await.map_err(|_| Error::Stopped)?);
-        let expected = asked.reachable.iter().chain(&asked.voters).chain(&*self.shared.config.roster);
+        let expected =
+            asked.reachable.iter().chain(&asked.voters).chain(&*self.shared.config.roster);
         let missing = expected.filter(|name| !replies.contains_key(*name)).cloned().collect();
         Ok(Gathered { replies, missing })
     }

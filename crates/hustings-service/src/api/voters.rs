@@ -6,13 +6,14 @@ use super::node::Node;
 use crate::config::{checked_token_floor, distinct_names};
 use crate::error::Error;
 use crate::mailbox::Call;
+use crate::snapshot::View;
 
 impl Node {
     /// Makes just these nodes the voters, and returns when that is done.
     ///
     /// It takes about a lease, and the leader and all holders of keys keep what they have. A
     /// majority of the old voters must answer, and each new one must be running with a data
-    /// directory. Any node may ask. If this is cancelled or its node fails, the change either has
+    /// directory. Any node may ask, but with TLS only a voter. If this is cancelled or its node fails, the change either has
     /// not begun or is finished by the others.
     ///
     /// ```
@@ -29,7 +30,8 @@ impl Node {
     /// ```
     ///
     /// # Errors
-    /// [`Error::ChangeVoters`] with the reason, [`Error::BadName`], [`Error::DuplicateName`] or
+    /// [`Error::ChangeVoters`] with the reason, [`Error::NotAVoter`], [`Error::BadName`],
+    /// [`Error::DuplicateName`] or
     /// [`Error::Stopped`].
     pub fn set_voters<N: IntoIterator<Item: AsRef<str>>>(
         &self,
@@ -83,7 +85,12 @@ impl Node {
 
     /// The names are checked before the first await, so that they need not be `Send`.
     async fn change_voters(&self, change: Result<Change, Error>) -> Result<(), Error> {
-        let change = change?;
+        let (change, config) = (change?, &self.shared.config);
+        let is_outsider =
+            |view: &View| view.cluster.is_some() && !view.voters.contains(config.name());
+        if config.has_tls && is_outsider(&self.shared.status.borrow().view) {
+            return Err(Error::NotAVoter);
+        }
         self.shared.mailbox.call(|answer| Call::ChangeVoters(change, answer)).await.map(drop)
     }
 }

@@ -163,7 +163,7 @@ impl ClusterBuilder {
             // No node founds a cluster: each has it in its record, or else rejoins.
             let settings = self.options_of(name).checked(name, 0, Grantor::Voters([].into()))?;
             let settings = Settings { resources: resources.clone(), ..settings };
-            Ok(Config { settings, roster: roster.clone(), address: None })
+            Ok(Config { settings, roster: roster.clone(), address: None, has_tls: false })
         });
         Network::start(configs.collect::<Result<_, Error>>()?, &record, &links).map(Cluster)
     }

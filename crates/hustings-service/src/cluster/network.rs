@@ -112,8 +112,8 @@ impl Network {
             return;
         }
         let opening = *self.openings.entry((a, b)).and_modify(|count| *count += 1).or_default();
-        let [(to_b, from_a), (to_a, from_b)] =
-            [(a, b), (b, a)].map(|way| one_way(self.cuts[&way].clone(), self.redial(a, b, opening)));
+        let [(to_b, from_a), (to_a, from_b)] = [(a, b), (b, a)]
+            .map(|way| one_way(self.cuts[&way].clone(), self.redial(a, b, opening)));
         for (near, far, sender, receiver) in [(a, b, to_b, from_b), (b, a, to_a, from_a)] {
             let dialled = Dialled { by_me: near == a, by_name: true };
             let link = Link { peer: self.hosts[far].peer().clone(), dialled, sender, receiver };

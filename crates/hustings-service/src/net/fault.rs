@@ -3,15 +3,17 @@
 use std::io;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use hustings_proto::wire::{Garbled, VERSION};
+use hustings_proto::{Name, Rejection};
 
-use super::seats::MAX_NEIGHBOURS;
-use super::wire::VERSION;
-use crate::peer::Name;
+/// The time allowed for each of: resolving a name, connecting, and all up to the other's greeting.
+pub(super) const GREETING_TIME: Duration = Duration::from_secs(5);
+/// At most this many characters of what the other end says are shown.
+const SHOWN: usize = 500;
 
 /// The text of each is for an operator, who reads it after the name or address of the other end.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Fault {
+pub(super) enum Fault {
     #[error("{0}")]
     Io(#[from] io::Error),
 
@@ -27,14 +29,20 @@ pub(crate) enum Fault {
     #[error("it is not a hustings node, or only one end uses TLS")]
     Foreign,
 
-    #[error("it speaks wire version {0}, and this end {VERSION}; run one release on both")]
+    #[error("it speaks wire version {0}, and this end {VERSION}; upgrade the older of the two")]
     Version(u16),
 
     #[error("it sent a frame of more than {0} bytes")]
     Oversized(usize),
 
     #[error("it sent a frame that makes no sense")]
-    Garbled,
+    Malformed,
+
+    #[error("it sent {0}")]
+    Garbled(#[from] Garbled),
+
+    #[error("it asks for something that only a later release can do")]
+    Unsupported,
 
     #[error("the two ends differ in {setting}: {theirs} there, {ours} here; give both the same")]
     Differs { setting: String, theirs: String, ours: String },
@@ -42,41 +50,47 @@ pub(crate) enum Fault {
     #[error("it is `{found}`, not `{expected}`; check the address")]
     WrongNode { found: Name, expected: Name },
 
+    #[error("it is this very node")]
+    Myself,
+
     #[error("its certificate does not name `{0}`; issue one with that DNS name")]
     Uncertified(Name),
 
     #[error("it was the oldest of too many unfinished handshakes")]
     Crowded,
 
-    #[error("this node refused it: {0}")]
-    Refusing(Refusal),
-
-    #[error("it refused this node: {0}")]
-    Refused(Refusal),
-}
-
-/// Why one end will not have a link, where the other could not work that out for itself.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-pub(crate) enum Refusal {
     /// Both ends dialled at once, or one has yet to notice that the last connection is dead.
     #[error("the two have a link already")]
-    Linked,
+    AlreadyLinked,
 
-    #[error("two running nodes have the name {0:?}; stop or rename one")]
-    Namesake(Name),
+    #[error("this node refused it: {0}")]
+    Refusing(String),
 
-    #[error("the certificate does not name {0:?}; issue one with that DNS name")]
-    Uncertified(Name),
+    #[error("it refused this node: {0}")]
+    Refused(String),
 
-    #[error("a node can have at most {MAX_NEIGHBOURS} neighbours")]
-    Full,
+    /// By this node's machine.
+    #[error("{0}")]
+    Rejected(Rejection),
 }
 
 impl Fault {
+    /// The other end has refused this one for `reason`.
+    pub(super) fn refused(reason: &str) -> Self {
+        Self::Refused(shown(reason))
+    }
+
     /// Whether this happens in a healthy cluster, and so is not worth a word.
     pub(super) fn is_routine(&self) -> bool {
-        matches!(self, Self::Refusing(Refusal::Linked) | Self::Refused(Refusal::Linked))
+        matches!(self, Self::AlreadyLinked | Self::Myself)
     }
+}
+
+/// A stranger's text is cut short and loses its control characters before it reaches a log.
+pub(super) fn shown(text: &str) -> String {
+    let mut printable = text.chars().filter(|c| !c.is_control());
+    let start: String = printable.by_ref().take(SHOWN).collect();
+    if printable.next().is_some() { start + "…" } else { start }
 }
 
 /// Gives the other end `limit` to do its part in `work`.

@@ -1,77 +1,80 @@
-//! From an open connection to a link.
+//! From an open socket to a connection that both ends accept.
 //!
-//! Each end sends its [`Hello`] and checks the other's. Then each takes the other's
-//! [seat](super::seats) and gives its verdict, the lesser name first. When both have dialled at
-//! once, that order makes them keep the same connection.
+//! Each end sends its [`Hello`] and checks the other's. Then each enters the other in its
+//! [registry](super::registry) and gives its verdict, the lesser name first. When both have dialled
+//! at once, that order makes them keep the same connection.
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use hustings_proto::Dialled;
 
-use super::Endpoint;
-use super::fault::{Fault, Refusal, within};
+use super::address_book::as_seen_from;
+use super::connection::Connection;
+use super::endpoint::Endpoint;
+use super::fault::{Fault, GREETING_TIME, within};
 use super::hello::Hello;
-use super::pump::{Connection, MAX_SILENCE, MIN_SILENCE};
-use super::seats::Seat;
-use super::transport::Proof;
-use super::wire::Wire;
-use crate::peer::Peer;
+use super::registry::{Registration, namesake};
+use super::schema::{Verdict, VerdictKind};
+use super::transport::Socket;
 
-/// The time allowed for each of: resolving a name, connecting, and all up to the other's greeting.
-pub(super) const GREETING_TIME: Duration = Duration::from_secs(5);
-
-/// The first frame from the end that dialled.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Greeting {
-    /// Answered with a [`Hello`].
-    Node(Hello),
-    /// Answered with a [`Snapshot`](crate::Snapshot), which ends the connection.
-    Status,
-}
-
-pub(super) type Verdict = Result<(), Refusal>;
-
-/// For how long a newcomer waits for a seat, at a node whose limit is `silence`. A link whose far
+/// For how long a newcomer waits for its name, at a node whose limit is `silence`. A link whose far
 /// end is dead closes within that time, so one that is still open leads to a running namesake.
 fn patience(silence: Duration) -> Duration {
     silence + silence / 2
 }
 
-impl Endpoint {
-    /// Finishes the handshake, once hellos have been exchanged and checked.
-    pub(super) async fn agree(
-        &self,
-        mut wire: Wire,
-        proof: &Proof,
-        theirs: Hello,
-    ) -> Result<Connection, Fault> {
-        let (peer, silence) = (theirs.from, theirs.silence.clamp(MIN_SILENCE, MAX_SILENCE));
-        let mut their_verdict = async || {
-            let limit = patience(silence) + GREETING_TIME;
-            within(limit, wire.reader.receive::<Verdict>()).await?.map_err(Fault::Refused)
-        };
-        // Between namesakes neither waits, and both refuse.
-        let is_second = self.hello.from.name > peer.name;
-        if is_second && proof.allows(&peer.name) {
-            their_verdict().await?;
+/// Finishes the handshake, once hellos have been exchanged and checked.
+pub(super) async fn finish(
+    endpoint: &Endpoint,
+    socket: Socket,
+    theirs: Hello,
+    dialled: Dialled,
+) -> Result<Connection, Fault> {
+    let Socket { mut framed, credentials, ip } = socket;
+    let name = &theirs.from.name;
+    // A client has a random name, so any certificate will do. But it must not take a member's.
+    let is_certified = credentials.allow(name)
+        || theirs.is_client
+            && !dialled.by_me
+            && !endpoint.sees(|view| view.voters.contains(name) || view.reachable.contains(name));
+    let mut their_verdict = async || {
+        let limit = patience(theirs.silence) + GREETING_TIME;
+        match within(limit, framed.reader.receive::<Verdict>()).await?.kind {
+            Some(VerdictKind::Accepted(())) => Ok(()),
+            Some(VerdictKind::AlreadyLinked(())) => Err(Fault::AlreadyLinked),
+            Some(VerdictKind::Refused(reason)) => Err(Fault::refused(&reason)),
+            None => Err(Fault::refused("only a later release can tell why")),
         }
-        let seat = self.admit(&peer, proof).await;
-        let sent = wire.writer.send(&seat.as_ref().map(drop)).await;
-        let seat = seat.map_err(Fault::Refusing)?;
-        sent?;
-        if !is_second {
-            their_verdict().await?;
-        }
-        Ok(Connection { wire, peer, their_silence: silence, _seat: seat })
+    };
+    // Between namesakes neither waits, and both refuse.
+    let is_second = endpoint.hello.from.name > *name;
+    if is_second && is_certified {
+        their_verdict().await?;
     }
+    let registration = if !is_certified {
+        let reason =
+            format!("the certificate does not name {name:?}; issue one with that DNS name");
+        Err(Fault::Refusing(reason))
+    } else if *name == endpoint.hello.from.name {
+        Err(namesake(name))
+    } else {
+        endpoint.registry.register(&theirs.from, patience(endpoint.hello.silence)).await
+    };
+    let sent = framed.writer.send(&verdict(&registration)).await;
+    let registration = registration?;
+    sent?;
+    if !is_second {
+        their_verdict().await?;
+    }
+    let address = theirs.listens_at.as_deref().and_then(|address| as_seen_from(address, ip));
+    Ok(Connection { framed, theirs, dialled, ip, address, _registration: registration })
+}
 
-    async fn admit(&self, peer: &Peer, proof: &Proof) -> Result<Seat, Refusal> {
-        if !proof.allows(&peer.name) {
-            Err(Refusal::Uncertified(peer.name.clone()))
-        } else if peer.name == self.hello.from.name {
-            Err(Refusal::Namesake(peer.name.clone()))
-        } else {
-            self.seats.take(peer, patience(self.hello.silence)).await
-        }
-    }
+fn verdict(registration: &Result<Registration, Fault>) -> Verdict {
+    let kind = match registration {
+        Ok(_) => VerdictKind::Accepted(()),
+        Err(Fault::Refusing(reason)) => VerdictKind::Refused(reason.clone()),
+        Err(_) => VerdictKind::AlreadyLinked(()),
+    };
+    Verdict { kind: Some(kind) }
 }

@@ -1,31 +1,41 @@
-//! Taking calls, from nodes and from those who ask for a status.
+//! Taking calls, from nodes and from operators.
 
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use hustings_proto::{ChangeError, Dialled};
 use tokio::net::{TcpListener, TcpStream, lookup_host};
-use tokio::sync::{oneshot, watch};
+use tokio::sync::oneshot;
 use tokio::task::JoinSet;
+use tokio::time::timeout;
 use tracing::Instrument;
 
-use super::fault::{Fault, within};
-use super::handshake::{GREETING_TIME, Greeting};
-use super::pump::Connection;
-use super::transport::Side;
-use super::{Endpoint, checked_address};
-use crate::{Error, Snapshot};
+use super::connection::Connection;
+use super::endpoint::Endpoint;
+use super::fault::{Fault, GREETING_TIME, within};
+use super::framing::Framed;
+use super::handshake;
+use super::hello::Hello;
+use super::resolver::checked_address;
+use super::schema::{ChangeVoters, Greeting, GreetingKind, Outcome, OutcomeKind, Status};
+use super::transport::{Credentials, Side, Socket};
+use crate::error::Error;
+use crate::mailbox::Call;
 
 /// One more unfinished handshake closes the oldest. Were the newest turned away instead, a few
 /// silent connections could keep every real node out.
 const MAX_HANDSHAKES: usize = 128;
 /// How long to rest when no connection can be accepted, as when descriptors have run out.
 const REST: Duration = Duration::from_millis(100);
+/// How often an operator is told that a change of voters is still under way.
+const PROGRESS: Duration = Duration::from_secs(1);
 
 /// Listens at the first of the addresses of `address` that this machine has.
-pub(crate) async fn bind(
+pub(super) async fn bind(
     address: &str,
     loopback_only: bool,
 ) -> Result<(TcpListener, SocketAddr), Error> {
@@ -48,11 +58,7 @@ pub(crate) async fn bind(
     bound.and_then(|listener| listener.local_addr().map(|at| (listener, at))).map_err(failed)
 }
 
-pub(super) async fn serve(
-    endpoint: Arc<Endpoint>,
-    listener: TcpListener,
-    snapshots: watch::Receiver<Snapshot>,
-) {
+pub(super) async fn serve(endpoint: Arc<Endpoint>, listener: TcpListener) {
     let mut calls = JoinSet::new();
     // Dropping one of these ends its handshake.
     let mut handshakes = VecDeque::<oneshot::Sender<()>>::new();
@@ -66,7 +72,7 @@ pub(super) async fn serve(
                 }
                 let (handshake, evicted) = oneshot::channel();
                 handshakes.push_back(handshake);
-                let call = take_call(endpoint.clone(), tcp, from, evicted, snapshots.clone());
+                let call = take_call(endpoint.clone(), tcp, from, evicted);
                 calls.spawn(call.in_current_span());
             }
             Err(error) => {
@@ -79,51 +85,105 @@ pub(super) async fn serve(
     while calls.join_next().await.is_some() {}
 }
 
+/// What is left to do for a caller after its handshake.
+enum Caller {
+    Served,
+    Node(Box<Connection>),
+    Operator(Box<Socket>, ChangeVoters),
+}
+
 async fn take_call(
     endpoint: Arc<Endpoint>,
     tcp: TcpStream,
     from: SocketAddr,
     evicted: oneshot::Receiver<()>,
-    snapshots: watch::Receiver<Snapshot>,
 ) {
-    let answered = endpoint.while_running(async {
+    let greeted = endpoint.while_running(async {
         tokio::select! {
-            answered = endpoint.answer(tcp, snapshots) => answered,
+            greeted = greet(&endpoint, tcp) => greeted,
             _ = evicted => Err(Fault::Crowded),
         }
     });
-    match answered.await {
-        Some(Ok(Some(connection))) => endpoint.pump(connection).await,
-        Some(Err(fault)) if !fault.is_routine() => {
-            endpoint.caller_log.pass(|| tracing::warn!(%from, "closed a connection: {fault}"));
+    let outcome = match greeted.await {
+        None | Some(Ok(Caller::Served)) => Ok(()),
+        Some(Ok(Caller::Node(connection))) => {
+            let name = connection.theirs.from.name.clone();
+            connection.serve(&endpoint, &name).await
         }
-        _ => {}
+        Some(Ok(Caller::Operator(socket, change))) => obey(&endpoint, *socket, change).await,
+        Some(Err(fault)) => Err(fault),
+    };
+    if let Some(fault) = outcome.err().filter(|fault| !fault.is_routine()) {
+        endpoint.caller_log.pass(|| tracing::warn!(%from, "closed a connection: {fault}"));
     }
 }
 
-impl Endpoint {
-    /// There is no connection to keep if the caller only asked for the status.
-    async fn answer(
-        &self,
-        tcp: TcpStream,
-        snapshots: watch::Receiver<Snapshot>,
-    ) -> Result<Option<Connection>, Fault> {
-        let greeted = within(GREETING_TIME, async {
-            let (mut wire, proof) = self.transport.open(tcp, Side::Listener).await?;
-            match wire.reader.receive().await? {
-                Greeting::Node(theirs) => {
-                    wire.writer.send(&self.hello).await?;
-                    Ok(Some((wire, proof, theirs)))
-                }
-                Greeting::Status => {
-                    let snapshot = snapshots.borrow().clone();
-                    wire.writer.feed(&snapshot.0).await?;
-                    wire.writer.close().await.map(|()| None)
-                }
-            }
-        });
-        let Some((wire, proof, theirs)) = greeted.await? else { return Ok(None) };
-        self.hello.check(&theirs)?;
-        self.agree(wire, &proof, theirs).await.map(Some)
+async fn greet(endpoint: &Endpoint, tcp: TcpStream) -> Result<Caller, Fault> {
+    // A health check connects and says nothing.
+    if !matches!(timeout(GREETING_TIME, tcp.peek(&mut [0])).await, Ok(Ok(1))) {
+        return Ok(Caller::Served);
     }
+    let greeted = within(GREETING_TIME, async {
+        let mut socket = endpoint.transport.open(tcp, Side::Listener).await?;
+        let Framed { reader, writer } = &mut socket.framed;
+        let greeting = reader.receive::<Greeting>().await?.kind.ok_or(Fault::Unsupported)?;
+        match greeting {
+            GreetingKind::Node(_) => writer.send(&endpoint.hello.write()).await?,
+            GreetingKind::Status(()) => {
+                let snapshot = endpoint.node.status.borrow().snapshot(&*endpoint.node.clock);
+                writer.feed(&Status::from(snapshot.0)).await?;
+                writer.close().await?;
+            }
+            GreetingKind::ChangeVoters(_) => {}
+        }
+        Ok((socket, greeting))
+    });
+    match greeted.await? {
+        (socket, GreetingKind::Node(theirs)) => {
+            let theirs = Hello::read(theirs)?;
+            endpoint.hello.check(&theirs)?;
+            let dialled = Dialled { by_me: false, by_name: theirs.by_name };
+            let connection = handshake::finish(endpoint, socket, theirs, dialled).await?;
+            Ok(Caller::Node(Box::new(connection)))
+        }
+        (_, GreetingKind::Status(())) => Ok(Caller::Served),
+        (socket, GreetingKind::ChangeVoters(change)) => {
+            Ok(Caller::Operator(Box::new(socket), change))
+        }
+    }
+}
+
+/// Changes the voters for an operator. The change goes on even if the operator hangs up.
+async fn obey(endpoint: &Endpoint, socket: Socket, change: ChangeVoters) -> Result<(), Fault> {
+    let Socket { framed: Framed { mut writer, .. }, credentials, .. } = socket;
+    let mut changed = pin!(change_voters(endpoint, &credentials, change));
+    let outcome = loop {
+        match timeout(PROGRESS, &mut changed).await {
+            Ok(Ok(())) => break OutcomeKind::Done(()),
+            Ok(Err(reason)) => break OutcomeKind::Failed(reason),
+            Err(_) => within(GREETING_TIME, writer.send(&Outcome { kind: None })).await?,
+        }
+    };
+    within(GREETING_TIME, writer.send(&Outcome { kind: Some(outcome) })).await
+}
+
+async fn change_voters(
+    endpoint: &Endpoint,
+    credentials: &Credentials,
+    change: ChangeVoters,
+) -> Result<(), String> {
+    let reason = |error| match error {
+        Error::ChangeVoters(error) => error.to_string(),
+        error => error.to_string(),
+    };
+    if endpoint.hello.store.is_some() {
+        return Err(ChangeError::NoVoters.to_string());
+    } else if endpoint.sees(|view| view.cluster.is_none()) {
+        return Err(ChangeError::NoCluster.to_string());
+    } else if !endpoint.sees(|view| view.voters.iter().any(|voter| credentials.allow(voter))) {
+        return Err("the certificate is no voter's; use that of a voter".into());
+    }
+    let change = change.read().map_err(reason)?.ok_or("that needs a later release on the node")?;
+    let call = endpoint.node.mailbox.call(|answer| Call::ChangeVoters(change, answer));
+    call.await.map(drop).map_err(reason)
 }

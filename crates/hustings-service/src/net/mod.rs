@@ -2,116 +2,54 @@
 //!
 //! ```text
 //! dial ──┐
-//!        ├─ transport ─ wire ─ handshake ─ pump ─ Channel ─ the node
-//! listen ┘  (TLS or not)       takes a seat  keeps it
+//!        ├─ transport ─ framing ─ handshake ─ connection ─ link ─ the driver
+//! listen ┘  (TLS or not)
 //! ```
 //!
 //! Each connection is a task of its own, so whatever goes wrong with one closes only that one.
+//!
+//! | Module | Its job |
+//! |---|---|
+//! | [`network`] | Checks the settings, and starts the tasks |
+//! | [`dial`], [`listen`] | Open connections, and take them |
+//! | [`handshake`], [`hello`], [`registry`] | Decide whether a connection becomes a link |
+//! | [`connection`], [`link`] | Carry messages between a socket and the driver |
+//! | [`address_book`] | Finds the voters that the settings do not name |
+//! | [`remote`] | Asks a node in another process for its status, or for other voters |
+//! | [`framing`], [`schema`] | The bytes, apart from those of the machine's messages |
 
+mod address_book;
+mod connection;
 mod dial;
+mod endpoint;
 mod fault;
+mod framing;
 mod handshake;
 mod hello;
+mod link;
 mod listen;
-mod pump;
-mod seats;
-mod status;
+mod network;
+mod registry;
+mod remote;
+mod resolver;
+mod schema;
 #[cfg(test)]
 mod tests;
 mod throttle;
 #[cfg(feature = "tls")]
 mod tls;
 mod transport;
-mod wire;
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
-use futures::stream::{self, BoxStream, StreamExt};
-use tokio::net::TcpListener;
-use tokio::sync::{mpsc, watch};
-use tokio::task::JoinSet;
-use tracing::Instrument;
-
-pub(crate) use dial::{Resolver, checked_address};
-pub(crate) use hello::{Grantor, Hello};
-pub(crate) use listen::bind;
-pub(crate) use pump::silence_limit;
-use seats::Seats;
-pub use status::status;
+pub(crate) use address_book::Addresses;
+pub(crate) use network::{Network, NetworkOptions};
 #[cfg(feature = "tls")]
-pub use status::status_tls;
+pub use remote::status_tls;
+pub use remote::{Remote, status};
+pub(crate) use resolver::{Resolver, checked_address};
+#[cfg(feature = "etcd")]
 pub(crate) use throttle::Throttle;
 #[cfg(feature = "tls")]
 pub use tls::Tls;
 #[cfg(feature = "etcd")]
 pub(crate) use tls::certificates;
 pub(crate) use transport::Transport;
-
-use crate::peer::{Name, Peer};
-use crate::seams::{Link, LinkErrors};
-use crate::{Error, Snapshot};
-
-/// What all of a node's connections share.
-pub(crate) struct Endpoint {
-    hello: Hello,
-    transport: Transport,
-    seats: Seats,
-    /// Closes when the node stops.
-    links: mpsc::UnboundedSender<(Peer, Box<dyn Link>)>,
-    errors: watch::Sender<LinkErrors>,
-    /// Apart from the log of callers, so that strangers cannot drown the news of neighbours.
-    neighbour_log: Throttle,
-    caller_log: Throttle,
-}
-
-impl Endpoint {
-    pub(crate) fn new(
-        hello: Hello,
-        transport: Transport,
-        links: mpsc::UnboundedSender<(Peer, Box<dyn Link>)>,
-    ) -> Result<Self, Error> {
-        hello.check_size()?;
-        let (seats, errors, neighbour_log, caller_log) = Default::default();
-        Ok(Self { hello, transport, seats, links, errors, neighbour_log, caller_log })
-    }
-
-    /// The reasons for which peers cannot be reached, whenever they change.
-    pub(crate) fn errors(&self) -> BoxStream<'static, LinkErrors> {
-        let changes = stream::unfold(self.errors.subscribe(), |mut errors| async {
-            errors.changed().await.ok()?;
-            let latest = errors.borrow_and_update().clone();
-            Some((latest, errors))
-        });
-        changes.fuse().boxed()
-    }
-
-    /// Dials and listens until the node has stopped and its last messages are sent.
-    pub(crate) async fn run(
-        self,
-        listener: Option<TcpListener>,
-        peers: BTreeMap<Name, String>,
-        resolver: Resolver,
-        snapshots: watch::Receiver<Snapshot>,
-    ) {
-        let span = tracing::info_span!("node", name = %self.hello.from.name);
-        let (endpoint, mut tasks) = (Arc::new(self), JoinSet::new());
-        for (name, address) in peers {
-            let dialler = dial::keep_linked(endpoint.clone(), name, address, resolver.clone());
-            tasks.spawn(dialler.instrument(span.clone()));
-        }
-        if let Some(listener) = listener {
-            listen::serve(endpoint, listener, snapshots).instrument(span).await;
-        }
-        while tasks.join_next().await.is_some() {}
-    }
-
-    /// Runs `work`, but drops it if the node stops first.
-    async fn while_running<T>(&self, work: impl Future<Output = T>) -> Option<T> {
-        tokio::select! {
-            biased;
-            () = self.links.closed() => None,
-            done = work => Some(done),
-        }
-    }
-}

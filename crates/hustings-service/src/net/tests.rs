@@ -1,102 +1,56 @@
-//! The bytes of wire version 1, and what the decoder makes of any others.
+//! The bytes around the machine's messages, and what a reader makes of any others.
 
+use std::collections::BTreeSet;
 use std::fmt::Debug;
-use std::time::Duration;
 
+use hustings_proto::{Grantor, Peer, Settings};
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::sync::watch;
 
+use super::address_book::{AddressBook, Addresses, as_seen_from};
 use super::fault::Fault;
-use super::handshake::{Greeting, Verdict};
-use super::pump::Frame;
-use super::wire::{MAX_GREETING_BYTES, Reader, VERSION, Wire};
-use super::{Grantor, Hello};
-use crate::config::Voters;
-use crate::peer::Peer;
+use super::framing::{Framed, MAX_GREETING_BYTES, Reader};
+use super::hello::Hello;
+use super::schema::{self, Frame, Greeting, Outcome, Status, Verdict};
 use crate::snapshot::View;
 
-/// Written by hand from postcard's specification, each with a part of what it means. If one of
-/// these has to change, so does the version.
+/// Written by hand from the specification of Protocol Buffers, each with a part of what it means.
+/// If one of these has to change, so does the version.
 type Pins = &'static [(&'static [u8], &'static str)];
 
 const GREETINGS: Pins = &[
     (
-        b"\0\x01a\x07\x01k\0\x01\x01v\x01\x01r\x01\x01s\x02\x03",
-        r#"from: a#7, cluster: "k", grantor: Voters(Voters(["v"])), resources: Table([("r", {"s"})]), silence: 2.000000003s"#,
+        b"\x0a\x25\x0a\x01a\x11\x07\0\0\0\0\0\0\0\x1a\x01k\x22\x01e\x2a\x06\x0a\x01r\x12\x01s\x30\x02\x38\x01\x42\x03h:1\x48\x01",
+        r#"name: "a", incarnation: 7, cluster: "k", store: Some("e"), resources: [Resource { name: "r", sharers: ["s"] }], silence_ms: 2, is_client: true, listens_at: Some("h:1"), by_name: true"#,
     ),
-    (b"\0\x01a\x07\x01k\x01\x01e\0\x02\0", r#"Outside("e")"#),
-    (b"\x01", "Status"),
+    (b"\x12\0", "Status"),
+    (b"\x1a\0", "verb: Set"),
+    (b"\x1a\x02\x08\x01", "verb: Add"),
+    (b"\x1a\x02\x08\x02", "verb: Remove"),
+    (b"\x1a\x07\x08\x03\x12\x01d\x18\x09", r#"verb: Recover, names: ["d"], token_floor: 9"#),
 ];
 
-const VERDICTS: Pins = &[
-    (b"\0", "Ok"),
-    (b"\x01\0", "Linked"),
-    (b"\x01\x01\x01a", "Namesake"),
-    (b"\x01\x02\x01a", "Uncertified"),
-    (b"\x01\x03", "Full"),
-];
+const VERDICTS: Pins =
+    &[(b"\x0a\0", "Accepted"), (b"\x12\0", "AlreadyLinked"), (b"\x1a\x02no", r#"Refused("no")"#)];
 
-const SNAPSHOTS: Pins = &[(
-    b"\x01a\x01\x01b\x09\0\x01\x01m\x01\x01l\x01\x01\x01s\x01\x01p\x01e\x01\x01v\x01\0\x02\0\x01\x01f\x01\x01g\0",
-    r#"name: "a", leader: Some(("b", 9)), is_leader: false, members: ["m"], links: {"l": true}, absent_sharers: ["s"], link_errors: {"p": "e"}, voters: Voters(["v"]), has_quorum: true, is_rejoining: false, lease: 2s, storage_error: Some("f"), etcd_error: Some("g"), is_stopped: false"#,
+const OUTCOMES: Pins = &[(b"", "None"), (b"\x0a\0", "Done"), (b"\x12\x02no", r#"Failed("no")"#)];
+
+const STATUS: &[u8] = b"\x0a\x01a\x12\x08\x0a\x01b\x10\x09\x1a\x01x\x18\x01\x22\x01m\x2a\x05\x0a\x01l\x10\x01\x32\x01s\x3a\x06\x0a\x01p\x12\x01e\x42\x01v\x4a\x01w\x51\x08\0\0\0\0\0\0\0\x58\x01\x60\x01\x6a\x01o\x70\x02\x7a\x01f\x82\x01\x01g\x88\x01\x01";
+const STATUSES: Pins = &[(
+    STATUS,
+    r#"name: "a", leader: Some(Leader { name: "b", token: 9, value: [120] }), is_leader: true, reachable: ["m"], links: [Link { name: "l", answers: true }], absent_sharers: ["s"], link_errors: [Named { name: "p", text: "e" }], voters: ["v"], next_voters: ["w"], cluster: Some(8), has_quorum: true, is_rejoining: true, obstacles: ["o"], lease_ns: 2, storage_error: Some("f"), etcd_error: Some("g"), is_stopped: true"#,
 )];
 
 const FRAMES: Pins = &[
-    (b"\0", "None"),
-    (b"\x01\0", "Ping"),
-    (b"\x01\x01", "Pong"),
-    (
-        b"\x01\x02\xac\x02\0\x01\x01\x01a\x07\0",
-        "epoch: 300, rank: Rank { standing: Bystander, priority: -1, leading: true, peer: a#7 }, wave: Explore",
-    ),
-    (b"\x01\x02\x01\x01\x05\0\0\x01a\x07\0", "Benched(Reverse(5))"),
-    (
-        b"\x01\x02\x01\x02\0\0\x01a\x07\x01\x01\x01b\x08",
-        "Candidate, priority: 0, leading: false, peer: a#7 }, wave: Echo { subtree: [b#8] }",
-    ),
-    (
-        b"\x01\x02\x01\x03\0\0\x01a\x07\x02\x01\x01b\x08",
-        "Incumbent, priority: 0, leading: false, peer: a#7 }, wave: Announce { members: [b#8] }",
-    ),
-    (
-        b"\x01\x03\x04\0\x01a\x07\x09\x02\0\x05",
-        "number: 4, request: Request { kind: Acquire, holder: a#7, token: 9, lasts: 2s, asked: @5ns }",
-    ),
-    (b"\x01\x03\x04\x01\x01\x01a\x07\x09\x02\0\x05", "Renew { retry: true }"),
-    (b"\x01\x03\x04\x02\x01a\x07\x09\x02\0\x05", "Release"),
-    (b"\x01\x03\x04\x03\x01a\x07\x09\x02\0\x05", "Survey"),
-    (
-        b"\x01\x04\x01a\x07\x02\0\x09\x05\0\x0a\x02\0\x03",
-        "to: a#7, voter: 2, answer: Answer { kind: Acquire, token: 9, asked: @5ns, verdict: Granted { token: 10, lasts: 2s } }, hops: 3",
-    ),
-    (b"\x01\x04\x01a\x07\x02\0\x09\x05\x01\x0a\x02\0\x03", "Refused { highest: 10, wait: 2s }"),
-    (b"\x01\x05\0", "Hail"),
-    (b"\x01\x05\x01\x04", "Resume { received: 4 }"),
-    (
-        b"\x01\x05\x02\x04\0\x06\x01\x02",
-        "received: 4, letter: Hello { height: 6, bottles: [Resource(2)] }",
-    ),
-    (b"\x01\x05\x02\x04\x01\x06\0\x00", "height: 6, message: Dining(Request)"),
-    (b"\x01\x05\x02\x04\x01\x06\0\x01", "height: 6, message: Dining(Fork)"),
-    (b"\x01\x05\x02\x04\x01\x06\0\x02", "height: 6, message: Dining(ForkWithRequest)"),
-    (b"\x01\x05\x02\x04\x01\x06\0\x03", "height: 6, message: Dining(ForkWithTurn)"),
-    (b"\x01\x05\x02\x04\x01\x06\0\x04", "height: 6, message: Dining(Turn)"),
-    (b"\x01\x05\x02\x04\x01\x06\x01\x02", "Want(Resource(2))"),
-    (b"\x01\x05\x02\x04\x01\x06\x02\x02", "Bottle(Resource(2))"),
-    (b"\x01\x05\x02\x04\x02", "Sound }"),
-    (b"\x01\x05\x02\x04\x03", "Sounded"),
-    (b"\x01\x05\x02\x04\x04", "Goodbye"),
-    (b"\x01\x05\x02\x04\x05", "Farewell"),
-    (b"\x01\x06\x04\x01a\x02hi", r#"Broadcast { epoch: 4, from: "a", payload: b"hi" }"#),
-    (
-        b"\x01\x07\x04\x01a\x07\x03\x02hi\x02\0",
-        r#"epoch: 4, id: GatherId { asker: a#7, number: 3 }, payload: b"hi", timeout: 2s"#,
-    ),
-    (b"\x01\x08\x01a\x07\x03\x01\x01b\x02hi\x01", r#"replies: [("b", b"hi")], last: true"#),
+    (b"", "None"),
+    (b"\x0a\x02hi", r#"Message(b"hi")"#),
+    (b"\x10\xac\x02", "Mark(300)"),
+    (b"\x18\x04", "Ack(4)"),
+    (b"\x22\x0a\x0a\x08\x0a\x01v\x12\x03h:1", r#"voters: [Named { name: "v", text: "h:1" }]"#),
+    (b"\x2a\x02no", r#"Rejected("no")"#),
 ];
 
 fn framed(body: &[u8]) -> Vec<u8> {
@@ -107,33 +61,37 @@ fn framed(body: &[u8]) -> Vec<u8> {
 async fn reader(bytes: Vec<u8>, chunk: usize) -> Reader {
     let (ours, mut theirs) = tokio::io::duplex(chunk);
     tokio::spawn(async move {
-        tokio::io::AsyncReadExt::read_exact(&mut theirs, &mut [0; 10]).await?;
-        theirs.write_all(&[b"hustings\0\x01", &bytes[..]].concat()).await
+        theirs.read_exact(&mut [0; 10]).await?;
+        theirs.write_all(&[b"hustings\0\x02", &bytes[..]].concat()).await
     });
-    Wire::open(Box::new(ours)).await.unwrap().reader
+    Framed::open(Box::new(ours)).await.unwrap().reader
 }
 
-async fn check<T: Debug + Serialize + DeserializeOwned>(pins: Pins) {
+async fn check<T: Debug + Default + prost::Message>(pins: Pins) {
     for &(bytes, meaning) in pins {
         let value = reader(framed(bytes), 64).await.receive::<T>().await.expect(meaning);
         assert!(format!("{value:?}").contains(meaning), "{value:?} is not {meaning}");
-        assert_eq!(postcard::to_stdvec(&value).unwrap(), bytes, "{meaning}");
+        assert_eq!(value.encode_to_vec(), bytes, "{meaning}");
     }
 }
 
 #[tokio::test]
-async fn the_bytes_of_version_1_keep_their_meaning() {
-    assert_eq!(VERSION, 1);
+async fn the_bytes_of_version_2_keep_their_meaning() {
+    use prost::Message;
     check::<Greeting>(GREETINGS).await;
     check::<Verdict>(VERDICTS).await;
-    check::<View>(SNAPSHOTS).await;
+    check::<Outcome>(OUTCOMES).await;
+    check::<Status>(STATUSES).await;
     check::<Frame>(FRAMES).await;
+    let view = View::from(Status::decode(STATUS).unwrap());
+    assert_eq!(Status::from(view).encode_to_vec(), STATUS);
 }
 
 /// However the bytes are split, and whatever follows them, whole frames arrive as they were sent.
 /// What follows ends in an error, never a panic or a wait.
 #[tokio::test]
-async fn the_decoder_keeps_whole_frames_and_survives_the_rest() {
+async fn the_reader_keeps_whole_frames_and_survives_the_rest() {
+    use prost::Message;
     for seed in 0..3000 {
         let rng = &mut StdRng::seed_from_u64(seed);
         let sent: Vec<_> = (0..8).map(|_| FRAMES.choose(rng).unwrap().0).collect();
@@ -150,34 +108,62 @@ async fn the_decoder_keeps_whole_frames_and_survives_the_rest() {
         for body in whole {
             let frame: Frame =
                 reader.receive().await.unwrap_or_else(|e| panic!("seed {seed}: {e}"));
-            assert_eq!(postcard::to_stdvec(&frame).unwrap(), *body, "seed {seed}");
+            assert_eq!(frame.encode_to_vec(), *body, "seed {seed}");
         }
-        while let Ok(frame) = reader.receive::<Frame>().await {
-            let again = postcard::to_stdvec(&frame).unwrap();
-            assert_eq!(postcard::from_bytes(&again), Ok(frame), "seed {seed}");
-        }
+        while reader.receive::<Frame>().await.is_ok() {}
     }
 }
 
 #[tokio::test]
-async fn a_frame_is_refused_for_its_length_alone_or_for_bytes_left_over() {
+async fn a_frame_is_refused_for_its_length_alone() {
     let header = (MAX_GREETING_BYTES as u32 + 1).to_be_bytes().to_vec();
     let oversized = reader(header, 64).await.receive::<Frame>().await;
     assert!(matches!(oversized, Err(Fault::Oversized(MAX_GREETING_BYTES))));
-    let padded = reader(framed(b"\x01\0\0"), 64).await.receive::<Frame>().await;
-    assert!(matches!(padded, Err(Fault::Garbled)));
 }
 
 #[test]
 fn another_kind_of_authority_is_named() {
-    let hello = |grantor| Hello {
-        from: Peer::new("a", 1),
-        cluster: "k".into(),
-        grantor,
-        resources: Default::default(),
-        silence: Duration::ZERO,
-    };
-    let ours = hello(Grantor::Voters(Voters::new(["a"]).unwrap()));
-    let fault = ours.check(&hello(Grantor::Outside("etcd".into()))).unwrap_err().to_string();
+    let hello =
+        |name, grantor| Hello::new(&Settings::new(Peer::new(name, 1), grantor), "k").unwrap();
+    let ours = hello("a", Grantor::Voters(BTreeSet::new()));
+    let fault = ours.check(&hello("b", Grantor::Store)).unwrap_err().to_string();
     assert!(fault.contains(r#"the authority: "etcd" there, "voters" here"#), "{fault}");
+}
+
+#[test]
+fn an_address_that_only_its_own_machine_can_use_gets_that_of_the_machine() {
+    for (address, from, meaning) in [
+        ("0.0.0.0:7401", "192.0.2.5", Some("192.0.2.5:7401")),
+        ("0.0.0.0:7401", "127.0.0.1", Some("127.0.0.1:7401")),
+        ("[::]:7401", "2001:db8::5", Some("[2001:db8::5]:7401")),
+        ("localhost:7401", "192.0.2.5", Some("192.0.2.5:7401")),
+        ("127.0.0.1:7401", "192.0.2.5", Some("192.0.2.5:7401")),
+        ("127.0.0.2:7401", "127.0.0.1", Some("127.0.0.2:7401")),
+        ("job-0.job:7401", "192.0.2.5", Some("job-0.job:7401")),
+        ("no\nhost:7401", "192.0.2.5", None),
+    ] {
+        assert_eq!(as_seen_from(address, from.parse().unwrap()).as_deref(), meaning, "{address}");
+    }
+}
+
+#[test]
+fn the_book_believes_admitted_links_only_and_keeps_a_voter_while_it_is_one() {
+    let known = watch::Sender::new(Addresses::new());
+    let book = AddressBook::new(["founder".into()].into(), ["me".into()].into(), known);
+    let voters = ["a", "b", "founder", "me"].map(Into::into).to_vec();
+    let mut view = View { voters, cluster: Some(1), ..View::default() };
+    let name = "a".into();
+    let entry = book.enter(&name, Some("a:1".into()), [127, 0, 0, 1].into());
+    let named = |name: &str| schema::Named { name: name.into(), text: format!("{name}:1") };
+    let voters = ["b", "founder", "me", "no-voter"].map(named).into();
+    entry.handle_addresses(schema::Addresses { voters });
+    assert_eq!(book.update(&view), []);
+
+    view.links.insert(name.clone(), true);
+    assert_eq!(book.update(&view), ["a".into(), "b".into()]);
+    assert_eq!(book.published().borrow().write().voters.len(), 1);
+    drop(entry);
+    view.voters.remove(0);
+    assert_eq!(book.update(&view), ["b".into()]);
+    assert_eq!(book.address(&"b".into(), 7).as_deref(), Some("b:1"));
 }

@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use crate::sync::lock;
 
-/// So many lines are logged in each period.
+/// At most this many lines are logged in each period.
 const LINES: u64 = 30;
 const PERIOD: Duration = Duration::from_secs(60);
 

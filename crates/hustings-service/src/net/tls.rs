@@ -22,8 +22,8 @@ use tokio_rustls::rustls::{
 use tokio_rustls::{TlsAcceptor, TlsConnector, TlsStream};
 
 use super::fault::Fault;
-use super::transport::{Side, Stream};
-use crate::Error;
+use super::framing::Stream;
+use crate::error::Error;
 
 /// What one node needs for mutual TLS 1.3: whom to trust, and its own certificate and key.
 ///
@@ -98,7 +98,7 @@ impl Tls {
         Ok(Self { connector, acceptor, own: Certificate(own) })
     }
 
-    pub(crate) fn check_name(&self, name: &str) -> Result<(), Error> {
+    pub(super) fn check_name(&self, name: &str) -> Result<(), Error> {
         if self.own.names(name) {
             return Ok(());
         }
@@ -106,24 +106,21 @@ impl Tls {
         Err(unusable("the certificate")(reason))
     }
 
-    /// Returns the other end's certificate, which a trusted authority has signed for *some* name.
-    pub(super) async fn secure(
-        &self,
-        tcp: TcpStream,
-        side: Side,
-    ) -> Result<(Stream, Certificate), Fault> {
-        let stream = match side {
-            Side::Dialler => {
-                let host = tcp.peer_addr()?.ip().into();
-                self.connector.connect(host, tcp).await.map(TlsStream::from)
-            }
-            Side::Listener => self.acceptor.accept(tcp).await.map(TlsStream::from),
-        };
-        let stream = stream.map_err(explained)?;
-        let shown = stream.get_ref().1.peer_certificates().and_then(<[_]>::first);
-        let shown = Certificate(shown.ok_or(Fault::Foreign)?.clone());
-        Ok((Box::new(stream), shown))
+    pub(super) async fn connect(&self, tcp: TcpStream) -> Result<(Stream, Certificate), Fault> {
+        let host = tcp.peer_addr()?.ip().into();
+        secured(self.connector.connect(host, tcp).await.map_err(explained)?.into())
     }
+
+    pub(super) async fn accept(&self, tcp: TcpStream) -> Result<(Stream, Certificate), Fault> {
+        secured(self.acceptor.accept(tcp).await.map_err(explained)?.into())
+    }
+}
+
+/// With the other end's certificate, which a trusted authority has signed for *some* name.
+fn secured(stream: TlsStream<TcpStream>) -> Result<(Stream, Certificate), Fault> {
+    let shown = stream.get_ref().1.peer_certificates().and_then(<[_]>::first);
+    let shown = Certificate(shown.ok_or(Fault::Foreign)?.clone());
+    Ok((Box::new(stream), shown))
 }
 
 impl fmt::Debug for Tls {

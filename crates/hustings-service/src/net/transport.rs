@@ -1,18 +1,13 @@
 //! TCP, with or without TLS.
 
-use tokio::io::{AsyncRead, AsyncWrite};
+use std::net::IpAddr;
+
 use tokio::net::TcpStream;
 
 use super::fault::Fault;
+use super::framing::{Framed, Stream};
 #[cfg(feature = "tls")]
 use super::tls::{Certificate, Tls};
-use super::wire::Wire;
-
-pub(super) trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
-
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Duplex for T {}
-
-pub(super) type Stream = Box<dyn Duplex>;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) enum Transport {
@@ -29,8 +24,16 @@ pub(super) enum Side {
     Listener,
 }
 
+/// A connection on which preambles have been exchanged.
+pub(super) struct Socket {
+    pub(super) framed: Framed,
+    pub(super) credentials: Credentials,
+    /// Of the other end.
+    pub(super) ip: IpAddr,
+}
+
 /// What the other end has shown of who it is.
-pub(super) enum Proof {
+pub(super) enum Credentials {
     NotAsked,
     #[cfg(feature = "tls")]
     Certificate(Certificate),
@@ -42,23 +45,28 @@ impl Transport {
     }
 
     #[cfg_attr(not(feature = "tls"), expect(unused_variables))]
-    pub(super) async fn open(&self, tcp: TcpStream, side: Side) -> Result<(Wire, Proof), Fault> {
+    pub(super) async fn open(&self, tcp: TcpStream, side: Side) -> Result<Socket, Fault> {
         tcp.set_nodelay(true)?;
-        let (stream, proof): (Stream, _) = match self {
-            Self::Plain => (Box::new(tcp), Proof::NotAsked),
+        let ip = tcp.peer_addr()?.ip().to_canonical();
+        let (stream, credentials): (Stream, _) = match self {
+            Self::Plain => (Box::new(tcp), Credentials::NotAsked),
             #[cfg(feature = "tls")]
             Self::Tls(tls) => {
-                let (stream, certificate) = tls.secure(tcp, side).await?;
-                (stream, Proof::Certificate(certificate))
+                let (stream, certificate) = match side {
+                    Side::Dialler => tls.connect(tcp).await?,
+                    Side::Listener => tls.accept(tcp).await?,
+                };
+                (stream, Credentials::Certificate(certificate))
             }
         };
-        Ok((Wire::open(stream).await?, proof))
+        Ok(Socket { framed: Framed::open(stream).await?, credentials, ip })
     }
 }
 
-impl Proof {
+impl Credentials {
+    /// Whether the other end may go by `name`.
     #[cfg_attr(not(feature = "tls"), expect(unused_variables))]
-    pub(super) fn allows(&self, name: &str) -> bool {
+    pub(super) fn allow(&self, name: &str) -> bool {
         match self {
             Self::NotAsked => true,
             #[cfg(feature = "tls")]

@@ -11,20 +11,19 @@ use futures::FutureExt;
 
 use crate::api::Node;
 use crate::config::Options;
-use crate::net::{Resolver, Transport};
+use crate::net::{NetworkOptions, Resolver};
 
 /// Settings for a [`Node`] that reaches its peers over TCP. They are checked by
 /// [`start`](Self::start).
 ///
-/// All nodes of a cluster must be given the same [`cluster`](Self::cluster) name,
-/// [`voters`](Self::voters) and [resources](Self::resource). The rest may differ.
+/// All nodes of a cluster must be given the same [`cluster`](Self::cluster) name and
+/// [resources](Self::resource), and its founders the same [`voters`](Self::voters). The rest may
+/// differ.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct NodeBuilder {
     pub(super) name: String,
-    pub(super) cluster: String,
-    pub(super) listen: Option<String>,
-    pub(super) peers: Vec<(String, String)>,
+    pub(super) network: NetworkOptions,
     pub(super) voters: Vec<String>,
     #[cfg(feature = "etcd")]
     pub(super) etcd: Option<crate::store::Etcd>,
@@ -32,9 +31,6 @@ pub struct NodeBuilder {
     pub(super) data_dir: Option<PathBuf>,
     pub(super) options: Options,
     pub(super) is_client: bool,
-    pub(super) transport: Transport,
-    pub(super) insecure: bool,
-    pub(super) resolver: Resolver,
 }
 
 impl Node {
@@ -58,9 +54,7 @@ impl Node {
     pub fn builder(name: impl Into<String>) -> NodeBuilder {
         NodeBuilder {
             name: name.into(),
-            cluster: "hustings".into(),
-            listen: None,
-            peers: Vec::new(),
+            network: NetworkOptions::default(),
             voters: Vec::new(),
             #[cfg(feature = "etcd")]
             etcd: None,
@@ -68,9 +62,6 @@ impl Node {
             data_dir: None,
             options: Options::default(),
             is_client: false,
-            transport: Transport::default(),
-            insecure: false,
-            resolver: Resolver::default(),
         }
     }
 }
@@ -78,14 +69,14 @@ impl Node {
 impl NodeBuilder {
     /// Names the cluster, so that its nodes refuse those of another. The default is `hustings`.
     pub fn cluster(mut self, name: impl Into<String>) -> Self {
-        self.cluster = name.into();
+        self.network.cluster = name.into();
         self
     }
 
     /// Takes connections at `host:port`. With port 0 the system picks one, and
     /// [`Node::local_addr`] tells which. By default a node only dials.
     pub fn listen(mut self, address: impl ToString) -> Self {
-        self.listen = Some(address.to_string());
+        self.network.listen = Some(address.to_string());
         self
     }
 
@@ -94,7 +85,18 @@ impl NodeBuilder {
     /// The host is resolved anew at each attempt, and need not exist yet. An entry for this node
     /// itself is passed over, so all nodes can be given one list.
     pub fn peer(mut self, name: impl Into<String>, address: impl ToString) -> Self {
-        self.peers.push((name.into(), address.to_string()));
+        self.network.peers.push((name.into(), address.to_string()));
+        self
+    }
+
+    /// Joins the cluster of the nodes at `addresses`, each a `host:port`, in place of naming its
+    /// [`voters`](Self::voters). One address is enough; more help if that node is down.
+    ///
+    /// The node learns who votes and where, and keeps a link to each voter. With a
+    /// [`data_dir`](Self::data_dir) it remembers that, and can be [made a voter](Node::add_voters).
+    /// It never founds a cluster.
+    pub fn join(mut self, addresses: impl IntoIterator<Item: ToString>) -> Self {
+        self.network.join = addresses.into_iter().map(|address| address.to_string()).collect();
         self
     }
 
@@ -212,27 +214,28 @@ impl NodeBuilder {
         self
     }
 
-    /// Uses mutual TLS on every connection. The certificate must bear this node's name.
+    /// Uses mutual TLS on every connection. The certificate must bear this node's name, unless it is
+    /// a [`client`](Self::client).
     #[cfg(feature = "tls")]
     pub fn tls(mut self, tls: crate::net::Tls) -> Self {
-        self.transport = Transport::Tls(tls);
+        self.network.transport = crate::net::Transport::Tls(tls);
         self
     }
 
     /// Whether to listen beyond loopback without TLS. Whoever can reach the port can then pose as
     /// any node. By default that is refused.
     pub fn insecure(mut self, insecure: bool) -> Self {
-        self.insecure = insecure;
+        self.network.insecure = insecure;
         self
     }
 
     /// Finds peers through `resolve`, and not through the system's resolver. At each attempt it is
-    /// given the `host:port` of a [`peer`](Self::peer), and has five seconds to say what to try.
+    /// given the `host:port` to dial, and has five seconds to say what to try.
     pub fn resolver<F>(mut self, resolve: impl Fn(String) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = io::Result<Vec<SocketAddr>>> + Send + 'static,
     {
-        self.resolver = Resolver(Arc::new(move |address| resolve(address).boxed()));
+        self.network.resolver = Resolver(Arc::new(move |address| resolve(address).boxed()));
         self
     }
 }

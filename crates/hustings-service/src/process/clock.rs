@@ -31,7 +31,9 @@ impl Clock for SystemClock {
 
 /// The wall clock, which gives a new cluster its first token and decides nothing else.
 pub(super) fn since_2020() -> Result<Duration, Error> {
-    SystemTime::now().duration_since(SystemTime::UNIX_EPOCH + EPOCH_2020).or(Err(Error::BadWallClock))
+    SystemTime::now()
+        .duration_since(SystemTime::UNIX_EPOCH + EPOCH_2020)
+        .or(Err(Error::BadWallClock))
 }
 
 #[cfg(unix)]

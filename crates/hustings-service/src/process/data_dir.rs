@@ -1,12 +1,12 @@
 //! The directory in which a node keeps its [`Record`].
 //!
 //! ```text
-//! lock       empty, and locked for as long as the node runs
-//! state      "hustings", version: u16, postcard of (cluster, node, record), CRC-32 of all that: u32
-//! state.new  the next `state`, until it is synced and renamed
+//! lock         locked for as long as the node runs, and never written
+//! state        the record
+//! state.peers  where the voters were last heard to listen: `NAME=HOST:PORT`, a line each
 //! ```
 //!
-//! The two numbers are big-endian. Any change to a type that is stored needs a new [`VERSION`].
+//! A file is replaced by writing `FILE.new`, syncing it and renaming it.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
@@ -15,16 +15,17 @@ use std::sync::Arc;
 
 use fs4::fs_std::FileExt;
 use futures::future::{self, BoxFuture};
+use hustings_proto::{Name, Record, RecordError};
+use tokio::sync::watch;
 use tokio::task::spawn_blocking;
 
-use crate::Error;
-use crate::machine::Record;
-use crate::peer::Name;
-use crate::seams::Storage;
+use crate::config::checked_name;
+use crate::error::Error;
+use crate::io::Storage;
+use crate::net::{Addresses, checked_address};
 
-const MAGIC: &[u8] = b"hustings";
-const VERSION: u16 = 1;
 const STATE: &str = "state";
+const PEERS: &str = "state.peers";
 
 /// A write under way shares it, so that the lock outlasts even one that the node gave up on.
 #[derive(Debug)]
@@ -36,16 +37,17 @@ pub(super) struct DataDir {
 }
 
 impl DataDir {
-    /// Creates the directory if need be, locks it, and reads its record.
+    /// Creates the directory if need be, locks it, and reads what it holds.
     pub(super) async fn open(
         path: PathBuf,
         cluster: Name,
         node: Name,
-    ) -> Result<(Arc<Self>, Option<Record>), Error> {
+    ) -> Result<(Arc<Self>, Option<Record>, Addresses), Error> {
         let failed = unusable(&path);
         let opened = spawn_blocking(move || {
             let directory = Self::lock(&path, cluster, node)?;
-            directory.read().map(|record| (Arc::new(directory), record))
+            let (record, addresses) = (directory.read_record()?, directory.read_addresses()?);
+            Ok((Arc::new(directory), record, addresses))
         });
         opened.await.map_err(|error| failed(error.into()))?
     }
@@ -54,7 +56,9 @@ impl DataDir {
         // The process may change its working directory later.
         let path = std::path::absolute(path).map_err(unusable(path))?;
         create(&path).map_err(unusable(&path))?;
-        let lock = File::create(path.join("lock")).map_err(unusable(&path))?;
+        // The directory may be somebody's own, with a file of this name in it.
+        let lock = File::options().write(true).truncate(false).create(true).open(path.join("lock"));
+        let lock = lock.map_err(unusable(&path))?;
         if !lock.try_lock_exclusive().map_err(unusable(&path))? {
             return Err(Error::DataDirInUse { path });
         }
@@ -63,32 +67,79 @@ impl DataDir {
         Ok(Self { path, cluster, node, lock })
     }
 
-    fn read(&self) -> Result<Option<Record>, Error> {
-        let path = self.path.join(STATE);
-        let bytes = match fs::read(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            read => read.map_err(unusable(&path))?,
-        };
-        let (cluster, node, record) = decode(&bytes, &path)?;
-        if (&cluster, &node) != (&self.cluster, &self.node) {
-            let (cluster, node) = (cluster.to_string(), node.to_string());
-            return Err(Error::ForeignState { path, cluster, node });
+    fn read(&self, file: &str) -> Result<Option<Vec<u8>>, Error> {
+        let path = self.path.join(file);
+        match fs::read(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            read => read.map(Some).map_err(unusable(&path)),
         }
-        Ok(Some(record))
+    }
+
+    fn read_record(&self) -> Result<Option<Record>, Error> {
+        let (Some(bytes), path) = (self.read(STATE)?, self.path.join(STATE)) else {
+            return Ok(None);
+        };
+        match Record::decode(&bytes) {
+            Ok((cluster, node, record)) if cluster == self.cluster && node == self.node => {
+                Ok(Some(record))
+            }
+            Ok((cluster, node, _)) => Err(Error::ForeignState {
+                path,
+                cluster: cluster.to_string(),
+                node: node.to_string(),
+            }),
+            Err(RecordError::Damaged) => Err(Error::DamagedState { path }),
+            Err(RecordError::Newer(version)) => Err(Error::NewerState { path, version }),
+        }
+    }
+
+    /// These are only hints, which any neighbour renews. So a line that makes no sense is skipped.
+    fn read_addresses(&self) -> Result<Addresses, Error> {
+        let (bytes, mut addresses) = (self.read(PEERS)?.unwrap_or_default(), Addresses::new());
+        for (name, at) in
+            String::from_utf8_lossy(&bytes).lines().filter_map(|it| it.rsplit_once('='))
+        {
+            if let (Ok(name), Ok(at)) = (checked_name(name), checked_address(at)) {
+                addresses.entry(name).or_default().insert(at.into());
+            }
+        }
+        Ok(addresses)
+    }
+
+    /// Stores each change of `addresses`, until their sender is dropped.
+    pub(super) async fn keep_addresses(self: Arc<Self>, mut addresses: watch::Receiver<Addresses>) {
+        while addresses.changed().await.is_ok() {
+            let mut text = String::new();
+            for (name, all) in &*addresses.borrow_and_update() {
+                text.extend(all.iter().map(|address| format!("{name}={address}\n")));
+            }
+            if let Err(error) = self.replace(PEERS, text.into()).await {
+                tracing::warn!("cannot store the voters' addresses: {error}");
+            }
+        }
+    }
+
+    fn replace(
+        self: &Arc<Self>,
+        file: &'static str,
+        bytes: Vec<u8>,
+    ) -> BoxFuture<'static, io::Result<()>> {
+        let directory = self.clone();
+        let written = spawn_blocking(move || {
+            directory.write(file, &bytes).map_err(|error| {
+                io::Error::new(error.kind(), format!("{}: {error}", directory.path.display()))
+            })
+        });
+        Box::pin(async { written.await? })
     }
 
     /// Each attempt writes a new file, since a sync that failed cannot be trusted if repeated.
-    fn write(&self, record: &Record) -> io::Result<()> {
-        let header = [MAGIC, &VERSION.to_be_bytes()].concat();
-        let bytes = postcard::to_extend(&(&self.cluster, &self.node, record), header);
-        let mut bytes = bytes.map_err(io::Error::other)?;
-        bytes.extend(crc32fast::hash(&bytes).to_be_bytes());
-
-        let next = self.path.join("state.new");
+    fn write(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
+        let next = self.path.join(format!("{name}.new"));
         let mut file = File::create(&next)?;
-        file.write_all(&bytes)?;
+        file.write_all(bytes)?;
         file.sync_all()?;
-        fs::rename(next, self.path.join(STATE))?;
+        fs::rename(next, self.path.join(name))?;
         sync_directory(&self.path)
     }
 }
@@ -102,13 +153,7 @@ impl Drop for DataDir {
 
 impl Storage for Arc<DataDir> {
     fn store(&mut self, record: Record) -> BoxFuture<'static, io::Result<()>> {
-        let directory = self.clone();
-        let written = spawn_blocking(move || {
-            directory.write(&record).map_err(|error| {
-                io::Error::new(error.kind(), format!("{}: {error}", directory.path.display()))
-            })
-        });
-        Box::pin(async { written.await? })
+        self.replace(STATE, record.encode(&self.cluster, &self.node))
     }
 }
 
@@ -118,21 +163,6 @@ pub(super) struct Nowhere;
 impl Storage for Nowhere {
     fn store(&mut self, _: Record) -> BoxFuture<'static, io::Result<()>> {
         Box::pin(future::ok(()))
-    }
-}
-
-fn decode(bytes: &[u8], path: &Path) -> Result<(Name, Name, Record), Error> {
-    let damaged = || Error::DamagedState { path: path.into() };
-    let (summed, sum) = bytes.split_last_chunk().ok_or_else(damaged)?;
-    let versioned = summed.strip_prefix(MAGIC).and_then(<[u8]>::split_first_chunk);
-    let (&version, body) = versioned.ok_or_else(damaged)?;
-    // Every version ends with this sum, so that damage is never taken for a newer file.
-    if crc32fast::hash(summed) != u32::from_be_bytes(*sum) {
-        return Err(damaged());
-    }
-    match u16::from_be_bytes(version) {
-        VERSION => postcard::from_bytes(body).map_err(|_| damaged()),
-        version => Err(Error::NewerState { path: path.into(), version }),
     }
 }
 

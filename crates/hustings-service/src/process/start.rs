@@ -1,22 +1,22 @@
 //! From settings to a running node.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hustings_proto::{Grantor, Name, Record, Settings};
-use tokio::sync::{mpsc, oneshot};
+use hustings_proto::{Grantor, Record, Settings};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::JoinSet;
 
 use super::builder::NodeBuilder;
 use super::clock::{SystemClock, since_2020};
 use super::data_dir::{DataDir, Nowhere};
 use crate::api::{Node, Owner};
-use crate::config::{Config, checked_name, checked_resources, checked_voters, distinct_names};
+use crate::config::{Config, checked_resources, checked_voters};
 use crate::driver::{Parts, assemble};
 use crate::error::Error;
 use crate::io::{Clock, Storage, Store};
-use crate::net::{self, Endpoint, Hello};
+use crate::net::{Addresses, Network};
 use crate::runtime;
 
 impl NodeBuilder {
@@ -29,36 +29,38 @@ impl NodeBuilder {
     /// The error that names the setting, the address or the file at fault.
     pub async fn start(self) -> Result<Node, Error> {
         let runtime = runtime::with_sockets()?;
-        let (cluster, peers) = (checked_name(&self.cluster)?, self.peers()?);
-        let mut config = Config { settings: self.settings()?, roster: [].into(), address: None };
+        let settings = self.settings()?;
+        let network = Network::bind(self.network.clone(), &settings).await?;
+        let has_tls = !self.network.transport.is_plain();
+        let config = Config { settings, roster: [].into(), address: network.address(), has_tls };
         let clock: Arc<dyn Clock> = Arc::new(SystemClock::new());
-        let (events, links) = mpsc::unbounded_channel();
-        let hello = Hello::new(cluster.clone(), &config.settings);
-        let endpoint = Endpoint::new(hello, self.transport.clone(), events)?;
         let (store, mut tasks) = self.store(&config, &clock)?;
-
-        let loopback_only = self.transport.is_plain() && !self.insecure;
-        let listener;
-        (listener, config.address) = match &self.listen {
-            Some(address) => Some(net::bind(address, loopback_only).await?).unzip(),
-            None => (None, None),
-        };
-        let (storage, record) = self.storage(cluster).await?;
-        let is_alone = peers.is_empty() && self.voters == [self.name.clone()];
+        let (directory, record, addresses) = self.directory().await?;
+        let is_alone = self.network.peers.iter().all(|(peer, _)| *peer == self.name)
+            && self.voters == [self.name.clone()];
         if self.options.rejoin && is_alone && !record.as_ref().is_some_and(Record::has_cluster) {
             return Err(Error::RejoinAlone);
         }
 
+        let addresses = watch::Sender::new(addresses);
+        let storage: Box<dyn Storage> = match directory {
+            Some(directory) => {
+                tasks.spawn(directory.clone().keep_addresses(addresses.subscribe()));
+                Box::new(directory)
+            }
+            None => Box::new(Nowhere),
+        };
         // The task gets the listener only once nothing can fail, so an error frees the port at once.
-        let (assembled, go_ahead) = oneshot::channel();
+        let ((events, links), (assembled, go_ahead)) =
+            (mpsc::unbounded_channel(), oneshot::channel());
         tasks.spawn(async move {
-            if let Ok((listener, node)) = go_ahead.await {
-                endpoint.run(listener, peers, self.resolver, node).await;
+            if let Ok((network, node)) = go_ahead.await {
+                Network::run(network, node, events, addresses).await;
             }
         });
         let (shared, driver) =
             assemble(Parts { config, record, storage, clock, links, store, tasks });
-        let _ = assembled.send((listener, Node::unowned(shared.clone())));
+        let _ = assembled.send((network, shared.clone()));
         runtime.spawn(driver);
         let node = Node::new(shared.clone(), Arc::new(Owner(shared)));
         node.enrol_if_advertising(&runtime);
@@ -79,10 +81,6 @@ impl NodeBuilder {
         } else {
             settings.since_2020 = since_2020()?;
         }
-        #[cfg(feature = "tls")]
-        if let net::Transport::Tls(tls) = &self.transport {
-            tls.check_name(&self.name)?;
-        }
         Ok(settings)
     }
 
@@ -95,7 +93,11 @@ impl NodeBuilder {
             }
             return Ok(Grantor::Store);
         }
-        checked_voters(&self.voters).map(Grantor::Voters)
+        match (self.voters.is_empty(), self.network.join.is_empty()) {
+            (true, false) => Ok(Grantor::Voters(BTreeSet::new())),
+            (false, false) => Err(Error::JoinWithVoters),
+            (_, true) => checked_voters(&self.voters).map(Grantor::Voters),
+        }
     }
 
     /// The store that grants the leases, if there is one, and its task.
@@ -107,25 +109,22 @@ impl NodeBuilder {
     ) -> Result<(Option<Store>, JoinSet<()>), Error> {
         #[cfg(feature = "etcd")]
         if let Some(etcd) = &self.etcd {
-            let (store, task) = etcd.store(&self.cluster, config, clock.clone(), self.insecure)?;
+            let crate::net::NetworkOptions { cluster, insecure, .. } = &self.network;
+            let (store, task) = etcd.store(cluster, config, clock.clone(), *insecure)?;
             return Ok((Some(store), JoinSet::from_iter([task])));
         }
         Ok((None, JoinSet::new()))
     }
 
-    fn peers(&self) -> Result<BTreeMap<Name, String>, Error> {
-        distinct_names(self.peers.iter().map(|(name, _)| name))?;
-        let others = self.peers.iter().filter(|(name, _)| *name != self.name);
-        others.map(|(name, at)| Ok((name[..].into(), net::checked_address(at)?.into()))).collect()
-    }
-
-    async fn storage(&self, cluster: Name) -> Result<(Box<dyn Storage>, Option<Record>), Error> {
+    /// The node's data directory, if it has one, and what that holds.
+    async fn directory(&self) -> Result<(Option<Arc<DataDir>>, Option<Record>, Addresses), Error> {
         let Some(path) = self.data_dir.clone() else {
             let sharers = self.resources.iter().flat_map(|(_, sharers)| sharers);
             let has_state = self.voters.iter().chain(sharers).any(|name| *name == self.name);
-            return if has_state { Err(Error::NoDataDir) } else { Ok((Box::new(Nowhere), None)) };
+            return if has_state { Err(Error::NoDataDir) } else { Ok(Default::default()) };
         };
-        let (directory, record) = DataDir::open(path, cluster, self.name[..].into()).await?;
-        Ok((Box::new(directory), record))
+        let (cluster, node) = (self.network.cluster[..].into(), self.name[..].into());
+        let (directory, record, addresses) = DataDir::open(path, cluster, node).await?;
+        Ok((Some(directory), record, addresses))
     }
 }

@@ -43,7 +43,8 @@ impl Target {
 
     async fn open(&self, url: &str) -> Result<Connection, Error> {
         let client = Client::connect([url], Some(self.options.clone())).await?;
-        let mut connection = Connection { url: url.into(), prefix: self.prefix.clone(), client, term: 0 };
+        let mut connection =
+            Connection { url: url.into(), prefix: self.prefix.clone(), client, term: 0 };
         connection.occupied_at().await?;
         Ok(connection)
     }

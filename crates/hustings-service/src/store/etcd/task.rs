@@ -162,7 +162,8 @@ impl Task {
             return vacancy.await.unwrap_or(Ok(()));
         }
         // With an id of our own, a lease whose grant is never heard of can still be revoked.
-        let (lease, asked) = (*self.lease.insert(rand::random_range(1..=i64::MAX)), self.clock.now());
+        let (lease, asked) =
+            (*self.lease.insert(rand::random_range(1..=i64::MAX)), self.clock.now());
         let granted = etcd.grant(lease, self.timing.lease).await?;
         if granted != self.granted {
             let asked = self.timing.lease;

@@ -2,33 +2,36 @@
 //!
 //! ```text
 //! preamble  "hustings", version: u16
-//! frame     length: u32, so many bytes of postcard
+//! frame     length: u32, that many bytes of Protocol Buffers
 //! ```
 //!
-//! The two numbers are big-endian. Postcard does not describe itself, so any change to a type that
-//! is sent needs a new [`VERSION`].
+//! The two numbers are big-endian. The preamble is the same in every version, so that nodes that
+//! cannot link can at least say why.
 
 use std::io;
 
-use bytes::{Bytes, BytesMut};
+use bytes::Bytes;
 use futures::{SinkExt, StreamExt};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use tokio::io::{AsyncReadExt, AsyncWriteExt, ReadHalf, WriteHalf};
+use hustings_proto::wire::VERSION;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadHalf, WriteHalf};
 use tokio_util::codec::{FramedRead, FramedWrite, LengthDelimitedCodec, LengthDelimitedCodecError};
 
 use super::fault::Fault;
-use super::transport::Stream;
 
 const MAGIC: [u8; 8] = *b"hustings";
-pub(super) const VERSION: u16 = 1;
 
 /// The longest frame of a handshake, which anyone who can connect may send.
-pub(super) const MAX_GREETING_BYTES: usize = 256 * 1024;
-/// The longest of all frames. It holds the members of a cluster of 4,096 with the longest names.
-pub(super) const MAX_FRAME_BYTES: usize = 2 * 1024 * 1024;
+pub(super) const MAX_GREETING_BYTES: usize = 512 * 1024;
+/// The longest of all frames. It holds a list of 30,000 nodes or sessions with the longest names.
+const MAX_FRAME_BYTES: usize = 8 * 1024 * 1024;
 
-pub(super) struct Wire {
+pub(super) trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Duplex for T {}
+
+pub(super) type Stream = Box<dyn Duplex>;
+
+pub(super) struct Framed {
     pub(super) reader: Reader,
     pub(super) writer: Writer,
 }
@@ -37,7 +40,7 @@ pub(super) struct Reader(FramedRead<ReadHalf<Stream>, LengthDelimitedCodec>);
 
 pub(super) struct Writer(FramedWrite<WriteHalf<Stream>, LengthDelimitedCodec>);
 
-impl Wire {
+impl Framed {
     /// Exchanges preambles. Only short frames are then read, until [`Reader::trust`].
     pub(super) async fn open(mut stream: Stream) -> Result<Self, Fault> {
         stream.write_all(&[&MAGIC[..], &VERSION.to_be_bytes()].concat()).await?;
@@ -49,12 +52,12 @@ impl Wire {
             }
         }
         match stream.read_u16().await.map_err(broken)? {
-            VERSION => Ok(Self::framed(stream)),
+            VERSION => Ok(Self::new(stream)),
             other => Err(Fault::Version(other)),
         }
     }
 
-    fn framed(stream: Stream) -> Self {
+    fn new(stream: Stream) -> Self {
         let codec = |limit| LengthDelimitedCodec::builder().max_frame_length(limit).new_codec();
         let (reader, writer) = tokio::io::split(stream);
         Self {
@@ -70,36 +73,29 @@ impl Reader {
         self.0.decoder_mut().set_max_frame_length(MAX_FRAME_BYTES);
     }
 
-    pub(super) async fn receive<T: DeserializeOwned>(&mut self) -> Result<T, Fault> {
-        match postcard::take_from_bytes(&self.frame().await?) {
-            Ok((value, [])) => Ok(value),
-            _ => Err(Fault::Garbled),
-        }
-    }
-
-    async fn frame(&mut self) -> Result<BytesMut, Fault> {
-        self.0.next().await.ok_or(Fault::Closed)?.map_err(|error| {
+    pub(super) async fn receive<T: prost::Message + Default>(&mut self) -> Result<T, Fault> {
+        let frame = self.0.next().await.ok_or(Fault::Closed)?.map_err(|error| {
             if error.get_ref().is_some_and(|cause| cause.is::<LengthDelimitedCodecError>()) {
                 Fault::Oversized(self.0.decoder().max_frame_length())
             } else {
                 broken(error)
             }
-        })
+        })?;
+        T::decode(frame.freeze()).map_err(|_| Fault::Malformed)
     }
 }
 
 impl Writer {
     /// Adds a frame to those that the next [`flush`](Self::flush) sends.
-    pub(super) async fn feed(&mut self, value: &impl Serialize) -> Result<(), Fault> {
-        let frame = postcard::to_stdvec(value).map_err(io::Error::other)?;
-        Ok(self.0.feed(Bytes::from(frame)).await?)
+    pub(super) async fn feed(&mut self, value: &impl prost::Message) -> Result<(), Fault> {
+        Ok(self.0.feed(Bytes::from(value.encode_to_vec())).await?)
     }
 
     pub(super) async fn flush(&mut self) -> Result<(), Fault> {
         Ok(SinkExt::<Bytes>::flush(&mut self.0).await?)
     }
 
-    pub(super) async fn send(&mut self, value: &impl Serialize) -> Result<(), Fault> {
+    pub(super) async fn send(&mut self, value: &impl prost::Message) -> Result<(), Fault> {
         self.feed(value).await?;
         self.flush().await
     }
