@@ -58,7 +58,7 @@ chaos rounds="200" seed="1":
 
 # Search every run of the service's lease and locks, in larger scopes than the tests do
 check-service:
-    cargo test --release --package hustings-service --lib exhaustive -- --ignored --nocapture
+    cargo test --release --package hustings-proto --lib exhaustive -- --ignored --nocapture
 
 # Compare the checker with stateright
 bench-check nodes="8":

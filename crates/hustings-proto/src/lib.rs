@@ -32,6 +32,8 @@ pub mod lease;
 mod locks;
 mod machine;
 mod membership;
+#[cfg(test)]
+mod memo;
 mod message;
 mod outbox;
 mod overlay;

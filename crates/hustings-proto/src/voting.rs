@@ -141,6 +141,11 @@ impl Voting {
         Some((voter.live(now)?, voter.expires()))
     }
 
+    #[cfg(test)]
+    pub(crate) fn voter(&self, slot: &Slot) -> Option<&Voter> {
+        self.slots.get(slot).map(|(voter, _)| voter)
+    }
+
     pub(crate) fn has_sessions(&self) -> bool {
         self.slots.last_key_value().is_some_and(|(slot, _)| is_session(slot))
     }

@@ -34,9 +34,13 @@
 //! Both arguments need the shared voter to remember. One that has lost its disk is therefore
 //! another voter, whose vote does not count until a change of the [`Quorum`] has taken it in.
 
+#[cfg(test)]
+mod exhaustive;
 mod holder;
 mod quorum;
 mod request;
+#[cfg(test)]
+mod tests;
 mod timing;
 mod voter;
 

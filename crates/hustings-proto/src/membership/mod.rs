@@ -20,6 +20,8 @@
 //! voters is gone for good. The new cluster names the one that it succeeds, whose nodes follow it.
 
 mod admission;
+#[cfg(test)]
+mod exhaustive;
 mod handover;
 mod identity;
 mod motions;
