@@ -44,6 +44,8 @@ mod record_file;
 mod rule;
 mod settings;
 mod sharing;
+#[cfg(test)]
+mod simulation;
 mod status;
 mod time;
 mod voting;

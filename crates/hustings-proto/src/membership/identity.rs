@@ -161,7 +161,7 @@ impl Identity {
     /// A name without a recorded disk may have had one all the same, which voted and was lost before
     /// a majority could record it. So its votes are held to the terms of a founding: it helps nobody
     /// to a new lease until it has waited out the longest one, nor to a token below the clock.
-    pub(super) fn franchise(&self) -> Option<Franchise> {
+    pub(super) fn franchise(&self, now: Time) -> Option<Franchise> {
         let (known, voter) = (self.configuration.as_ref()?, self.voter()?);
         if !known.quorum.counts(&voter) {
             return None;
@@ -170,7 +170,7 @@ impl Identity {
         let is_unrecorded = known.quorum.sets().any(|set| set.get(&voter.name) == Some(None));
         if is_unrecorded && self.record.inherited.is_none() {
             // Tokens that were given a start above the clock are not bounded by it.
-            let is_bounded = floor.lease <= self.clock.read(self.unbound_from);
+            let is_bounded = floor.lease <= self.clock.read(now + self.longest_binding);
             unbound_from = if is_bounded { self.unbound_from } else { Time::NEVER };
             floor = floor.max(self.founding_floor(self.unbound_from));
         }

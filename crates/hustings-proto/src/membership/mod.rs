@@ -400,7 +400,7 @@ impl Membership {
     /// Works out what follows from the configuration. With `is_eager`, this node sees a joint one
     /// through at once. Other voters do so later, in case it fails.
     fn take_stock(&mut self, now: Time, is_eager: bool) {
-        self.franchise = self.own.franchise();
+        self.franchise = self.own.franchise(now);
         let joint = self.own.configuration().filter(|known| known.quorum.next.is_some());
         if let Some(joint) = joint.filter(|_| is_eager || self.own.role() != Role::Outside)
             && !self.handover.as_ref().is_some_and(Handover::is_assured)

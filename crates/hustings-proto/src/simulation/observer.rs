@@ -5,9 +5,10 @@ use std::fmt;
 
 use bytes::Bytes;
 
-use crate::Snapshot;
+use super::agenda::RunId;
 use crate::locks::Resource;
-use crate::peer::Name;
+use crate::peer::{CallId, Name};
+use crate::status::Status;
 use crate::time::Time;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -16,6 +17,15 @@ pub(super) enum Violation {
         tokens: [u64; 2],
     },
     TokenFell {
+        from: u64,
+        to: u64,
+    },
+    KeyHeldTwice {
+        key: usize,
+        nodes: [usize; 2],
+    },
+    KeyTokenFell {
+        key: usize,
         from: u64,
         to: u64,
     },
@@ -29,13 +39,13 @@ pub(super) enum Violation {
     },
     /// A lease was extended after its deadline.
     LeaseRevived {
-        token: u64,
+        node: usize,
     },
-    /// A node was told that it leads, or holds a lock, though its user had not asked.
+    /// A node was told that it leads, or holds something, though its user had not asked.
     Unasked {
         node: usize,
     },
-    /// A watcher was told of a leader that never had that token.
+    /// A watcher was told of a holder that never had that token.
     FalseNews {
         node: usize,
         token: u64,
@@ -47,10 +57,15 @@ pub(super) enum Violation {
     HeardTwice {
         node: usize,
     },
-    /// Leader or token changed, and all that had happened was to a follower.
+    /// Leader or token changed, or a key was lost, and all that had happened was to another node.
     Unseated {
-        token: u64,
-        follower: usize,
+        node: usize,
+        other: usize,
+    },
+    /// A failover took more than ten messages of the election for each link.
+    ElectionStorm {
+        messages: u64,
+        links: usize,
     },
     Stalled {
         awaiting: &'static str,
@@ -62,56 +77,74 @@ pub(super) enum Violation {
 
 /// What some run must come across, or passing would prove little.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Sight {
+pub(super) enum Count {
     Events,
     Faults,
     Terms,
     Expiries,
     Preemptions,
-    Rejoins,
     Shutdowns,
     Locks,
     TriesRefused,
     Gathers,
     FollowersLost,
+    Failovers,
+    Keys,
+    KeysBusy,
+    KeysLost,
+    Wipes,
+    Foundings,
+    Changes,
+    ChangesRefused,
+    Recoveries,
+    LinksRejected,
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
-pub(super) struct Sights([u64; Self::ALL.len()]);
+pub(super) struct Counts([u64; Self::ALL.len()]);
 
-impl Sights {
-    const ALL: [Sight; 11] = {
-        use Sight::*;
+impl Counts {
+    const ALL: [Count; 20] = {
+        use Count::*;
         [
             Events,
             Faults,
             Terms,
             Expiries,
             Preemptions,
-            Rejoins,
             Shutdowns,
             Locks,
             TriesRefused,
             Gathers,
             FollowersLost,
+            Failovers,
+            Keys,
+            KeysBusy,
+            KeysLost,
+            Wipes,
+            Foundings,
+            Changes,
+            ChangesRefused,
+            Recoveries,
+            LinksRejected,
         ]
     };
 
-    pub(super) fn note(&mut self, sight: Sight) -> u64 {
-        self.0[sight as usize] += 1;
-        self.0[sight as usize]
+    pub(super) fn note(&mut self, count: Count) -> u64 {
+        self.0[count as usize] += 1;
+        self.0[count as usize]
     }
 
     pub(super) fn add(&mut self, other: &Self) {
         self.0.iter_mut().zip(other.0).for_each(|(sum, count)| *sum += count);
     }
 
-    pub(super) fn unseen(&self) -> Vec<Sight> {
-        Self::ALL.into_iter().filter(|&sight| self.0[sight as usize] == 0).collect()
+    pub(super) fn unseen(&self) -> Vec<Count> {
+        Self::ALL.into_iter().filter(|&count| self.0[count as usize] == 0).collect()
     }
 }
 
-impl fmt::Display for Sights {
+impl fmt::Display for Counts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_map().entries(Self::ALL.iter().zip(self.0)).finish()
     }
@@ -119,7 +152,7 @@ impl fmt::Display for Sights {
 
 /// A term of leadership. It lasts to its deadline even if its node crashes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Reign {
+pub(super) struct Leader {
     pub(super) node: usize,
     pub(super) token: u64,
     until: Time,
@@ -127,19 +160,23 @@ pub(super) struct Reign {
 
 #[derive(Debug, Default)]
 pub(super) struct Observer {
-    pub(super) sights: Sights,
+    pub(super) counts: Counts,
     /// The tokens whose holders were told to give way.
     pub(super) preempted: BTreeSet<u64>,
-    latest: Option<Reign>,
+    latest: Option<Leader>,
     winners: BTreeMap<u64, Name>,
+    /// The deadline of each run's session, which likewise outlasts a crash.
+    sessions: BTreeMap<RunId, Time>,
+    /// For each key, its latest token, and the call that has it until that ends.
+    keys: BTreeMap<usize, (u64, Option<(RunId, CallId)>)>,
     holders: BTreeMap<Resource, usize>,
     heard: BTreeSet<(Bytes, usize)>,
 }
 
 impl Observer {
     /// The term that is running at `now`.
-    pub(super) fn reign(&self, now: Time) -> Option<Reign> {
-        self.latest.filter(|reign| now < reign.until)
+    pub(super) fn leader(&self, now: Time) -> Option<Leader> {
+        self.latest.filter(|leader| now < leader.until)
     }
 
     pub(super) fn began(
@@ -149,32 +186,86 @@ impl Observer {
         token: u64,
         until: Time,
     ) -> Result<(), Violation> {
-        if let Some(other) = self.reign(now) {
+        if let Some(other) = self.leader(now) {
             return Err(Violation::LeasesOverlap { tokens: [other.token, token] });
         }
         if let Some(last) = self.latest.filter(|last| last.token >= token) {
             return Err(Violation::TokenFell { from: last.token, to: token });
         }
-        self.sights.note(Sight::Terms);
-        self.latest = Some(Reign { node, token, until });
+        self.counts.note(Count::Terms);
+        self.latest = Some(Leader { node, token, until });
         self.winners.insert(token, name.clone());
         Ok(())
     }
 
-    pub(super) fn extended(&mut self, now: Time, token: u64, until: Time) -> Result<(), Violation> {
-        let reign = self.reign(now).filter(|reign| reign.token == token);
-        self.latest = Some(Reign { until, ..reign.ok_or(Violation::LeaseRevived { token })? });
+    pub(super) fn extended(
+        &mut self,
+        now: Time,
+        node: usize,
+        token: u64,
+        until: Time,
+    ) -> Result<(), Violation> {
+        let leader = self.leader(now).filter(|leader| leader.token == token);
+        self.latest = Some(Leader { until, ..leader.ok_or(Violation::LeaseRevived { node })? });
         Ok(())
     }
 
     pub(super) fn ended(&mut self, token: u64) {
-        if let Some(reign) = self.latest.as_mut().filter(|reign| reign.token == token) {
-            reign.until = Time::ZERO;
+        if let Some(leader) = self.latest.as_mut().filter(|leader| leader.token == token) {
+            leader.until = Time::ZERO;
+        }
+    }
+
+    pub(super) fn session_extended(
+        &mut self,
+        now: Time,
+        run: RunId,
+        until: Time,
+    ) -> Result<(), Violation> {
+        match self.sessions.insert(run, until) {
+            Some(deadline) if now >= deadline => Err(Violation::LeaseRevived { node: run.0 }),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn session_ended(&mut self, run: RunId) {
+        self.sessions.remove(&run);
+        self.keys.values_mut().for_each(|(_, holder)| _ = holder.take_if(|(of, _)| *of == run));
+    }
+
+    /// The run that holds `key` at `now`.
+    pub(super) fn key_holder(&self, now: Time, key: usize) -> Option<RunId> {
+        let (run, _) = self.keys.get(&key)?.1?;
+        self.sessions.get(&run).is_some_and(|&deadline| now < deadline).then_some(run)
+    }
+
+    pub(super) fn granted(
+        &mut self,
+        now: Time,
+        key: usize,
+        call: (RunId, CallId),
+        token: u64,
+    ) -> Result<(), Violation> {
+        self.counts.note(Count::Keys);
+        if let Some((holder, _)) = self.key_holder(now, key) {
+            return Err(Violation::KeyHeldTwice { key, nodes: [holder, call.0.0] });
+        }
+        match self.keys.insert(key, (token, Some(call))) {
+            Some((from, _)) if from >= token => {
+                Err(Violation::KeyTokenFell { key, from, to: token })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn freed(&mut self, key: usize, call: (RunId, CallId)) {
+        if let Some((_, holder)) = self.keys.get_mut(&key) {
+            holder.take_if(|holder| *holder == call);
         }
     }
 
     pub(super) fn locked(&mut self, node: usize, resources: &[Resource]) -> Result<(), Violation> {
-        self.sights.note(Sight::Locks);
+        self.counts.note(Count::Locks);
         for &resource in resources {
             if let Some(holder) = self.holders.insert(resource, node) {
                 return Err(Violation::LocksOverlap { resource, nodes: [holder, node] });
@@ -192,10 +283,10 @@ impl Observer {
         self.holders.values().any(|&holder| holder == node)
     }
 
-    pub(super) fn saw(&self, node: usize, snapshot: &Snapshot) -> Result<(), Violation> {
-        match &snapshot.0.leader {
-            Some((name, token)) if self.winners.get(token) != Some(name) => {
-                Err(Violation::FalseNews { node, token: *token })
+    pub(super) fn saw(&self, node: usize, status: &Status) -> Result<(), Violation> {
+        match &status.leader {
+            Some(leader) if self.winners.get(&leader.token) != Some(&leader.name) => {
+                Err(Violation::FalseNews { node, token: leader.token })
             }
             _ => Ok(()),
         }
@@ -203,11 +294,7 @@ impl Observer {
 
     /// No two broadcasts or questions have the same payload.
     pub(super) fn heard(&mut self, node: usize, payload: Bytes) -> Result<(), Violation> {
-        if self.heard.insert((payload, node)) {
-            Ok(())
-        } else {
-            Err(Violation::HeardTwice { node })
-        }
+        self.heard.insert((payload, node)).then_some(()).ok_or(Violation::HeardTwice { node })
     }
 
     pub(super) fn hearers(&self, payload: &Bytes) -> usize {

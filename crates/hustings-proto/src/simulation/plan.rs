@@ -1,28 +1,100 @@
 //! All that a seed decides before the run.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use hustings_core::{Purpose, Random};
 use hustings_topology::Network;
 
-use super::faults::Fault;
-use crate::cluster::simple_links;
-use crate::config::{Config, Settings, Voters, checked_resources};
-use crate::time::nanos;
+use super::dice::Dice;
+use crate::lease::Timing;
+use crate::locks::Table;
+use crate::peer::{Name, Peer};
+use crate::settings::{Grantor, Settings};
 
 /// The usual lease. Other spans are drawn in proportion to it.
 pub(super) const LEASE: Duration = Duration::from_secs(1);
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Fault {
+    /// Cuts one node off, or a random half.
+    Partition,
+    CutOneWay,
+    /// A connection closes and loses what was on it. A new one follows.
+    Reset,
+    /// A link holds its messages back for a while.
+    Clog,
+    /// All links from a node do, or all links to it.
+    ClogAll,
+    Pause,
+    /// The neighbours may or may not be told.
+    Crash,
+    /// A crash, and a start at once.
+    Restart,
+    /// The same for a node and all its neighbours.
+    PowerCut,
+    /// A node without a vote restarts over and over, even after the healing of a majority.
+    CrashLoop,
+    Shutdown,
+    SlowDisk,
+    /// A restart without the disk.
+    Wipe,
+    /// The same for every node that has one, so that the cluster is founded anew.
+    WipeAll,
+    /// An operator asks for other voters.
+    ChangeVoters,
+}
+
+use Fault::*;
+
+const FAULTS: [Fault; 15] = [
+    Partition,
+    CutOneWay,
+    Reset,
+    Clog,
+    ClogAll,
+    Pause,
+    Crash,
+    Restart,
+    PowerCut,
+    CrashLoop,
+    Shutdown,
+    SlowDisk,
+    Wipe,
+    WipeAll,
+    ChangeVoters,
+];
+
+/// What a run dwells on. The rarest failures need several things to go wrong in one place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Aim {
+    Anything,
+    Keys,
+    Membership,
+}
+
+impl Aim {
+    pub(super) fn of(seed: u64) -> Self {
+        [Self::Anything, Self::Anything, Self::Keys, Self::Membership][seed as usize % 4]
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct Plan {
     pub(super) dice: Dice,
+    pub(super) aim: Aim,
     pub(super) topology: String,
     pub(super) links: Vec<(usize, usize)>,
-    pub(super) configs: Vec<Config>,
-    /// The longest that a sound link or disk takes.
-    pub(super) latency: Duration,
-    /// The longest that a user waits between calls.
-    pub(super) whim: Duration,
+    /// Clients come last. Each run fills in its own incarnation and wall clock.
+    pub(super) nodes: Vec<Settings>,
+    /// Whether the cluster has yet to be founded, and whether clocks run fast and slow.
+    pub(super) is_founding: bool,
+    pub(super) drifts: bool,
+    /// The least and the most that a sound link or disk takes.
+    pub(super) latency: (Duration, Duration),
+    /// The longest that a user waits between calls. With none, users make only those of a script.
+    pub(super) pace: Option<Duration>,
+    /// How many keys the users contend for.
+    pub(super) keys: usize,
     pub(super) faults: usize,
     /// Each run leaves some kinds out, so that the others can pile up.
     pub(super) kinds: Vec<Fault>,
@@ -30,69 +102,151 @@ pub(super) struct Plan {
     pub(super) respite: Duration,
 }
 
+pub(super) fn name(node: usize) -> Name {
+    format!("n{node}").into()
+}
+
 impl Plan {
-    pub(super) fn new(seed: u64) -> Self {
-        let mut dice = Dice(Random::new(seed, Purpose::Faults, 0));
-        // Small clusters have the narrowest majorities.
-        let spread = dice.pick(&[1, 3, 13, 13]);
-        let nodes = 3 + dice.below(spread);
-        let extra = dice.below(nodes.min(nodes * (nodes - 1) / 2 - nodes + 1));
-        let topology = match dice.pick(&["ring", "path", "star", "tree", "complete", "", ""]) {
-            "" => format!("random:{nodes},{}", nodes + extra),
-            family => format!("{family}:{nodes}"),
-        };
+    /// A cluster that is known to be new, with these `voters`, and in which nothing happens unasked.
+    pub(super) fn quiet(
+        seed: u64,
+        topology: &str,
+        voters: impl IntoIterator<Item = usize>,
+    ) -> Self {
         let network = Network::builder(&topology.parse().unwrap()).build(seed).unwrap();
-
-        let names: Vec<String> = (0..nodes).map(|node| format!("n{node}")).collect();
-        let mut voters = names.clone();
-        if dice.one_in(2) {
-            dice.0.shuffle(&mut voters);
-            voters.truncate(dice.pick(&[1, 2, 3, 3, 3, 4, 5]));
-        }
-        let voters = Voters::new(voters).unwrap();
-        let links = simple_links(&network);
-        let cliques = (0..dice.below(nodes.min(6) + 1)).map(|_| clique(&mut dice, nodes, &links));
-        let resources = cliques.enumerate().map(|(number, sharers)| {
-            (format!("r{number}"), sharers.into_iter().map(|node| names[node].clone()).collect())
-        });
-        let resources = checked_resources(&Vec::from_iter(resources)).unwrap();
-        let (mixed, ranks, preempt) = (dice.one_in(4), dice.pick(&[1, 3]), dice.one_in(3));
-        let configs = names.iter().map(|name| {
-            let lease = if mixed { dice.pick(&[LEASE / 2, LEASE, 2 * LEASE]) } else { LEASE };
-            let priority = dice.below(ranks) as i32;
-            let settings = Settings { lease, margin: None, grace: LEASE, priority, preempt };
-            Config {
-                resources: resources.clone(),
-                ..Config::new(name, voters.clone(), &settings).unwrap()
-            }
-        });
-        let configs: Vec<_> = configs.collect();
-
-        // At worst a vote's round trip takes a quarter of the shortest lease.
-        let latency = LEASE / (if mixed { 16 } else { 8 } * nodes as u32) / dice.pick(&[1, 4, 50]);
-        let mut kinds = Fault::ALL.to_vec();
-        dice.0.shuffle(&mut kinds);
-        kinds.truncate(2 + dice.below(kinds.len() - 1));
+        let links = network.links().map(|link| link.ends.map(|end| end.node()));
+        let links: BTreeSet<_> = links.map(|[a, b]| (a.min(b), a.max(b))).collect();
+        let voters = Grantor::Voters(voters.into_iter().map(name).collect());
+        let nodes = 0..=links.iter().map(|&(_, b)| b).max().unwrap();
+        let settings = |node| Settings {
+            grace: LEASE,
+            ..Settings::new(Peer::new(name(node), 0), voters.clone())
+        };
         Self {
-            topology,
-            links,
-            configs,
-            latency,
-            whim: dice.pick(&[LEASE / 2, 2 * LEASE, 8 * LEASE]),
-            faults: 5 + dice.below(30),
-            kinds,
-            respite: dice.pick(&[LEASE / 20, LEASE / 3, LEASE]),
-            dice,
+            dice: Dice::new(seed),
+            aim: Aim::Anything,
+            topology: topology.into(),
+            links: links.into_iter().collect(),
+            nodes: nodes.map(settings).collect(),
+            is_founding: false,
+            drifts: false,
+            latency: (Duration::ZERO, LEASE / 100),
+            pace: None,
+            keys: 1,
+            faults: 0,
+            kinds: Vec::new(),
+            respite: LEASE,
         }
     }
 
+    pub(super) fn new(seed: u64, aim: Aim) -> Self {
+        let mut dice = Dice::new(seed);
+        // Small clusters have the narrowest majorities.
+        let spread = if aim == Aim::Anything { dice.pick(&[1, 3, 13, 13]) } else { 4 };
+        let members = 3 + dice.below(spread);
+        let extra = dice.below(members.min(members * (members - 1) / 2 - members + 1));
+        let topology =
+            match dice.pick(&["ring", "path", "star", "tree", "complete", "complete", "", ""]) {
+                "" => format!("random:{members},{}", members + extra),
+                family => format!("{family}:{members}"),
+            };
+        let count = dice.pick(&[1, 2, 3, 3, 3, 3, 4, 5, members, members]);
+        let voters = dice.some(0..members, count);
+        let mut plan = Self { aim, dice, ..Self::quiet(seed, &topology, voters.clone()) };
+
+        let (dice, links) = (&mut plan.dice, &mut plan.links);
+        let resources = if aim == Aim::Anything { dice.below(members.min(6) + 1) } else { 0 };
+        let resources = (0..resources)
+            .map(|number| (format!("r{number}").into(), clique(dice, members, links)));
+        let resources = Table::new(resources.collect());
+        let (mixed, ranks, preempt) = (dice.one_in(4), dice.pick(&[1, 3]), dice.one_in(3));
+        for client in members..members + dice.pick(&[0, 0, 1, 2]) {
+            let count = 1 + dice.below(3);
+            links.extend(dice.some(0..members, count).into_iter().map(|member| (member, client)));
+            let settings =
+                Settings::new(Peer::new(name(client), 0), Grantor::Voters(BTreeSet::new()));
+            plan.nodes.push(Settings {
+                is_client: true,
+                has_disk: false,
+                grace: LEASE,
+                ..settings
+            });
+        }
+        for (node, settings) in plan.nodes.iter_mut().enumerate() {
+            let lease = if mixed { dice.pick(&[LEASE / 2, LEASE, 2 * LEASE]) } else { LEASE };
+            settings.timing = Timing { lease, margin: lease / 20 };
+            settings.longest_lease = if mixed { 2 * LEASE } else { Duration::ZERO };
+            (settings.priority, settings.preempt) = (dice.below(ranks) as i32, preempt);
+            let shares = resources.iter().any(|(_, sharers)| sharers.contains(&settings.me.name));
+            settings.has_disk &= shares || voters.contains(&node) || !dice.one_in(4);
+            settings.resources = resources.clone();
+        }
+
+        let count = 2 + dice.below(FAULTS.len() - 1);
+        plan.kinds = match aim {
+            Aim::Anything => dice.some(FAULTS, count),
+            Aim::Keys => dice.some(
+                [
+                    Partition,
+                    Clog,
+                    ClogAll,
+                    ClogAll,
+                    Pause,
+                    Restart,
+                    PowerCut,
+                    Shutdown,
+                    ChangeVoters,
+                ],
+                2 + count / 3,
+            ),
+            Aim::Membership => {
+                let others = dice.some(
+                    [Partition, Partition, CutOneWay, ClogAll, Pause, Crash, Restart, SlowDisk],
+                    2 + count / 4,
+                );
+                [others, dice.some([ChangeVoters, ChangeVoters, Wipe, WipeAll], 1 + count % 3)]
+                    .concat()
+            }
+        };
+        plan.is_founding = dice.one_in(2);
+        // A floor from the clock is only as good as the clock.
+        plan.drifts = !plan.kinds.contains(&WipeAll)
+            && !(plan.is_founding && plan.kinds.contains(&Wipe))
+            && !dice.one_in(4);
+        // At worst a vote's round trip takes a quarter of the shortest lease.
+        plan.latency.1 =
+            LEASE / (if mixed { 16 } else { 8 } * plan.nodes.len() as u32) / dice.pick(&[1, 4, 50]);
+        plan.pace = Some(dice.pick(&[LEASE / 2, 2 * LEASE, 8 * LEASE]));
+        plan.keys = if aim == Aim::Keys { 1 + dice.below(2) } else { dice.pick(&[0, 0, 1, 3]) };
+        plan.faults = 5 + dice.below(30);
+        plan.respite = dice.pick(&[
+            LEASE / 20,
+            LEASE / 3,
+            LEASE,
+            if aim == Aim::Anything { LEASE } else { 2 * LEASE },
+        ]);
+        plan
+    }
+
     pub(super) fn longest_lease(&self) -> Duration {
-        self.configs.iter().map(|config| config.terms.lease).max().unwrap()
+        self.nodes.iter().map(|settings| settings.timing.lease).max().unwrap()
+    }
+
+    /// The nodes that are no clients.
+    pub(super) fn members(&self) -> Vec<usize> {
+        (0..self.nodes.len()).filter(|&node| !self.nodes[node].is_client).collect()
+    }
+
+    pub(super) fn founders(&self) -> BTreeSet<Name> {
+        let Grantor::Voters(founders) = &self.nodes[0].grantor else {
+            unreachable!("every plan has voters")
+        };
+        founders.clone()
     }
 }
 
 /// Two neighbours, and perhaps others that are linked to all the rest.
-fn clique(dice: &mut Dice, nodes: usize, links: &[(usize, usize)]) -> Vec<usize> {
+fn clique(dice: &mut Dice, nodes: usize, links: &[(usize, usize)]) -> BTreeSet<Name> {
     let mut clique = <[usize; 2]>::from(dice.pick(links)).to_vec();
     for _ in 0..3 {
         let node = dice.below(nodes);
@@ -100,30 +254,5 @@ fn clique(dice: &mut Dice, nodes: usize, links: &[(usize, usize)]) -> Vec<usize>
             clique.push(node);
         }
     }
-    clique
-}
-
-#[derive(Debug)]
-pub(super) struct Dice(Random);
-
-impl Dice {
-    pub(super) fn below(&mut self, values: usize) -> usize {
-        self.0.below(values as u64) as usize
-    }
-
-    pub(super) fn one_in(&mut self, values: usize) -> bool {
-        self.below(values) == 0
-    }
-
-    pub(super) fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.below(choices.len())]
-    }
-
-    pub(super) fn up_to(&mut self, longest: Duration) -> Duration {
-        Duration::from_nanos(self.0.below(nanos(longest)))
-    }
-
-    pub(super) fn bits(&mut self) -> u64 {
-        self.0.bits()
-    }
+    clique.into_iter().map(name).collect()
 }

@@ -1,27 +1,28 @@
-//! Hosts, and the queue of events that drives their machines.
+//! Hosts, and the loop that drives their machines.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::observer::{Observer, Reign, Sight, Violation};
+use super::agenda::{Action, Agenda, Clock, Event, RunId};
+use super::dice::Dice;
+use super::network::Network;
+use super::observer::{Count, Observer, Violation};
 use super::plan::{LEASE, Plan};
-use super::users::{User, Whim};
-use super::wires::{Connection, Edge};
-use crate::machine::{Effect, Input, Machine, Record};
-use crate::peer::Peer;
+use super::user::{Scene, User};
+use crate::io::{Change, Effect, Input};
+use crate::machine::Machine;
+use crate::message::{Body, KeyMessage, LinkMessage, MembershipMessage, Message, Purpose};
+use crate::peer::{Name, Peer};
+use crate::record::Record;
+use crate::status::Status;
 use crate::time::Time;
 
-/// No run needs nearly so many.
-const MAX_EVENTS: u64 = 2_000_000;
-
-#[derive(Debug)]
-pub(super) enum Event {
-    Input(Input),
-    Wake,
-    Written(u64, Record),
-    Whim(Whim),
-}
+/// No run needs nearly this many.
+const MAX_EVENTS: u64 = 3_000_000;
+/// The wall clock as a run begins.
+const SINCE_2020: Duration = Duration::from_secs(200_000_000);
+/// A node in a crash loop lives this long.
+const CRASH_LOOP: Duration = Duration::from_millis(300);
 
 #[derive(Debug, Default)]
 pub(super) struct Host {
@@ -30,129 +31,172 @@ pub(super) struct Host {
     /// No write ends before this.
     pub(super) disk_busy_until: Time,
     pub(super) slow_disk: Duration,
-    /// It has lost its disk at some time, so it is started with `rejoin`.
-    pub(super) wiped: bool,
+    pub(super) was_wiped: bool,
+    pub(super) is_looping: bool,
 }
 
 #[derive(Debug)]
 pub(super) struct Run {
     peer: Peer,
     pub(super) machine: Machine,
-    pub(super) clock: Clock,
+    clock: Clock,
     pub(super) user: User,
+    pub(super) status: Status,
     /// While it is paused, what has happened to it since.
     pub(super) backlog: Option<Vec<Event>>,
     alarm: Time,
 }
 
-/// A clock with an origin of its own, and a rate in millionths of the true one.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Clock {
-    origin: u64,
-    rate: u128,
-}
-
-impl Clock {
-    pub(super) fn read(self, now: Time) -> Time {
-        Time(self.origin + (u128::from(now.0) * self.rate / 1_000_000) as u64)
-    }
-
-    /// The true time at which it first reads `moment`.
-    pub(super) fn when(self, moment: Time) -> Time {
-        let ticks = u128::from(moment.0.saturating_sub(self.origin));
-        (ticks * 1_000_000).div_ceil(self.rate).try_into().map_or(Time::NEVER, Time)
-    }
-}
-
-impl Host {
-    pub(super) fn peer(&self) -> Option<Peer> {
-        self.run.as_ref().map(|run| run.peer.clone())
-    }
-}
-
 #[derive(Debug)]
 pub(super) struct World {
     pub(super) plan: Plan,
-    /// The true time.
-    pub(super) now: Time,
+    pub(super) agenda: Agenda,
     pub(super) hosts: Vec<Host>,
-    pub(super) edges: Vec<Edge>,
-    pub(super) connections: Vec<Connection>,
+    pub(super) network: Network,
     pub(super) observer: Observer,
     /// Whether users have stopped resigning and making new calls.
-    pub(super) calm: bool,
-    /// When each event is due, and its place in `events`, which also breaks ties.
-    queue: BinaryHeap<Reverse<(Time, usize)>>,
-    /// Each is for one run of one node.
-    events: Vec<Option<Box<(usize, u64, Event)>>>,
+    pub(super) is_calm: bool,
+    /// The founders, and each set that an operator has asked for since.
+    pub(super) voter_sets: Vec<BTreeSet<Name>>,
+    /// The two ends of the latest message at which a fault would be most awkward.
+    pub(super) delicate: Option<[usize; 2]>,
+    /// How many messages have been sent for each purpose.
+    pub(super) traffic: [u64; Purpose::COUNT],
     effects: Vec<Effect>,
-    verbose: bool,
+}
+
+fn is_delicate(Message(message): &Message) -> bool {
+    let LinkMessage::Routed(envelope) = message else { return false };
+    matches!(
+        envelope.body,
+        Body::Keys(KeyMessage::Attach { .. } | KeyMessage::ListSessions { .. })
+            | Body::Membership(
+                MembershipMessage::Accept { .. } | MembershipMessage::Accepted { .. }
+            )
+    )
 }
 
 impl World {
-    pub(super) fn new(plan: Plan, verbose: bool) -> Self {
-        let mut world = Self {
-            now: Time::ZERO,
-            hosts: plan.configs.iter().map(|_| Host::default()).collect(),
-            edges: plan.links.iter().copied().map(Edge::new).collect(),
-            connections: Vec::new(),
-            observer: Observer::default(),
-            calm: false,
-            queue: BinaryHeap::new(),
-            events: Vec::new(),
-            effects: Vec::new(),
-            verbose,
+    /// A world in which no node runs yet.
+    pub(super) fn dormant(mut plan: Plan, is_verbose: bool) -> Self {
+        let (founders, mut agenda) = (plan.founders(), Agenda::default());
+        agenda.is_verbose = is_verbose;
+        let Plan { topology, links, is_founding, kinds, .. } = &plan;
+        agenda.tell(format_args!(
+            "{topology} {links:?}, {founders:?}, founding: {is_founding}, {kinds:?}"
+        ));
+        let record = Some(Record::of_new_cluster(founders.clone())).filter(|_| !is_founding);
+        let disk = |has_disk| Host { disk: record.clone().filter(|_| has_disk), ..Host::default() };
+        let hosts = plan.nodes.iter().map(|settings| disk(settings.has_disk)).collect();
+        let mut network = Network::new(&plan.links, plan.latency, Dice::new(plan.dice.bits()));
+        for edge in network.edges.iter_mut().filter(|edge| plan.nodes[edge.ends[1]].is_client) {
+            edge.dialler = Some(1);
+        }
+        let (observer, traffic, effects) = Default::default();
+        Self {
             plan,
-        };
-        let Plan { topology, links, configs, .. } = &world.plan;
-        world.tell(format_args!("{topology} {links:?}, {:?}", configs[0].voters));
+            agenda,
+            hosts,
+            network,
+            observer,
+            is_calm: false,
+            voter_sets: vec![founders],
+            delicate: None,
+            traffic,
+            effects,
+        }
+    }
+
+    pub(super) fn new(plan: Plan, is_verbose: bool) -> Self {
+        let mut world = Self::dormant(plan, is_verbose);
         (0..world.hosts.len()).for_each(|node| world.start(node));
         world
     }
 
-    pub(super) fn tell(&self, step: std::fmt::Arguments<'_>) {
-        if self.verbose {
-            println!("{:>12.6} {step}", (self.now - Time::ZERO).as_secs_f64());
-        }
+    pub(super) fn now(&self) -> Time {
+        self.agenda.now
     }
 
-    /// Starts a node that is not running, and connects it.
-    pub(super) fn start(&mut self, node: usize) {
-        let mut config = self.plan.configs[node].clone();
-        if self.hosts[node].wiped {
-            config = config.rejoining(self.plan.longest_lease()).unwrap();
-        }
-        let dice = &mut self.plan.dice;
-        // The default margin allows for 5% either way.
-        let rate = dice.pick(&[950_001, 1_000_000, 1_049_999]);
-        let clock = Clock { origin: dice.bits() >> 20, rate };
-        let peer = Peer::new(config.name.clone(), dice.bits() >> 40);
-        let (record, incarnation) = (self.hosts[node].disk.clone(), peer.incarnation);
-        let machine = Machine::start(clock.read(self.now), config, incarnation, record).unwrap();
-        let (user, alarm) = (User::default(), Time::NEVER);
-        self.hosts[node].run = Some(Run { peer, machine, clock, user, backlog: None, alarm });
-        self.after(Duration::ZERO, node, Event::Wake);
-        self.seat_user(node);
-        self.edges_of(node).into_iter().for_each(|edge| self.connect(edge));
-    }
-
-    pub(super) fn edges_of(&self, node: usize) -> Vec<usize> {
-        (0..self.edges.len()).filter(|&edge| self.edges[edge].ends.contains(&node)).collect()
+    pub(super) fn run(&self, node: usize) -> &Run {
+        self.hosts[node].run.as_ref().expect("the node is running")
     }
 
     pub(super) fn run_mut(&mut self, node: usize) -> &mut Run {
         self.hosts[node].run.as_mut().expect("the node is running")
     }
 
-    pub(super) fn schedule(&mut self, at: Time, node: usize, incarnation: u64, event: Event) {
-        self.queue.push(Reverse((at.max(self.now), self.events.len())));
-        self.events.push(Some(Box::new((node, incarnation, event))));
+    fn run_id(&self, node: usize) -> RunId {
+        (node, self.run(node).peer.incarnation)
     }
 
-    /// Schedules an event for the present run of `node`.
-    pub(super) fn after(&mut self, span: Duration, node: usize, event: Event) {
-        let incarnation = self.run_mut(node).peer.incarnation;
-        self.schedule(self.now + span, node, incarnation, event);
+    /// Starts a node that is not running, and connects it.
+    pub(super) fn start(&mut self, node: usize) {
+        let (mut settings, dice) = (self.plan.nodes[node].clone(), &mut self.plan.dice);
+        // The default margin allows for 5% either way.
+        let rate =
+            if self.plan.drifts { dice.pick(&[950_001, 1_000_000, 1_049_999]) } else { 1_000_000 };
+        let clock = Clock { origin: dice.bits() >> 20, rate };
+        settings.me.incarnation = dice.bits() >> 32;
+        if settings.is_client {
+            settings.me.name = format!("{:?}", settings.me).into();
+        }
+        settings.since_2020 = SINCE_2020 + (self.agenda.now - Time::ZERO);
+        let peer = settings.me.clone();
+        let machine =
+            Machine::start(clock.read(self.now()), settings, self.hosts[node].disk.clone());
+        let (user, status, alarm) = (User::default(), Status::default(), Time::NEVER);
+        self.hosts[node].run =
+            Some(Run { peer, machine, clock, user, status, backlog: None, alarm });
+        self.agenda.tell(format_args!("n{node} starts"));
+        self.soon(node, Event::Wake);
+        if self.hosts[node].is_looping {
+            self.agenda.after(CRASH_LOOP, self.run_id(node), Event::CrashLoop);
+        }
+        self.with_user(node, |_, scene| scene.begin());
+        self.network.edges_of(node).into_iter().for_each(|edge| self.connect(edge));
+    }
+
+    /// Ends a node's run, and closes its connections.
+    pub(super) fn stop(&mut self, node: usize) {
+        self.agenda.tell(format_args!("n{node} stops"));
+        (self.hosts[node].run, self.hosts[node].disk_busy_until) = (None, Time::ZERO);
+        self.observer.unlocked(node);
+        for edge in self.network.edges_of(node) {
+            self.network.close(edge, &mut self.agenda);
+        }
+    }
+
+    /// Opens a connection, unless there is a sound one or an end is not running.
+    pub(super) fn connect(&mut self, edge: usize) {
+        let peers = self.network.edges[edge]
+            .ends
+            .map(|node| Some(self.hosts[node].run.as_ref()?.peer.clone()));
+        let running = peers.each_ref().map(|peer| Some(peer.as_ref()?.incarnation));
+        if let [Some(a), Some(b)] = peers
+            && !self.network.is_sound(edge, running)
+        {
+            self.network.connect(edge, [a, b], &mut self.agenda);
+        }
+    }
+
+    /// Has `event` happen to the present run of `node`, after those that are due now.
+    pub(super) fn soon(&mut self, node: usize, event: Event) {
+        self.agenda.after(Duration::ZERO, self.run_id(node), event);
+    }
+
+    pub(super) fn act(&mut self, node: usize, action: Action) {
+        self.soon(node, Event::Action(action));
+    }
+
+    /// Has the operator ask `node` for other voters.
+    pub(super) fn order(&mut self, node: usize, change: Change) {
+        if let Change::Set(voters) | Change::Recover { voters, .. } = &change {
+            self.voter_sets.push(voters.clone());
+        }
+        let user = &mut self.run_mut(node).user;
+        (user.orders, user.ordered) = (user.orders + 1, None);
+        let call = user.next_call();
+        self.soon(node, Event::Input(Input::ChangeVoters(call, change)));
     }
 
     pub(super) fn run_for(&mut self, span: Duration) -> Result<(), Violation> {
@@ -165,31 +209,43 @@ impl World {
         span: Duration,
         done: impl Fn(&Self) -> bool,
     ) -> Result<bool, Violation> {
-        let end = self.now + span;
+        let end = self.now() + span;
         while !done(self) {
-            let Some(&Reverse((at, place))) = self.queue.peek().filter(|next| next.0.0 <= end)
-            else {
-                self.now = end;
+            let Some(((node, incarnation), event)) = self.agenda.next(end) else {
                 return Ok(false);
             };
-            self.queue.pop();
-            self.now = at;
-            if self.observer.sights.note(Sight::Events) > MAX_EVENTS {
+            if self.observer.counts.note(Count::Events) > MAX_EVENTS {
                 return Err(Violation::Livelock);
             }
-            let (node, incarnation, event) = *self.events[place].take().unwrap();
-            let Some(run) = &self.hosts[node].run else { continue };
-            let is_lost =
-                matches!(event, Event::Input(Input::Message(link, _)) if self.is_lost(node, link));
-            if run.peer.incarnation != incarnation || is_lost {
+            let Some(run) =
+                self.hosts[node].run.as_mut().filter(|run| run.peer.incarnation == incarnation)
+            else {
                 continue;
-            }
-            match &mut self.run_mut(node).backlog {
-                Some(backlog) => backlog.push(event),
-                None => self.turn(node, [event])?,
+            };
+            match (event, &mut run.backlog) {
+                (Event::Input(Input::Message(link, _)), _) if self.network.is_lost(node, link) => {}
+                (Event::Redial(edge), _) => self.connect(edge),
+                (Event::CrashLoop, _) => {
+                    if self.hosts[node].is_looping {
+                        self.stop(node);
+                        self.start(node);
+                    }
+                }
+                (event, Some(backlog)) => backlog.push(event),
+                (event, None) => self.turn(node, [event])?,
             }
         }
         Ok(true)
+    }
+
+    /// Like [`run_until`](Self::run_until), but to run out of time is a stall.
+    pub(super) fn wait(
+        &mut self,
+        awaiting: &'static str,
+        span: Duration,
+        done: impl Fn(&Self) -> bool,
+    ) -> Result<(), Violation> {
+        self.run_until(span, done)?.then_some(()).ok_or(Violation::Stalled { awaiting })
     }
 
     /// Does for one node what its driver would.
@@ -198,115 +254,110 @@ impl World {
         node: usize,
         events: impl IntoIterator<Item = Event>,
     ) -> Result<(), Violation> {
-        let now = self.now;
-        let local = self.run_mut(node).clock.read(now);
+        let now = self.now();
+        let local = self.run(node).clock.read(now);
         for event in events {
             let input = match event {
                 Event::Input(input) => Some(input),
-                Event::Wake => None,
-                Event::Written(version, record) => {
-                    self.hosts[node].disk = Some(record);
-                    Some(Input::Stored(version))
+                Event::Written(record) => {
+                    self.hosts[node].disk = Some(*record);
+                    Some(Input::Stored)
                 }
-                Event::Whim(whim) => self.act(node, whim),
+                Event::Action(action) => {
+                    self.with_user(node, |user, scene| user.act(action, scene))
+                }
+                Event::Wake | Event::Redial(_) | Event::CrashLoop => None,
             };
             if let Some(input) = input {
-                self.tell(format_args!("n{node} {input:?}"));
+                self.agenda.tell(format_args!("n{node} {input:?}"));
                 self.run_mut(node).machine.handle(local, input);
-                // The user must know of a grant before the next whim can give it up.
-                self.carry_out(node)?;
+                // The user must know of a grant before its next action can give that up.
+                self.carry_out(node, local)?;
             }
         }
+        let run = self.run_id(node);
         self.run_mut(node).machine.advance(local);
-        self.carry_out(node)?;
+        self.carry_out(node, local)?;
 
-        let Some(run) = &mut self.hosts[node].run else { return Ok(()) };
-        let wake_at = run.clock.when(run.machine.wake_at());
-        if wake_at < run.alarm || run.alarm <= now {
-            run.alarm = wake_at;
-            self.after(wake_at - now, node, Event::Wake);
+        let Some(own) = self.hosts[node].run.as_mut().filter(|own| own.peer.incarnation == run.1)
+        else {
+            return Ok(());
+        };
+        let wake_at = own.clock.when(own.machine.wake_at());
+        if wake_at < own.alarm || own.alarm <= now {
+            own.alarm = wake_at;
+            self.agenda.at(wake_at, run, Event::Wake);
         }
         Ok(())
     }
 
-    fn carry_out(&mut self, node: usize) -> Result<(), Violation> {
+    fn with_user<T>(&mut self, node: usize, act: impl FnOnce(&mut User, &mut Scene<'_>) -> T) -> T {
+        let (run, Self { plan, agenda, observer, hosts, is_calm, .. }) = (self.run_id(node), self);
+        let Run { user, clock, machine, .. } =
+            hosts[node].run.as_mut().expect("the node is running");
+        let has_tree = machine.tree().is_some();
+        act(
+            user,
+            &mut Scene { run, clock: *clock, has_tree, is_calm: *is_calm, plan, agenda, observer },
+        )
+    }
+
+    fn carry_out(&mut self, node: usize, local: Time) -> Result<(), Violation> {
         let mut effects = std::mem::take(&mut self.effects);
         self.run_mut(node).machine.take_effects(&mut effects);
         let (mut changed, mut stopped) = (false, false);
         for effect in effects.drain(..) {
             match effect {
-                Effect::Send(link, message) => self.send(node, link, message),
+                Effect::Send(link, message) => {
+                    self.traffic[message.purpose() as usize] += 1;
+                    let is_delicate = is_delicate(&message);
+                    let to = self.network.send(node, link, message, &mut self.agenda);
+                    self.delicate = Some([node, to]).filter(|_| is_delicate).or(self.delicate);
+                }
                 // Only a link that has been replaced is closed, and both ends replace it.
                 Effect::Close(_) => {}
-                Effect::Store { version, record } => self.write(node, version, record),
-                Effect::Consult(_) => unreachable!("every plan has voters"),
+                Effect::Reject(link, why) => {
+                    self.agenda.tell(format_args!("n{node} rejects {link:?}: {why:?}"));
+                    self.observer.counts.note(Count::LinksRejected);
+                    let edge = self.network.edge_of(link);
+                    if self.network.edges[edge].link == Some(link) {
+                        self.network.close(edge, &mut self.agenda);
+                        let pause = LEASE / 20 + self.plan.dice.up_to(LEASE / 4);
+                        self.agenda.after(pause, self.run_id(node), Event::Redial(edge));
+                    }
+                }
+                Effect::Store(record) => {
+                    let takes = self.plan.dice.up_to(self.plan.latency.1.min(LEASE / 24))
+                        + self.hosts[node].slow_disk;
+                    self.hosts[node].disk_busy_until = self.now() + takes;
+                    self.agenda.after(takes, self.run_id(node), Event::Written(record));
+                }
+                Effect::ToStore(_) => unreachable!("every plan has voters"),
                 Effect::Changed => changed = true,
-                Effect::Tell(notice) => self.notify(node, notice)?,
+                Effect::Tell(notice) => {
+                    self.agenda.tell(format_args!("n{node}     => {notice:?}"));
+                    self.with_user(node, |user, scene| user.notify(notice, scene))?;
+                }
                 Effect::Stopped => stopped = true,
             }
         }
         self.effects = effects;
         if changed {
-            let snapshot = self.run_mut(node).machine.snapshot();
-            self.observer.saw(node, &snapshot)?;
-            self.run_mut(node).user.token_seen = snapshot.token();
+            let status = self.run(node).machine.status(local);
+            self.observer.saw(node, &status)?;
+            self.run_mut(node).status = status;
         }
         if stopped {
-            self.observer.sights.note(Sight::Shutdowns);
+            self.observer.counts.note(Count::Shutdowns);
             if self.observer.holds_lock(node) {
                 return Err(Violation::StoppedHolding { node });
             }
             self.stop(node);
             // A node that was stopped after the healing began must not stay away.
-            if self.calm {
+            if self.is_calm {
                 self.start(node);
             }
         }
         Ok(())
-    }
-
-    fn write(&mut self, node: usize, version: u64, record: Record) {
-        let host = &mut self.hosts[node];
-        let takes = self.plan.dice.up_to(self.plan.latency) + host.slow_disk;
-        host.disk_busy_until = host.disk_busy_until.max(self.now + takes);
-        let span = host.disk_busy_until - self.now;
-        self.after(span, node, Event::Written(version, record));
-    }
-
-    /// Ends a node's run, and closes its connections.
-    pub(super) fn stop(&mut self, node: usize) {
-        self.tell(format_args!("n{node} stops"));
-        self.hosts[node].run = None;
-        self.observer.unlocked(node);
-        self.hosts[node].disk_busy_until = Time::ZERO;
-        self.edges_of(node).into_iter().for_each(|edge| self.close(edge));
-    }
-
-    /// The term that is running, if each of `nodes` knows of it.
-    fn agreed_reign(&self, nodes: &[usize]) -> Option<Reign> {
-        let seen = |&node: &usize| self.hosts[node].run.as_ref()?.user.token_seen;
-        let reign = self.observer.reign(self.now)?;
-        nodes.iter().all(|node| seen(node) == Some(reign.token)).then_some(reign)
-    }
-
-    /// Waits until `nodes` have agreed on one term for long enough that it must have been renewed.
-    pub(super) fn await_steady_leader(
-        &mut self,
-        nodes: &[usize],
-        patience: Duration,
-    ) -> Result<Reign, Violation> {
-        let end = self.now + patience;
-        while self.now < end
-            && self.run_until(end - self.now, |world| world.agreed_reign(nodes).is_some())?
-        {
-            let token = self.agreed_reign(nodes).map(|reign| reign.token);
-            let changed =
-                |world: &Self| world.agreed_reign(nodes).map(|reign| reign.token) != token;
-            self.run_until(self.plan.longest_lease() + LEASE / 4, changed)?;
-            if let Some(reign) = self.agreed_reign(nodes).filter(|_| !changed(self)) {
-                return Ok(reign);
-            }
-        }
-        Err(Violation::Stalled { awaiting: "a leader" })
     }
 }

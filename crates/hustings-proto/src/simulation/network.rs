@@ -1,0 +1,145 @@
+//! Connections between neighbours: in order while they last, and liable to end at any message.
+
+use std::time::Duration;
+
+use super::agenda::{Agenda, Event};
+use super::dice::Dice;
+use crate::io::{Dialled, Input};
+use crate::message::Message;
+use crate::peer::{LinkId, Peer};
+use crate::time::Time;
+
+/// A link of the topology. Each array has an entry for the way *to* each of the `ends`.
+#[derive(Debug)]
+pub(super) struct Edge {
+    pub(super) ends: [usize; 2],
+    pub(super) cut: [bool; 2],
+    /// Nothing sent from now on arrives before this.
+    pub(super) busy_until: [Time; 2],
+    /// The end that always dials, if they do not take turns.
+    pub(super) dialler: Option<usize>,
+    /// The latest connection.
+    pub(super) link: Option<LinkId>,
+}
+
+#[derive(Debug)]
+struct Connection {
+    edge: usize,
+    /// The incarnation at each end.
+    runs: [u64; 2],
+    /// Whether the way to each end has lost a message, and so loses all the rest.
+    dead: [bool; 2],
+}
+
+#[derive(Debug)]
+pub(super) struct Network {
+    pub(super) edges: Vec<Edge>,
+    connections: Vec<Connection>,
+    latency: (Duration, Duration),
+    dice: Dice,
+}
+
+impl Network {
+    pub(super) fn new(links: &[(usize, usize)], latency: (Duration, Duration), dice: Dice) -> Self {
+        let edge = |&(a, b)| Edge {
+            ends: [a, b],
+            cut: [false; 2],
+            busy_until: [Time::ZERO; 2],
+            dialler: None,
+            link: None,
+        };
+        Self { edges: links.iter().map(edge).collect(), connections: Vec::new(), latency, dice }
+    }
+
+    pub(super) fn edges_of(&self, node: usize) -> Vec<usize> {
+        (0..self.edges.len()).filter(|&edge| self.edges[edge].ends.contains(&node)).collect()
+    }
+
+    pub(super) fn edge_of(&self, link: LinkId) -> usize {
+        self.connections[link.0 as usize].edge
+    }
+
+    /// Which of the ends of `edge` is `node`.
+    pub(super) fn side(&self, edge: usize, node: usize) -> usize {
+        usize::from(self.edges[edge].ends[1] == node)
+    }
+
+    /// Opens a connection between `peers` in place of any other, if something gets through.
+    pub(super) fn connect(&mut self, edge: usize, peers: [Peer; 2], agenda: &mut Agenda) {
+        let Edge { cut, dialler, .. } = self.edges[edge];
+        if cut == [true; 2] {
+            return;
+        }
+        // A client has another name in each run, so nothing else would replace its old link.
+        self.close(edge, agenda);
+        let (link, dialler) =
+            (LinkId(self.connections.len() as u64), dialler.unwrap_or(self.dice.below(2)));
+        self.connections.push(Connection {
+            edge,
+            runs: peers.each_ref().map(|peer| peer.incarnation),
+            dead: cut,
+        });
+        self.edges[edge].link = Some(link);
+        for (side, far) in [1, 0].into_iter().zip(peers) {
+            let dialled = Dialled { by_me: side == dialler, by_name: true };
+            self.carry(link, side, Input::LinkUp(link, far, dialled), agenda);
+        }
+    }
+
+    /// Whether the edge's connection works both ways, between these runs.
+    pub(super) fn is_sound(&self, edge: usize, running: [Option<u64>; 2]) -> bool {
+        self.edges[edge].link.is_some_and(|link| {
+            let Connection { runs, dead, .. } = self.connections[link.0 as usize];
+            dead == [false; 2] && running == runs.map(Some)
+        })
+    }
+
+    /// Loses all that is on its way to one end, or is sent there later.
+    pub(super) fn silence(&mut self, edge: usize, side: usize) {
+        if let Some(link) = self.edges[edge].link {
+            self.connections[link.0 as usize].dead[side] = true;
+        }
+    }
+
+    /// Tells both ends that the connection has closed, after whatever still reaches them.
+    pub(super) fn close(&mut self, edge: usize, agenda: &mut Agenda) {
+        if let Some(link) = self.edges[edge].link.take() {
+            (0..2).for_each(|side| self.carry(link, side, Input::LinkDown(link), agenda));
+        }
+    }
+
+    /// Returns the node at the far end.
+    pub(super) fn send(
+        &mut self,
+        from: usize,
+        link: LinkId,
+        message: Message,
+        agenda: &mut Agenda,
+    ) -> usize {
+        let edge = self.edge_of(link);
+        let side = 1 - self.side(edge, from);
+        if !self.connections[link.0 as usize].dead[side] {
+            self.carry(link, side, Input::Message(link, message), agenda);
+        }
+        self.edges[edge].ends[side]
+    }
+
+    pub(super) fn is_lost(&self, to: usize, link: LinkId) -> bool {
+        self.connections[link.0 as usize].dead[self.side(self.edge_of(link), to)]
+    }
+
+    /// Holds up the way to one end, without losing anything.
+    pub(super) fn clog(&mut self, edge: usize, side: usize, until: Time) {
+        let busy_until = &mut self.edges[edge].busy_until[side];
+        *busy_until = until.max(*busy_until);
+    }
+
+    fn carry(&mut self, link: LinkId, side: usize, input: Input, agenda: &mut Agenda) {
+        let Connection { edge, runs, .. } = self.connections[link.0 as usize];
+        let (least, most) = self.latency;
+        let latency = least + self.dice.up_to(most - least + Duration::from_nanos(1));
+        self.clog(edge, side, agenda.now + latency);
+        let Edge { ends, busy_until, .. } = self.edges[edge];
+        agenda.at(busy_until[side], (ends[side], runs[side]), Event::Input(input));
+    }
+}
