@@ -50,7 +50,7 @@ soak runs="20000":
 
 # Run the service under seeded faults: a range of seeds, or one to print its steps
 simulate seeds="0..100000":
-    SEEDS={{ seeds }} cargo test --release --package hustings-service --lib every_promise_holds -- --nocapture
+    SEEDS={{ seeds }} cargo test --release --package hustings-proto --lib every_promise_holds -- --nocapture
 
 # Kill, pause and partition real processes, on three fully linked nodes and on five in a ring
 chaos rounds="200" seed="1":

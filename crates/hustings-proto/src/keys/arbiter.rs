@@ -23,8 +23,7 @@ pub(super) struct Arbiter {
     timing: Timing,
     quorum: Quorum,
     term: u64,
-    /// The deadline of its lease.
-    pub(super) until: Time,
+
     /// What is left of its block.
     tokens: Range<u64>,
     /// The table is rebuilt once there is no survey, and no report is awaited.
@@ -36,13 +35,12 @@ pub(super) struct Arbiter {
 }
 
 impl Arbiter {
-    pub(super) fn new(me: &Peer, timing: Timing, quorum: Quorum, term: u64, until: Time) -> Self {
+    pub(super) fn new(me: &Peer, timing: Timing, quorum: Quorum, term: u64) -> Self {
         Self {
             rival: Peer::new(me.name.clone(), !me.incarnation),
             timing,
             quorum,
             term,
-            until,
             tokens: term..term.saturating_add(TOKEN_BLOCK),
             survey: Rule::Rebuild.holds().then(Survey::new),
             awaited: 0,
@@ -90,7 +88,7 @@ impl Arbiter {
             }
             // A holder stops before it releases, so this frees all of the session's keys.
             Kind::Release if self.roster.session(name).is_some_and(|each| is_attached(each)) => {
-                self.remove(now, name);
+                self.remove(name);
             }
             _ => {}
         }
@@ -128,7 +126,7 @@ impl Arbiter {
                     for name in self.roster.names() {
                         self.roster.touch(&name, now).ask_at = Time::ZERO;
                     }
-                    self.serve_backlog(now);
+                    self.serve_backlog();
                 }
             }
             KeyMessage::ToArbiter { term, session, segment }
@@ -145,7 +143,7 @@ impl Arbiter {
         match self.roster.session(name).map(|known| known.token) {
             Some(known) if known > token => return,
             // It has won the slot with a higher token, so the session before it is over.
-            Some(known) if known < token => self.vacate(now, name),
+            Some(known) if known < token => self.vacate(name),
             _ => {}
         }
         let is_known = self.roster.get(name).is_some();
@@ -156,11 +154,11 @@ impl Arbiter {
             Attached { peer: from.clone(), token, stream, calls: BTreeMap::new() }
         });
         for item in session.stream.receive(now, segment) {
-            self.read(now, name, item);
+            self.read(name, item);
         }
     }
 
-    fn read(&mut self, now: Time, name: &Name, item: ToArbiter) {
+    fn read(&mut self, name: &Name, item: ToArbiter) {
         let Some(tenant) = self.roster.get(name) else { return };
         let Some(session) = &mut tenant.session else { return };
         let claim = |call, value, wait| Claim { node: name.clone(), call, value, wait };
@@ -176,14 +174,14 @@ impl Arbiter {
             }
             ToArbiter::Reported => {
                 if std::mem::take(&mut tenant.is_awaited) {
-                    self.count_report(now);
+                    self.count_report();
                 }
             }
             ToArbiter::Acquire { call, key, value, wait } => {
                 match self.table.enqueue(key.clone(), claim(call, value, wait)) {
                     Ok(()) => {
                         session.calls.insert(call, key.clone());
-                        self.serve(now, &key, false);
+                        self.serve(&key, false);
                     }
                     Err(limit) => session.stream.push(ToSession::Refused { call, limit }),
                 }
@@ -195,33 +193,32 @@ impl Arbiter {
             ToArbiter::End { call } => match session.calls.remove(&call) {
                 Some(key) => {
                     self.table.remove(&key, name, call);
-                    self.serve(now, &key, false);
+                    self.serve(&key, false);
                 }
                 None => self.watches.remove(&(name.clone(), call)),
             },
         }
     }
 
-    fn count_report(&mut self, now: Time) {
+    fn count_report(&mut self) {
         self.awaited -= 1;
-        self.serve_backlog(now);
+        self.serve_backlog();
     }
 
     /// Serves the calls that came while the table was being rebuilt, if it now is.
-    fn serve_backlog(&mut self, now: Time) {
+    fn serve_backlog(&mut self) {
         if self.is_rebuilt() {
             for key in Vec::from_iter(self.table.keys("").cloned()) {
-                self.serve(now, &key, true);
+                self.serve(&key, true);
             }
             self.roster.touched.extend(self.roster.names());
         }
     }
 
     /// Follows any change to the claims on `key`.
-    fn serve(&mut self, now: Time, key: &Key, is_backlog: bool) {
+    fn serve(&mut self, key: &Key, is_backlog: bool) {
         self.watches.touch(key, &mut self.roster.touched);
-        // After a pause, a successor may have rebuilt the table and granted this very key.
-        if !self.is_rebuilt() || now >= self.until && Rule::CheckOwnLease.holds() {
+        if !self.is_rebuilt() {
             return;
         }
         for (Claim { node, call, .. }, ruling) in
@@ -240,7 +237,7 @@ impl Arbiter {
     }
 
     /// Frees all that the session of `name` had, which is over.
-    fn vacate(&mut self, now: Time, name: &Name) {
+    fn vacate(&mut self, name: &Name) {
         let Some(session) = self.roster.get(name).and_then(|tenant| tenant.session.take()) else {
             return;
         };
@@ -248,14 +245,14 @@ impl Arbiter {
             self.watches.remove(&(name.clone(), call));
         }
         session.calls.iter().for_each(|(&call, key)| self.table.remove(key, name, call));
-        session.calls.values().for_each(|key| self.serve(now, key, false));
+        session.calls.values().for_each(|key| self.serve(key, false));
     }
 
     /// The same, when the slot has no session at all.
-    fn remove(&mut self, now: Time, name: &Name) {
-        self.vacate(now, name);
+    fn remove(&mut self, name: &Name) {
+        self.vacate(name);
         if self.roster.remove(name).is_some_and(|tenant| tenant.is_awaited) {
-            self.count_report(now);
+            self.count_report();
         }
     }
 
@@ -287,7 +284,7 @@ impl Arbiter {
         let Some(tenant) = self.roster.get(name) else { return };
         let is_overdue = now >= tenant.overdue_at;
         if is_overdue && !Rule::WinSlot.holds() {
-            return self.remove(now, name);
+            return self.remove(name);
         } else if is_overdue {
             let slot = Slot::Session(name.clone());
             let new =
@@ -329,7 +326,7 @@ impl Arbiter {
             }
         }
         if has_won {
-            self.remove(now, name);
+            self.remove(name);
         } else if rival.is_idle() {
             self.roster.touched.insert(name.clone());
         } else {

@@ -27,7 +27,8 @@
 //! # Why its tokens rise
 //!
 //! Each term has a block of tokens that begins with that of its own lease, and hands them out in
-//! order. Voters count the whole block as used, so the next term's lies above it.
+//! order. It begins once a majority has renewed that lease, and a voter that renews it counts the
+//! whole block as used. So the next term's block lies above it.
 
 mod arbiter;
 mod office;
@@ -40,6 +41,7 @@ mod watches;
 
 use std::time::Duration;
 
+use self::arbiter::Arbiter;
 pub(crate) use self::office::Chances;
 use self::office::Office;
 use self::session::Session;
@@ -101,27 +103,27 @@ impl Keys {
         }
     }
 
+    fn arbiter(&mut self, now: Time) -> Option<&mut Arbiter> {
+        self.office.as_mut()?.arbiter(now)
+    }
+
     /// Takes note of what any node asks the voters about a session or the arbiter.
     pub(crate) fn handle_request(&mut self, now: Time, request: &Request, out: &mut Outbox) {
-        match (&mut self.office, &request.slot) {
-            (Some(Office { arbiter: Some(arbiter), .. }), Slot::Session(name)) => {
-                arbiter.handle_request(now, name, request, out);
-            }
-            (Some(office), Slot::Arbiter) => office.handle_request(now, request),
-            _ => {}
+        if let Slot::Session(name) = &request.slot {
+            self.arbiter(now)
+                .into_iter()
+                .for_each(|own| own.handle_request(now, name, request, out));
+        } else if let Some(office) = &mut self.office {
+            office.handle_request(now, request);
         }
     }
 
     pub(crate) fn handle_answer(&mut self, now: Time, answer: &Answer, out: &mut Outbox) {
-        match (&mut self.office, &answer.slot) {
-            (Some(office), Slot::Arbiter) => office.handle_answer(now, answer, out),
-            (_, Slot::Session(_)) if answer.holder == self.me => {
-                self.session.handle_answer(now, answer, out);
-            }
-            (Some(Office { arbiter: Some(arbiter), .. }), Slot::Session(name)) => {
-                arbiter.handle_answer(now, name, answer, out);
-            }
-            _ => {}
+        if let Slot::Session(name) = &answer.slot {
+            self.session.handle_answer(now, answer, out);
+            self.arbiter(now).into_iter().for_each(|own| own.handle_answer(now, name, answer, out));
+        } else if let Some(office) = &mut self.office {
+            office.handle_answer(now, answer, out);
         }
     }
 
@@ -132,15 +134,16 @@ impl Keys {
         message: KeyMessage,
         out: &mut Outbox,
     ) {
-        match (message, &mut self.office) {
-            (KeyMessage::Attach { term }, _) => self.session.handle_attach(now, from, term, out),
-            (KeyMessage::ToSession { term, session, segment }, _) => {
+        match message {
+            KeyMessage::Attach { term } => self.session.handle_attach(now, from, term, out),
+            KeyMessage::ToSession { term, session, segment } => {
                 self.session.handle_segment(now, (term, session), segment, out);
             }
-            (message, Some(Office { arbiter: Some(arbiter), .. })) => {
-                arbiter.handle_message(now, from, message);
+            message => {
+                if let Some(arbiter) = self.arbiter(now) {
+                    arbiter.handle_message(now, from, message);
+                }
             }
-            _ => {}
         }
     }
 

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use super::arbiter::Arbiter;
 use crate::configuration::TokenClock;
-use crate::lease::{Answer, Holder, HolderEvent, Kind, Quorum, Request, Slot, Timing};
+use crate::lease::{Answer, Holder, HolderEvent, Kind, Quorum, Request, Slot, TOKEN_BLOCK, Timing};
 use crate::outbox::Outbox;
 use crate::peer::Peer;
+use crate::rule::Rule;
 use crate::time::Time;
 use crate::voting::Voting;
 
@@ -19,8 +20,8 @@ pub(super) struct Office {
     timing: Timing,
     quorum: Quorum,
     holder: Holder,
-    pub(super) arbiter: Option<Arbiter>,
-    /// The next token, and since when it has been that.
+    arbiter: Option<Arbiter>,
+    /// The first token after the latest term's block, and since when that has been known.
     next_token: (u64, Time),
     /// Since when there have been sessions and no arbiter, and when to look again.
     vacant_since: Option<Time>,
@@ -71,6 +72,12 @@ impl Office {
         self.arbiter.iter_mut().for_each(|arbiter| arbiter.handle_quorum(now, quorum, out));
     }
 
+    /// The arbiter, while its lease is valid. After a pause, a successor may have granted any key.
+    pub(super) fn arbiter(&mut self, now: Time) -> Option<&mut Arbiter> {
+        self.arbiter.take_if(|_| self.holder.token(now).is_none() && Rule::CheckOwnLease.holds());
+        self.arbiter.as_mut()
+    }
+
     pub(super) fn handle_request(&mut self, now: Time, request: &Request) {
         if request.kind == Kind::Release && request.holder != self.me {
             self.holder.handle_vacancy(now);
@@ -91,8 +98,7 @@ impl Office {
     }
 
     pub(super) fn advance(&mut self, now: Time, chances: Chances<'_>, out: &mut Outbox) {
-        // A term that has run out sends what it decided in time, like one whose messages are slow.
-        if let Some(arbiter) = &mut self.arbiter {
+        if let Some(arbiter) = self.arbiter(now) {
             arbiter.advance(now, chances.highest, out);
             if arbiter.is_out_of_tokens() {
                 self.resign(now, out);
@@ -121,7 +127,7 @@ impl Office {
         self.holder.learn(highest(&Slot::Arbiter));
         let sitting = voting.live(now, &Slot::Arbiter).filter(|(grant, _)| grant.holder != self.me);
         let place = if sitting.is_none() { place() } else { None };
-        if self.next_token.0 != self.holder.next_token() {
+        if self.holder.next_token() - self.next_token.0 >= TOKEN_BLOCK / 2 {
             self.next_token = (self.holder.next_token(), now);
         }
         let Some(place) = place else { return sitting.map_or(Time::NEVER, |(_, until)| until) };
@@ -147,21 +153,19 @@ impl Office {
                     let retry = self.is_unanswered && request.kind == Kind::Acquire;
                     out.ask_voters(request, retry);
                 }
-                HolderEvent::Won { token, until } => {
-                    tracing::debug!(token, "keeping the table of keys");
-                    self.arbiter = Some(Arbiter::new(
-                        &self.me,
-                        self.timing,
-                        self.quorum.clone(),
-                        token,
-                        until,
-                    ));
+                HolderEvent::Won { .. } => {
                     self.is_unanswered = false;
+                    self.drive(now, out, Holder::renew);
                 }
-                HolderEvent::Extended { until, .. } => {
-                    self.arbiter.iter_mut().for_each(|arbiter| arbiter.until = until);
+                // The first renewal has made a majority set the term's block of tokens aside.
+                HolderEvent::Extended { .. } => {
+                    if let (None, Some(term)) = (&self.arbiter, self.holder.token(now)) {
+                        tracing::debug!(term, "keeping the table of keys");
+                        self.arbiter =
+                            Some(Arbiter::new(&self.me, self.timing, self.quorum.clone(), term));
+                    }
                 }
-                HolderEvent::Lapsed => self.arbiter = None,
+                HolderEvent::Lapsed => _ = self.arbiter(now),
                 HolderEvent::Unanswered(_) => self.is_unanswered = true,
             }
         }

@@ -114,7 +114,7 @@ impl Holder {
             return;
         }
         let token = self.next_token();
-        self.learn(self.slot.last_token(token));
+        self.learn(token);
         // A lease won later than this would run out before it could be renewed.
         let give_up = now + (self.timing.lease - self.timing.margin) / 2;
         self.state = State::Asking { token, give_up, retry: Time::NEVER };

@@ -22,7 +22,7 @@ pub enum Slot {
 }
 
 impl Slot {
-    /// The last token that a lease under `token` uses up.
+    /// The last token that a lease under `token` uses up, once it has been renewed.
     pub(crate) fn last_token(&self, token: u64) -> u64 {
         match self {
             Self::Arbiter if Rule::TokenBlock.holds() => token.saturating_add(TOKEN_BLOCK - 1),

@@ -92,9 +92,12 @@ impl Voter {
     fn grant(&mut self, now: Time, request: &Request) -> Vote {
         let &Request { token, lasts, .. } = request;
         let grant = Some(Grant { holder: request.holder.clone(), token, lasts });
-        let changed = self.state.grant != grant;
-        self.state.grant = grant;
-        self.state.highest = self.state.highest.max(request.slot.last_token(token));
+        // Only a lease that is renewed was won, so an attempt that fails uses up a single token.
+        let last =
+            if request.kind == Kind::Acquire { token } else { request.slot.last_token(token) };
+        let state = VoterState { highest: self.state.highest.max(last), grant };
+        let changed = self.state != state;
+        self.state = state;
         self.expires = self.expires.max(now + lasts);
         let store = changed && (request.kind == Kind::Acquire || Rule::SyncOnRenewal.holds());
         Vote { verdict: Some(Verdict::Granted), store }

@@ -58,7 +58,7 @@ impl Handover {
     pub(super) fn wake_at(&self) -> Time {
         match &self.stage {
             Stage::Deferring { until } | Stage::Waiting { until, .. } => *until,
-            Stage::Asking(roll) => roll.until,
+            Stage::Asking(roll) => roll.wake_at(),
         }
     }
 
@@ -79,6 +79,7 @@ impl Handover {
         }
         match self.stage {
             _ if now < self.wake_at() => None,
+            Stage::Asking(RollCall { until, .. }) if now < until => None,
             Stage::Deferring { .. } | Stage::Asking(_) => {
                 self.stage = Stage::Asking(caller.call(now, old.names().cloned().collect(), out));
                 None

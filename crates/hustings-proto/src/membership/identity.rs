@@ -22,7 +22,7 @@ const STRANGER_MEMORY: Duration = Duration::from_secs(3);
 #[derive(Debug)]
 pub(super) struct Identity {
     pub(super) me: Peer,
-    /// It holds no configuration in which this node's name has another disk.
+    /// It holds no configuration until the disk has a part in one.
     pub(super) record: MembershipRecord,
     /// The version that holds that record.
     pub(super) version: Version,
@@ -122,7 +122,13 @@ impl Identity {
     }
 
     pub(super) fn is_voter(&self) -> bool {
-        matches!(self.role(), Role::Recorded | Role::Unrecorded)
+        self.record.configuration.is_some()
+            && matches!(self.role(), Role::Recorded | Role::Unrecorded)
+    }
+
+    /// Whether it waits to hear from a voter of its cluster, before it commits its disk to that.
+    pub(super) fn is_tentative(&self) -> bool {
+        self.record.configuration.is_none() && self.role() == Role::Unrecorded
     }
 
     /// Whether it could help to found a cluster, now or after its wait.
@@ -163,7 +169,7 @@ impl Identity {
     /// to a new lease until it has waited out the longest one, nor to a token below the clock.
     pub(super) fn franchise(&self, now: Time) -> Option<Franchise> {
         let (known, voter) = (self.configuration.as_ref()?, self.voter()?);
-        if !known.quorum.counts(&voter) {
+        if self.record.configuration.is_none() || !known.quorum.counts(&voter) {
             return None;
         }
         let (mut floor, mut unbound_from) = (known.floor, Time::ZERO);
@@ -197,12 +203,22 @@ impl Identity {
         self.stranger_until = now + STRANGER_MEMORY;
     }
 
-    /// Takes `configuration` in place of the one that it knows.
-    pub(super) fn adopt(&mut self, configuration: Arc<Configuration>, journal: &mut Journal) {
-        // An empty disk stays empty under another's name, and so free to found a cluster should
-        // this one turn out to be gone.
-        let is_own =
-            self.record.configuration.is_some() || self.role_in(&configuration) != Role::Wiped;
+    /// Takes `configuration` in place of the one that it knows. With `is_alive`, a voter of that
+    /// cluster has just answered.
+    pub(super) fn adopt(
+        &mut self,
+        configuration: Arc<Configuration>,
+        is_alive: bool,
+        journal: &mut Journal,
+    ) {
+        // Nodes without a disk can tell of a cluster that is gone. A voter's disk that has no part
+        // in it yet stays empty, and so free to found the next.
+        let is_own = match self.role_in(&configuration) {
+            _ if self.record.configuration.is_some() => true,
+            Role::Outside | Role::Recorded => true,
+            Role::Unrecorded => is_alive,
+            Role::Wiped => !Rule::DiskMatch.holds(),
+        };
         if is_own && self.record.disk.is_some() {
             self.record.configuration = Some(configuration.clone());
             (self.record.promised, self.record.accepted) = (None, None);

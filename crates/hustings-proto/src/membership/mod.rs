@@ -39,7 +39,7 @@ use self::handover::Handover;
 use self::identity::{Identity, Role};
 use self::order::{Order, Progress};
 use self::proposer::Proposer;
-use self::roll_call::Caller;
+use self::roll_call::{Caller, RollCall};
 use crate::configuration::{Configuration, TokenClock};
 use crate::io::{Change, ChangeError, Dialled, Notice, Rejection};
 use crate::journal::Journal;
@@ -278,10 +278,15 @@ impl Membership {
                 return;
             }
             MembershipMessage::Present { number, presence } => {
-                let handover = self.handover.as_mut().and_then(Handover::roll_call);
-                let order = self.order.as_mut().and_then(Order::roll_call);
-                for roll in [self.proposer.roll_call(), handover, order].into_iter().flatten() {
+                for roll in self.roll_calls() {
                     roll.handle_present(now, &from.name, number, &presence);
+                }
+                if let (Some(known), History::Voter(theirs)) =
+                    (self.own.configuration(), presence.history)
+                    && known.cluster() == theirs.cluster
+                    && self.own.is_tentative()
+                {
+                    self.adopt(now, known.clone(), true, journal, out);
                 }
                 return;
             }
@@ -339,7 +344,14 @@ impl Membership {
         self.proposer.wake_at().min(handover).min(order)
     }
 
+    fn roll_calls(&mut self) -> impl Iterator<Item = &mut RollCall> {
+        let handover = self.handover.as_mut().and_then(Handover::roll_call);
+        let order = self.order.as_mut().and_then(Order::roll_call);
+        [self.proposer.roll_call(), handover, order].into_iter().flatten()
+    }
+
     pub(crate) fn advance(&mut self, now: Time, journal: &mut Journal, out: &mut Outbox) {
+        self.roll_calls().for_each(|roll| roll.advance(now, out));
         if let Some(next) =
             self.handover.as_mut().and_then(|each| each.advance(now, &mut self.caller, out))
         {
@@ -369,7 +381,8 @@ impl Membership {
         }
     }
 
-    /// Takes a newer configuration, and tells the neighbours. With `is_mine`, this node proposed it.
+    /// Takes a newer configuration, and tells the neighbours. With `is_mine`, this node has it
+    /// from the voters themselves.
     fn adopt(
         &mut self,
         now: Time,
@@ -387,7 +400,7 @@ impl Membership {
             ?next,
             "a new configuration"
         );
-        self.own.adopt(configuration, journal);
+        self.own.adopt(configuration, is_mine, journal);
         self.proposer.reset();
         self.handover = None;
         self.take_stock(now, is_mine || self.order.is_some());

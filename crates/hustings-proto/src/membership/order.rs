@@ -107,7 +107,7 @@ impl Order {
     pub(super) fn wake_at(&self) -> Time {
         match &self.stage {
             Stage::Changing => self.give_up,
-            Stage::Searching { roll, .. } | Stage::Confirming(roll) => roll.until,
+            Stage::Searching { roll, .. } | Stage::Confirming(roll) => roll.wake_at(),
             Stage::Recovering { until, .. } => *until,
         }
     }

@@ -74,7 +74,7 @@ impl Proposer {
         match &self.stage {
             Stage::Idle if self.not_before > Time::ZERO => self.not_before,
             Stage::Idle => self.resume_at.unwrap_or(Time::NEVER),
-            Stage::Calling(roll) => roll.until,
+            Stage::Calling(roll) => roll.wake_at(),
             Stage::Voting(round) => round.until,
         }
     }
@@ -142,7 +142,7 @@ impl Proposer {
             own.record.disk.is_some() && matches!(own.role(), Role::Wiped | Role::Unrecorded);
         let is_due = wants.is_some() || needs_place || self.resume_at.is_some_and(|at| now >= at);
         match own.history(now) {
-            _ if may_change && is_due => {}
+            _ if may_change && is_due || own.is_tentative() => {}
             History::Empty | History::Inherited => {}
             _ if own.is_founder() => {
                 return self.not_before = own.unbound_from.max(own.stranger_until);

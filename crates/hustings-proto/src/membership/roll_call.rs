@@ -16,6 +16,7 @@ pub(super) struct RollCall {
     names: BTreeSet<Name>,
     pub(super) began: Time,
     pub(super) until: Time,
+    ask_at: Time,
     /// Namesakes have an entry each.
     present: BTreeMap<(Name, Option<DiskId>), History>,
     /// The highest tokens of those present, and when all their grants will have run out.
@@ -43,14 +44,37 @@ impl Caller {
     pub(super) fn call(&mut self, now: Time, names: BTreeSet<Name>, out: &mut Outbox) -> RollCall {
         self.calls += 1;
         let (number, until) = (self.calls, now + self.patience);
-        let message = MembershipMessage::RollCall { number, names: names.clone() };
-        out.post(To::All { retry: true }, Body::Membership(message));
         let (present, highest) = Default::default();
-        RollCall { number, names, began: now, until, present, highest, unbound_at: now }
+        let mut roll = RollCall {
+            number,
+            names,
+            began: now,
+            until,
+            ask_at: now,
+            present,
+            highest,
+            unbound_at: now,
+        };
+        roll.advance(now, out);
+        roll
     }
 }
 
 impl RollCall {
+    pub(super) fn wake_at(&self) -> Time {
+        self.ask_at.min(self.until)
+    }
+
+    /// Asks, a few times in all, since a node may be just starting or its link just coming up.
+    pub(super) fn advance(&mut self, now: Time, out: &mut Outbox) {
+        if now >= self.ask_at && now < self.until {
+            let message =
+                MembershipMessage::RollCall { number: self.number, names: self.names.clone() };
+            out.post(To::All { retry: true }, Body::Membership(message));
+            self.ask_at = now + (self.until - self.began) / 4;
+        }
+    }
+
     pub(super) fn handle_present(
         &mut self,
         now: Time,

@@ -134,11 +134,11 @@ impl Election {
     }
 
     /// A neighbour wants an epoch after `epoch`. If this node is in one, that is on its way there.
-    pub(super) fn handle_call(&mut self, link: LinkId, epoch: u64) {
-        if epoch >= self.epoch.number || self.epoch.port(link).is_none() {
-            self.latest = self.latest.max(epoch);
-            self.spoiled = true;
-        }
+    /// A suspect gets its epoch when it is cleared.
+    pub(super) fn handle_call(&mut self, link: LinkId, epoch: u64, is_trusted: bool) {
+        self.latest = self.latest.max(epoch);
+        self.spoiled |=
+            is_trusted && (epoch >= self.epoch.number || self.epoch.port(link).is_none());
     }
 
     /// A link has closed, or has become suspect.

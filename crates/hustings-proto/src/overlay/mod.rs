@@ -135,10 +135,7 @@ impl Overlay {
             _ if !self.neighbours.is_member(link) => {}
             LinkMessage::Rank(rank) => self.neighbours.handle_rank(link, rank),
             LinkMessage::CallElection { epoch } => {
-                // A suspect gets its election when it is cleared.
-                if self.neighbours.is_trusted(link) {
-                    self.election.handle_call(link, epoch);
-                }
+                self.election.handle_call(link, epoch, self.neighbours.is_trusted(link));
             }
             LinkMessage::Election { epoch, rank, wave } => {
                 let own = self.rank.as_ref()?;

@@ -6,6 +6,7 @@
 //! answer leaves one behind. None of this depends on the election.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use super::neighbours::Neighbours;
 use crate::message::{Body, Delivery, Envelope, LinkMessage};
@@ -15,6 +16,8 @@ use crate::time::Time;
 
 /// Past this many senders the quieter half is forgotten, which at worst repeats a flood.
 const MAX_ROUTES: usize = 32 * 1024;
+/// A sender is forgotten after this long in silence. A session is heard from far more often.
+const MAX_AGE: Duration = Duration::from_secs(60);
 /// A route can loop once a node on it has had to forget its own.
 const MAX_HOPS: u16 = 4096;
 
@@ -33,6 +36,8 @@ pub(super) struct Routes {
     is_client: bool,
     back: BTreeMap<Peer, Route>,
     sent: u64,
+    /// When to look for routes that have aged.
+    prune_at: Time,
 }
 
 /// The links that an envelope may take.
@@ -44,7 +49,7 @@ pub(super) struct Links<'a> {
 
 impl Routes {
     pub(super) fn new(me: Peer, is_client: bool) -> Self {
-        Self { me, is_client, back: BTreeMap::new(), sent: 0 }
+        Self { me, is_client, back: BTreeMap::new(), sent: 0, prune_at: Time::ZERO }
     }
 
     /// The run of `name` to which there is a way: a neighbour, or else the last one heard.
@@ -114,6 +119,10 @@ impl Routes {
         neighbours: &Neighbours,
     ) -> bool {
         let Envelope { from, number, delivery, .. } = envelope;
+        if now >= self.prune_at {
+            self.back.retain(|_, route| now < route.heard + MAX_AGE);
+            self.prune_at = now + MAX_AGE / 4;
+        }
         if self.back.len() >= MAX_ROUTES && !self.back.contains_key(from) {
             let mut heard: Vec<Time> = self.back.values().map(|route| route.heard).collect();
             let median = *heard.select_nth_unstable(MAX_ROUTES / 2).1;

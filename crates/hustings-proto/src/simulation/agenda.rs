@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::time::Duration;
 
+use crate::flow::Frame;
 use crate::io::Input;
-use crate::peer::CallId;
+use crate::peer::{CallId, LinkId};
 use crate::record::Record;
 use crate::time::Time;
 
@@ -13,11 +14,14 @@ use crate::time::Time;
 #[derive(Debug)]
 pub(super) enum Event {
     Input(Input),
+    Frame(LinkId, Frame),
     Wake,
     Written(Box<Record>),
     Action(Action),
     /// It dials the other end of this edge again.
     Redial(usize),
+    /// Its user broadcasts as much as the links have room for, again and again until then.
+    Flood(Time),
     /// It restarts, and will do so again.
     CrashLoop,
 }
@@ -81,7 +85,7 @@ impl Agenda {
 
     pub(super) fn tell(&self, step: std::fmt::Arguments<'_>) {
         if self.is_verbose {
-            println!("{:>12.6} {step}", (self.now - Time::ZERO).as_secs_f64());
+            println!("{:>12.6} {:.600}", (self.now - Time::ZERO).as_secs_f64(), step.to_string());
         }
     }
 }

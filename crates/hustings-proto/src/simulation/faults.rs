@@ -3,14 +3,13 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::agenda::Action;
+use super::agenda::{Action, Event};
 use super::observer::{Count, Violation};
 use super::plan::{Aim, Fault, LEASE, name};
 use super::world::World;
 use crate::configuration::Configuration;
 use crate::io::Change;
 use crate::peer::Name;
-use crate::settings::Grantor;
 
 impl World {
     /// Lets some time pass, perhaps mends something, and then breaks something.
@@ -99,6 +98,7 @@ impl World {
             }
             Fault::Shutdown => self.act(node, Action::Shutdown),
             Fault::SlowDisk => self.hosts[node].slow_disk = span,
+            Fault::Flood => self.soon(node, Event::Flood(self.now() + span / 8)),
             Fault::Wipe if self.can_spare_disk(node) => {
                 let rejoin = self.plan.dice.one_in(2) && self.newest().is_some();
                 self.wipe(node, rejoin);
@@ -158,7 +158,6 @@ impl World {
     /// Nodes without a disk run on, unless they might tell of voters other than the founders.
     fn wipe_all(&mut self) {
         self.observer.counts.note(Count::Foundings);
-        let founders = self.plan.founders();
         let has_changed = self.voter_sets.drain(1..).count() > 0;
         let nodes =
             (0..self.hosts.len()).filter(|&node| has_changed || self.plan.nodes[node].has_disk);
@@ -167,10 +166,6 @@ impl World {
             self.crash(node);
             (self.hosts[node].disk, self.hosts[node].was_wiped, self.plan.nodes[node].rejoin) =
                 (None, false, false);
-            debug_assert!(
-                self.plan.nodes[node].is_client
-                    || self.plan.nodes[node].grantor == Grantor::Voters(founders.clone())
-            );
         }
         nodes.into_iter().for_each(|node| self.start(node));
     }

@@ -12,6 +12,7 @@ mod network;
 mod observer;
 mod plan;
 mod progress;
+mod scenarios;
 mod seeded;
 mod user;
 mod world;

@@ -2,12 +2,19 @@
 
 use std::time::Duration;
 
+use bytes::BytesMut;
+
 use super::agenda::{Agenda, Event};
 use super::dice::Dice;
+use crate::flow::{Flow, Frame};
 use crate::io::{Dialled, Input};
-use crate::message::Message;
+use crate::message::{LinkMessage, Message};
 use crate::peer::{LinkId, Peer};
 use crate::time::Time;
+use crate::wire;
+
+/// 60 Mbit/s. Only broadcasts are long enough to take any of it.
+const BYTES_A_SECOND: u32 = 7_500_000;
 
 /// A link of the topology. Each array has an entry for the way *to* each of the `ends`.
 #[derive(Debug)]
@@ -29,6 +36,8 @@ struct Connection {
     runs: [u64; 2],
     /// Whether the way to each end has lost a message, and so loses all the rest.
     dead: [bool; 2],
+    /// What waits at each end. All that leaves it goes into a socket's buffer, which has no limit.
+    flows: [Flow; 2],
 }
 
 #[derive(Debug)]
@@ -36,6 +45,8 @@ pub(super) struct Network {
     pub(super) edges: Vec<Edge>,
     connections: Vec<Connection>,
     latency: (Duration, Duration),
+    /// How many more messages, about one in ten, have one of their bytes changed.
+    pub(super) garbles: usize,
     dice: Dice,
 }
 
@@ -48,7 +59,13 @@ impl Network {
             dialler: None,
             link: None,
         };
-        Self { edges: links.iter().map(edge).collect(), connections: Vec::new(), latency, dice }
+        Self {
+            edges: links.iter().map(edge).collect(),
+            connections: Vec::new(),
+            latency,
+            garbles: 0,
+            dice,
+        }
     }
 
     pub(super) fn edges_of(&self, node: usize) -> Vec<usize> {
@@ -78,11 +95,12 @@ impl Network {
             edge,
             runs: peers.each_ref().map(|peer| peer.incarnation),
             dead: cut,
+            flows: Default::default(),
         });
         self.edges[edge].link = Some(link);
         for (side, far) in [1, 0].into_iter().zip(peers) {
             let dialled = Dialled { by_me: side == dialler, by_name: true };
-            self.carry(link, side, Input::LinkUp(link, far, dialled), agenda);
+            self.carry(link, side, Event::Input(Input::LinkUp(link, far, dialled)), agenda);
         }
     }
 
@@ -104,7 +122,9 @@ impl Network {
     /// Tells both ends that the connection has closed, after whatever still reaches them.
     pub(super) fn close(&mut self, edge: usize, agenda: &mut Agenda) {
         if let Some(link) = self.edges[edge].link.take() {
-            (0..2).for_each(|side| self.carry(link, side, Input::LinkDown(link), agenda));
+            for side in 0..2 {
+                self.carry(link, side, Event::Input(Input::LinkDown(link)), agenda);
+            }
         }
     }
 
@@ -117,11 +137,50 @@ impl Network {
         agenda: &mut Agenda,
     ) -> usize {
         let edge = self.edge_of(link);
-        let side = 1 - self.side(edge, from);
-        if !self.connections[link.0 as usize].dead[side] {
-            self.carry(link, side, Input::Message(link, message), agenda);
+        let side = self.side(edge, from);
+        let message =
+            if self.garbles > 0 && self.dice.one_in(10) { self.garble(message) } else { message };
+        self.connections[link.0 as usize].flows[side]
+            .push(message)
+            .expect("no link is that far behind");
+        self.transmit(link, side, agenda);
+        self.edges[edge].ends[1 - side]
+    }
+
+    /// Returns the message in a `frame` that the node `to` takes.
+    pub(super) fn receive(
+        &mut self,
+        to: usize,
+        link: LinkId,
+        frame: Frame,
+        agenda: &mut Agenda,
+    ) -> Option<Message> {
+        let side = self.side(self.edge_of(link), to);
+        let message = self.connections[link.0 as usize].flows[side].handle_frame(frame);
+        self.transmit(link, side, agenda);
+        message
+    }
+
+    pub(super) fn has_room(&self, from: usize, link: LinkId) -> bool {
+        self.connections[link.0 as usize].flows[self.side(self.edge_of(link), from)].has_room()
+    }
+
+    fn transmit(&mut self, link: LinkId, from: usize, agenda: &mut Agenda) {
+        while let Some(frame) = self.connections[link.0 as usize].flows[from].poll_transmit() {
+            if !self.connections[link.0 as usize].dead[1 - from] {
+                self.carry(link, 1 - from, Event::Frame(link, frame), agenda);
+            }
         }
-        self.edges[edge].ends[side]
+    }
+
+    /// `message` with one of its numbers made small or huge, if it still decodes.
+    fn garble(&mut self, message: Message) -> Message {
+        self.garbles -= 1;
+        let mut bytes = BytesMut::new();
+        wire::encode(&message, &mut bytes);
+        let at = self.dice.below(bytes.len());
+        bytes[at] = self.dice.pick(&[0, 1, 2, 3, 0x7f]);
+        wire::decode(bytes.freeze()).ok().flatten().unwrap_or(message)
     }
 
     pub(super) fn is_lost(&self, to: usize, link: LinkId) -> bool {
@@ -134,12 +193,18 @@ impl Network {
         *busy_until = until.max(*busy_until);
     }
 
-    fn carry(&mut self, link: LinkId, side: usize, input: Input, agenda: &mut Agenda) {
+    fn carry(&mut self, link: LinkId, side: usize, event: Event, agenda: &mut Agenda) {
         let Connection { edge, runs, .. } = self.connections[link.0 as usize];
         let (least, most) = self.latency;
         let latency = least + self.dice.up_to(most - least + Duration::from_nanos(1));
         self.clog(edge, side, agenda.now + latency);
+        if let Event::Frame(_, Frame::Message(Message(LinkMessage::Broadcast { payload, .. }))) =
+            &event
+        {
+            let takes = Duration::from_secs(payload.len() as u64) / BYTES_A_SECOND;
+            self.clog(edge, side, self.edges[edge].busy_until[side] + takes);
+        }
         let Edge { ends, busy_until, .. } = self.edges[edge];
-        agenda.at(busy_until[side], (ends[side], runs[side]), Event::Input(input));
+        agenda.at(busy_until[side], (ends[side], runs[side]), event);
     }
 }

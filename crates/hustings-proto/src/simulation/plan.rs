@@ -36,6 +36,8 @@ pub(super) enum Fault {
     CrashLoop,
     Shutdown,
     SlowDisk,
+    /// A user broadcasts faster than the links carry.
+    Flood,
     /// A restart without the disk.
     Wipe,
     /// The same for every node that has one, so that the cluster is founded anew.
@@ -46,7 +48,7 @@ pub(super) enum Fault {
 
 use Fault::*;
 
-const FAULTS: [Fault; 15] = [
+const FAULTS: [Fault; 16] = [
     Partition,
     CutOneWay,
     Reset,
@@ -59,6 +61,7 @@ const FAULTS: [Fault; 15] = [
     CrashLoop,
     Shutdown,
     SlowDisk,
+    Flood,
     Wipe,
     WipeAll,
     ChangeVoters,
@@ -156,9 +159,12 @@ impl Plan {
 
         let (dice, links) = (&mut plan.dice, &mut plan.links);
         let resources = if aim == Aim::Anything { dice.below(members.min(6) + 1) } else { 0 };
-        let resources = (0..resources)
-            .map(|number| (format!("r{number}").into(), clique(dice, members, links)));
-        let resources = Table::new(resources.collect());
+        let cliques = Vec::from_iter((0..resources).map(|_| clique(dice, members, links)));
+        // Now and then a lock is on hundreds of resources.
+        let copies = if dice.one_in(200) { 200 } else { 1 };
+        let cliques = cliques.iter().cycle().take(resources * copies).cloned();
+        let resources =
+            Table::new((0..).map(|number| format!("r{number}").into()).zip(cliques).collect());
         let (mixed, ranks, preempt) = (dice.one_in(4), dice.pick(&[1, 3]), dice.one_in(3));
         for client in members..members + dice.pick(&[0, 0, 1, 2]) {
             let count = 1 + dice.below(3);
@@ -210,9 +216,9 @@ impl Plan {
         };
         plan.is_founding = dice.one_in(2);
         // A floor from the clock is only as good as the clock.
-        plan.drifts = !plan.kinds.contains(&WipeAll)
-            && !(plan.is_founding && plan.kinds.contains(&Wipe))
-            && !dice.one_in(4);
+        let needs_clock =
+            plan.kinds.contains(&WipeAll) || plan.is_founding && plan.kinds.contains(&Wipe);
+        plan.drifts = !needs_clock && !dice.one_in(4);
         // At worst a vote's round trip takes a quarter of the shortest lease.
         plan.latency.1 =
             LEASE / (if mixed { 16 } else { 8 } * plan.nodes.len() as u32) / dice.pick(&[1, 4, 50]);

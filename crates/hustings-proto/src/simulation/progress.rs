@@ -181,6 +181,7 @@ impl World {
         let lost = members.iter().copied().filter(|&node| voters.contains(&name(node)));
         let lost = self.plan.dice.some(lost, voters.len() / 2 + 1);
         lost.iter().for_each(|&node| self.wipe(node, true));
+        self.run_for(LEASE)?;
         let asked = self.plan.dice.pick(&members);
         self.wait("a node that knows the cluster", self.patience(), |world| {
             world.run(asked).status.cluster.is_some()

@@ -82,40 +82,25 @@ fn a_seed_fixes_its_run() {
     }
 }
 
+/// The other rules matter too rarely for this. Each has a scenario, or an exhaustive search.
 #[test]
-#[ignore = "probe"]
-fn probe_rules() {
+fn the_observer_catches_a_machine_that_lacks_a_rule() {
     use Rule::*;
     for rule in [
         RestartWait,
         HolderMatch,
         RenewalDeadline,
-        AdoptAccepted,
-        StoreConfiguration,
-        RefuseOlder,
-        JointMajority,
         ChangeWait,
-        ChangeFloor,
         DiskMatch,
-        ClusterMatch,
         FoundingWait,
         ClockFloor,
-        WinSlot,
         Rebuild,
-        ListEnded,
-        ListStored,
-        DropOlderTerms,
-        IgnoreLateReport,
-        CheckOwnLease,
-        HandBack,
         TokenBlock,
     ] {
-        let caught = rule.without(|| {
-            (0..3000)
-                .filter_map(|seed| Some((seed, simulate(seed, false).err()?)))
-                .take(2)
-                .collect::<Vec<_>>()
-        });
-        println!("{rule:?}: {caught:?}");
+        let is_unsafe = |seed| {
+            simulate(seed, false)
+                .is_err_and(|violation| !matches!(violation, Violation::Stalled { .. }))
+        };
+        assert!(rule.without(|| (0..3000).any(is_unsafe)), "{rule:?} is not missed");
     }
 }

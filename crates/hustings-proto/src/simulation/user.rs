@@ -28,6 +28,8 @@ pub(super) struct User {
     gathers: usize,
     pub(super) replies: usize,
     pub(super) said: Option<Bytes>,
+    /// How many bytes of floods it has been sent.
+    pub(super) flooded: usize,
     /// How many changes of voters it awaits, and how the last one ended.
     pub(super) orders: usize,
     pub(super) ordered: Option<Result<(), ChangeError>>,
@@ -241,6 +243,7 @@ impl User {
                 });
                 (self.orders, self.ordered) = (self.orders - 1, Some(result));
             }
+            Notice::Broadcast { payload, .. } if payload.len() > 8 => self.flooded += payload.len(),
             Notice::Broadcast { payload, .. } => scene.observer.heard(node, payload)?,
             Notice::Question(id, payload) => {
                 scene.observer.heard(node, payload.clone())?;
@@ -263,7 +266,7 @@ impl User {
             (scene.agenda.now, scene.run, Violation::Unasked { node: scene.run.0 });
         match (event, &mut self.watched) {
             (KeyEvent::Extended(until), _) => {
-                scene.observer.session_extended(now, run, scene.clock.when(until))?
+                scene.observer.session_extended(now, run, scene.clock.when(until))?;
             }
             (KeyEvent::Ended(_), _) => {
                 scene.observer.session_ended(run);

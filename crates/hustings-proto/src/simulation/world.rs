@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use bytes::Bytes;
+
 use super::agenda::{Action, Agenda, Clock, Event, RunId};
 use super::dice::Dice;
 use super::network::Network;
@@ -60,6 +62,9 @@ pub(super) struct World {
     pub(super) voter_sets: Vec<BTreeSet<Name>>,
     /// The two ends of the latest message at which a fault would be most awkward.
     pub(super) delicate: Option<[usize; 2]>,
+    /// Picks the envelopes that a script holds back, by their origin and where they arrive.
+    pub(super) holds_back: fn(&str, usize, &Body) -> bool,
+    pub(super) held: Vec<(usize, Input)>,
     /// How many messages have been sent for each purpose.
     pub(super) traffic: [u64; Purpose::COUNT],
     effects: Vec<Effect>,
@@ -102,6 +107,8 @@ impl World {
             is_calm: false,
             voter_sets: vec![founders],
             delicate: None,
+            holds_back: |_, _, _| false,
+            held: Vec::new(),
             traffic,
             effects,
         }
@@ -223,7 +230,7 @@ impl World {
                 continue;
             };
             match (event, &mut run.backlog) {
-                (Event::Input(Input::Message(link, _)), _) if self.network.is_lost(node, link) => {}
+                (Event::Frame(link, _), _) if self.network.is_lost(node, link) => {}
                 (Event::Redial(edge), _) => self.connect(edge),
                 (Event::CrashLoop, _) => {
                     if self.hosts[node].is_looping {
@@ -259,6 +266,11 @@ impl World {
         for event in events {
             let input = match event {
                 Event::Input(input) => Some(input),
+                Event::Frame(link, frame) => self
+                    .network
+                    .receive(node, link, frame, &mut self.agenda)
+                    .map(|message| Input::Message(link, message)),
+                Event::Flood(until) => self.flood(node, until),
                 Event::Written(record) => {
                     self.hosts[node].disk = Some(*record);
                     Some(Input::Stored)
@@ -268,7 +280,11 @@ impl World {
                 }
                 Event::Wake | Event::Redial(_) | Event::CrashLoop => None,
             };
-            if let Some(input) = input {
+            if let Some(Input::Message(_, Message(LinkMessage::Routed(envelope)))) = &input
+                && (self.holds_back)(&envelope.from.name, node, &envelope.body)
+            {
+                self.held.extend(input.map(|input| (node, input)));
+            } else if let Some(input) = input {
                 self.agenda.tell(format_args!("n{node} {input:?}"));
                 self.run_mut(node).machine.handle(local, input);
                 // The user must know of a grant before its next action can give that up.
@@ -289,6 +305,17 @@ impl World {
             self.agenda.at(wake_at, run, Event::Wake);
         }
         Ok(())
+    }
+
+    /// The next broadcast of a user who would send 130 Mbit/s.
+    fn flood(&mut self, node: usize, until: Time) -> Option<Input> {
+        static PAYLOAD: [u8; 64 * 1024] = [0; 64 * 1024];
+        if self.now() < until {
+            self.agenda.after(Duration::from_millis(4), self.run_id(node), Event::Flood(until));
+        }
+        let has_room =
+            self.run(node).machine.tree()?.iter().all(|&link| self.network.has_room(node, link));
+        has_room.then(|| Input::Broadcast(Bytes::from_static(&PAYLOAD)))
     }
 
     fn with_user<T>(&mut self, node: usize, act: impl FnOnce(&mut User, &mut Scene<'_>) -> T) -> T {
