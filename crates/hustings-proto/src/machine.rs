@@ -38,6 +38,9 @@ pub struct Machine {
     journal: Journal,
     /// Whether the latest tree has a majority of the present voters.
     has_quorum: bool,
+    /// When the parts next have something to do, apart from the locks. Most turns of a node that only
+    /// locks can then pass them over.
+    due: Time,
     life: Life,
     out: Outbox,
 }
@@ -64,6 +67,7 @@ impl Machine {
         let rank = (!settings.is_client).then(|| leadership.rank(false));
         let mut machine = Self {
             has_quorum: false,
+            due: now,
             membership,
             overlay: Overlay::new(me, rank, settings.timing.lease),
             voting: Voting::start(now, votes, settings.timing),
@@ -81,6 +85,12 @@ impl Machine {
 
     /// Takes one input.
     pub fn handle(&mut self, now: Time, input: Input) {
+        if !matches!(
+            input,
+            Input::Lock { .. } | Input::Unlock | Input::Message(_, Message(LinkMessage::Lock(_)))
+        ) {
+            self.due = now;
+        }
         let Self { membership, overlay, leadership, keys, sharing, journal, out, .. } = self;
         match input {
             Input::LinkUp(link, peer, dialled) => {
@@ -122,6 +132,14 @@ impl Machine {
     /// Elections begin, segments leave and records are written only here, so a burst of input costs
     /// one of each.
     pub fn advance(&mut self, now: Time) {
+        if now >= self.due {
+            self.advance_parts(now);
+        }
+        while self.write() {}
+        self.part(now);
+    }
+
+    fn advance_parts(&mut self, now: Time) {
         self.overlay.handle_timeout(now, &mut self.out);
         self.voting.handle_timeout(now, &mut self.journal);
         self.leadership.handle_timeout(now, &mut self.overlay, &mut self.out);
@@ -134,7 +152,9 @@ impl Machine {
                 break;
             }
         }
-        self.part(now);
+        self.due = (self.membership.wake_at().min(self.overlay.wake_at()))
+            .min(self.voting.wake_at().min(self.leadership.wake_at()))
+            .min(self.keys.wake_at());
     }
 
     /// Moves the effects so far to the end of `effects`.
@@ -145,9 +165,7 @@ impl Machine {
     /// When to [`advance`](Self::advance) again, if no input comes sooner.
     pub fn wake_at(&self) -> Time {
         let parting = if let Life::Parting { by } = self.life { by } else { Time::NEVER };
-        (self.membership.wake_at().min(self.overlay.wake_at()))
-            .min(self.voting.wake_at().min(self.leadership.wake_at()))
-            .min(self.keys.wake_at().min(parting))
+        self.due.min(parting)
     }
 
     /// This node's links in the spanning tree; `None` during an election.
