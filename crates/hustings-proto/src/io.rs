@@ -335,4 +335,11 @@ pub enum ChangeError {
     /// These old voters answered a recovery, and are a majority.
     #[error("`{}` answer, and are a majority of the voters; change them in the usual way", .0.join("`, `"))]
     MajorityAlive(Vec<Name>),
+    /// These voters started late and were never recorded, but with them the others still elect.
+    #[error(
+        "`{}` started late and still votes, so old leases could outlast a recovery; \
+         stop it, recover without it, and then add it",
+        .0.join("`, `")
+    )]
+    Unrecorded(Vec<Name>),
 }

@@ -40,7 +40,8 @@ pub struct Settings {
     /// The longest lease that an empty disk may have granted in an earlier life. This node's own
     /// counts too.
     pub longest_lease: Duration,
-    /// The wall clock at the start. It gives the floor of a founding, and nothing else.
+    /// The wall clock at the start. It gives the floor of a founding and of a late founder's first
+    /// votes, and nothing else.
     pub since_2020: Duration,
     /// A founding takes this as its floor, if the clock gives less.
     pub token_floor: u64,

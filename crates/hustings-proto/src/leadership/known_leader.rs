@@ -13,6 +13,7 @@ pub(super) struct KnownLeader {
     seen: Option<Seen>,
     /// The token of the latest leader. A straggling renewal must not take watchers back in time.
     token: u64,
+    cluster: u64,
 }
 
 #[derive(Debug)]
@@ -39,6 +40,13 @@ impl KnownLeader {
     pub(super) fn get(&self) -> Option<Leader> {
         let Seen { leader, value, .. } = self.seen.as_ref()?;
         Some(Leader { name: leader.name.clone(), token: self.token, value: value.clone() })
+    }
+
+    /// The leaders and tokens of one cluster say nothing of the next.
+    pub(super) fn handle_cluster(&mut self, cluster: u64) {
+        if cluster != self.cluster {
+            *self = Self { cluster, ..Self::default() };
+        }
     }
 
     /// Returns whether this is news.

@@ -114,6 +114,7 @@ impl Leadership {
         out: &mut Outbox,
     ) {
         self.candidacy.handle_vacancy();
+        self.known.handle_cluster(quorum.id.cluster);
         self.bid.handle_quorum(now, quorum, out);
         self.settle(now, overlay, out);
     }

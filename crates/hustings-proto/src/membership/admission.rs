@@ -83,6 +83,12 @@ pub(super) fn judge(own: &Identity, link: &Link, hello: &Hello, adrift: bool) ->
                 Judgement::Admit(None)
             }
         }
+        // The chain has forked, which takes two disks that were vouched to be lost and were not.
+        (Some(ours), Some(theirs))
+            if ours.quorum.id == theirs.quorum.id && ours.quorum != theirs.quorum =>
+        {
+            Judgement::Reject(Rejection::OtherCluster)
+        }
         (Some(ours), Some(theirs)) if ours.cluster() == theirs.cluster() => {
             let is_newer = theirs.quorum.id.number > ours.quorum.id.number;
             Judgement::Admit(is_newer.then(|| theirs.clone()))

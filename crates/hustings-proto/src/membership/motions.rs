@@ -83,6 +83,7 @@ pub(super) fn change(
 
     // Half of an even set meets every majority. It could miss the other half, but only if that had
     // a voter that was lost before this roll call, and so before anything that follows from it.
+    // That takes the word of whoever vouched for the new disk: the old one must be gone for good.
     let has_lost_one = old.iter().any(|(name, disk)| disk.is_some() && successor(name).is_some());
     let needed = if has_lost_one { old.len().div_ceil(2) } else { old.majority() };
     let acceptors = roll.intact(old, present.quorum.id.number);
@@ -111,8 +112,12 @@ pub(super) fn recover(
         old.counts(voter) && matches!(history, History::Voter(_))
     };
     let alive: BTreeSet<Name> = roll.voters().filter(votes).map(|(voter, _)| voter.name).collect();
-    if alive.len() >= old.majority() {
+    if roll.intact(old, 0).len() >= old.majority() {
         return Err(ChangeError::MajorityAlive(alive.into_iter().collect()));
+    } else if alive.len() >= old.majority() {
+        // They can make no change, but would go on renewing leases through the recovery's wait.
+        let unrecorded = alive.into_iter().filter(|name| old.get(name) == Some(None));
+        return Err(ChangeError::Unrecorded(unrecorded.collect()));
     }
     disks_of(names, roll)
 }

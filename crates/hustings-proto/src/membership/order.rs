@@ -8,7 +8,7 @@ use super::motions;
 use super::roll_call::{Caller, RollCall};
 use crate::configuration::{Configuration, Floor};
 use crate::io::{Change, ChangeError};
-use crate::lease::Voters;
+use crate::lease::{QuorumId, Voters};
 use crate::outbox::Outbox;
 use crate::peer::{CallId, Name};
 use crate::time::Time;
@@ -19,7 +19,8 @@ const PATIENCE: u32 = 8;
 #[derive(Debug)]
 pub(super) struct Order {
     pub(super) call: CallId,
-    /// The voters when it was given, and those that it wants.
+    /// The quorum when it was given, its voters, and those that the order wants.
+    basis: QuorumId,
     from: BTreeSet<Name>,
     pub(super) to: BTreeSet<Name>,
     stage: Stage,
@@ -84,6 +85,7 @@ impl Order {
         });
         Ok(Self {
             call,
+            basis: known.quorum.id,
             from,
             to,
             stage,
@@ -133,6 +135,10 @@ impl Order {
                 } else if let Some(handover) = handover.filter(|handover| handover.is_assured()) {
                     self.give_up = handover.wake_at() + patience;
                 }
+            }
+            // Another recovery has come first, or the majority was not lost after all.
+            Stage::Searching { .. } | Stage::Recovering { .. } if quorum.id != self.basis => {
+                return Err(ChangeError::Conflict(quorum.names().cloned().collect()));
             }
             Stage::Searching { roll, token_floor } if now >= roll.until => {
                 let voters = motions::recover(known, &self.to, roll)?;

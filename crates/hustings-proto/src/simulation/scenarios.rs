@@ -281,6 +281,41 @@ fn a_founder_that_starts_after_another_has_died_makes_a_majority() {
 }
 
 #[test]
+fn voters_that_cannot_record_a_late_founder_are_told_how_to_recover() {
+    holds(3, |seed| {
+        let mut world = World::dormant(
+            Plan { is_founding: true, ..Plan::quiet(seed, "complete:3", 0..3) },
+            false,
+        );
+        (0..2).for_each(|node| world.start(node));
+        world.lead(0)?;
+        world.stop(1);
+        world.start(2);
+        world.run_for(2 * LEASE)?;
+        let recover = Change::Recover { voters: names([0]), token_floor: 0 };
+        assert_eq!(world.change(0, recover.clone())?, Err(ChangeError::Unrecorded(vec![name(2)])));
+        world.stop(2);
+        assert_eq!(world.change(0, recover)?, Ok(()));
+        world.start(2);
+        assert_eq!(world.change(0, Change::Add(names([2])))?, Ok(()));
+        world.await_steady_leader(&[0, 2]).map(drop)
+    });
+}
+
+#[test]
+fn of_two_recoveries_at_once_the_later_is_refused() {
+    holds(5, |seed| {
+        let mut world = start(Plan::quiet(seed, "complete:5", 0..3));
+        (0..3).for_each(|voter| world.stop(voter));
+        world.order(3, Change::Recover { voters: names([3]), token_floor: 0 });
+        world.run_for(LEASE * 3 / 4)?;
+        let later = world.change(4, Change::Recover { voters: names([4]), token_floor: 0 })?;
+        assert_eq!(later, Err(ChangeError::Conflict(vec![name(3)])));
+        world.lead(4).map(drop)
+    });
+}
+
+#[test]
 fn a_wiped_voter_beside_one_that_missed_the_last_terms_lets_no_token_fall() {
     let broken = rests_on(Rule::DiskMatch, |seed| {
         let mut world = start(Plan::quiet(seed, "complete:3", 0..3));
