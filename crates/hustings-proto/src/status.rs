@@ -1,6 +1,7 @@
 //! What a node sees of its cluster, and why it has no leader.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use bytes::Bytes;
 
@@ -74,7 +75,7 @@ pub enum Obstacle {
 impl Obstacle {
     /// The reason and what would end it, for an operator. `None` if it has ended by `now`.
     pub fn describe(&self, now: Time) -> Option<String> {
-        let left = |until: Time| (now < until).then(|| format!("{:.1?}", until - now));
+        let left = |until: Time| (now < until).then(|| rounded(until - now));
         Some(match self {
             Self::NoCluster => {
                 "this node has met no cluster, and founds none; it needs a link to a member".into()
@@ -117,5 +118,14 @@ impl Obstacle {
             ),
             Self::NoCampaign => "no node in reach campaigns".into(),
         })
+    }
+}
+
+/// `1.5s`, `12m 30s` or `1h 2m`.
+fn rounded(span: Duration) -> String {
+    match span.as_secs() {
+        ..60 => format!("{span:.1?}"),
+        seconds @ ..3600 => format!("{}m {}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h {}m", seconds / 3600, seconds / 60 % 60),
     }
 }
