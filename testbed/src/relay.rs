@@ -1,4 +1,4 @@
-//! A TCP relay on loopback that can go silent, in one direction or both.
+//! A TCP relay on loopback that can be slow, or go silent in one direction or both.
 //!
 //! It runs on threads of its own, so it serves nodes that are tasks as well as processes.
 
@@ -6,6 +6,7 @@ use std::io::{Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread;
+use std::time::{Duration, Instant};
 
 /// Which bytes get through. The rest are held up, and so is the news that an end has closed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -38,7 +39,8 @@ struct Shared {
 struct State {
     target: Option<SocketAddr>,
     flow: Flow,
-    /// Connections are numbered from 0. So many have been accepted, stranded and severed.
+    bits_per_second: Option<u64>,
+    /// Connections are numbered from 0. These count those that have been accepted, stranded and severed.
     accepted: usize,
     stranded: usize,
     severed: usize,
@@ -82,6 +84,11 @@ impl Relay {
     /// Applies to all connections, now and later.
     pub fn set(&self, flow: Flow) {
         self.change(|state| state.flow = flow);
+    }
+
+    /// Limits each way of each connection. What is held up stays in the kernel's buffers.
+    pub fn throttle(&self, bits_per_second: u64) {
+        self.change(|state| state.bits_per_second = Some(bits_per_second));
     }
 
     /// Silences the present connections for good, as if one end had lost power. Later ones work.
@@ -143,9 +150,16 @@ impl Shared {
 
     fn carry(&self, number: usize, way: Flow, mut from: &TcpStream, mut to: &TcpStream) {
         let _ = to.set_nodelay(true);
-        let mut buffer = [0; 16 * 1024];
+        let (mut buffer, mut free_at) = ([0; 16 * 1024], Instant::now());
         loop {
             let read = from.read(&mut buffer).unwrap_or(0);
+            let rate = self.state.lock().unwrap().bits_per_second;
+            if let Some(rate) = rate {
+                // A sleep that ran over is made up for, but a long pause earns nothing.
+                free_at = free_at.max(Instant::now() - Duration::from_millis(5));
+                free_at += Duration::from_secs_f64(8.0 * read as f64 / rate as f64);
+                thread::sleep(free_at.saturating_duration_since(Instant::now()));
+            }
             if !self.wait_for_passage(number, way)
                 || read == 0
                 || to.write_all(&buffer[..read]).is_err()

@@ -1,11 +1,18 @@
 //! State outlives its node, and state that cannot be trusted stops the start.
 
 use std::fs;
+use std::time::Instant;
 
 use super::*;
 
 /// Stored by `a`, which had granted the token 41 to `b` and seen the sharer `c` leave.
 const VERSION_1: &[u8] = include_bytes!("../fixtures/data-dir-1/state");
+
+/// Stored by the released binary as `a`, the only voter, which was killed while it led under the
+/// token 2 with a lease of 2 s.
+const GRANTED: &[u8] = include_bytes!("../fixtures/data-dir-1-granted/state");
+/// Likewise as `b`, which was killed while it was rejoining.
+const REJOINING: &[u8] = include_bytes!("../fixtures/data-dir-1-rejoining/state");
 
 fn with_state(bytes: &[u8]) -> (Site, PathBuf) {
     let site = Site::new();
@@ -22,6 +29,35 @@ async fn a_directory_of_version_1_opens() {
     let _b = start(site.node("b", &[&a]).resource("printer", ["a", "c"])).await;
     assert!(lead(&a).await.token() > 41);
     let _guard = soon("a locks without c", a.lock(["printer"])).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_directory_of_version_1_keeps_its_grant_and_its_tokens() {
+    let ((site, file), began) = (with_state(GRANTED), Instant::now());
+    let a = start(site.node("a", &[]).voters(["a"])).await;
+    assert!((3..100).contains(&lead(&a).await.token()), "it counts on, with no floor");
+    assert!(began.elapsed() >= Duration::from_secs(2));
+    assert!(fs::read(file).unwrap().starts_with(b"hustings\0\x02"));
+}
+
+/// Were `b` taken for intact, it and `a` would go on from the token 41, though `c` may know a higher.
+#[tokio::test]
+async fn a_directory_of_version_1_that_was_rejoining_counts_as_empty() {
+    let (site, _) = with_state(VERSION_1);
+    fs::create_dir(site.path("b")).unwrap();
+    fs::write(site.path("b").join("state"), REJOINING).unwrap();
+    let a = start(site.node("a", &[])).await;
+    let _b = start(site.node("b", &[&a])).await;
+    assert!(lead(&a).await.token() > 1 << 40, "the floor is from the clock");
+}
+
+#[tokio::test]
+async fn somebody_else_s_file_named_lock_is_kept() {
+    let site = Site::new();
+    fs::create_dir(site.path("a")).unwrap();
+    fs::write(site.path("a").join("lock"), "mine").unwrap();
+    start(site.node("a", &[])).await.shutdown().await;
+    assert_eq!(fs::read_to_string(site.path("a").join("lock")).unwrap(), "mine");
 }
 
 #[tokio::test]
@@ -55,25 +91,25 @@ async fn a_damaged_file_stops_the_start_and_is_left_as_it_is() {
 
 #[tokio::test]
 async fn a_newer_file_stops_the_start_and_is_left_as_it_is() {
-    let mut bytes = b"hustings\0\x02 and whatever comes next".to_vec();
+    let mut bytes = b"hustings\0\x03 and whatever comes next".to_vec();
     bytes.extend(crc32fast::hash(&bytes).to_be_bytes());
     let (site, path) = with_state(&bytes);
     let error = site.node("a", &[]).start().await.unwrap_err();
     assert!(error.to_string().contains(path.to_str().unwrap()));
     assert_eq!(fs::read(&path).unwrap(), bytes);
-    assert_eq!(error, Error::NewerState { path, version: 2 });
+    assert_eq!(error, Error::NewerState { path, version: 3 });
 }
 
 #[tokio::test]
-async fn a_directory_serves_one_node_of_one_cluster_with_one_set_of_voters() {
+async fn a_directory_serves_one_node_of_one_cluster_and_its_voters_win() {
     let (site, path) = with_state(VERSION_1);
     let error = async |node: NodeBuilder| node.data_dir(site.path("a")).start().await.unwrap_err();
     let foreign = Error::ForeignState { path, cluster: "hustings".into(), node: "a".into() };
     assert_eq!(error(site.node("b", &[])).await, foreign);
     assert_eq!(error(site.node("a", &[]).cluster("staging")).await, foreign);
-    assert!(matches!(error(site.node("a", &[]).voters(["a"])).await, Error::VotersChanged { .. }));
 
-    let _running = start(site.node("a", &[])).await;
+    let running = start(site.node("a", &[]).voters(["a"])).await;
+    assert!(running.snapshot().voters().eq(["a", "b", "c"]));
     assert_eq!(error(site.node("a", &[])).await, Error::DataDirInUse { path: site.path("a") });
 }
 
@@ -86,7 +122,7 @@ async fn a_voter_with_a_full_disk_casts_no_vote_until_there_is_room() {
     std::os::unix::fs::symlink("/dev/full", &next).unwrap();
     let a = start(site.node("a", &[])).await;
     let b = start(site.node("b", &[&a])).await;
-    until(&a, "a majority is reachable", Snapshot::has_quorum).await;
+    linked(&a, &["b"]).await;
     let seen = until(&b, "the disk is full", |seen| seen.storage_error().is_some()).await;
     assert!(seen.storage_error().unwrap().contains("No space left"));
     assert!(timeout(3 * BRISK, a.campaign()).await.is_err());
@@ -103,7 +139,9 @@ async fn a_voter_that_lost_its_directory_rejoins_with_the_highest_token() {
     let b = start(site.node("b", &[&c]).rejoin(BRISK)).await;
     assert!(b.snapshot().is_rejoining());
     let a = start(site.node("a", &[&b])).await;
-    until(&b, "b has rejoined", |seen| !seen.is_rejoining()).await;
+    let is_in = |seen: &Snapshot| !seen.is_rejoining() && seen.has_quorum();
+    until(&b, "b has rejoined", is_in).await;
+    until(&c, "c has the cluster", is_in).await;
     // Only `a` knew of the token 41.
     a.shutdown().await;
     assert!(lead(&c).await.token() > 41);
@@ -116,6 +154,6 @@ async fn a_start_that_is_refused_leaves_its_port_free() {
     let host = if cfg!(target_os = "linux") { "127.0.0.2" } else { "127.0.0.1" };
     let address = std::net::TcpListener::bind((host, 0)).unwrap().local_addr().unwrap();
     let a = site.node("a", &[]).listen(address);
-    assert!(matches!(a.clone().voters(["a"]).start().await, Err(Error::VotersChanged { .. })));
+    assert!(matches!(a.clone().cluster("staging").start().await, Err(Error::ForeignState { .. })));
     a.start().await.unwrap();
 }

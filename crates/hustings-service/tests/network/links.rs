@@ -62,7 +62,6 @@ async fn a_node_that_differs_is_told_how_and_disturbs_no_leader() {
     let dialling = || guest().peer("a", address(&a));
     for (node, words) in [
         (dialling().cluster("staging"), r#"cluster's name: "hustings" there, "staging" here"#),
-        (dialling().voters(["a", "b"]), r#"voters: ["a", "b", "c"] there, ["a", "b"] here"#),
         (dialling().resource("printer", ["a"]), r#"resource "printer": [] there, ["a"] here"#),
         (guest().peer("b", address(&a)), "it is `a`, not `b`"),
     ] {
@@ -72,6 +71,18 @@ async fn a_node_that_differs_is_told_how_and_disturbs_no_leader() {
         node.shutdown().await;
     }
     stays(&lease).await;
+}
+
+#[tokio::test]
+async fn founders_that_differ_are_told_how_and_dial_ever_more_slowly() {
+    let site = Site::new();
+    let a = start(site.node("a", &[])).await;
+    let relay = Relay::to(address(&a));
+    let b = start(site.node("b", &[]).voters(["a", "b"]).peer("a", relay.address())).await;
+    complains(&b, r#"voters: ["a", "b", "c"] there, ["a", "b"] here"#).await;
+    tokio::time::sleep(Duration::from_secs(2)).await;
+    assert_eq!(b.snapshot().link_errors().count(), 1);
+    assert!(relay.connections() < 30, "{} calls", relay.connections());
 }
 
 #[tokio::test]
@@ -91,8 +102,12 @@ async fn bad_settings_stop_the_start() {
     assert_eq!(error(twice).await, Error::DuplicateName { name: "a".into() });
     assert_eq!(error(Node::builder("b")).await, Error::NoVoters);
     assert_eq!(error(Node::builder("b").voters(["b"])).await, Error::NoDataDir);
-    let crowd = (0..2000).map(|sharer| format!("{sharer:0200}"));
+    let crowd = (0..3000).map(|sharer| format!("{sharer:0200}"));
     assert!(matches!(error(b().resource("printer", crowd)).await, Error::SettingsTooLong { .. }));
+    let many = (0..=65_536).fold(b(), |b, resource| b.resource(resource.to_string(), ["b"]));
+    assert_eq!(error(many).await, Error::TooManyResources { resources: 65_537 });
+    assert_eq!(error(b().join([address(&a)])).await, Error::JoinWithVoters);
+    assert!(matches!(error(Node::builder("b").join(["7401"])).await, Error::BadAddress { .. }));
     assert!(!site.path("b").exists());
 }
 

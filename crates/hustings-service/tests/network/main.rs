@@ -5,7 +5,9 @@
 #![cfg(unix)]
 
 mod data_dir;
+mod join;
 mod links;
+mod load;
 mod scenarios;
 mod strangers;
 #[cfg(feature = "tls")]
@@ -44,6 +46,12 @@ impl Site {
         let node = Node::builder(name).listen("127.0.0.1:0").voters(["a", "b", "c"]).lease(BRISK);
         let node = node.data_dir(self.path(name));
         peers.iter().fold(node, |node, peer| node.peer(peer.name(), address(peer)))
+    }
+
+    /// A node on a free port, which knows only the address of `member`.
+    fn joining(&self, name: &str, member: &Node) -> NodeBuilder {
+        let node = Node::builder(name).listen("127.0.0.1:0").lease(BRISK);
+        node.data_dir(self.path(name)).join([address(member)])
     }
 
     /// `a`, `b` and `c`, all linked. `a` has a steady lease, and may stop: nobody dials its port.

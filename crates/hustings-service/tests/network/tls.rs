@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use hustings_service::{Tls, status, status_tls};
+use hustings_service::{Remote, Tls, status, status_tls};
 
 use super::*;
 
@@ -63,6 +63,27 @@ async fn nodes_with_certificates_elect_and_all_others_are_turned_away() {
     }
     stays(&lease).await;
     linked(&a, &["b"]).await;
+}
+
+#[tokio::test]
+async fn any_certificate_takes_keys_but_only_a_voter_s_changes_the_voters() {
+    let (site, issuer) = (Site::new(), Issuer::new());
+    let a = start(site.node("a", &[]).voters(["a"]).tls(issuer.tls("a"))).await;
+    let b = start(site.joining("b", &a).tls(issuer.tls("b"))).await;
+    until(&b, "b has joined", Snapshot::has_quorum).await;
+    let client = |name| Node::builder(name).client(true).join([address(&a)]).tls(issuer.tls("c"));
+    let guest = start(client("anyone")).await;
+    drop(soon("the client has a key", guest.acquire("report")).await.unwrap());
+    complains(&start(client("b")).await, r#"the certificate does not name "b""#).await;
+
+    assert_eq!(b.add_voters(["b"]).await, Err(Error::NotAVoter));
+    for node in [&a, &b] {
+        let refused = Remote::new(address(node)).tls(issuer.tls("b")).add_voters(["b"]).await;
+        assert!(refused.unwrap_err().to_string().contains("the certificate is no voter's"));
+    }
+    assert!(a.snapshot().voters().eq(["a"]));
+    Remote::new(address(&b)).tls(issuer.tls("a")).add_voters(["b"]).await.unwrap();
+    b.remove_voters(["a"]).await.unwrap();
 }
 
 /// No node starts with another's certificate, so this one is a plain node behind a TLS tunnel.
