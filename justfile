@@ -56,6 +56,9 @@ simulate seeds="0..100000":
 chaos rounds="200" seed="1":
     ROUNDS={{ rounds }} SEED={{ seed }} cargo test --package testbed --test workers chaos -- --nocapture
 
+# Replace three nodes of the 0.1.0 binary at this path, one by one, under a running job
+upgrade-from binary:
+    OLD_BINARY={{ absolute_path(binary) }} cargo test --package hustings-cli --test node upgrade -- --ignored --nocapture
 # Search every run of the service's lease and locks, in larger scopes than the tests do
 check-service:
     cargo test --release --package hustings-proto --lib exhaustive -- --ignored --nocapture

@@ -1,18 +1,21 @@
 //! The processes of one cluster, with a relay in each link.
 
 use std::collections::BTreeMap;
+use std::net::SocketAddr;
 use std::ops::Index;
 use std::path::Path;
 use std::process::{Command, ExitStatus};
 
 use tempfile::TempDir;
 
-use crate::{Flow, Process, Relay, Signal, Witness};
+use crate::{Flow, Process, Relay, Signal, Witness, free_address};
 
 /// Nodes are named by single letters. Indexing gives the process of a running one.
 pub struct Site {
     /// Under the node that dials and the node that it dials.
     relays: BTreeMap<(char, char), Relay>,
+    /// Where nodes listen that keep their address through restarts.
+    pinned: BTreeMap<char, SocketAddr>,
     running: BTreeMap<char, (Process, String)>,
     witness: Witness,
     folder: TempDir,
@@ -25,7 +28,7 @@ impl Site {
         let ends = |link: &str| (link.chars().next().unwrap(), link.chars().last().unwrap());
         let relays = links.split_whitespace().map(|link| (ends(link), Relay::unaimed())).collect();
         let witness = Witness::open(&folder.path().join("witness"));
-        Self { relays, running: BTreeMap::new(), witness, folder }
+        Self { relays, pinned: BTreeMap::new(), running: BTreeMap::new(), witness, folder }
     }
 
     /// The working directory of all nodes. Each keeps its state in a folder of its name.
@@ -38,9 +41,16 @@ impl Site {
         &self.witness
     }
 
+    /// The address at which `node` will listen in all its later runs, for those that dial it
+    /// without a relay.
+    pub fn pin(&mut self, node: char) -> SocketAddr {
+        *self.pinned.entry(node).or_insert_with(free_address)
+    }
+
     /// Starts `program` as `node`, with the flags that place it and then `more`.
     pub fn start(&mut self, node: char, mut program: Command, more: &[&str]) {
-        program.current_dir(self.folder()).args(["--listen", "127.0.0.1:0"]);
+        let listen = self.pinned.get(&node).map_or("127.0.0.1:0".into(), SocketAddr::to_string);
+        program.current_dir(self.folder()).args(["--listen", &listen]);
         program.arg(format!("--data-dir={node}"));
         for ((_, to), relay) in self.relays.iter().filter(|((from, _), _)| *from == node) {
             program.arg(format!("--peer={to}={}", relay.address()));

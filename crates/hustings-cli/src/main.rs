@@ -53,6 +53,8 @@ enum Command {
     Node(Box<commands::node::Args>),
     /// Show what a running node sees
     Status(commands::status::Args),
+    /// Show or change the voters of a running cluster
+    Voters(commands::voters::Args),
     #[command(flatten)]
     Helper(commands::node::job::Helper),
     /// Print a script that completes this command in a shell
@@ -74,6 +76,7 @@ fn main() -> ExitCode {
         Command::Topology(args) => args.execute(),
         Command::Node(args) => args.execute(),
         Command::Status(args) => args.execute(),
+        Command::Voters(args) => args.execute(),
         Command::Helper(helper) => helper.execute(),
         Command::Completions { shell } => completions(shell),
     };

@@ -1,8 +1,8 @@
-//! The three files of mutual TLS, which `node` and `status` both take.
+//! The three files of mutual TLS, which all commands of the service take.
 
 use std::path::PathBuf;
 
-use hustings::service::Tls;
+use hustings::service::{Remote, Tls};
 use serde::Deserialize;
 
 #[derive(clap::Args, Default, Deserialize)]
@@ -32,6 +32,11 @@ impl TlsFiles {
 
     pub(crate) fn paths(&mut self) -> impl Iterator<Item = &mut PathBuf> {
         [&mut self.ca, &mut self.cert, &mut self.key].into_iter().flatten()
+    }
+
+    /// The node at `address`, to be called with these files.
+    pub(crate) fn remote(&self, address: &str) -> anyhow::Result<Remote> {
+        Ok(self.load()?.into_iter().fold(Remote::new(address), Remote::tls))
     }
 
     pub(crate) fn load(&self) -> anyhow::Result<Option<Tls>> {

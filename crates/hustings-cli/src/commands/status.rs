@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use hustings::service::{self, Snapshot};
+use hustings::service::Snapshot;
 use serde::Serialize;
 
 use crate::output::{self, Out, plain};
@@ -30,8 +30,12 @@ struct Status<'a> {
     leader: Option<&'a str>,
     token: Option<u64>,
     is_leader: bool,
+    obstacles: Vec<&'a str>,
     lease_ms: f64,
+    /// As text, since JSON's numbers cannot hold 64 bits.
+    cluster_id: Option<String>,
     voters: Vec<&'a str>,
+    next_voters: Option<Vec<&'a str>>,
     has_quorum: bool,
     reachable: Vec<&'a str>,
     neighbours: Vec<&'a str>,
@@ -47,10 +51,7 @@ struct Status<'a> {
 impl Args {
     pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let seen = match self.tls.load()? {
-            Some(tls) => runtime.block_on(service::status_tls(&self.address, &tls))?,
-            None => runtime.block_on(service::status(&self.address))?,
-        };
+        let seen = runtime.block_on(self.tls.remote(&self.address)?.status())?;
         output::present(&Status::from(&seen), self.json, Status::describe)?;
         Ok(ExitCode::SUCCESS)
     }
@@ -64,7 +65,10 @@ impl<'a> From<&'a Snapshot> for Status<'a> {
             token: seen.token(),
             is_leader: seen.is_leader(),
             lease_ms: seen.lease().as_micros() as f64 / 1e3,
+            obstacles: seen.obstacles().collect(),
+            cluster_id: seen.cluster_id().map(|id| format!("{id:016x}")),
             voters: seen.voters().collect(),
+            next_voters: seen.next_voters().map(Iterator::collect),
             has_quorum: seen.has_quorum(),
             reachable: seen.reachable().collect(),
             neighbours: seen.neighbours().collect(),
@@ -87,24 +91,33 @@ impl Status<'_> {
         };
         let leader = match self.leader.zip(self.token) {
             Some((leader, token)) => format!("{leader}, with token {token}"),
-            None if self.has_quorum => "none".into(),
-            None => "none: a majority of the voters is out of reach".into(),
+            None => "none".into(),
         };
         row("node", self.name)?;
         row("leader", &leader)?;
+        for obstacle in &self.obstacles {
+            row("  because", obstacle)?;
+        }
         row("lease", &format!("{} ms", self.lease_ms))?;
+        row("cluster id", self.cluster_id.as_deref().unwrap_or_default())?;
         row("voters", &self.voters.join(", "))?;
+        row("changing to", &self.next_voters.as_deref().unwrap_or_default().join(", "))?;
         row("reachable", &self.reachable.join(", "))?;
         row("neighbours", &self.neighbours.join(", "))?;
         row("not answering", &self.suspects.join(", "))?;
         row("absent sharers", &self.absent_sharers.join(", "))?;
         row("name clashes", &self.name_clashes.join(", "))?;
         for (peer, error) in &self.link_errors {
-            row("no link", &format!("{peer} at {error}"))?;
+            // An address to join by stands in for a name, and begins its error too.
+            let is_named = !error.starts_with(&format!("{peer}: "));
+            row(
+                "no link",
+                &if is_named { format!("{peer} at {error}") } else { error.to_string() },
+            )?;
         }
         row(
             "rejoining",
-            if self.is_rejoining { "waits for voters that have their state" } else { "" },
+            if self.is_rejoining { "does not vote until the others have taken it in" } else { "" },
         )?;
         row("cannot use etcd", self.etcd_error.unwrap_or_default())?;
         row("cannot store", self.storage_error.unwrap_or_default())

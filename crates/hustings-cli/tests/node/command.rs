@@ -12,8 +12,15 @@ use crate::{ENDLESS, STEADY, WRITER, events, hustings, led_by_a, run, start, sta
 const LINGERER: &str = "(trap 'echo winding down; while write; [ ! -e done ]; do sleep 0.05; done; \
                         echo wound down; exit' TERM; while write; do sleep 0.05; done) & wait";
 
+const FLOOR: u64 = 8_000_000_000_000_000;
+
 /// Runs a cluster of one in `site`, with a lease that only a release can end in time.
 fn alone(site: &Site, flags: &str, command: &[&str]) -> (i32, String, String) {
+    if !site.folder().join("a").exists() {
+        // A founding waits for a lease. This run takes the token just above the floor.
+        let founder = format!("node --id a --voters a --data-dir a --token-floor {FLOOR} -- true");
+        assert_eq!(run(hustings(&founder).current_dir(site.folder())).0, 0);
+    }
     let mut node = hustings(&format!("node --id a --voters a --data-dir a {ENDLESS} {flags} --"));
     run(node.args(command).current_dir(site.folder()))
 }
@@ -23,7 +30,7 @@ fn on_sigterm_the_lease_is_renewed_until_the_whole_group_has_ended() {
     let (mut site, token) = led_by_a(&format!("{STEADY} --grace 10m"), LINGERER, STEADY);
     site.signal('a', Signal::TERM);
     site['a'].says("winding down");
-    // So many writes take longer than the lease.
+    // These writes take longer than the lease.
     assert_eq!(site.witness().more_writes(65).leader, Some(('a', token)));
 
     let mut a = site.remove('a');
@@ -84,7 +91,7 @@ fn a_node_killed_in_the_grace_period_still_takes_its_command_along() {
 
 #[test]
 fn a_preempted_command_winds_down_before_the_higher_priority_starts() {
-    let mut site = Site::new(crate::TRIANGLE);
+    let mut site = crate::founded_site();
     start(&mut site, 'c', &format!("{ENDLESS} --vote-only"));
     start_with(&mut site, 'a', &format!("{ENDLESS} --preempt --grace 10m"), LINGERER);
     let (_, token) = site.witness().leader_after(0);
@@ -103,7 +110,11 @@ fn a_command_that_ends_gives_the_node_its_status_and_leaves_no_child_and_no_leas
     let script = "sleep 600 & echo $HUSTINGS_NODE has $HUSTINGS_TOKEN; exit 7";
     let (code, stdout, _) = alone(&site, "", &["sh", "-c", script]);
     assert_eq!(code, 7);
-    for line in ["a: leading with token 1", "a has 1", "the command ended with status 7"] {
+    for line in [
+        "a: leading with token 8000000000000002",
+        "a has 8000000000000002",
+        "the command ended with status 7",
+    ] {
         assert!(stdout.contains(line), "{stdout}");
     }
     assert_eq!(alone(&site, "", &["sh", "-c", "kill -9 $$"]).0, 128 + 9);
@@ -114,8 +125,8 @@ fn with_json_the_command_writes_to_stderr() {
     let (code, stdout, stderr) = alone(&Site::new(""), "--json", &["printf", "half a line"]);
     assert_eq!((code, stderr.as_str()), (0, "half a line"));
     let expected = [
-        r#"{"event":"leading","token":1}"#,
-        r#"{"event":"stepped-down","token":1,"reason":"the command ended with status 0"}"#,
+        r#"{"event":"leading","token":8000000000000002}"#,
+        r#"{"event":"stepped-down","token":8000000000000002,"reason":"the command ended with status 0"}"#,
     ];
     assert!(stdout.lines().filter(|line| !line.contains("leaderless")).eq(expected), "{stdout}");
 }

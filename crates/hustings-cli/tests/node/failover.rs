@@ -132,7 +132,7 @@ fn a_leader_that_lost_its_lease_in_an_outage_wins_again_and_watchers_hear_it_res
 fn a_frozen_follower_costs_the_leader_nothing() {
     let (mut site, token) = led_by_a(STEADY, WRITER, BRISK);
     site.signal('b', Signal::STOP);
-    // So many writes take longer than the lease.
+    // These writes take longer than the lease.
     assert_eq!(site.witness().more_writes(65).leader, Some(('a', token)));
 }
 

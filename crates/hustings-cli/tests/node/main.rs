@@ -1,15 +1,19 @@
-//! `hustings node` and `hustings status`, as real processes with a witness to judge them.
+//! `hustings node`, `status` and `voters`, as real processes with a witness to judge them.
 #![cfg(unix)]
 
+mod accidents;
 mod command;
 mod failover;
 mod manual;
 mod settings;
+mod upgrade;
+mod voters;
+mod waits;
 
 use std::process::Command;
 
 use serde_json::Value;
-use testbed::{Process, Site, find};
+use testbed::{Process, Signal, Site, find};
 
 const TRIANGLE: &str = "ab ac bc";
 
@@ -35,7 +39,12 @@ fn hustings(words: &str) -> Command {
 
 /// Starts one of the voters `a`, `b` and `c`. Unless it only votes, it runs `script`.
 fn start_with(site: &mut Site, node: char, flags: &str, script: &str) {
-    let program = hustings(&format!("node --json --id {node} --voters a,b,c {flags}"));
+    start_as(site, node, &format!("--id {node} --voters a,b,c {flags}"), script);
+}
+
+/// Starts any node, which has its name and voters among the `flags`.
+fn start_as(site: &mut Site, node: char, flags: &str, script: &str) {
+    let program = hustings(&format!("node --json {flags}"));
     let command = ["--", "sh", "-c", &format!("{PRELUDE}; {script}")];
     site.start(node, program, if flags.contains(VOTE_ONLY) { &[] } else { &command });
 }
@@ -44,9 +53,19 @@ fn start(site: &mut Site, node: char, flags: &str) {
     start_with(site, node, flags, WRITER);
 }
 
+/// A site whose three voters have founded their cluster and stopped. A founding waits for a lease,
+/// which may be endless in what follows.
+fn founded_site() -> Site {
+    let mut site = Site::new(TRIANGLE);
+    "cba".chars().for_each(|node| start(&mut site, node, "--vote-only --lease 500ms"));
+    "abc".chars().for_each(|node| settled(&site, node));
+    "abc".chars().for_each(|node| _ = site.stop(node, Signal::TERM));
+    site
+}
+
 /// All three, linked to each other, of which `a` leads with `script` and gives its token.
 fn led_by_a(flags: &str, script: &str, flags_of_b: &str) -> (Site, u64) {
-    let mut site = Site::new(TRIANGLE);
+    let mut site = founded_site();
     start(&mut site, 'c', &format!("{flags} {VOTE_ONLY}"));
     start_with(&mut site, 'a', flags, script);
     let (_, token) = site.witness().leader_after(0);
@@ -76,4 +95,23 @@ fn run(command: &mut Command) -> (i32, String, String) {
     let mut process = Process::start(command);
     let code = process.wait().code().unwrap();
     (code, process.stdout().join("\n"), process.stderr().join("\n"))
+}
+
+/// Waits until one of the reasons why `node` has no leader holds `words`.
+#[track_caller]
+fn explains(site: &Site, node: char, words: &str) -> Value {
+    sees(site, node, words, |seen| seen["obstacles"].to_string().contains(words))
+}
+
+/// Kills `node`, and empties its data directory.
+fn wipe(site: &mut Site, node: char) {
+    site.stop(node, Signal::KILL);
+    std::fs::remove_dir_all(site.folder().join(node.to_string())).unwrap();
+}
+
+/// Waits until `node` has a majority, and sees no change of voters under way.
+fn settled(site: &Site, node: char) {
+    sees(site, node, "that it votes", |seen| {
+        seen["has_quorum"] == true && seen["is_rejoining"] == false && seen["next_voters"].is_null()
+    });
 }

@@ -35,11 +35,17 @@ pub(super) struct Settings {
     #[serde(deserialize_with = "table")]
     peers: Option<Vec<(String, String)>>,
 
-    /// The nodes of which a majority must back a leader; the same on every node
+    /// The voters that found the cluster, of which a majority must back a leader
     #[arg(long, env = "HUSTINGS_VOTERS", value_name = "NAME,…")]
     #[arg(value_delimiter = ',', value_parser = name)]
     #[serde(deserialize_with = "names")]
     voters: Option<Vec<String>>,
+
+    /// In place of --voters: learn them from the nodes at these addresses
+    #[arg(long, env = "HUSTINGS_JOIN", value_name = "HOST:PORT,…")]
+    #[arg(value_delimiter = ',', value_parser = name)]
+    #[serde(deserialize_with = "names")]
+    join: Option<Vec<String>>,
 
     /// Where this node keeps its votes. It is created if absent
     #[arg(long, env = "HUSTINGS_DATA_DIR", value_name = "DIR")]
@@ -81,15 +87,20 @@ pub(super) struct Settings {
     #[serde(alias = "vote_only")]
     pub(super) vote_only: Option<bool>,
 
-    /// Start a voter that has lost its data directory
+    /// Vouch that this node replaces a voter whose data directory is lost
     #[arg(long, env = "HUSTINGS_REJOIN", switch = ())]
     rejoin: Option<bool>,
 
-    /// With --rejoin: the longest lease in the cluster [default: this node's]
+    /// The longest lease in the cluster, which new voters wait out before founding it [default: this node's]
     #[arg(long, env = "HUSTINGS_LONGEST_LEASE", value_name = "TIME")]
     #[arg(value_parser = humantime::parse_duration)]
     #[serde(alias = "longest_lease", deserialize_with = "duration")]
     longest_lease: Option<Duration>,
+
+    /// If this node founds the cluster, tokens start above N
+    #[arg(long, env = "HUSTINGS_TOKEN_FLOOR", value_name = "N")]
+    #[serde(alias = "token_floor")]
+    token_floor: Option<u64>,
 
     /// A resource that programs in this cluster lock; the same on every node
     #[arg(long = "resource", env = "HUSTINGS_RESOURCES", value_name = "NAME=SHARER,…")]
@@ -122,11 +133,17 @@ impl Settings {
     pub(super) fn or(self, file: Self) -> Self {
         // A tie-breaker may share the file that names the others' command.
         let command = file.command.filter(|_| self.vote_only != Some(true));
+        // And a newcomer may share the file that names the founders. The two are one setting.
+        let (voters, join) = match (self.voters, self.join) {
+            (None, None) => (file.voters, file.join),
+            given => given,
+        };
         Self {
             id: self.id.or(file.id),
             listen: self.listen.or(file.listen),
             peers: self.peers.or(file.peers),
-            voters: self.voters.or(file.voters),
+            voters,
+            join,
             data_dir: self.data_dir.or(file.data_dir),
             cluster: self.cluster.or(file.cluster),
             lease: self.lease.or(file.lease),
@@ -137,6 +154,7 @@ impl Settings {
             vote_only: self.vote_only.or(file.vote_only),
             rejoin: self.rejoin.or(file.rejoin),
             longest_lease: self.longest_lease.or(file.longest_lease),
+            token_floor: self.token_floor.or(file.token_floor),
             resources: self.resources.or(file.resources),
             tls: self.tls.or(file.tls),
             etcd: self.etcd.or(file.etcd),
@@ -160,11 +178,14 @@ impl Settings {
             self.vote_only != Some(true) || self.command.is_none(),
             "a node that only votes would never run its command; drop that or `--vote-only`"
         );
-        let rejoin = (self.rejoin == Some(true)).then(|| self.longest_lease.unwrap_or_default());
+        let rejoin = (self.rejoin == Some(true)).then_some(Duration::ZERO);
         let mut node = Node::builder(id)
             .grace(self.grace().saturating_add(TIME_TO_KILL))
             .priority(self.priority.unwrap_or_default())
             .preempt(self.preempt.unwrap_or_default())
+            .longest_lease(self.longest_lease.unwrap_or_default())
+            .token_floor(self.token_floor.unwrap_or_default())
+            .join(self.join.iter().flatten())
             .insecure(self.insecure.unwrap_or_default());
         node = self.listen.iter().fold(node, NodeBuilder::listen);
         node = self.data_dir.iter().fold(node, NodeBuilder::data_dir);
@@ -184,12 +205,16 @@ impl Settings {
 
     /// Chooses who grants the lease.
     fn with_authority(&self, node: NodeBuilder) -> anyhow::Result<NodeBuilder> {
+        // The service refuses voters beside etcd or `join`.
+        let node = node.voters(self.voters.iter().flatten());
         if self.etcd.is_given() {
-            // The service refuses voters beside etcd.
-            return self.etcd.apply(node.voters(self.voters.iter().flatten()));
+            return self.etcd.apply(node);
         }
-        let voters = self.voters.as_ref();
-        Ok(node.voters(voters.context("there are no voters; name them with `--voters a,b,c`")?))
+        ensure!(
+            self.voters.is_some() || self.join.is_some(),
+            "there are no voters; name them with `--voters a,b,c`, or `--join HOST:PORT` a cluster"
+        );
+        Ok(node)
     }
 }
 
