@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use hustings_proto::{CallId, Input, Machine, Notice, Time};
+use hustings_proto::{CallId, Input, Machine, Notice};
 use tokio::sync::oneshot;
 
 use super::campaigns::Campaigns;
@@ -62,8 +62,7 @@ impl Calls {
                 self.is_stopping = true;
                 self.campaigns.shut_down();
                 self.locks.shut_down();
-                let grace_ends = self.shared.clock.now() + self.shared.config.settings.grace;
-                self.keys.shut_down(grace_ends, inputs);
+                self.keys.shut_down();
                 self.tree.shut_down();
                 self.changes.clear();
                 inputs.push(Input::Shutdown);
@@ -104,14 +103,6 @@ impl Calls {
             Notice::Question(id, payload) => subscribers.deliver_question(id, payload),
             Notice::Gathered(id, replies) => self.tree.handle_gathered(id, replies),
         }
-    }
-
-    pub(super) fn wake_at(&self) -> Time {
-        self.keys.wake_at()
-    }
-
-    pub(super) fn handle_timeout(&mut self, now: Time, inputs: &mut Vec<Input>) {
-        self.keys.handle_timeout(now, inputs);
     }
 
     pub(super) fn end_turn(&mut self, machine: &Machine) {

@@ -5,9 +5,7 @@ use std::mem::take;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use hustings_proto::{
-    CallId, Input, Key, KeyCall, KeyEvent, KeyInfo, Loss, Name, Time, WatchUpdate,
-};
+use hustings_proto::{CallId, Input, Key, KeyCall, KeyEvent, KeyInfo, Loss, Name, WatchUpdate};
 use tokio::sync::watch;
 
 use crate::deadline::DeadlineWriter;
@@ -22,8 +20,6 @@ pub(super) struct Keys {
     waiting: BTreeMap<CallId, (Owner, Answer<Grant>)>,
     held: BTreeMap<CallId, Owner>,
     watches: BTreeMap<CallId, Watch>,
-    /// In a shutdown, when to stop waiting for the guards.
-    grace_ends: Time,
     metrics: KeyMetrics,
 }
 
@@ -50,7 +46,6 @@ impl Keys {
             waiting: BTreeMap::new(),
             held: BTreeMap::new(),
             watches: BTreeMap::new(),
-            grace_ends: Time::NEVER,
             metrics: KeyMetrics::register(node),
         }
     }
@@ -92,31 +87,18 @@ impl Keys {
         }
     }
 
-    /// Fails the calls that wait, ends the watches, and tells all work to stop. A key stays held
-    /// until its guard is dropped, or until `grace_ends`.
-    pub(super) fn shut_down(&mut self, grace_ends: Time, inputs: &mut Vec<Input>) {
-        let over = take(&mut self.waiting).into_keys().chain(take(&mut self.watches).into_keys());
-        inputs.extend(over.map(|call| Input::Keys(KeyCall::End(call))));
+    /// Fails the calls that wait, ends the watches, and tells all work to stop. The machine keeps
+    /// each key until its guard is dropped, or the grace period ends.
+    pub(super) fn shut_down(&mut self) {
+        self.waiting.clear();
+        self.watches.clear();
         self.session.recall(Loss::Stopped);
-        self.grace_ends = grace_ends;
-    }
-
-    pub(super) fn wake_at(&self) -> Time {
-        self.grace_ends
-    }
-
-    pub(super) fn handle_timeout(&mut self, now: Time, inputs: &mut Vec<Input>) {
-        if now >= self.grace_ends {
-            self.grace_ends = Time::NEVER;
-            let held = self.end_session(Loss::Stopped).into_keys();
-            inputs.extend(held.map(|call| Input::Keys(KeyCall::End(call))));
-        }
     }
 
     pub(super) fn handle_event(&mut self, event: KeyEvent) {
         match event {
             KeyEvent::Extended(until) => self.session.set(until),
-            KeyEvent::Ended(why) => drop(self.end_session(why)),
+            KeyEvent::Ended(why) => self.end_session(why),
             KeyEvent::Granted(call, token) => {
                 let Some((owner, answer)) = self.waiting.remove(&call) else { return };
                 self.held.insert(call, owner);
@@ -135,16 +117,14 @@ impl Keys {
         }
     }
 
-    /// Ends the lease of every key, and returns the calls that held one.
-    fn end_session(&mut self, why: Loss) -> BTreeMap<CallId, Owner> {
+    fn end_session(&mut self, why: Loss) {
         take(&mut self.session).end(why);
-        let keys = self.held.values().filter(|&&owner| owner == Owner::User).count();
+        let keys = take(&mut self.held).into_values().filter(|&owner| owner == Owner::User).count();
         self.metrics.held.decrement(keys as f64);
         if keys > 0 {
             tracing::warn!(keys, %why, "lost every key");
             self.metrics.lost.increment(if why == Loss::Expired { keys as u64 } else { 0 });
         }
-        take(&mut self.held)
     }
 
     fn fail(&mut self, call: CallId, error: Error) {

@@ -116,7 +116,7 @@ impl Driver {
             if self.turn() == Life::Over {
                 return;
             }
-            let due = self.machine.wake_at().min(self.status.wake_at()).min(self.calls.wake_at());
+            let due = self.machine.wake_at().min(self.status.wake_at());
             alarm.set(due, &*self.shared.clock);
             coop::consume_budget().await;
         }
@@ -166,7 +166,6 @@ impl Driver {
         // The clock is read after the inputs arrived: a voter that counted from earlier could free
         // itself too soon.
         let now = self.shared.clock.now();
-        self.calls.handle_timeout(now, &mut self.inputs);
         for input in self.inputs.drain(..) {
             self.machine.handle(now, input);
         }

@@ -45,6 +45,7 @@ async fn the_longest_spans_mean_for_ever() {
     cluster.slow_disk("c", Duration::MAX).unwrap();
     cluster.drift("c", 0.01).unwrap();
     drop(b.lock_timeout(["printer"], Duration::MAX).await.unwrap());
+    drop(b.acquire_timeout("key", Duration::MAX).await.unwrap());
     let leadership = lead(&a).await;
     assert!(timeout(100 * LEASE, a.shutdown()).await.is_err());
     assert!(leadership.remaining() > Duration::ZERO);
@@ -96,6 +97,14 @@ async fn calls_fail_once_the_node_has_shut_down_or_crashed() {
             a.lock([""; 0]).await.map(drop),
             a.try_lock([""; 0]).await.map(drop),
             a.lock_timeout([""; 0], LEASE).await.map(drop),
+            a.acquire("").await.map(drop),
+            a.try_acquire("").await.map(drop),
+            a.acquire_timeout("", LEASE).await.map(drop),
+            a.key("").while_held(|_| async {}).await,
+            a.watch_keys("").await.map(drop),
+            a.members().await.map(drop),
+            a.distribute("", [""], |_, _| async {}).await.map(drop),
+            a.add_voters(["a"]).await,
             a.broadcast("").await,
             a.gather("").await.map(drop),
             a.wait_for(|seen| seen.leader().is_some()).await.map(drop),

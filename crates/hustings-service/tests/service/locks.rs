@@ -126,6 +126,34 @@ async fn an_unreachable_sharer_blocks_and_is_named() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_timeout_says_how_each_node_is_in_the_way() {
+    let (cluster, [a, b, _]) = start(office());
+    let reason =
+        async |node: &Node| node.lock_timeout(PRINTER, LEASE).await.unwrap_err().to_string();
+    let _guard = print(&b).await;
+    assert_eq!(
+        reason(&a).await,
+        "no lock within 1s: `b` holds a resource, or is next in line for it"
+    );
+    let own = reason(&b).await;
+    assert!(own.contains("another call on this node") && !own.contains("running"), "{own}");
+    cluster.crash("b").await.unwrap();
+    assert!(reason(&a).await.contains("`b` shares a resource and is out of reach"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_lock_on_six_thousand_resources_is_served() {
+    let names: Vec<_> = (0..6000).map(|number| format!("r{number}")).collect();
+    let (_cluster, [a, b, _]) =
+        start(names.iter().fold(trio(), |office, name| office.resource(name, ["a", "b"])));
+    let leadership = lead(&a).await;
+    for node in [&a, &b, &a] {
+        drop(within(MOMENT, node.lock(&names)).await.unwrap());
+    }
+    assert!(leadership.is_valid());
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_shutdown_waits_for_the_guard_and_then_blocks_nobody() {
     let (_cluster, [a, b, _]) = start(office());
     let (guard, began) = (print(&b).await, Instant::now());

@@ -1,14 +1,18 @@
 //! The service's promises, tested through its public API. Nearly all run on a paused clock.
 
 mod bad_input;
-mod figures;
+mod distribute;
+mod keys;
 mod leadership;
 mod locks;
+mod metrics;
+mod status;
 mod tree;
+mod voters;
 
 use std::time::Duration;
 
-use hustings_service::{Cluster, ClusterBuilder, Leadership, Node};
+use hustings_service::{Cluster, ClusterBuilder, KeyGuard, Leadership, Node};
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
@@ -46,6 +50,16 @@ async fn lead(node: &Node) -> Leadership {
 fn challenge(node: &Node) -> JoinHandle<Leadership> {
     let node = node.clone();
     tokio::spawn(async move { node.campaign().await.unwrap() })
+}
+
+async fn take(node: &Node, key: &str) -> KeyGuard {
+    within(10 * LEASE, node.acquire(key)).await.unwrap()
+}
+
+/// A call for a key that goes on in the background.
+fn queue(node: &Node, key: &str) -> JoinHandle<KeyGuard> {
+    let request = node.key(key);
+    tokio::spawn(async move { request.acquire().await.unwrap() })
 }
 
 /// A store that refuses a token lower than one it has seen.

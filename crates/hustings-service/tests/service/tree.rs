@@ -1,4 +1,5 @@
-use hustings_service::MAX_PAYLOAD_BYTES;
+use futures::future::join_all;
+use hustings_service::{Bytes, Error, MAX_PAYLOAD_BYTES};
 use tokio::time::{Instant, sleep};
 
 use crate::*;
@@ -88,16 +89,64 @@ async fn a_slow_listener_is_told_what_it_missed() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_feed_holds_at_most_eight_mebibytes() {
+    let (_cluster, [a, b, _]) = start(trio());
+    let (mut feed, payload) = (b.broadcasts(), Bytes::from(vec![0; MAX_PAYLOAD_BYTES]));
+    for _ in 0..200 {
+        a.broadcast(payload.clone()).await.unwrap();
+    }
+    sleep(MOMENT).await;
+    for _ in 0..128 {
+        assert_eq!(feed.next().await.unwrap().missed(), 0);
+    }
+    a.broadcast("late").await.unwrap();
+    assert_eq!(feed.next().await.unwrap().missed(), 72);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_slow_neighbour_slows_the_sender_and_loses_nothing() {
+    let (cluster, [a, b]) = start(builder("path:2").lease(60 * LEASE));
+    let (mut feed, payload) = (b.broadcasts(), Bytes::from(vec![0; MAX_PAYLOAD_BYTES]));
+    a.wait_for(|seen| seen.reachable().count() == 2).await.unwrap();
+    sleep(MOMENT).await;
+    cluster.pause("n1").unwrap();
+    let mut sent = 0;
+    while timeout(LEASE, a.broadcast(payload.clone())).await.is_ok() {
+        sent += 1;
+        assert!(sent * MAX_PAYLOAD_BYTES <= 2 << 20, "the sender is not slowed");
+    }
+    assert!(matches!(a.gather("").await, Err(Error::Unsettled { .. })));
+
+    cluster.resume("n1").unwrap();
+    within(MOMENT, a.broadcast("last")).await.unwrap();
+    for _ in 0..sent {
+        assert_eq!(feed.next().await.unwrap().payload(), &payload);
+    }
+    assert_eq!(feed.next().await.unwrap().payload(), "last");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_flood_of_broadcasts_at_a_frozen_node_costs_no_link_and_no_lease() {
     let (cluster, [a, b, _]) = start(trio());
     let leadership = lead(&a).await;
     cluster.pause("b").unwrap();
-    let before = cluster.traffic();
-    for _ in 0..10_000 {
-        a.broadcast("flood").await.unwrap();
-    }
+    // The flood waits only until `b` has been found silent, and left out of the tree.
+    within(2 * LEASE, async {
+        for _ in 0..10_000 {
+            a.broadcast(vec![0; 1000]).await.unwrap();
+        }
+    })
+    .await;
+    assert!(a.snapshot().neighbours().eq(["b", "c"]));
     cluster.resume("b").unwrap();
     sleep(3 * LEASE).await;
     assert!(leadership.is_valid() && b.snapshot().leader() == Some("a"));
-    assert_eq!((cluster.traffic() - before).elections(), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_thousand_gathers_at_once_get_every_reply() {
+    let (_cluster, nodes) = start::<2>(builder("path:2"));
+    nodes.iter().for_each(|node| respond(node, MAX_PAYLOAD_BYTES / 2));
+    let gathers = (0..1000).map(|_| async { nodes[0].gather("").await.unwrap().replies().len() });
+    assert_eq!(within(MOMENT, join_all(gathers)).await, [2; 1000]);
 }
