@@ -98,6 +98,7 @@ impl Machine {
                     self.link_down(old);
                     self.out.effects.push(Effect::Close(old));
                 }
+                self.overlay.expect_link(now, link);
                 self.membership.handle_link_up(link, peer, dialled, &mut self.out);
             }
             Input::LinkDown(link) => self.link_down(link),

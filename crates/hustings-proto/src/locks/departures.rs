@@ -1,26 +1,7 @@
 //! The one thing that locks keep on disk: which sharers have left.
 
-use std::collections::BTreeSet;
-
-use super::LockEffect;
+use super::io::{Departures, LockEffect};
 use crate::peer::Name;
-
-/// The sharers that stopped cleanly and have not been met since. A node starts with all that it
-/// shares with these, and with nothing else. To lose this record is safe; to restore an old one is not.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Departures(BTreeSet<Name>);
-
-impl Departures {
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &Name> {
-        self.0.iter()
-    }
-}
-
-impl FromIterator<Name> for Departures {
-    fn from_iter<I: IntoIterator<Item = Name>>(names: I) -> Self {
-        Self(names.into_iter().collect())
-    }
-}
 
 /// Keeps the stored [`Departures`] up to date, one write at a time.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

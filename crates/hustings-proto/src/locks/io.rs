@@ -1,8 +1,9 @@
 //! What lock machines send to each other, and what they ask of their drivers.
 
+use std::collections::BTreeSet;
+
 use hustings_algorithms::resource::{Glassware, Resource};
 
-use super::Departures;
 use crate::peer::{LinkId, Name};
 
 /// What travels on a link. `received` counts, with wrapping, the items that this run of the sender
@@ -63,4 +64,21 @@ pub(crate) struct Blocker {
     pub(crate) name: Name,
     /// Whether there is a link to it. If so, it is probably using a resource or is next in line.
     pub(crate) linked: bool,
+}
+
+/// The sharers that stopped cleanly and have not been met since. A node starts with all that it
+/// shares with these, and with nothing else. To lose this record is safe; to restore an old one is not.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Departures(pub(super) BTreeSet<Name>);
+
+impl Departures {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Name> {
+        self.0.iter()
+    }
+}
+
+impl FromIterator<Name> for Departures {
+    fn from_iter<I: IntoIterator<Item = Name>>(names: I) -> Self {
+        Self(names.into_iter().collect())
+    }
 }

@@ -75,8 +75,7 @@ use hustings_core::Port;
 
 use channel::{Channel, Received};
 use departures::DepartureStore;
-pub(crate) use departures::Departures;
-pub(crate) use io::{Blocker, Item, LockEffect, LockMessage};
+pub(crate) use io::{Blocker, Departures, Item, LockEffect, LockMessage};
 pub use table::Table;
 
 use crate::peer::{LinkId, Name, Peer};

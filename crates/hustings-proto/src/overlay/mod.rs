@@ -8,6 +8,7 @@ mod gather;
 mod neighbours;
 mod routes;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -19,7 +20,7 @@ use self::neighbours::Neighbours;
 use self::routes::{Links, Routes};
 use crate::io::Notice;
 use crate::lease::Kind;
-use crate::message::{Body, Delivery, Envelope, GatherId, LinkMessage, Member};
+use crate::message::{Body, Delivery, Envelope, GatherId, LinkMessage, Member, Wave};
 use crate::outbox::Outbox;
 use crate::peer::{CallId, LinkId, Name, Peer};
 use crate::rank::Rank;
@@ -38,11 +39,24 @@ pub(crate) struct Overlay {
     routes: Routes,
     gathers: Gathers,
     probe_at: Time,
+    /// Until the first election.
+    opening: Option<Opening>,
+}
+
+/// A node that starts with links open, as in one process, takes part in no election until they have
+/// been greeted. Its first tree would otherwise leave them out, and with them its first broadcast.
+#[derive(Debug, Default)]
+struct Opening {
+    ungreeted: BTreeSet<LinkId>,
+    /// When to stop waiting for them.
+    until: Time,
+    waves: Vec<(LinkId, (u64, Rank, Wave))>,
 }
 
 impl Overlay {
     pub(crate) fn new(me: Member, rank: Option<Rank>, lease: Duration) -> Self {
         Self {
+            opening: rank.is_some().then(Opening::default),
             routes: Routes::new(me.peer.clone(), rank.is_none()),
             rank,
             me: me.peer.clone(),
@@ -87,6 +101,22 @@ impl Overlay {
         self.routes.resolve(name, &self.neighbours)
     }
 
+    /// A link has opened, and has yet to be greeted.
+    pub(crate) fn expect_link(&mut self, now: Time, link: LinkId) {
+        if let Some(opening) = &mut self.opening {
+            if opening.until == Time::ZERO {
+                opening.until = now + self.lease / 4;
+            }
+            opening.ungreeted.insert(link);
+        }
+    }
+
+    fn stop_expecting(&mut self, link: LinkId) {
+        if let Some(opening) = &mut self.opening {
+            opening.ungreeted.remove(&link);
+        }
+    }
+
     pub(crate) fn handle_link_up(
         &mut self,
         link: LinkId,
@@ -94,6 +124,7 @@ impl Overlay {
         is_client: bool,
         out: &mut Outbox,
     ) {
+        self.stop_expecting(link);
         self.neighbours.add(link, peer, is_client);
         if !is_client {
             out.changed();
@@ -105,6 +136,7 @@ impl Overlay {
     }
 
     pub(crate) fn handle_link_down(&mut self, link: LinkId, out: &mut Outbox) {
+        self.stop_expecting(link);
         let Some(peer) = self.neighbours.peer(link).cloned() else { return };
         if self.neighbours.remove(link) {
             self.gathers.handle_link_down(link, out);
@@ -138,8 +170,11 @@ impl Overlay {
                 self.election.handle_call(link, epoch, self.neighbours.is_trusted(link));
             }
             LinkMessage::Election { epoch, rank, wave } => {
-                let own = self.rank.as_ref()?;
-                self.election.handle_wave(link, (epoch, rank, wave), own, &self.neighbours, out);
+                let (own, step) = (self.rank.as_ref()?, (epoch, rank, wave));
+                match &mut self.opening {
+                    Some(opening) => opening.waves.push((link, step)),
+                    None => self.election.handle_wave(link, step, own, &self.neighbours, out),
+                }
             }
             LinkMessage::Broadcast { epoch, from, payload } => {
                 self.spread(epoch, Some(link), from, payload, out);
@@ -241,6 +276,12 @@ impl Overlay {
             }
             *own = rank;
         }
+        if self.opening.as_ref().is_some_and(|it| !it.ungreeted.is_empty() && now < it.until) {
+            return false;
+        }
+        for (link, step) in self.opening.take().into_iter().flat_map(|opening| opening.waves) {
+            self.election.handle_wave(link, step, own, &self.neighbours, out);
+        }
         let result = self.election.advance(own, &self.neighbours, out);
         let has_ended = result.is_some();
         if let Some(members) = result {
@@ -267,7 +308,8 @@ impl Overlay {
     }
 
     pub(crate) fn wake_at(&self) -> Time {
-        self.neighbours.wake_at().min(self.gathers.wake_at()).min(self.probe_at)
+        let opening = self.opening.as_ref().map_or(Time::NEVER, |opening| opening.until);
+        self.neighbours.wake_at().min(self.gathers.wake_at()).min(self.probe_at).min(opening)
     }
 
     pub(crate) fn handle_timeout(&mut self, now: Time, out: &mut Outbox) {

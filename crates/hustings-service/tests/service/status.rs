@@ -21,8 +21,12 @@ impl Log {
         (log, tracing::subscriber::set_default(subscriber))
     }
 
+    fn text(&self) -> String {
+        String::from_utf8_lossy(&self.0.lock().unwrap()).into()
+    }
+
     fn count(&self, words: &str) -> usize {
-        String::from_utf8_lossy(&self.0.lock().unwrap()).matches(words).count()
+        self.text().matches(words).count()
     }
 }
 
@@ -66,13 +70,13 @@ async fn missing_voters_are_named_and_logged_once_they_have_stayed_away() {
     let (cluster, [a, _, _]) = start(trio());
     sleep(10 * LEASE).await;
     assert_eq!(obstacles(&a), "no node in reach campaigns");
-    let _campaign = challenge(&a);
     cluster.crash("b").await.and(cluster.crash("c").await).unwrap();
+    let _campaign = challenge(&a);
     sleep(LEASE + MOMENT).await;
     assert!(obstacles(&a).contains("missing: b, c"), "{}", obstacles(&a));
     assert_eq!(log.count("no leader"), 0);
     sleep(60 * LEASE).await;
-    assert_eq!((log.count("no leader"), log.count("missing: b, c")), (1, 1));
+    assert_eq!((log.count("no leader"), log.count("missing: b, c")), (1, 1), "{}", log.text());
 }
 
 #[tokio::test(start_paused = true)]

@@ -148,5 +148,15 @@ async fn a_thousand_gathers_at_once_get_every_reply() {
     let (_cluster, nodes) = start::<2>(builder("path:2"));
     nodes.iter().for_each(|node| respond(node, MAX_PAYLOAD_BYTES / 2));
     let gathers = (0..1000).map(|_| async { nodes[0].gather("").await.unwrap().replies().len() });
-    assert_eq!(within(MOMENT, join_all(gathers)).await, [2; 1000]);
+    assert!(within(MOMENT, join_all(gathers)).await == [2; 1000]);
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 3)]
+async fn on_many_threads_the_first_broadcast_of_a_new_cluster_reaches_every_node() {
+    for _ in 0..20 {
+        let nodes = builder("path:20").lease(600 * LEASE).start().unwrap().nodes();
+        let mut feeds: Vec<_> = nodes.iter().map(Node::broadcasts).collect();
+        nodes[0].broadcast("first").await.unwrap();
+        within(60 * LEASE, join_all(feeds.iter_mut().map(|feed| feed.next()))).await;
+    }
 }
