@@ -400,9 +400,9 @@ impl Machine {
         let prospects = Prospects { is_voter, has_quorum: *has_quorum, highest: &highest };
         leadership.advance(now, overlay, prospects, out);
 
-        let place = || {
+        let place = |except: Option<&Name>| {
             let before = known?.quorum.names().take_while(|name| **name != settings.me.name);
-            is_voter.then(|| before.filter(|name| is_linked(name)).count())
+            is_voter.then(|| before.filter(|&name| is_linked(name) && Some(name) != except).count())
         };
         keys.advance(
             now,

@@ -90,6 +90,10 @@ impl Arbiter {
             Kind::Release if self.roster.session(name).is_some_and(|each| is_attached(each)) => {
                 self.remove(name);
             }
+            Kind::Release if request.holder != self.rival => match &mut self.survey {
+                Some(survey) => _ = survey.released.insert(name.clone()),
+                None => self.roster.hasten(name, now),
+            },
             _ => {}
         }
     }
@@ -110,19 +114,18 @@ impl Arbiter {
         match message {
             KeyMessage::Sessions { quorum, asked, voter, covers, slots } => {
                 let Some(survey) = &mut self.survey else { return };
-                if survey.handle_answer(
+                let is_complete = survey.handle_answer(
                     now,
                     (quorum, asked),
                     (voter, covers),
                     (&self.quorum, self.timing),
-                ) {
-                    self.survey = None;
-                }
+                );
                 for (name, bound_for) in slots {
                     let tenant = self.roster.touch(&name, now + bound_for);
                     self.awaited += usize::from(!std::mem::replace(&mut tenant.is_awaited, true));
                 }
-                if self.survey.is_none() {
+                if let Some(survey) = self.survey.take_if(|_| is_complete) {
+                    survey.released.iter().for_each(|name| self.roster.hasten(name, now));
                     for name in self.roster.names() {
                         self.roster.touch(&name, now).ask_at = Time::ZERO;
                     }

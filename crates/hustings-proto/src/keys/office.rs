@@ -6,7 +6,7 @@ use super::arbiter::Arbiter;
 use crate::configuration::TokenClock;
 use crate::lease::{Answer, Holder, HolderEvent, Kind, Quorum, Request, Slot, TOKEN_BLOCK, Timing};
 use crate::outbox::Outbox;
-use crate::peer::Peer;
+use crate::peer::{Name, Peer};
 use crate::rule::Rule;
 use crate::time::Time;
 use crate::voting::Voting;
@@ -26,6 +26,12 @@ pub(super) struct Office {
     /// Since when there have been sessions and no arbiter, and when to look again.
     vacant_since: Option<Time>,
     wake_at: Time,
+    /// When to renew a lease that has just been won. Votes are told apart by when they were asked
+    /// for, so on a clock that stands still a renewal at once would count for nothing.
+    renew_at: Time,
+    /// The latest arbiter, and whether it has resigned. It may then be stopping, so nobody waits for
+    /// its turn.
+    latest: Option<(Peer, bool)>,
     is_unanswered: bool,
 }
 
@@ -36,8 +42,9 @@ pub(crate) struct Chances<'a> {
     pub(crate) clock: TokenClock,
     /// Gives a token that is known to be used up in a slot.
     pub(crate) highest: &'a dyn Fn(&Slot) -> u64,
-    /// Gives how many voters in reach go before this one, or nothing if this node is no voter.
-    pub(crate) place: &'a dyn Fn() -> Option<usize>,
+    /// Gives how many voters in reach go before this one, leaving out the one that it is given, or
+    /// nothing if this node is no voter.
+    pub(crate) place: &'a dyn Fn(Option<&Name>) -> Option<usize>,
 }
 
 impl Office {
@@ -51,6 +58,8 @@ impl Office {
             next_token: (0, now),
             vacant_since: None,
             wake_at: Time::NEVER,
+            renew_at: Time::NEVER,
+            latest: None,
             is_unanswered: false,
         }
     }
@@ -82,6 +91,13 @@ impl Office {
         if request.kind == Kind::Release && request.holder != self.me {
             self.holder.handle_vacancy(now);
         }
+        match (request.kind, &mut self.latest) {
+            (Kind::Renew { .. }, latest) => *latest = Some((request.holder.clone(), false)),
+            (Kind::Release, Some((latest, resigned))) => *resigned |= *latest == request.holder,
+            // Only for one round, or two voters could have the same turn for ever.
+            (Kind::Acquire, latest) => _ = latest.take_if(|(_, resigned)| *resigned),
+            (Kind::Release, None) => {}
+        }
     }
 
     pub(super) fn handle_answer(&mut self, now: Time, answer: &Answer, out: &mut Outbox) {
@@ -94,7 +110,8 @@ impl Office {
     }
 
     pub(super) fn wake_at(&self) -> Time {
-        self.arbiter.as_ref().map_or(self.wake_at, Arbiter::wake_at).min(self.holder.wake_at())
+        let own = self.holder.wake_at().min(self.renew_at);
+        self.arbiter.as_ref().map_or(self.wake_at, Arbiter::wake_at).min(own)
     }
 
     pub(super) fn advance(&mut self, now: Time, chances: Chances<'_>, out: &mut Outbox) {
@@ -103,6 +120,10 @@ impl Office {
             if arbiter.is_out_of_tokens() {
                 self.resign(now, out);
             }
+        }
+        if now >= self.renew_at {
+            self.renew_at = Time::NEVER;
+            self.drive(now, out, Holder::renew);
         }
         if now >= self.holder.wake_at() {
             self.drive(now, out, Holder::handle_timeout);
@@ -126,7 +147,8 @@ impl Office {
         }
         self.holder.learn(highest(&Slot::Arbiter));
         let sitting = voting.live(now, &Slot::Arbiter).filter(|(grant, _)| grant.holder != self.me);
-        let place = if sitting.is_none() { place() } else { None };
+        let resigned = self.latest.as_ref().and_then(|(peer, has)| has.then_some(&peer.name));
+        let place = if sitting.is_none() { place(resigned) } else { None };
         if self.holder.next_token() - self.next_token.0 >= TOKEN_BLOCK / 2 {
             self.next_token = (self.holder.next_token(), now);
         }
@@ -155,7 +177,7 @@ impl Office {
                 }
                 HolderEvent::Won { .. } => {
                     self.is_unanswered = false;
-                    self.drive(now, out, Holder::renew);
+                    self.renew_at = now + Duration::from_nanos(1);
                 }
                 // The first renewal has made a majority set the term's block of tokens aside.
                 HolderEvent::Extended { .. } => {

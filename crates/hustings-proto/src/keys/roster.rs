@@ -61,6 +61,16 @@ impl Roster {
         tenant
     }
 
+    /// The slot of `name` has been released. If that is a session that has yet to report, it never
+    /// will, so the arbiter should try to win the slot at once.
+    pub(super) fn hasten(&mut self, name: &Name, now: Time) {
+        if let Some(tenant) = self.get(name).filter(|tenant| tenant.session.is_none()) {
+            tenant.overdue_at = now;
+            tenant.rival.iter_mut().for_each(|rival| rival.handle_vacancy(now));
+            self.touched.insert(name.clone());
+        }
+    }
+
     pub(super) fn remove(&mut self, name: &Name) -> Option<Tenant> {
         let tenant = self.tenants.remove(name)?;
         self.timers.remove(&(tenant.timer, name.clone()));

@@ -1,6 +1,6 @@
 //! A new arbiter's question to the voters: which sessions might hold keys?
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::stream::patience;
@@ -19,12 +19,14 @@ pub(super) struct Survey {
     answered: BTreeMap<Name, VoterId>,
     pub(super) ask_at: Time,
     rounds: u32,
+    /// The slots that have been released meanwhile, which an answer may still show as bound.
+    pub(super) released: BTreeSet<Name>,
 }
 
 impl Survey {
     pub(super) fn new() -> Self {
-        let (asked, quorum, answered, ask_at, rounds) = Default::default();
-        Self { asked, quorum, answered, ask_at, rounds }
+        let (asked, quorum, answered, ask_at, rounds, released) = Default::default();
+        Self { asked, quorum, answered, ask_at, rounds, released }
     }
 
     pub(super) fn advance(&mut self, now: Time, quorum: &Quorum, timing: Timing, out: &mut Outbox) {

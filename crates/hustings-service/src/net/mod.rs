@@ -52,4 +52,5 @@ pub(crate) use throttle::Throttle;
 pub use tls::Tls;
 #[cfg(feature = "etcd")]
 pub(crate) use tls::certificates;
+#[cfg(feature = "tls")]
 pub(crate) use transport::Transport;

@@ -49,6 +49,12 @@ async fn waiters_are_served_in_order_with_rising_tokens() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn the_first_key_of_a_new_cluster_is_granted_at_once() {
+    let (_cluster, [.., y]) = start::<5>(five());
+    assert_eq!(within(MOMENT, y.acquire("job")).await.unwrap().token(), 1);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_node_holds_many_keys_and_freeing_one_leaves_the_others() {
     let (_cluster, [a, b, _]) = start(trio());
     let names: Vec<_> = (0..5000).map(|number| format!("tenant-{number}")).collect();
