@@ -319,8 +319,8 @@ pub enum ChangeError {
     NoDisk(Vec<Name>),
     /// Too few voters answered. These did not, or have lost their data.
     #[error(
-        "a change needs a majority of the old voters and of the new, but `{}` did not answer with \
-         its data; start it or, if a majority is lost for good, recover",
+        "a change needs a majority of the old voters and of the new, but `{}` did not answer or lost \
+         the data; start what is down or, if a majority is lost for good, recover",
         .0.join("`, `")
     )]
     NoMajority(Vec<Name>),

@@ -22,7 +22,7 @@ const MAGIC: [u8; 8] = *b"hustings";
 
 /// The longest frame of a handshake, which anyone who can connect may send.
 pub(super) const MAX_GREETING_BYTES: usize = 512 * 1024;
-/// The longest of all frames. It holds a list of 30,000 nodes or sessions with the longest names.
+/// The longest of all frames. It holds a list of 25,000 nodes or sessions with the longest names.
 const MAX_FRAME_BYTES: usize = 8 * 1024 * 1024;
 
 pub(super) trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
