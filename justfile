@@ -58,15 +58,18 @@ sift dimensions="16":
 
 # Run the service under seeded faults: a range of seeds, or one to print its steps
 simulate seeds="0..100000":
-    SEEDS={{ seeds }} cargo test --release --package hustings-service --lib every_promise_holds -- --nocapture
+    SEEDS={{ seeds }} cargo test --release --package hustings-proto --lib every_promise_holds -- --nocapture
 
 # Kill, pause and partition real processes, on three fully linked nodes and on five in a ring
 chaos rounds="200" seed="1":
     ROUNDS={{ rounds }} SEED={{ seed }} cargo test --package testbed --test workers chaos -- --nocapture
 
+# Replace three nodes of the 0.1.0 binary at this path, one by one, under a running job
+upgrade-from binary:
+    OLD_BINARY={{ absolute_path(binary) }} cargo test --package hustings-cli --test node upgrade -- --ignored --nocapture
 # Search every run of the service's lease and locks, in larger scopes than the tests do
 check-service:
-    cargo test --release --package hustings-service --lib exhaustive -- --ignored --nocapture
+    cargo test --release --package hustings-proto --lib exhaustive -- --ignored --nocapture
 
 # Compare the checker with stateright
 bench-check nodes="8":
