@@ -31,10 +31,16 @@ browser: page-tools
     cargo build --package hustings-cli
     npm --prefix crates/hustings-view test
 
+# Count the frames a second at which the replay page plays a run of 400 nodes
+bench-page: page-tools
+    cargo build --package hustings-cli
+    node crates/hustings-view/browser/frames.js
+
 # Make the pictures in docs/images again
 pictures: page-tools
     cargo run -- compare lelann,chang-roberts,hirschberg-sinclair,franklin,peterson --seed 1 --svg docs/images/rings.svg
-    node crates/hustings-view/browser/picture.js docs/images/replay.png 249 ghs --topology grid:6x3 --seed 7
+    node crates/hustings-view/browser/picture.js docs/images/replay.png 120 ghs --topology grid:6x3 --seed 7
+    node crates/hustings-view/browser/picture.js docs/images/raft.png 100 raft-election --partition leader@500ms..1200ms --until 2s --seed 7
 
 [private]
 page-tools:

@@ -16,6 +16,8 @@ pub enum Mark {
     Holds(Port, &'static str),
     /// It has that thing no longer.
     Lacks(Port, &'static str),
+    /// Its timer of this name has been set, or else cancelled. The driver puts this mark.
+    Timer(&'static str, bool),
 }
 
 /// The one thing in a message that a picture shows beside its kind.

@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use crate::{Mark, Message, Outcome, Port, Ticks};
+use crate::{Gist, Mark, Message, Outcome, Port, Ticks};
 
 /// Something that happened at one node.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -75,7 +75,7 @@ pub struct Packet {
     /// The message as `Debug` shows it; empty below [`Detail::Contents`].
     pub text: String,
     /// Its [`Message::gist`], with any id as the nodes know it.
-    pub gist: Option<crate::Gist>,
+    pub gist: Option<Gist>,
 }
 
 impl Packet {

@@ -3,7 +3,7 @@
 use std::fmt::{self, Debug};
 use std::hash::Hash;
 
-use crate::{Mark, NodeId, Outcome, Port, Stored, Ticks, Wording};
+use crate::{Gist, Mark, NodeId, Outcome, Port, Stored, Ticks, Wording};
 
 /// What the nodes of a [`Protocol`] send to each other: usually an enum.
 pub trait Message: Clone + Debug + Eq + Hash + Send + 'static {
@@ -11,7 +11,7 @@ pub trait Message: Clone + Debug + Eq + Hash + Send + 'static {
     fn kind(&self) -> &'static str;
 
     /// What a picture shows of it, beside its kind.
-    fn gist(&self) -> Option<crate::Gist> {
+    fn gist(&self) -> Option<Gist> {
         None
     }
 }

@@ -228,7 +228,7 @@ impl Collector {
                 }
             }
             Ending::Panicked { node, message } => {
-                let id = self.network.ids()[*node];
+                let id = self.network.name(*node);
                 violations.insert(0, format!("node {id} panicked: {message}"));
             }
             Ending::Interrupted if violations.is_empty() => {
@@ -283,7 +283,10 @@ impl Collector {
         let waited = |node| self.meals.as_ref().is_some_and(|meals| meals.waits_since(node, since));
         match self.scene().survivors().find(|node| waited(node.0)) {
             Some((_, id, _)) => {
-                format!("node {id} starves: it stays hungry all round a fair cycle")
+                format!(
+                    "node {id} starves: it stays hungry all round a fair cycle",
+                    id = self.network.name_of(id)
+                )
             }
             None => "the run never ends: it goes round a fair cycle".to_owned(),
         }
@@ -296,7 +299,10 @@ impl Collector {
     fn messages(&self, tally: &Tally, bounds: &[Bound]) -> Messages {
         let on_total = bounds.iter().filter(|bound| bound.quantity == Quantity::Messages);
         let by_node = self.network.ids().iter().zip(&tally.by_node);
+        let sent = tally.by_node.iter().map(|each| each.sent).enumerate();
+        let busiest = sent.filter(|&(_, sent)| sent > 0).max_by_key(|&(_, sent)| sent);
         Messages {
+            busiest: busiest.map(|(node, sent)| (self.network.name(node), sent)),
             total: tally.by_kind.iter().map(|(_, count)| count).sum(),
             bound: on_total.map(|bound| bound.most).min(),
             by_kind: tally.by_kind.iter().collect(),

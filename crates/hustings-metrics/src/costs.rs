@@ -115,7 +115,7 @@ pub(crate) fn unused_links(network: &Network, tally: &Tally) -> Option<String> {
     let mut unused = network
         .links()
         .filter(|link| !link.ends.iter().any(|end| used(end.node(), end.port().index())))
-        .map(|link| link.ends.map(|end| network.ids()[end.node()]))
+        .map(|link| link.ends.map(|end| network.name(end.node())))
         .map(|[a, b]| format!("{a}-{b}"))
         .peekable();
     unused.peek()?;

@@ -74,7 +74,7 @@ impl Meals {
         let overtaken = self.worst_overtaking(network).filter(|&(meals, _)| meals > 1);
         let overtaken = overtaken.map(|(meals, end)| {
             let far = network.far_end(end.node(), end.port());
-            let [waiter, eater] = [end, far].map(|end| network.ids()[end.node()]);
+            let [waiter, eater] = [end, far].map(|end| network.name(end.node()));
             format!("node {eater} began {meals} meals while it knew that node {waiter} was waiting")
         });
         self.clash.clone().flatten().into_iter().chain(overtaken)

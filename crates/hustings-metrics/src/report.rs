@@ -114,6 +114,9 @@ pub struct Messages {
     pub by_kind: BTreeMap<&'static str, u64>,
     /// How many at each node, in node order.
     pub by_node: Vec<NodeTraffic>,
+    /// The node that sent the most, as a sentence names it, and how many.
+    #[serde(skip)]
+    pub busiest: Option<(String, u64)>,
 }
 
 impl Messages {

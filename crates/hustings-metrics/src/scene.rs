@@ -39,9 +39,9 @@ impl<'a> Scene<'a> {
 
     /// Names the nodes that are `such`, if there are any.
     pub(crate) fn named(self, such: impl Fn(&Standing) -> bool) -> Option<String> {
-        let mut ids = self.nodes().filter(|node| such(node.2)).map(|node| node.1).peekable();
-        ids.peek()?;
-        Some(listed("node", ids))
+        let mut nodes = self.nodes().filter(|node| such(node.2)).peekable();
+        nodes.peek()?;
+        Some(listed("node", nodes.map(|node| self.network.name(node.0))))
     }
 
     /// Whether every survivor has `done` its part. If not, and none ever will, that is a stall,

@@ -86,6 +86,9 @@ impl<M: Message, H: Host<M>> Driver<M> for Hosted<'_, H> {
 
     fn set_named_timer(&mut self, name: &'static str, span: Option<(Ticks, Ticks)>) {
         self.0.set_timer(name, span);
+        if self.0.events().detail() >= Detail::States {
+            self.mark(Mark::Timer(name, span.is_some()));
+        }
     }
 
     fn draw(&mut self, values: u64) -> u64 {

@@ -130,6 +130,21 @@ impl Network {
         &self.ids
     }
 
+    /// How a sentence names `node`: by its id, with any label from the file, as in `7 (Oslo)`.
+    pub fn name(&self, node: usize) -> String {
+        let id = self.ids[node].to_string();
+        match self.topology.label(node) {
+            Some(label) if label != id => format!("{id} ({label})"),
+            _ => id,
+        }
+    }
+
+    /// Likewise for an id, which may be that of no node. This searches all of a file's nodes.
+    pub fn name_of(&self, id: NodeId) -> String {
+        let node = self.topology.label(0).and_then(|_| self.ids.iter().position(|&own| own == id));
+        node.map_or_else(|| id.to_string(), |node| self.name(node))
+    }
+
     /// How many ports `node` has.
     #[inline]
     pub fn degree(&self, node: usize) -> usize {

@@ -10,18 +10,27 @@ import { openSession } from "./session.js";
 const session = await openSession();
 after(() => session.close());
 
+const SCREENS = [
+  { viewport: { width: 1280, height: 720 } },
+  { viewport: { width: 390, height: 720 }, hasTouch: true },
+];
+
 /**
- * Tests the page of one run, which must also log nothing and ask for nothing.
+ * Tests the page of one run on each screen. It must also log nothing, ask for nothing and fit the screen's width.
  * @param {string} promise @param {string} run
- * @param {(page: Page, report: any) => Promise<void>} check @param {BrowserContextOptions} options
+ * @param {(page: Page, report: any) => Promise<void>} check @param {BrowserContextOptions[]} screens
  */
-function testPage(promise, run, check, options = {}) {
-  test(`${promise}: hustings run ${run} --seed 7`, async () => {
-    const { page, report, faults } = await session.replay(`${run} --seed 7`, options);
-    await check(page, report);
-    assert.deepEqual(faults, []);
-    await page.close();
-  });
+function testPage(promise, run, check, screens = SCREENS) {
+  for (const screen of screens) {
+    test(`${promise}, ${screen.viewport?.width} wide: ${run} --seed 7`, async () => {
+      const { page, report, faults } = await session.replay(`${run} --seed 7`, screen);
+      page.setDefaultTimeout(20_000);
+      await check(page, report);
+      assert.deepEqual(faults, []);
+      assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), screen.viewport?.width);
+      await page.close();
+    });
+  }
 }
 
 /** @param {Page} page */
@@ -42,7 +51,7 @@ testPage("it steps both ways", "chang-roberts -t ring:6", async (page) => {
   assert.equal(await strokes(page, "#network .mark"), 2);
   await page.click("#back");
   assert.equal(await nodes(page, "asleep").count(), 5);
-  assert.match(await text(page, "#story"), /starts; sends/);
+  assert.match(await text(page, "#story"), /starts: stands for election with (\d)\. Sends token \1 to/);
   await page.locator("#scrub").fill("9");
   assert.match(await text(page, "#position"), /^step 9 of/);
 });
@@ -72,7 +81,7 @@ for (const run of [
 ]) {
   testPage("it reaches the reported leader", run, async (page, report) => {
     await page.keyboard.press("End");
-    assert.equal(await nodes(page, "leader").locator("text").textContent(), String(report.leader));
+    assert.equal((await nodes(page, "leader").locator("title").textContent())?.split(" ")[0], String(report.leader));
     assert.equal(await nodes(page, "decided").count(), report.nodes - 1);
     assert.equal(await text(page, ".tally b"), report.messages.total.toLocaleString("en"));
     assert.equal(await strokes(page, "#network .mark"), 0);
@@ -90,6 +99,7 @@ testPage("the tree grows before it is reported", "echo -t path:4 --ids ascending
 testPage("a click gives a node's details", "chang-roberts -t ring:5 --ids ascending", async (page, report) => {
   await page.keyboard.press("End");
   await page.click('[data-node="2"]');
+  await page.click("#details summary");
   const { sent, received } = report.messages.by_node[2];
   assert.match(await text(page, "#details"), new RegExp(`^Node 3.*${sent} sent, ${received} received.*id: 3`, "s"));
   await page.keyboard.press("Shift+ArrowLeft");
@@ -128,8 +138,203 @@ testPage("a run that is too large gets a summary", "echo -t ring:2000", async (p
   assert.equal(await page.isVisible("#transport"), false);
 });
 
-const phone = { viewport: { width: 340, height: 700 } };
-testPage("it fits a narrow screen", "ghs -t grid:4x4", async (page) => {
+testPage("it fits the narrowest screen", "ghs -t grid:4x4", (page) => page.keyboard.press("End"), [{ viewport: { width: 340, height: 700 } }]);
+
+/** The story of every step. @param {Page} page */
+const stories = (page) =>
+  page.evaluate(() => {
+    const scrub = /** @type {HTMLInputElement} */ (document.getElementById("scrub"));
+    return Array.from({ length: Number(scrub.max) }, (_, index) => {
+      scrub.valueAsNumber = index + 1;
+      scrub.dispatchEvent(new Event("input"));
+      return document.getElementById("story")?.textContent;
+    }).join("\n");
+  });
+/** Waits until the page has drawn what it was last told. @param {Page} page */
+const drawn = (page) => page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
+/** Where a node is on the screen. @param {Page} page @param {number} node */
+async function place(page, node) {
+  await drawn(page);
+  return page.$eval(`[data-node="${node}"] .body`, (body) => {
+    const { x, y, width, height } = body.getBoundingClientRect();
+    return [x + width / 2, y + height / 2];
+  });
+}
+/** How far apart the first two nodes are. @param {Page} page */
+async function spread(page) {
+  const [[x, y], [u, v]] = [await place(page, 0), await place(page, 1)];
+  return Math.hypot(x - u, y - v);
+}
+/** @param {Page} page @param {string} kind */
+const landmark = (page, kind) => page.locator(`#landmarks [data-kind=${kind}]`).first();
+/** The texts of the network that lie on a node or on each other. @param {Page} page */
+const collisions = (page) =>
+  page.evaluate(() => {
+    const boxes = (/** @type {string} */ selector) =>
+      Array.from(document.querySelectorAll(selector), (element) => ({ name: element.textContent, box: element.getBoundingClientRect() }));
+    const [texts, bodies] = [boxes("#network .caption"), boxes("#network .body")];
+    // Boxes may touch by their margins.
+    /** @type {(a: DOMRect, b: DOMRect) => boolean} */
+    const overlap = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 3 && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 3;
+    return texts.filter((text) => [...texts, ...bodies].some((other) => other !== text && overlap(text.box, other.box))).map(({ name }) => name);
+  });
+
+testPage("steps are told in words, and candidates are marked", "chang-roberts -t ring:3 --ids 3,5,4", async (page) => {
+  const told = await stories(page);
+  assert.match(told, /Node 5 gets token 3 from 3: drops 3, which is below 5\./);
+  assert.doesNotMatch(told, /Token\(/);
+  await page.locator("#scrub").fill("3");
+  assert.equal(await nodes(page, "candidate").count(), 3);
+  assert.equal(await strokes(page, "#network .next"), 1);
+});
+
+testPage("ids are those that the user knows", "chang-roberts -t ring:3 --ids 9,5,4 --elect lowest", async (page) => {
+  assert.match(await stories(page), /Node 5 gets token 9 from 9: drops 9, which is above 5\./);
+});
+
+testPage("fragments have colours and links have weights", "ghs -t grid:3x3", async (page) => {
+  const colours = () => page.$$eval("#network .node[style*=group]", (all) => new Set(all.map((node) => node.getAttribute("style"))).size);
+  assert.equal(await page.locator("#network .weight").count(), 12);
+  await page.locator("#scrub").fill("35");
+  assert.ok((await colours()) > 1);
   await page.keyboard.press("End");
-  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), phone.viewport.width);
-}, phone);
+  assert.equal(await colours(), 1);
+});
+
+testPage("each fork and each turn is at one holder", "philosophers -t ring:5 --set meals=1", async (page) => {
+  await page.keyboard.press("End");
+  assert.equal(await strokes(page, "#network .things"), 10);
+});
+
+testPage("a bound reads as on the terminal", "chang-roberts -t ring:4", async (page) => {
+  assert.match(await text(page, "#tallies"), /11 to 14.*exactly 4.*at most 8/s);
+});
+
+testPage("a stalled run opens at its crash", "lelann -t ring:6 --crash 3@4ms", async (page) => {
+  assert.match(await text(page, "#faults"), /node 3 crashes/);
+  assert.match(await text(page, "#story"), /never decided\. Node 3 crashes/);
+  assert.equal(await strokes(page, "#network .culprits"), 6);
+  const crash = await step(page);
+  for (const control of [landmark(page, "cause"), page.locator("#to-cause")]) {
+    await page.keyboard.press("Home");
+    await control.click();
+    assert.equal(await step(page), crash);
+  }
+  await landmark(page, "lost").click();
+  assert.match(await text(page, "#story"), /Node 3 is down, and misses/);
+});
+
+testPage("a counterexample opens at its violation", "check philosophers -t path:2 --links reorder --unchecked", async (page, { counterexample }) => {
+  assert.equal(await step(page), counterexample.steps.length);
+  assert.match(await text(page, "#story"), /at the same time/);
+  assert.equal(await strokes(page, "#network .culprits"), 2);
+  await landmark(page, "overtake").click();
+  assert.match(await text(page, "#story"), /overtaken an earlier one/);
+});
+
+// At one table a philosopher waits for a neighbour that is down, while at the other the meals go on.
+const tables = join(session.folder, "tables.txt");
+writeFileSync(tables, "1 2\n3 4\n");
+const starving = `check philosophers --set meals=unlimited -t ${tables} --unchecked --ids ascending --initiators ids:1,3 --crash 2@0s`;
+testPage("a cycle is marked where it starts", starving, async (page, { counterexample }) => {
+  assert.equal(await step(page), counterexample.cycle_from);
+  assert.match(await text(page, "#story"), /the steps repeat for ever/);
+});
+
+testPage("Raft is seen to get through a partition", "raft-election -t complete:5 --partition leader@500ms..1200ms --until 2s", async (page) => {
+  await landmark(page, "partition").click();
+  assert.equal(await strokes(page, "#network .severed"), 4);
+  assert.equal(await strokes(page, "#diagram .partition"), 1);
+  assert.match((await page.textContent("#diagram .notes")) ?? "", /term \d/);
+  assert.ok((await strokes(page, "#diagram .timers")) > 0);
+  await landmark(page, "heal").click();
+  assert.equal(await nodes(page, "leader").count(), 2);
+  assert.equal(await strokes(page, "#network .severed"), 0);
+  await page.keyboard.press("End");
+  assert.equal(await nodes(page, "leader").count(), 1);
+});
+
+testPage("pauses and restarts are shown", "raft-election -t complete:3 --pause leader@500ms..1s --crash 1@1500ms --restart 1@2s --until 3s", async (page) => {
+  await landmark(page, "pause").click();
+  assert.equal(await nodes(page, "paused").count(), 1);
+  await landmark(page, "restart").click();
+  assert.match(await text(page, "#story"), /restarts/);
+});
+
+testPage("a click on a step of the diagram goes to that very step", "chang-roberts -t ring:4 --initiators 1", async (page) => {
+  await page.locator("#diagram").scrollIntoViewIfNeeded();
+  const dots = [...((await page.getAttribute("#diagram .steps", "d")) ?? "").matchAll(/M([\d.]+) ([\d.]+)/g)];
+  for (const [index, slip] of [[2, -2], [5, 2], [0, 0]]) {
+    await page.locator("#diagram").click({ position: { x: Number(dots[index][1]) + slip, y: Number(dots[index][2]) } });
+    assert.equal(await step(page), index + 1);
+  }
+});
+
+testPage("wheel, keys, drag and pinch zoom and pan", "ghs -t random:400,900", async (page) => {
+  const whole = await spread(page);
+  const [x, y] = await place(page, 0);
+  await page.mouse.move(x, y);
+  await page.mouse.wheel(0, -600);
+  await page.waitForSelector("#network.zoomed");
+  assert.ok(Math.abs((await spread(page)) / whole - 4) < 0.1);
+  const [u, v] = await place(page, 0);
+  assert.ok(Math.hypot(u - x, v - y) < 3, "what is under the pointer stays there");
+  await page.mouse.down();
+  await page.mouse.move(x + 30, y);
+  await page.mouse.up();
+  await page.keyboard.press("d");
+  assert.ok(Math.abs((await place(page, 0))[0] - (u + 30 - 80)) < 2);
+  assert.equal(await strokes(page, "#network .chosen"), 0);
+  await page.keyboard.press("0");
+  assert.ok(Math.abs((await spread(page)) - whole) < 1);
+
+  const device = await page.context().newCDPSession(page);
+  for (const [type, apart] of /** @type {const} */ ([["touchStart", 20], ["touchMove", 40], ["touchMove", 60]])) {
+    await device.send("Input.dispatchTouchEvent", { type, touchPoints: [{ id: 0, x: x - apart, y }, { id: 1, x: x + apart, y }] });
+  }
+  await device.send("Input.dispatchTouchEvent", { type: "touchEnd", touchPoints: [] });
+  assert.ok((await spread(page)) > 1.4 * whole);
+});
+
+testPage("a search brings a node into sight, with its name", "ghs -t random:400,900 --ids ascending", async (page) => {
+  await page.keyboard.press("/");
+  await page.keyboard.type("37");
+  await page.keyboard.press("Enter");
+  await drawn(page);
+  assert.match(await text(page, "#details"), /^Node 37 /);
+  assert.equal(await page.locator('[data-node="36"] text').textContent(), "37");
+  assert.deepEqual(await collisions(page), []);
+});
+
+testPage("labels find room, and can be searched", "ghs -t samples/europe.gml", async (page) => {
+  await page.locator("#scrub").fill("300");
+  assert.ok((await page.locator("#network .name").count()) >= 40);
+  assert.deepEqual(await collisions(page), []);
+  await page.fill("#search", "nowhere");
+  assert.match(await text(page, "#found"), /No node/);
+  await page.fill("#search", "PAR");
+  await page.click("#found button");
+  assert.match(await text(page, "#details"), /^Node \d+ \(Paris\)/);
+});
+
+testPage("every neighbour stands out and can be followed", "echo -t star:30 --ids ascending", async (page) => {
+  await page.click('[data-node="0"]');
+  assert.equal(await strokes(page, "#network .chosen-links"), 29);
+  assert.equal(await page.locator("#neighbours button").count(), 29);
+  await page.locator("#neighbours button").last().click();
+  assert.match(await text(page, "#details"), /^Node 30 /);
+  assert.equal(await nodes(page, "near").count(), 2);
+});
+
+testPage("the address and the page follow each other", "chang-roberts -t ring:5 --ids ascending", async (page) => {
+  await page.locator("#scrub").fill("4");
+  await page.click('[data-node="2"]');
+  await page.waitForFunction(() => location.hash === "#step=4&node=3");
+  for (const [hash, count, chosen] of /** @type {const} */ ([["#step=9&node=5", 9, 1], ["#step=-3&node=x", 0, 0], ["#step=2", 2, 0], ["#%zz", 0, 0], ["#step=9999", 0, 0]])) {
+    await page.evaluate((hash) => new Promise((done) => {
+      addEventListener("hashchange", done);
+      location.hash = hash;
+    }), hash);
+    assert.deepEqual([await step(page), await strokes(page, "#network .chosen")], [count, chosen], hash);
+  }
+});

@@ -26,13 +26,15 @@ export async function openSession() {
     /**
      * Gives the page of a run, the run's report, and a growing list of all that the page should not
      * have done.
-     * @param {string} run The arguments of `hustings run`.
+     * @param {string} run The arguments of `hustings run`, or `check` and its own. Single quotes make one of several words.
      * @param {import("playwright-core").BrowserContextOptions} options
      */
     async replay(run, options = {}) {
       const file = join(folder, "replay.html");
-      const ran = spawnSync(binary, ["run", ...run.split(" "), "--json", "--html", file], { cwd: root, encoding: "utf8" });
-      if (ran.status !== 0 && ran.status !== 1) throw new Error(`hustings run ${run}: ${ran.error ?? ran.stderr}`);
+      const words = Array.from(run.matchAll(/'([^']*)'|\S+/g), ([word, inQuotes]) => inQuotes ?? word);
+      const command = words[0] === "check" ? words : ["run", ...words];
+      const ran = spawnSync(binary, [...command, "--json", "--html", file], { cwd: root, encoding: "utf8" });
+      if (ran.status !== 0 && ran.status !== 1) throw new Error(`hustings ${command.join(" ")}: ${ran.error ?? ran.stderr}`);
       const page = await browser.newPage(options);
       const address = pathToFileURL(file).href;
       /** @type {string[]} */

@@ -2,11 +2,14 @@
 
 import { byId, set } from "./dom.js";
 import { figure } from "./words.js";
-/** @import { Player } from "./player.js" */
+/** @import { NetworkView } from "./network.js" */
 
-/** Wires the controls to `player`, and gives the function that keeps them up to date. @param {Player} player */
-export function connectControls(player) {
-  const { run } = player;
+/** How far a key moves the picture, in pixels, and by what factor it zooms. */
+const [PAN, ZOOM] = [80, 1.6];
+
+/** Wires the controls to the view and its player, and gives the function that keeps them up to date. @param {NetworkView} view */
+export function connectControls(view) {
+  const { run, player, viewport } = view;
   const scrub = /** @type {HTMLInputElement} */ (byId("scrub"));
   const speed = /** @type {HTMLSelectElement} */ (byId("speed"));
 
@@ -19,7 +22,9 @@ export function connectControls(player) {
   /** @param {1 | -1} by */
   function chooseNext(by) {
     const count = run.nodes.length;
-    player.choose(player.chosen === null ? 0 : (player.chosen + by + count) % count);
+    const node = player.chosen === null ? 0 : (player.chosen + by + count) % count;
+    if (viewport.zoom > 1) view.follow(node);
+    else player.choose(node);
   }
 
   /** @type {Record<string, () => void>} */
@@ -37,22 +42,35 @@ export function connectControls(player) {
     "-": () => changeSpeed(-1),
     "+": () => changeSpeed(1),
     "=": () => changeSpeed(1),
+    i: () => viewport.zoomBy(ZOOM),
+    o: () => viewport.zoomBy(1 / ZOOM),
+    0: () => viewport.zoomBy(0),
+    w: () => viewport.pan([0, PAN]),
+    a: () => viewport.pan([PAN, 0]),
+    s: () => viewport.pan([0, -PAN]),
+    d: () => viewport.pan([-PAN, 0]),
+    "/": () => byId("search").focus(),
   };
-  const buttons = { first: "Home", back: "ArrowLeft", play: " ", forward: "ArrowRight", last: "End" };
+  const buttons = { first: "Home", back: "ArrowLeft", play: " ", forward: "ArrowRight", last: "End", "zoom-in": "i", "zoom-out": "o", "zoom-fit": "0" };
   for (const [id, key] of Object.entries(buttons)) byId(id).onclick = keys[key];
 
   document.onkeydown = (event) => {
-    const action = (event.shiftKey && keys[`Shift ${event.key}`]) || keys[event.key];
+    const action = (event.shiftKey && keys[`Shift ${event.key}`]) || keys[event.key] || keys[event.key.toLowerCase()];
     // Ctrl and Alt together are how some keyboards type brackets.
     const isShortcut = event.metaKey || event.ctrlKey !== event.altKey;
-    const pressesControl = event.key === " " && /** @type {Element} */ (event.target).matches("button, select");
-    if (!action || isShortcut || pressesControl) return;
+    const control = event.key === " " ? "#search, button, select, summary" : "#search";
+    if (!action || isShortcut || /** @type {Element} */ (event.target).matches(control)) return;
     event.preventDefault();
     action();
   };
   // A click leaves the focus where it was, so that the space bar still plays.
   for (const id of Object.keys(buttons)) byId(id).onmousedown = (event) => event.preventDefault();
   speed.onchange = () => changeSpeed(0);
+  const { failure } = run.replay;
+  if (failure) {
+    Object.assign(byId("to-cause"), { hidden: false, textContent: `see step ${figure(failure.step + 1)}` });
+    byId("to-cause").onclick = () => player.seek(failure.step + 1);
+  }
   scrub.max = String(run.steps.length);
   scrub.oninput = () => player.seek(scrub.valueAsNumber);
 
@@ -61,6 +79,6 @@ export function connectControls(player) {
     scrub.valueAsNumber = count;
     set(byId("play"), { "aria-pressed": String(playing) });
     set(byId("story"), { "aria-live": playing ? "off" : "polite" });
-    byId("position").textContent = `step ${figure(count)} of ${figure(run.steps.length)} · ${run.time(count - 1)}`;
+    byId("position").textContent = `step ${figure(count)} of ${figure(run.steps.length)} · ${run.time(count - 1).replace(" ", "\u00a0")}`;
   };
 }

@@ -1,79 +1,75 @@
-// The run in words: what the last step did, and how the chosen node stands.
+// How the chosen node stands.
 
 import { byId, html } from "./dom.js";
-import { counted, figure, outline } from "./words.js";
-/** @import { Player } from "./player.js" */
-/** @import { Flight, Run } from "./run.js" */
+import { figure, outline } from "./words.js";
+/** @import { NetworkView } from "./network.js" */
+/** @import { Run } from "./run.js" */
 
-const MOST_LISTED = 8;
-
-/** @param {string[]} items */
-function listed(items) {
-  const more = items.length - MOST_LISTED;
-  return items.slice(0, MOST_LISTED).join(", ") + (more > 0 ? ` and ${more} more` : "");
-}
-
-/** @param {Flight} flight */
-function quoted({ message }) {
-  return html("code", {}, [message.text || message.kind]);
-}
-
-/** A phrase for each different message among those that a step sent. @param {Run} run @param {Flight[]} flights */
-function sendings(run, flights) {
-  const groups = [...Map.groupBy(flights, ({ message }) => message.text).values()];
-  if (groups.length > 3) return [[`sends ${counted(flights.length, "message")}`]];
-  /** @param {Flight} flight */
-  const addressee = ({ way, message }) => run.nodes[way.peer].id + (message.lost ? " (lost)" : "");
-  return groups.map((group) => ["sends ", quoted(group[0]), ` to ${listed(group.map(addressee))}`]);
-}
-
-/** @param {Player} player */
-export function showStory({ run, count }) {
-  const step = run.steps[count - 1];
-  if (!step) return byId("story").replaceChildren("Nothing has happened yet. Press play, or step forward.");
-  const flight = run.flights[step.message ?? -1];
-  const causes = { start: "starts", timeout: "times out", crash: "crashes", restart: "restarts", message: "receives a message" };
-  const phrases = [
-    flight ? ["receives ", quoted(flight), ` from ${run.nodes[flight.from].id}`] : [causes[step.cause]],
-    ...step.outcomes.map((outcome) => [outcome]),
-    ...sendings(run, run.sentIn[count - 1]),
-  ];
-  const words = phrases.flatMap((phrase, index) => [index ? "; " : " ", ...phrase]);
-  byId("story").replaceChildren(html("b", {}, [`Node ${run.name(step.node)}`]), ...words, ".");
+/** A button that goes to a node. @param {NetworkView} view @param {number} node @param {string} more */
+export function nodeButton(view, node, more = "") {
+  const button = html("button", { class: "link" }, [view.run.name(node), html("span", { class: "quiet" }, [more])]);
+  button.onclick = () => view.follow(node);
+  return button;
 }
 
 /** Its machine, with the fields marked that its last step changed. @param {Run} run @param {number[]} history */
 function machine(run, history) {
-  const [now, before] = [-1, -2].map((back) => run.steps[history.at(back) ?? -1]?.state);
+  const [now, before] = history.map((step) => run.steps[step].state).filter((state) => state !== null).reverse();
   if (!now) return [];
   const old = new Set(outline(before ?? now));
   const lines = outline(now).map((line) => html(old.has(line) ? "span" : "mark", {}, [line]));
-  const caveat = "The lowest id is to win, so ids inside states and messages are in reverse order.";
-  return [html("pre", {}, lines), run.replay.mirrored ? html("p", { class: "quiet" }, [caveat]) : ""];
+  const caveat = "The lowest id is to win, so the machine is shown its ids in reverse order.";
+  return [run.replay.mirrored ? html("p", { class: "quiet" }, [caveat]) : "", html("pre", {}, lines)];
 }
 
-/** The chosen node or, failing that, the one that has just stepped. @param {Player} player */
-export function showDetails({ run, count, chosen, playing }) {
-  const node = chosen ?? (playing ? undefined : run.steps[count - 1]?.node);
-  if (node === undefined) {
-    return byId("details").replaceChildren(html("p", { class: "quiet" }, ["Click a node to follow its state."]));
-  }
-  const history = run.history(node, count);
-  const step = run.latest(node, count);
-  const parent = run.ways[node][step?.parent ?? -1];
-  const sent = history.reduce((sum, index) => sum + run.sentIn[index].length, 0);
+/** @param {NetworkView} view @param {number} node @param {number[]} history */
+function facts({ run, player: { count } }, node, history) {
+  const { term, leader, name, parent, things } = run.standing(node, count);
+  const sent = history.reduce((sum, index) => sum + run.sentIn[index].filter(({ message }) => !message.copy).length, 0);
   const received = history.filter((index) => run.steps[index].cause === "message").length;
-  const facts = {
-    leader: step?.leader,
-    name: step?.name,
-    parent: parent && `${run.name(parent.peer)}, weight ${figure(run.replay.drawing.links[parent.link].weight)}`,
+  const timers = run.replay.timers.filter((it) => it.node === node && it.set < count && count <= (it.ended ?? Infinity));
+  const lease = run.replay.leases.findLast((it) => it.node === node && it.won < count && run.ticks[count - 1] < Number(it.until));
+  const peer = (/** @type {number} */ port) => run.name(run.ways[node][port].peer);
+  const held = Map.groupBy(things, ([, thing]) => thing);
+  return {
+    term,
+    leader,
+    name,
+    parent: parent !== null && peer(parent),
+    lease: lease && `token ${lease.token}, until ${run.timeInWords(Number(lease.until))}`,
+    timers: timers.map((timer) => `${timer.name || "one"}, set at ${run.time(timer.set)}`).join("; "),
+    holds: [...held].map(([thing, all]) => `the ${thing} shared with ${all.map(([port]) => peer(port)).join(", ")}`).join("; "),
     messages: `${figure(sent)} sent, ${figure(received)} received`,
-    ports: listed(run.ways[node].map((way, port) => `p${port}\u00a0→\u00a0${run.nodes[way.peer].id}`)),
   };
-  const rows = Object.entries(facts).flatMap(([term, fact]) => (fact ? [html("dt", {}, [term]), html("dd", {}, [fact])] : []));
-  byId("details").replaceChildren(
-    html("h2", {}, [`Node ${run.name(node)} `, html("span", { class: "quiet" }, [step?.role ?? "asleep"])]),
-    html("dl", {}, rows),
-    ...machine(run, history),
-  );
+}
+
+/** Gives the function that shows the chosen node or, failing that, the one that has just stepped. @param {NetworkView} view */
+export function connectDetails(view) {
+  const { run, player } = view;
+  const [heading, list, neighbours, state] = [html("h2"), html("div"), html("dd", { id: "neighbours" }), html("div")];
+  const links = html("dl", {}, [html("dt", {}, ["links to"]), neighbours]);
+  const debug = html("details", run.hasWords ? {} : { open: "" }, [html("summary", {}, ["Its machine, as Debug shows it"]), state]);
+  const hint = html("p", { class: "quiet" }, ["Click a node to follow it."]);
+  byId("details").append(hint, heading, list, links, debug);
+  /** The buttons stay while the node does, so that they can be pressed during play. @type {number | undefined} */
+  let shown;
+
+  return () => {
+    const { count, chosen, playing } = player;
+    const node = chosen ?? (playing ? undefined : run.steps[count - 1]?.node);
+    hint.hidden = node !== undefined;
+    for (const part of [heading, list, links, debug]) part.hidden = node === undefined;
+    if (node === undefined) return;
+    const history = run.history(node, count);
+    const { role, part, paused } = run.standing(node, count);
+    const status = (role === "awake" ? (part ?? role) : role) + (paused ? ", paused" : "");
+    heading.replaceChildren(`Node ${run.name(node)} `, html("span", { class: "quiet" }, [status]));
+    const rows = Object.entries(facts(view, node, history)).flatMap(([term, fact]) => (fact ? [html("dt", {}, [term]), html("dd", {}, [fact])] : []));
+    list.replaceChildren(html("dl", {}, rows));
+    state.replaceChildren(...machine(run, history));
+    if (node === shown) return;
+    shown = node;
+    const weight = (/** @type {number} */ link) => (run.replay.weighted ? ` · ${figure(run.replay.drawing.links[link].weight)}` : "");
+    neighbours.replaceChildren(...run.ways[node].map((way, port) => Object.assign(nodeButton(view, way.peer, weight(way.link)), { title: `Port ${port}` })));
+  };
 }

@@ -2,7 +2,7 @@
 // a window at a time.
 
 import { byId, set, svg } from "./dom.js";
-import { crossPath, kindClass, xy } from "./marks.js";
+import { crossPath, kindClass, ringPath, xy } from "./marks.js";
 import { countBelow } from "./run.js";
 import { shortened } from "./words.js";
 /** @import { Player } from "./player.js" */
@@ -12,6 +12,9 @@ const GUTTER = 34;
 const AXIS = 20;
 const PIXELS_FOR_A_DELAY = 26;
 const PIXELS_FOR_A_TIME = 130;
+/** How near to a step a click must be, in pixels, to mean that very step. */
+const SNAP = 10;
+const MOST_ZIGZAGS = 8;
 
 /** The nodes in depth-first order, which keeps neighbours near and leaves a ring as it is. @param {Run} run */
 function rowOrder(run) {
@@ -38,7 +41,7 @@ class Stretch {
     this.from = from;
     this.to = from + span;
     this.unit = (width - GUTTER - 8) / span;
-    this.row = Math.min(26, Math.max(170 / run.nodes.length, Math.min(10, 520 / run.nodes.length)));
+    this.row = Math.min(34, Math.max(170 / run.nodes.length, Math.min(10, 520 / run.nodes.length)));
     this.bottom = this.row * (run.nodes.length + 0.5);
     const [first, last] = [from, this.to].map((time) => countBelow(run.times, time));
     this.steps = Array.from({ length: last - first }, (_, index) => first + index);
@@ -70,8 +73,12 @@ class Stretch {
     return { path: `M${xy(at(0, false))}${seam}L${xy(end)}`, end };
   }
 
+  flights() {
+    return this.run.flights.filter(({ leaves, ends }) => leaves < this.to && ends >= this.from);
+  }
+
   threads() {
-    const flights = this.run.flights.filter(({ leaves, ends }) => leaves < this.to && ends >= this.from);
+    const flights = this.flights();
     const lines = this.run.kinds.map((_, kind) => {
       const paths = flights.filter((flight) => flight.kind === kind).map((flight) => this.thread(flight).path);
       return svg("path", { class: `threads ${kindClass(kind)}`, d: paths.join("") });
@@ -83,19 +90,78 @@ class Stretch {
 
   /** Each node's line, drawn by the role that it has at the time. */
   spells() {
-    const { steps, stepsOf, times } = this.run;
+    const { standings, stepsOf, times } = this.run;
+    /** @param {number | undefined} step */
+    const look = (step) => {
+      const standing = standings[step ?? -1];
+      if (standing?.paused) return "paused";
+      return standing?.role === "awake" && standing.part === "candidate" ? "candidate" : standing?.role;
+    };
     /** @type {Map<string, string>} */
     const paths = new Map();
     stepsOf.forEach((own, node) => {
-      const changes = own.filter((step, index) => steps[step].role !== steps[own[index - 1]]?.role);
+      const changes = own.filter((step, index) => look(step) !== look(own[index - 1]));
       changes.forEach((step, index) => {
         const [begins, ends] = [times[step], times[changes[index + 1]] ?? this.to];
         if (ends < this.from || begins > this.to) return;
-        const { role } = steps[step];
+        const role = look(step);
         paths.set(role, `${paths.get(role) ?? ""}M${xy([this.x(begins), this.y(node)])}H${this.x(ends) + 1}`);
       });
     });
     return [...paths].map(([role, d]) => svg("path", { class: `spell ${role}`, d }));
+  }
+
+  /** A line along that of `node`, if any of it is in sight. @param {number} node @param {number} begins @param {number} ends @param {number} down */
+  bar(node, begins, ends, down) {
+    return ends < this.from || begins > this.to ? "" : `M${xy([this.x(begins), this.y(node) + down])}H${this.x(ends).toFixed(1)}`;
+  }
+
+  /** Behind the lines of the nodes that a partition cuts off. */
+  partitions() {
+    const blocks = this.run.partitions.flatMap(({ side, begins, ends }) =>
+      [...side].map((node) => this.bar(node, begins, ends, -this.row / 2)).filter(Boolean).map((top) => `${top}v${this.row}H${this.x(begins)}z`),
+    );
+    return svg("path", { class: "partition", d: blocks.join("") });
+  }
+
+  /** Timers above each node's line, leases below it, and the number of each term where it begins. */
+  spans() {
+    const { run } = this;
+    if (this.row < 10) return [];
+    const offset = Math.min(7, this.row / 3);
+    const timers = run.replay.timers.map(({ node, set, ended, fired }) => {
+      const bar = fired || ended === null ? this.bar(node, run.times[set], run.times[ended ?? -1] ?? run.end, -offset) : "";
+      return bar && fired ? `${bar}v${offset}` : bar;
+    });
+    /** @type {(text: string, kind: string, time: number, y: number) => SVGElement} */
+    const note = (text, kind, time, y) => svg("text", { class: `caption ${kind}`, x: this.x(Math.max(time, this.from)) + 3, y }, [text]);
+    /** @type {SVGElement[]} */
+    const notes = [];
+    const leases = run.replay.leases.map(({ node, token, won, until }) => {
+      const bar = this.bar(node, run.times[won], run.shownAt(until), offset);
+      if (bar) notes.push(note(`lease ${token}`, "lease", run.times[won], this.y(node) + offset + 6));
+      return bar;
+    });
+    run.stepsOf.forEach((own, node) => {
+      const changes = own.filter((step, index) => run.standings[step].term !== (run.standings[own[index - 1]]?.term ?? null));
+      changes.forEach((step, index) => {
+        const [begins, ends] = [run.times[step], run.times[changes[index + 1]] ?? Infinity];
+        const hasRoom = this.x(ends) - this.x(Math.max(begins, this.from)) > 40;
+        const { term } = run.standings[step];
+        if (term !== null && begins < this.to && hasRoom) notes.push(note(`term ${term}`, "term", begins, this.y(node) - offset - 3));
+      });
+    });
+    return [
+      svg("path", { class: "timers", d: timers.join("") }),
+      svg("path", { class: "leases", d: leases.join("") }),
+      svg("g", { class: "notes" }, notes),
+    ];
+  }
+
+  /** The step whose dot is at a point, if one is. @param {number} x @param {number} y */
+  stepAt(x, y) {
+    const away = (/** @type {number} */ step) => Math.hypot(this.x(this.run.times[step]) - x, this.y(this.run.steps[step].node) - y);
+    return this.steps.filter((step) => away(step) <= SNAP).sort((a, b) => away(a) - away(b))[0];
   }
 
   /** A dot for each step, a cross for each crash, and a zigzag where a silence was cut short. */
@@ -107,10 +173,12 @@ class Stretch {
     const crashes = this.steps.filter((step) => steps[step].cause === "crash").map((step) => crossPath(at(step), 4.5));
     const zigzag = "l3 5-3 5".repeat(this.bottom / 10);
     const cuts = this.steps.filter((step) => replay.moments[step].cut).map((step) => `M${this.x(times[step] - 1.5)} 0${zigzag}`);
+    const cause = this.steps.filter((step) => step === replay.failure?.step).map((step) => ringPath(at(step), 8));
     return [
+      svg("path", { class: "culprits", d: cause.join("") }),
       svg("path", { class: "steps", "stroke-width": Math.min(3.5, this.row / 4), d: dots.join("") }),
       svg("path", { class: "losses", d: crashes.join("") }),
-      svg("path", { class: "cuts", d: cuts.join("") }),
+      svg("path", { class: "cuts", d: cuts.length > MOST_ZIGZAGS ? "" : cuts.join("") }),
     ];
   }
 
@@ -139,8 +207,10 @@ class Stretch {
       // An inner frame clips what runs out of the window.
       svg("svg", { ...plot, viewBox: `${GUTTER} 0 ${plot.width} ${plot.height}` }, [
         svg("path", { class: "lifelines", d: lifelines.join("") }),
+        this.partitions(),
         ...this.spells(),
         this.threads(),
+        ...this.spans(),
         ...this.marks(),
       ]),
     ];
@@ -151,31 +221,40 @@ class Stretch {
 export function drawDiagram(player) {
   const { run } = player;
   const frame = byId("diagram");
-  const width = frame.clientWidth;
+  const width = Math.max(frame.clientWidth, 100);
   const span = Math.min(run.end, width / PIXELS_FOR_A_DELAY);
-  const [future, band] = ["future", "band"].map((name) => svg("rect", { class: name }));
-  const now = svg("path", { class: "now" });
+  const [band, own] = [svg("rect", { class: "band" }), svg("path", { class: "chosen-threads" })];
+  /** The node whose threads stand out. @type {number | null | undefined} */
+  let marked;
 
   function turnPage() {
     const stretch = new Stretch(run, width, span, Math.max(0, Math.min(player.clock - span / 4, run.end - span)));
-    set(frame, { height: stretch.bottom + AXIS }).replaceChildren(...stretch.draw(), future, band, now);
+    const parts = stretch.draw();
+    parts[1].append(own);
+    set(frame, { height: stretch.bottom + AXIS }).replaceChildren(...parts, band);
+    marked = undefined;
     return stretch;
   }
   let stretch = turnPage();
 
   frame.onclick = ({ clientX, clientY }) => {
     const { left, top } = frame.getBoundingClientRect();
-    player.choose(stretch.order[Math.round((clientY - top - stretch.y(0)) / stretch.row)] ?? player.chosen);
-    const time = stretch.from + (clientX - left - stretch.x(stretch.from)) / stretch.unit;
-    if (clientX - left > GUTTER) player.seek(countBelow(run.times, time));
+    const [x, y] = [clientX - left, clientY - top];
+    const step = stretch.stepAt(x, y);
+    const time = stretch.from + (x - stretch.x(stretch.from)) / stretch.unit;
+    player.choose(run.steps[step]?.node ?? stretch.order[Math.round((y - stretch.y(0)) / stretch.row)] ?? player.chosen);
+    if (step !== undefined) player.seek(step + 1);
+    else if (x > GUTTER) player.seek(countBelow(run.times, time));
   };
 
   return () => {
     const { clock, chosen } = player;
     if (clock < stretch.from || clock > stretch.to) stretch = turnPage();
-    const [x, { row, bottom }] = [stretch.x(clock), stretch];
-    set(future, { x, width: Math.max(0, width - x), height: bottom });
-    set(now, { d: `M${x} 0V${bottom}` });
-    set(band, { y: stretch.y(chosen ?? 0) - row / 2, width, height: chosen === null ? 0 : Math.max(row, 2) });
+    byId("future").style.transform = `translateX(${stretch.x(clock)}px)`;
+    if (chosen === marked) return;
+    marked = chosen;
+    const flights = stretch.flights().filter(({ from, way }) => from === chosen || way.peer === chosen);
+    set(own, { d: flights.map((flight) => stretch.thread(flight).path).join("") });
+    set(band, { y: stretch.y(chosen ?? 0) - stretch.row / 2, width, height: chosen === null ? 0 : Math.max(stretch.row, 2) });
   };
 }

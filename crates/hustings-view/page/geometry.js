@@ -3,6 +3,7 @@
 import { xy } from "./marks.js";
 /** @import { Point, Replay } from "./types.js" */
 /** @import { Way } from "./run.js" */
+/** @import { Viewport } from "./viewport.js" */
 
 const LARGEST_RADIUS = 17;
 const SMALLEST_RADIUS = 2;
@@ -21,7 +22,8 @@ function spacing(points) {
   return points.length < 2 ? 1.6 : nearest.sort((a, b) => a - b)[points.length >> 3];
 }
 
-export class Geometry {
+/** How the drawing fits a frame when all of it is shown. */
+export class Fit {
   /** @param {Replay["drawing"]} drawing @param {number} width @param {number} height */
   constructor({ nodes, links }, width, height) {
     const places = nodes.map((node) => node.at);
@@ -31,18 +33,35 @@ export class Geometry {
       return [Math.min(...values), Math.max(...values)];
     });
     const room = spacing(places);
-    const scale = Math.min(
-      (width - 2 * MARGIN) / (right - left),
-      (height - 2 * MARGIN) / (bottom - top),
-      WIDEST_SPACING / room,
-    );
+    const margin = Math.min(MARGIN, width / 16);
+    this.scale = Math.min((width - 2 * margin) / (right - left), (height - 2 * margin) / (bottom - top), WIDEST_SPACING / room);
+    /** The usual distance between neighbours, in pixels. */
+    this.room = room * this.scale;
+    this.middle = [(left + right) / 2, (top + bottom) / 2];
+    this.width = width;
+    this.height = height;
+  }
+
+  /** Where a point of the drawing falls, from the middle of the frame. @param {Point} point @returns {Point} */
+  place([x, y]) {
+    return [(x - this.middle[0]) * this.scale, (y - this.middle[1]) * this.scale];
+  }
+}
+
+/** The drawing as it is seen. Zooming spreads the nodes, which grow only until they are easy to read. */
+export class Geometry {
+  /** @param {Replay["drawing"]} drawing @param {Viewport} viewport */
+  constructor({ nodes, links }, viewport) {
+    const { fit: whole, zoom, focus } = viewport;
     /** @type {(point: Point) => Point} */
-    const fit = ([x, y]) => [
-      width / 2 + (x - (left + right) / 2) * scale,
-      height / 2 + (y - (top + bottom) / 2) * scale,
-    ];
-    this.centres = places.map(fit);
-    this.radius = Math.max(SMALLEST_RADIUS, Math.min(0.33 * room * scale, LARGEST_RADIUS));
+    const fit = (point) => {
+      const [x, y] = whole.place(point);
+      return [whole.width / 2 + (x - focus[0]) * zoom, whole.height / 2 + (y - focus[1]) * zoom];
+    };
+    this.width = whole.width;
+    this.height = whole.height;
+    this.centres = nodes.map((node) => fit(node.at));
+    this.radius = Math.max(SMALLEST_RADIUS, Math.min(0.33 * whole.room * zoom, LARGEST_RADIUS));
     /** Each link as the four points of a cubic curve. */
     this.curves = links.map(({ nodes: [a, b], via }) => {
       const [from, to, [x, y]] = [this.centres[a], this.centres[b], fit(via)];
@@ -64,6 +83,24 @@ export class Geometry {
     return `M${from}C${rest.join(" ")}`;
   }
 
+  /** Whether a point is in the frame. @param {Point} point */
+  shows([x, y]) {
+    return x >= 0 && y >= 0 && x <= this.width && y <= this.height;
+  }
+
+  /** The size of type in which an id fits its node, or 0 if that is too small to read. @param {string} id */
+  idSize(id) {
+    const size = Math.min(13, this.radius * 1.2, (this.radius * 2.7) / id.length);
+    return size >= 7.5 ? size : 0;
+  }
+
+  /** A point near the start of a link, and `aside` pixels to its right. @param {Way} way @param {number} aside @returns {Point} */
+  beside(way, aside) {
+    const [[x, y], ahead] = [this.along(way, 0), this.along(way, 0.05)];
+    const angle = Math.atan2(ahead[1] - y, ahead[0] - x);
+    return [x + 11 * Math.cos(angle) - aside * Math.sin(angle), y + 11 * Math.sin(angle) + aside * Math.cos(angle)];
+  }
+
   /**
    * The point at `share` of the way from the rim of one node to the rim of the next.
    * @param {Way} way @param {number} share @param {number} behind About so many pixels less.
@@ -75,9 +112,9 @@ export class Geometry {
     const rim = Math.min(0.4, (this.radius + 3) / length);
     const covered = Math.max(0, rim + (1 - 2 * rim) * share - behind / length);
     const t = forward ? covered : 1 - covered;
-    const weights = [(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t ** 2 * (1 - t), t ** 3];
-    const [x, y] = [0, 1].map((axis) => curve.reduce((sum, point, i) => sum + point[axis] * weights[i], 0));
-    return [x, y];
+    const [u, [a, b, c, d]] = [1 - t, curve];
+    const [wa, wb, wc, wd] = [u * u * u, 3 * t * u * u, 3 * t * t * u, t * t * t];
+    return [a[0] * wa + b[0] * wb + c[0] * wc + d[0] * wd, a[1] * wa + b[1] * wb + c[1] * wc + d[1] * wd];
   }
 
   /** An arrowhead, short of halfway so that two can face each other. @param {Way} way */

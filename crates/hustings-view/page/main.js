@@ -1,12 +1,17 @@
 // Reads the run out of the page, and sets the views going.
 
+import { connectAddress } from "./address.js";
 import { connectControls } from "./controls.js";
-import { showDetails, showStory } from "./details.js";
+import { connectDetails } from "./details.js";
 import { drawDiagram } from "./diagram.js";
 import { byId } from "./dom.js";
-import { drawNetwork, showLegend } from "./network.js";
+import { drawLandmarks, findLandmarks } from "./landmarks.js";
+import { showLegends } from "./legend.js";
+import { NetworkView } from "./network.js";
 import { Player } from "./player.js";
 import { Run } from "./run.js";
+import { connectSearch } from "./search.js";
+import { showStory } from "./story.js";
 import { showHeading, showTallies } from "./summary.js";
 /** @import { Contents, Replay, Summary } from "./types.js" */
 
@@ -24,8 +29,12 @@ function showSummaryOnly(summary, reason) {
 function showReplay(summary, replay) {
   const run = new Run(replay, summary.kinds);
   const player = new Player(run);
-  const showControls = connectControls(player);
-  showLegend(run);
+  const landmarks = findLandmarks(run);
+  showLegends(run);
+  const network = new NetworkView(player);
+  const [showControls, showDetails] = [connectControls(network), connectDetails(network)];
+  connectSearch(network);
+  const showAddress = connectAddress(network);
 
   let told = "";
   function showWords() {
@@ -33,19 +42,19 @@ function showReplay(summary, replay) {
     if (told === `${count} ${chosen} ${playing}`) return;
     told = `${count} ${chosen} ${playing}`;
     showControls();
-    showStory(player);
-    showDetails(player);
+    showStory(player, landmarks);
+    showDetails();
     showTallies(summary, ({ kinds, value }) => kinds?.reduce((sum, kind) => sum + run.sent(kind, count), 0) ?? value);
+    showAddress();
   }
 
   function fit() {
-    // A frame that is folded away has no room to draw in.
-    if (byId("diagram").clientWidth < 100) return;
-    player.views = [showWords, drawDiagram(player), drawNetwork(player)];
+    network.resize();
+    drawLandmarks(player, landmarks);
+    player.views = [showWords, drawDiagram(player), () => network.show()];
     player.show();
   }
-  player.views = [showWords];
-  player.seek(Math.floor(Number(new URLSearchParams(location.hash.slice(1)).get("step"))) || 0);
+  showWords();
   fit();
   addEventListener("resize", fit);
 }

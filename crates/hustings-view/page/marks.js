@@ -1,7 +1,7 @@
 // The shapes of messages and nodes.
 
 import { svg } from "./dom.js";
-/** @import { Point, Role } from "./types.js" */
+/** @import { Point, Standing } from "./types.js" */
 
 /**
  * @param {number} count @param {number} turn Where the first lies, as a share of the circle.
@@ -57,11 +57,43 @@ export function kindKey(kind) {
   ]);
 }
 
-/** A node about the origin. Its class decides which parts show. @param {Role} role @param {number} radius */
-export function nodeShape(role, radius) {
-  return svg("g", { class: `node ${role}` }, [
+/** A node about the origin. Its classes decide which parts show. @param {string} classes @param {number} radius */
+export function nodeShape(classes, radius) {
+  return svg("g", { class: `node ${classes}` }, [
     svg("circle", { class: "halo", r: radius + 3 }),
     svg("circle", { class: "body", r: radius }),
     svg("path", { class: "cross", d: crossPath([0, 0], radius * 0.9) }),
   ]);
+}
+
+/** The parts that a node plays when it can no longer win. */
+const OUT = ["relay", "defeated"];
+
+/** @param {Standing} standing */
+export function nodeClasses({ role, part, paused }) {
+  const running = part === "candidate" ? " candidate" : OUT.includes(part ?? "") ? " out" : "";
+  return role + running + (paused ? " paused" : "");
+}
+
+/** Hues a golden angle apart, so that groups that arise one after another differ most. @param {number} group */
+export function groupColour(group) {
+  const hue = (200 + group * 137.5) % 360;
+  return `light-dark(oklch(0.86 0.11 ${hue}), oklch(0.47 0.11 ${hue}))`;
+}
+
+/** @param {Point} centre @param {number} radius */
+export function ringPath([x, y], radius) {
+  return `M${xy([x - radius, y])}a${radius} ${radius} 0 1 0 0 -0.01z`;
+}
+
+/** @type {Record<string, string>} */
+const THINGS = {
+  fork: "m0 7v-14m-3 0v4a3 3 0 0 0 6 0v-4",
+  bottle: "m-1-7h2v4l2 2v8h-6v-8l2-2z",
+  turn: "m0-3.5 3.5 6h-7z",
+};
+
+/** @param {string} thing @param {Point} centre */
+export function thingPath(thing, centre) {
+  return `M${xy(centre)}${Object.hasOwn(THINGS, thing) ? THINGS[thing] : "m-3-3h6v6h-6z"}`;
 }

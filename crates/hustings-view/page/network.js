@@ -1,179 +1,183 @@
 // The network: nodes in their roles, the tree so far, and messages in flight.
+//
+// It has three layers. Links are at the bottom, then messages, and on top the nodes and their
+// labels, which nothing may hide.
 
-import { byId, html, set, svg } from "./dom.js";
-import { Geometry } from "./geometry.js";
-import { crossPath, kindClass, markPath, nodeShape, xy } from "./marks.js";
-import { shortened } from "./words.js";
+import { byId, set, svg } from "./dom.js";
+import { Fit, Geometry } from "./geometry.js";
+import { placeLabels, Room, TINY_RADIUS } from "./labels.js";
+import { groupColour, nodeClasses, nodeShape, ringPath, thingPath, xy } from "./marks.js";
+import { Traffic } from "./traffic.js";
+import { Viewport } from "./viewport.js";
 /** @import { Player } from "./player.js" */
-/** @import { Flight, Run } from "./run.js" */
-/** @import { Point, Role, Step } from "./types.js" */
+/** @import { Point, Standing } from "./types.js" */
 
-/** With more in flight, messages go without their text. */
-const MOST_CAPTIONS = 12;
-/** How long the cross of a lost message stays, in message delays. */
-const MOURNING = 1.5;
-/** The height of a text. */
-const LINE = 10;
+/** How far from a small node a click or a finger may land, in pixels. */
+const REACH = 16;
 
-/** Gives a test that lets a text through if it covers no node and no other. @param {Geometry} geometry */
-function clearing({ centres, radius }) {
-  const taken = centres.map(([x, y]) => [x, y, 2 * radius, 2 * radius]);
-  return (/** @type {Point} */ [x, y], /** @type {number} */ width) => {
-    const clear = taken.every(([u, v, w, h]) => 2 * Math.abs(u - x) > w + width || 2 * Math.abs(v - y) > h + LINE);
-    if (clear) taken.push([x, y, width, LINE]);
-    return clear;
-  };
+/** @param {string[]} names */
+function paths(...names) {
+  return Object.fromEntries(names.map((name) => [name, svg("path", { class: name })]));
 }
 
-/**
- * The port in a machine's `parent` field, or -1. Most algorithms report a parent only once it is
- * final, and this lets the tree be seen to grow before that.
- * @param {Step | undefined} step
- */
-function provisionalParent(step) {
-  if (step?.parent !== null) return -1;
-  return Number(/\bparent: Some\(p(\d+)\)/.exec(step.state ?? "")?.[1] ?? -1);
-}
+export class NetworkView {
+  frame = byId("network");
+  below = paths("acting", "links", "chosen-links", "severed", "in-use", "sapling", "tree", "arrows", "pointers");
+  above = paths("things", "neighbours", "chosen", "culprits");
+  nodeLayer = svg("g");
+  labels = svg("g", { class: "labels" });
+  terms = svg("g", { class: "labels" });
+  /** @type {SVGElement[]} */
+  shapes = [];
+  /** What each shape shows. @type {Standing[]} */
+  standings = [];
+  /** For each part of the picture, what it was last drawn for. */
+  drawn = { places: "", choice: "", step: "" };
+  /** The chosen node and its neighbours. @type {number[]} */
+  near = [];
 
-/** @param {Run} run @param {Geometry} geometry */
-function nodeShapes(run, { centres, radius }) {
-  return run.nodes.map(({ id }, node) => {
-    const shape = set(nodeShape("asleep", radius), { transform: `translate(${xy(centres[node])})`, "data-node": node });
-    const size = Math.min(13, radius * 1.1, (radius * 2.7) / id.length);
-    if (size >= 6.5) shape.append(svg("text", { "font-size": size }, [id]));
-    shape.append(svg("title", {}, [run.name(node)]));
-    return shape;
-  });
-}
+  /** @param {Player} player */
+  constructor(player) {
+    this.player = player;
+    this.run = player.run;
+    this.traffic = new Traffic(player);
+    this.viewport = new Viewport(this.fit());
+    this.geometry = new Geometry(this.run.replay.drawing, this.viewport);
+    /** What the labels leave free, and what the terms then leave. */
+    this.room = this.roomLeft = new Room(this.geometry);
+    const top = svg("svg", {}, [this.nodeLayer, ...Object.values(this.above), this.labels, this.terms]);
+    this.frame.replaceChildren(svg("svg", {}, Object.values(this.below)), this.traffic.layer, top);
 
-/** The labels from a file, where there is room. @param {Run} run @param {Geometry} geometry */
-function nodeLabels(run, geometry) {
-  const { centres, radius } = geometry;
-  const fits = clearing(geometry);
-  return run.nodes.flatMap(({ label }, node) => {
-    if (label === null || radius < 4) return [];
-    const text = shortened(label, 16);
-    const [x, middle] = centres[node];
-    const offset = radius + 8;
-    const y = [middle + offset, middle - offset].find((y) => fits([x, y], 5.8 * text.length));
-    return y === undefined ? [] : [svg("text", { class: "caption", x, y }, [text])];
-  });
-}
-
-/** Draws the network to fit its panel, and gives the function that keeps it up to date. @param {Player} player */
-export function drawNetwork(player) {
-  const { run } = player;
-  const frame = byId("network");
-  const { drawing } = run.replay;
-  const geometry = new Geometry(drawing, frame.clientWidth, frame.clientHeight);
-  const { centres, radius } = geometry;
-  const markSize = Math.max(2.5, Math.min(5, radius * 0.5));
-
-  const shapes = nodeShapes(run, geometry);
-  const layers = ["in-use", "sapling", "tree", "arrows", "losses"];
-  const [inUse, sapling, tree, arrows, losses] = layers.map((name) => svg("path", { class: name }));
-  const [acting, chosen] = ["acting", "chosen"].map((name) => svg("circle", { class: name }));
-  const marks = run.kinds.map((_, kind) => svg("path", { class: `mark ${kindClass(kind)}` }));
-  const tails = run.kinds.map((_, kind) => svg("path", { class: `tails ${kindClass(kind)}` }));
-  const captions = svg("g", { class: "captions" });
-  const links = svg("path", {
-    class: drawing.links.length > 4 * run.nodes.length ? "links dense" : "links",
-    d: drawing.links.map((_, link) => geometry.path(link)).join(""),
-  });
-  const labels = svg("g", { class: "labels" }, nodeLabels(run, geometry));
-  frame.replaceChildren(acting, links, inUse, labels, sapling, tree, arrows, ...tails, ...shapes, chosen, ...marks, losses, captions);
-  frame.onclick = ({ target }) => {
-    const node = /** @type {Element} */ (target).closest("[data-node]")?.getAttribute("data-node");
-    player.choose(node ? Number(node) : null);
-  };
-
-  /** @param {Element} circle @param {number | null | undefined} node @param {number} beyond */
-  function encircle(circle, node, beyond) {
-    const [cx, cy] = centres[node ?? 0];
-    set(circle, { cx, cy, r: typeof node === "number" ? radius + beyond : 0 });
+    let pending = 0;
+    this.viewport.onchange = () => {
+      cancelAnimationFrame(pending);
+      pending = requestAnimationFrame(() => this.show());
+    };
+    this.viewport.listen(this.frame, (point) => player.choose(this.nodeAt(point)));
   }
 
-  function showNodes() {
-    const standings = run.nodes.map((_, node) => run.latest(node, player.count));
-    standings.forEach((step, node) => set(shapes[node], { class: `node ${step?.role ?? "asleep"}` }));
-    const upwards = standings.flatMap((step, node) => run.ways[node][step?.parent ?? -1] ?? []);
-    const leanings = standings.flatMap((step, node) => run.ways[node][provisionalParent(step)]?.link ?? []);
-    const used = standings.flatMap((step, node) =>
-      run.ways[node].filter((_, port) => step?.role === "eating" || step?.drinks.includes(port)),
+  fit() {
+    // A frame that is folded away has no size.
+    const [width, height] = [this.frame.clientWidth, this.frame.clientHeight].map((side) => Math.max(side, 100));
+    return new Fit(this.run.replay.drawing, width, height);
+  }
+
+  resize() {
+    this.viewport.fit = this.fit();
+    this.viewport.pan([0, 0]);
+  }
+
+  /** Chooses a node, and brings it into sight. @param {number} node */
+  follow(node) {
+    this.viewport.reveal(this.run.nodes[node].at);
+    this.player.choose(node);
+  }
+
+  /** @param {Point} point */
+  nodeAt([x, y]) {
+    const distances = this.geometry.centres.map(([u, v]) => Math.hypot(u - x, v - y));
+    const least = Math.min(...distances);
+    return least <= Math.max(REACH, this.geometry.radius + 2) ? distances.indexOf(least) : null;
+  }
+
+  show() {
+    const { viewport, player, drawn } = this;
+    const places = `${viewport.zoom} ${viewport.focus} ${viewport.fit.width} ${viewport.fit.height}`;
+    const choice = `${places} ${player.chosen}`;
+    const step = `${choice} ${player.count} ${player.playing}`;
+    if (places !== drawn.places) this.drawPlaces();
+    if (choice !== drawn.choice) this.drawChoice();
+    if (step !== drawn.step) this.drawStep();
+    this.drawn = { places, choice, step };
+    this.traffic.show(this.geometry, this.roomLeft);
+  }
+
+  drawPlaces() {
+    const { drawing } = this.run.replay;
+    const geometry = (this.geometry = new Geometry(drawing, this.viewport));
+    this.shapes = this.run.nodes.map(({ id }, node) => {
+      const shape = nodeShape("asleep", geometry.radius);
+      if (geometry.idSize(id)) shape.append(svg("text", { "font-size": geometry.idSize(id) }, [id]));
+      shape.append(svg("title", {}, [this.run.name(node)]));
+      return set(shape, { transform: `translate(${xy(geometry.centres[node])})`, "data-node": node });
+    });
+    this.nodeLayer.replaceChildren(...this.shapes);
+    const isDense = drawing.links.length > 4 * drawing.nodes.length || geometry.radius < 5;
+    set(this.below.links, { class: isDense ? "links dense" : "links", d: this.linkPaths(drawing.links.keys()) });
+    this.frame.classList.toggle("zoomed", this.viewport.zoom > 1);
+    this.frame.classList.toggle("tiny", geometry.radius < TINY_RADIUS);
+  }
+
+  drawChoice() {
+    const { chosen } = this.player;
+    const ways = chosen === null ? [] : this.run.ways[chosen];
+    this.near = chosen === null ? [] : [...new Set([chosen, ...ways.map((way) => way.peer)])];
+    this.standings = [];
+    const { texts, pointers, room } = placeLabels(this.run, this.geometry, this.near);
+    this.room = room;
+    this.labels.replaceChildren(...texts);
+    this.frame.classList.toggle("has-choice", chosen !== null);
+    set(this.below.pointers, { d: pointers });
+    set(this.below["chosen-links"], { d: this.linkPaths(ways.map((way) => way.link)) });
+    set(this.above.chosen, { d: this.rings(this.near.slice(0, 1), 5) });
+    set(this.above.neighbours, { d: this.rings(this.near.slice(1), 3) });
+  }
+
+  drawStep() {
+    const { run, geometry, below, above } = this;
+    const { count } = this.player;
+    const standings = run.nodes.map((_, node) => run.standing(node, count));
+    standings.forEach((standing, node) => {
+      if (standing === this.standings[node]) return;
+      const style = standing.group === null ? "" : `--group: ${groupColour(standing.group)}`;
+      set(this.shapes[node], { class: `node ${nodeClasses(standing)}${this.near.includes(node) ? " near" : ""}`, style });
+    });
+    this.standings = standings;
+
+    const upwards = standings.flatMap(({ parent }, node) => run.ways[node][parent ?? -1] ?? []);
+    const branches = standings.flatMap(({ parent, branch }, node) => (parent === null && run.ways[node][branch ?? -1]) || []);
+    const used = standings.flatMap(({ role, drinks }, node) => (role === "eating" ? run.ways[node] : drinks.map((port) => run.ways[node][port])));
+    set(below.sapling, { d: this.linkPaths(new Set(branches.map((way) => way.link))) });
+    set(below.tree, { d: this.linkPaths(upwards.map((way) => way.link)) });
+    set(below.arrows, { d: geometry.radius < 5 ? "" : upwards.map((way) => geometry.arrow(way)).join("") });
+    set(below["in-use"], { d: this.linkPaths(used.map((way) => way.link)) });
+    set(below.severed, { d: this.linkPaths(this.severed()) });
+    set(below.acting, { d: this.rings(count > 0 && !this.player.playing ? [run.steps[count - 1].node] : [], 9) });
+    const { failure } = run.replay;
+    set(above.culprits, { d: this.rings(failure && count > failure.step ? failure.nodes : [], 7.5) });
+    this.drawThings();
+  }
+
+  /** The links that a partition cuts now. */
+  severed() {
+    const { count } = this.player;
+    const sides = this.run.partitions.filter(({ first, after }) => first < count && count <= after).map(({ side }) => side);
+    if (sides.length === 0) return [];
+    return this.run.replay.drawing.links.flatMap(({ nodes: [a, b] }, link) => (sides.some((side) => side.has(a) !== side.has(b)) ? [link] : []));
+  }
+
+  /** What each node holds, and its term. */
+  drawThings() {
+    const { run, geometry } = this;
+    const room = (this.roomLeft = new Room(geometry, this.room));
+    const standings = geometry.radius < 8 ? [] : this.standings;
+    const things = standings.flatMap(({ things }, node) =>
+      things.map(([port, thing]) => thingPath(thing, geometry.beside(run.ways[node][port], thing === "fork" ? 8 : -8))),
     );
-    set(sapling, { d: [...new Set(leanings)].map((link) => geometry.path(link)).join("") });
-    set(tree, { d: upwards.map((way) => geometry.path(way.link)).join("") });
-    set(arrows, { d: upwards.map((way) => geometry.arrow(way)).join("") });
-    set(inUse, { d: used.map((way) => geometry.path(way.link)).join("") });
-    encircle(acting, run.steps[player.count - 1]?.node, 9);
-    encircle(chosen, player.chosen, 6.5);
-  }
-
-  /** @param {Flight} flight @param {number} behind In pixels. */
-  function place({ way, leaves, ends, reach }, behind = 0) {
-    const share = player.clock < ends ? (player.clock - leaves) / (ends - leaves) : 1;
-    return geometry.along(way, reach * share, behind);
-  }
-
-  /** Shows which way a message goes, even when all stands still. @param {Flight} flight */
-  function tail(flight) {
-    return `M${xy(place(flight))}L${xy(place(flight, 4 * markSize))}`;
-  }
-
-  function showMessages() {
-    const { count, clock } = player;
-    const abroad = run.flights.filter(({ message, until }) => message.sent < count && count <= until);
-    const flying = abroad.filter(({ fate, ends }) => fate !== "lost" || clock < ends);
-    const fallen = abroad.filter(({ fate, ends }) => fate === "lost" && clock >= ends && clock < ends + MOURNING);
-    marks.forEach((mark, kind) => {
-      const ofKind = flying.filter((flight) => flight.kind === kind);
-      set(mark, { d: ofKind.map((flight) => markPath(kind, place(flight), markSize)).join("") });
-      set(tails[kind], { d: ofKind.map(tail).join("") });
+    set(this.above.things, { d: things.join("") });
+    const terms = standings.flatMap(({ term }, node) => {
+      return (term !== null && room.write(`term ${term}`, "term", geometry.centres[node], [geometry.radius + 5])?.element) || [];
     });
-    set(losses, { d: fallen.map((flight) => crossPath(place(flight), markSize)).join("") });
-    captions.replaceChildren(...(flying.length > MOST_CAPTIONS || radius < 12 ? [] : messageCaptions(flying)));
+    if (terms.length + this.terms.childElementCount > 0) this.terms.replaceChildren(...terms);
   }
 
-  /** @param {Flight[]} flying */
-  function messageCaptions(flying) {
-    const fits = clearing(geometry);
-    return flying.flatMap((flight) => {
-      const text = shortened(flight.message.text.replace(/ [{}]|[:,](?= )/g, ""), 26);
-      const [[x, y], width] = [place(flight), 6.7 * text.length];
-      const outwards = (x < frame.clientWidth / 2 ? -1 : 1) * (width / 2 + 12);
-      /** @type {Point[]} */
-      const spots = [[x + outwards, y], [x, y - 16], [x, y + 16], [x - outwards, y]];
-      const within = spots.filter(([x]) => Math.abs(2 * x - frame.clientWidth) < frame.clientWidth - width);
-      const spot = within.find((spot) => fits(spot, width));
-      return spot ? [svg("text", { class: `caption ${kindClass(flight.kind)}`, x: spot[0], y: spot[1] }, [text])] : [];
-    });
+  /** @param {Iterable<number>} links */
+  linkPaths(links) {
+    return Array.from(links, (link) => this.geometry.path(link)).join("");
   }
 
-  let shown = "";
-  return () => {
-    if (shown !== `${player.count} ${player.chosen}`) showNodes();
-    shown = `${player.count} ${player.chosen}`;
-    showMessages();
-  };
-}
-
-/** Explains the shapes that this run has need of. @param {Run} run */
-export function showLegend(run) {
-  /** @type {Set<Role>} */
-  const roles = new Set(["asleep", ...run.steps.map((step) => step.role)]);
-  // The two look alike.
-  if (roles.has("thinking")) roles.delete("awake");
-  /** @type {[string, Element][]} */
-  const keys = [...roles].map((role) => [role, nodeShape(role, 5.5)]);
-  if (run.steps.some((step) => provisionalParent(step) >= 0)) {
-    keys.push(["parent for now", svg("path", { class: "sapling", d: "M-7 0H9" })]);
+  /** @param {number[]} nodes @param {number} beyond */
+  rings(nodes, beyond) {
+    return nodes.map((node) => ringPath(this.geometry.centres[node], this.geometry.radius + beyond)).join("");
   }
-  if (run.steps.some((step) => step.parent !== null)) {
-    keys.push(["to the parent", svg("path", { class: "tree", d: "M-9 0H9M-2-3 2 0-2 3z" })]);
-  }
-  if (run.flights.some((flight) => flight.fate === "lost")) {
-    keys.push(["message lost", svg("path", { class: "losses", d: crossPath([0, 0], 4) })]);
-  }
-  const frame = { width: 22, height: 22, viewBox: "-11 -11 22 22" };
-  byId("legend").append(...keys.map(([meaning, shape]) => html("li", {}, [svg("svg", frame, [shape]), meaning])));
 }

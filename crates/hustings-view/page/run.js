@@ -1,7 +1,7 @@
 // A recorded run, indexed so that any moment of it can be looked up at once.
 
 import { figure } from "./words.js";
-/** @import { Message, Replay, Step } from "./types.js" */
+/** @import { Message, Replay, Standing } from "./types.js" */
 
 /** @typedef {{link: number, forward: boolean, peer: number}} Way Where a port leads. */
 
@@ -17,6 +17,12 @@ import { figure } from "./words.js";
  * @property {number} ends When it has gone as far as it will.
  * @property {number} reach The share of its link that it covers.
  */
+
+/** @type {Standing} */
+const ASLEEP = {
+  role: "asleep", paused: false, part: null, group: null, term: null, leader: null, name: null,
+  parent: null, branch: null, drinks: [], things: [],
+};
 
 /**
  * How many of the rising `values` lie below `limit`.
@@ -41,6 +47,8 @@ export class Run {
     this.steps = replay.steps;
     /** When each step is shown, in typical message delays. */
     this.times = replay.moments.map((moment) => moment.at);
+    /** The run's own time at each step. */
+    this.ticks = replay.moments.map((moment) => Number(moment.time));
     /** The tail lets the last messages fly, where they never arrive. */
     this.end = (this.times.at(-1) ?? 0) + 0.6;
 
@@ -53,6 +61,14 @@ export class Run {
     /** @type {number[][]} */
     this.stepsOf = this.nodes.map(() => []);
     this.steps.forEach((step, index) => this.stepsOf[step.node].push(index));
+    const latest = this.nodes.map(() => ASLEEP);
+    /** How each step leaves its node. */
+    this.standings = this.steps.map(({ node, standing }) => (latest[node] = standing ?? latest[node]));
+    this.hasWords = this.steps.some((step) => step.words.length > 0);
+    this.partitions = replay.partitions.map(({ side, from, until }) => {
+      const [first, after] = [from, until].map((time) => countBelow(this.ticks, Number(time)));
+      return { side: new Set(side), first, after, begins: this.shownAt(from), ends: this.shownAt(until) };
+    });
 
     const arrivals = new Map(this.steps.map((step, index) => [step.message, index]));
     this.flights = replay.messages.map((message, index) => this.flight(message, arrivals.get(index)));
@@ -61,7 +77,7 @@ export class Run {
     for (const flight of this.flights) this.sentIn[flight.message.sent].push(flight);
     /** For each kind, the step that sent each message. @type {number[][]} */
     this.sendings = kinds.map(() => []);
-    for (const { kind, message } of this.sentIn.flat()) this.sendings[kind].push(message.sent);
+    for (const { kind, message } of this.sentIn.flat()) if (!message.copy) this.sendings[kind].push(message.sent);
   }
 
   /** @param {Message} message @param {number | undefined} arrival @returns {Flight} */
@@ -70,16 +86,23 @@ export class Run {
     const way = this.ways[from][message.port];
     const leaves = this.times[message.sent];
     const known = { message, kind: this.kinds.indexOf(message.kind), from, way, leaves, until: Infinity };
+    if (arrival !== undefined && this.steps[arrival].cause === "drop") {
+      return { ...known, fate: "lost", ends: this.times[arrival], reach: 0.85 };
+    }
     if (arrival !== undefined) {
       return { ...known, fate: "delivered", until: arrival, ends: this.times[arrival], reach: 1 };
     }
     if (message.lost) return { ...known, fate: "lost", ends: leaves + 0.5, reach: 0.5 };
-    // A crashed node says nothing of what reaches it, so the time is a guess.
-    const last = this.stepsOf[way.peer].at(-1);
-    if (last !== undefined && this.steps[last].cause === "crash") {
-      return { ...known, fate: "lost", ends: Math.max(leaves + 0.5, this.times[last]), reach: 0.85 };
-    }
     return { ...known, fate: "undelivered", ends: this.end, reach: 0.6 };
+  }
+
+  /** The page's time for one of the run's own. @param {string} time */
+  shownAt(time) {
+    const { ticks, times } = this;
+    const next = countBelow(ticks, Number(time));
+    if (next === 0 || next === ticks.length) return next === 0 ? 0 : this.end;
+    const share = (Number(time) - ticks[next - 1]) / (ticks[next] - ticks[next - 1]);
+    return times[next - 1] + share * (times[next] - times[next - 1]);
   }
 
   /** The steps of `node` among the first `count`. @param {number} node @param {number} count */
@@ -87,9 +110,9 @@ export class Run {
     return this.stepsOf[node].slice(0, countBelow(this.stepsOf[node], count));
   }
 
-  /** The last of those. @param {number} node @param {number} count @returns {Step | undefined} */
-  latest(node, count) {
-    return this.steps[this.stepsOf[node][countBelow(this.stepsOf[node], count) - 1]];
+  /** How they leave it. @param {number} node @param {number} count @returns {Standing} */
+  standing(node, count) {
+    return this.standings[this.stepsOf[node][countBelow(this.stepsOf[node], count) - 1]] ?? ASLEEP;
   }
 
   /** How many messages of `kind` the first `count` steps sent. @param {string} kind @param {number} count */
@@ -97,15 +120,25 @@ export class Run {
     return countBelow(this.sendings[this.kinds.indexOf(kind)] ?? [], count);
   }
 
-  /** The run's own time at a step. @param {number} step */
+  /** The run's own time at a step, in words. @param {number} step */
   time(step) {
-    const time = Number(this.replay.moments[step]?.time ?? 0);
+    return this.timeInWords(this.ticks[step] ?? 0);
+  }
+
+  /** @param {number} time */
+  timeInWords(time) {
     return this.replay.synchronous ? `tick ${figure(time)}` : `${figure(time / 1e6)} ms`;
   }
 
   /** @param {number} node */
   name(node) {
     const { id, label } = this.nodes[node];
-    return label === null ? id : `${id} (${label})`;
+    return label === null || label === id ? id : `${id} (${label})`;
+  }
+
+  /** A message in a word or two. Without words for its steps, a protocol has only `Debug`. @param {Message} message */
+  caption({ kind, value, text }) {
+    if (value !== null) return `${kind} ${value}`;
+    return this.hasWords || this.replay.mirrored ? kind : text || kind;
   }
 }

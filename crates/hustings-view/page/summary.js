@@ -21,6 +21,7 @@ export function showHeading(summary) {
   byId("topology").textContent = topology;
   byId("idea").textContent = summary.idea;
   byId("facts").textContent = facts.filter(Boolean).join(" · ");
+  byId("faults").textContent = summary.faults.length > 0 ? `Faults: ${summary.faults.join("; ")}` : "";
   byId("formula").textContent = summary.formula && `bound: ${summary.formula}`;
   byId("outcome").className = verdict;
   byId("verdict").textContent = `${verdict === "ok" ? "✓" : "✗"} Verdict: ${verdict.replaceAll("-", " ")}`;
@@ -34,7 +35,7 @@ export function showTallies(summary, valueOf) {
     const value = valueOf(tally);
     const kind = kinds?.[0] === label ? summary.kinds.indexOf(label) : -1;
     const broken = bound !== null && !bound.held && (value > bound.most || value === tally.value);
-    const limit = bound ? ` of ${figure(bound.most)}${broken ? ", bound broken" : ""}` : "";
+    const limit = bound ? ` · ${bound.limits}${broken ? ", bound broken" : ""}` : "";
     const row = html("div", { class: broken ? "tally broken" : "tally" }, [
       html("span", kinds ? {} : { class: "quiet", title: "Over the whole run" }, [kind < 0 ? "" : kindKey(kind), label]),
       html("span", {}, [html("b", {}, [figure(value)]), html("span", { class: "quiet" }, [limit])]),

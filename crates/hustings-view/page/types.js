@@ -23,6 +23,7 @@
  * @property {{virtual_ms: number | null, ticks: number | null}} time
  * @property {string} verdict
  * @property {string[]} reasons
+ * @property {string[]} faults
  * @property {string[]} kinds
  * @property {Tally[]} tallies
  */
@@ -32,7 +33,7 @@
  * @property {string} label
  * @property {string[] | null} kinds
  * @property {number} value
- * @property {{most: number, held: boolean} | null} bound
+ * @property {{most: number, held: boolean, limits: string} | null} bound
  */
 
 /**
@@ -43,24 +44,56 @@
  * @property {Message[]} messages
  * @property {boolean} synchronous
  * @property {boolean} mirrored
+ * @property {boolean} weighted Whether the algorithm's promise is about weights.
+ * @property {Timer[]} timers
+ * @property {Lease[]} leases
+ * @property {Partition[]} partitions
+ * @property {number | null} cycle The step from which the rest repeat for ever.
+ * @property {Failure | null} failure
  */
 
 /** @typedef {{id: string, label: string | null, at: Point}} DrawnNode */
 /** @typedef {{nodes: [number, number], ports: [number, number], weight: number, via: Point}} Link */
-/** @typedef {{sent: number, port: number, kind: string, text: string, lost: boolean}} Message */
+/** @typedef {{node: number, name: string, set: number, ended: number | null, fired: boolean}} Timer By steps. */
+/** @typedef {{node: number, token: string, won: number, until: string}} Lease Won in a step, until a time. */
+/** @typedef {{side: number[], from: string, until: string}} Partition By times. */
+/** @typedef {{step: number, why: string, nodes: number[]}} Failure */
+
+/**
+ * @typedef {object} Message
+ * @property {number} sent
+ * @property {number} port
+ * @property {string} kind
+ * @property {string | null} value The one thing in it that matters most.
+ * @property {string} text As `Debug` shows it.
+ * @property {boolean} lost
+ * @property {boolean} copy
+ */
 
 /**
  * @typedef {object} Step
  * @property {number} node
- * @property {"start" | "message" | "timeout" | "crash" | "restart"} cause
+ * @property {"start" | "message" | "timeout" | "crash" | "restart" | "pause" | "resume" | "drop"} cause
  * @property {number | null} message
+ * @property {string[]} words The node's own account.
  * @property {string[]} outcomes
  * @property {string | null} state
+ * @property {Standing | null} standing Only if it has changed.
+ */
+
+/**
+ * @typedef {object} Standing
  * @property {Role} role
+ * @property {boolean} paused
+ * @property {string | null} part What it plays, in the algorithm's own word.
+ * @property {number | null} group
+ * @property {string | null} term
  * @property {string | null} leader
  * @property {string | null} name
  * @property {number | null} parent A port.
+ * @property {number | null} branch The port to its parent for now.
  * @property {number[]} drinks Ports.
+ * @property {[number, string][]} things What it holds, by port.
  */
 
 export {};

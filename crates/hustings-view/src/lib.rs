@@ -7,4 +7,4 @@ mod chart;
 mod replay;
 
 pub use chart::{Chart, Plot, Sample};
-pub use replay::Recorder;
+pub use replay::{Circumstances, Partition, Recorder};

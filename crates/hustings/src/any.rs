@@ -14,6 +14,9 @@ use hustings_topology::Network;
 use crate::Clock;
 use crate::boxed::AnyMachine;
 
+/// In a debug build, the time to compile matters more than the last bit of speed.
+const BOX_EVERYTHING: bool = cfg!(debug_assertions);
+
 /// Any [`Algorithm`], as the [`catalogue`](crate::catalogue) holds them. It is cheap to clone.
 ///
 /// If it is made [`from`](From) an algorithm, a release build dispatches only the start of a run
@@ -26,9 +29,8 @@ impl AnyAlgorithm {
     /// message, which for all algorithms took half of the build. So as tasks these nodes are boxed,
     /// which costs little beside a task switch. Inline they keep their types.
     pub(crate) fn boxed<A: Algorithm>(algorithm: A) -> Self {
-        let tasks = |machines: Vec<A::Node>, plan, clock| {
-            run_tasks(machines.into_iter().map(AnyMachine::new).collect(), plan, clock)
-        };
+        let tasks =
+            |machines: Vec<A::Node>, plan, clock| run_tasks(boxed_all(machines), plan, clock);
         Self(Arc::new(Typed { algorithm, tasks }))
     }
 
@@ -74,8 +76,7 @@ impl AnyAlgorithm {
 
 impl<A: Algorithm> From<A> for AnyAlgorithm {
     fn from(algorithm: A) -> Self {
-        // In a debug build, the time to compile matters more than the last bit of speed.
-        if cfg!(debug_assertions) {
+        if BOX_EVERYTHING {
             return Self::boxed(algorithm);
         }
         Self(Arc::new(Typed { algorithm, tasks: run_tasks }))
@@ -114,6 +115,10 @@ struct Typed<A: Algorithm> {
     tasks: fn(Vec<A::Node>, Plan, Clock) -> Running,
 }
 
+fn boxed_all<P: Protocol>(machines: Vec<P>) -> Vec<AnyMachine> {
+    machines.into_iter().map(AnyMachine::new).collect()
+}
+
 fn run_tasks<P: Protocol>(machines: Vec<P>, plan: Plan, clock: Clock) -> Running {
     match clock {
         Clock::Virtual => simulate(plan, machines).boxed(),
@@ -145,8 +150,15 @@ impl<A: Algorithm> Erased for Typed<A> {
     }
 
     fn run_inline(&self, plan: Plan) -> Record {
+        let run = |machines: Vec<A::Node>, plan| {
+            if BOX_EVERYTHING {
+                simulate_inline(plan, boxed_all(machines))
+            } else {
+                simulate_inline(plan, machines)
+            }
+        };
         match machines(&self.algorithm, &plan.network) {
-            Ok(machines) => simulate_inline(plan, machines),
+            Ok(machines) => run(machines, plan),
             Err(ending) => ending.into(),
         }
     }
@@ -159,7 +171,7 @@ impl<A: Algorithm> Erased for Typed<A> {
     }
 
     fn boxed(&self, network: &Network) -> Result<Vec<AnyMachine>, Ending> {
-        Ok(machines(&self.algorithm, network)?.into_iter().map(AnyMachine::new).collect())
+        machines(&self.algorithm, network).map(boxed_all)
     }
 }
 

@@ -13,7 +13,7 @@ use futures::future::BoxFuture;
 use hustings_core::{Detail, Event};
 use hustings_metrics::{Collector, Conclusion};
 use hustings_runtime::{Plan, Record};
-use hustings_view::Recorder;
+use hustings_view::{Circumstances, Partition, Recorder};
 use tokio::runtime::Handle;
 
 pub(crate) use self::audience::Spectator;
@@ -66,7 +66,15 @@ impl Trial {
     /// Past 1,024 nodes, 5,000 links, 50,000 steps or messages, or 32 MB of states and messages,
     /// recording stops, and the page gives only the verdict and the tallies.
     pub fn html(self, out: impl Write + Send + 'static) -> Self {
-        let recorder = Recorder::new(self.algorithm.spec(), Arc::clone(&self.plan.network));
+        let partitions = self.plan.faults.partitions.iter();
+        let circumstances = Circumstances {
+            partitions: partitions
+                .map(|cut| Partition { side: cut.side.clone(), span: cut.span.clone() })
+                .collect(),
+            cycle_from: self.run.script.as_ref().and_then(|script| script.cycle_from),
+        };
+        let recorder =
+            Recorder::new(self.algorithm.spec(), Arc::clone(&self.plan.network), circumstances);
         self.seat(Html { recorder, out })
     }
 

@@ -125,6 +125,7 @@ impl Protocol for Node {
 impl Node {
     fn wake(&mut self, tag: NodeId, parent: Option<Port>, cx: Cx) {
         (self.tag, self.parent) = (tag, parent);
+        cx.mark(Mark::Parent(parent));
         cx.mark(Mark::Group(Some(tag.0)));
         self.links = vec![Link::Parent; cx.degree()];
         for port in cx.ports().filter(|&port| Some(port) != parent) {
@@ -148,6 +149,7 @@ impl Node {
             cx.mark(Mark::Role("relay"));
             self.tag = tag;
             self.settle(port, Link::Parent);
+            cx.mark(Mark::Parent(Some(port)));
             if let Some(former) = self.parent.replace(port) {
                 self.open += 1;
                 self.probe(former, cx);

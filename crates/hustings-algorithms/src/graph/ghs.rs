@@ -330,7 +330,7 @@ impl Node {
     /// Rule 10. Where the paper halts, the two ends of the core announce the highest id.
     fn on_report(&mut self, port: Port, weight: Weight, top: NodeId, cx: Cx) {
         if Some(port) != self.parent {
-            cx.say(|_| format!("hears from a child of {}", weight.way_out()));
+            cx.say(|_| format!("hears that a child has {}", weight.way_out()));
             self.top = self.top.max(top);
             // Where links reorder one can come unbidden: no build may panic on it.
             self.reports_awaited = self.reports_awaited.saturating_sub(1);

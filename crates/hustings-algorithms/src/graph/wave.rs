@@ -3,7 +3,7 @@
 //! A node explores every port but its parent's, and awaits one answer on each: an echo from a
 //! child, or an explorer of the same wave from any other neighbour.
 
-use hustings_core::{Context, Outcome, Port};
+use hustings_core::{Context, Mark, Outcome, Port};
 
 use crate::words;
 
@@ -26,6 +26,7 @@ impl Wave {
         cx: &mut Context<'_, M>,
     ) -> Self {
         let mut awaited = 0;
+        cx.mark(Mark::Parent(parent));
         for port in cx.ports().filter(|&port| Some(port) != parent) {
             cx.send(port, explore(port));
             awaited += 1;

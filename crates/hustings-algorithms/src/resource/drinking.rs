@@ -86,7 +86,7 @@ impl Protocol for Node {
         self.drinker.receive(port, message, |port, message| cx.send(port, message));
         match message {
             Glassware::Dining(_) => {}
-            Glassware::Bottle(_) => cx.say(|_| "gets the bottle"),
+            Glassware::Bottle(_) => cx.say(|_| "now has the bottle"),
             Glassware::Want(_) => cx.say(|_| match self.drinker.held(port).next() {
                 Some(_) => "keeps the bottle, which it needs, since it is drinking or has the fork",
                 None => "hands the bottle over",

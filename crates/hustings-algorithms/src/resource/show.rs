@@ -15,10 +15,10 @@ pub(super) fn answer(diner: &Diner, port: Port, message: Cutlery) -> &'static st
             "lacks the turn, so it hands the fork over and asks for it back"
         }
         (Cutlery::Request, Phase::Idle) => "is thinking, and hands the fork over",
-        (Cutlery::Fork, _) => "gets the fork",
-        (Cutlery::ForkWithRequest, _) => "gets the fork, and owes it back after its meal",
-        (Cutlery::ForkWithTurn, _) => "gets the fork and the turn",
-        (Cutlery::Turn, _) => "gets the turn",
+        (Cutlery::Fork, _) => "now has the fork",
+        (Cutlery::ForkWithRequest, _) => "now has the fork, and owes it back after its meal",
+        (Cutlery::ForkWithTurn, _) => "now has the fork and the turn",
+        (Cutlery::Turn, _) => "now has the turn",
     }
 }
 

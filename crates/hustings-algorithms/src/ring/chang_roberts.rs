@@ -1,11 +1,12 @@
 //! The algorithm `chang-roberts`.
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, Gist, Mark, NodeId, Port, Promise, Protocol,
-    Quantity, Shape, Spec, Winner,
+    Algorithm, Bound, Context, Facts, Family, Mark, NodeId, Port, Promise, Protocol, Quantity,
+    Shape, Spec, Winner,
 };
 
 use super::announcement::Announcement;
+use super::token::Message;
 use crate::words;
 
 /// Chang and Roberts: higher ids swallow lower ones.
@@ -30,29 +31,6 @@ use crate::words;
 /// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ChangRoberts;
-
-/// What its nodes send.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Message {
-    /// A candidate's id, on its way round.
-    Token(NodeId),
-    /// The result.
-    Elected(NodeId),
-}
-
-impl hustings_core::Message for Message {
-    fn kind(&self) -> &'static str {
-        match self {
-            Self::Token(_) => "token",
-            Self::Elected(_) => "announce",
-        }
-    }
-
-    fn gist(&self) -> Option<Gist> {
-        let (Self::Token(id) | Self::Elected(id)) = *self;
-        Some(Gist::Id(id))
-    }
-}
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

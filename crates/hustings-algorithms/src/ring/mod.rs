@@ -32,6 +32,7 @@ mod peterson_fibonacci;
 mod setting;
 pub(crate) mod steps;
 mod time_slice;
+mod token;
 mod variable_speeds;
 
 pub use self::chang_roberts::ChangRoberts;

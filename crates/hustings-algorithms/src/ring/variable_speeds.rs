@@ -1,11 +1,12 @@
 //! The algorithm `variable-speeds`.
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, Gist, Instance, Mark, NodeId, Port, Promise,
-    Protocol, Quantity, Refusal, Shape, Spec, Ticks, Timing, Winner,
+    Algorithm, Bound, Context, Facts, Family, Instance, Mark, NodeId, Port, Promise, Protocol,
+    Quantity, Refusal, Shape, Spec, Ticks, Timing, Winner,
 };
 
 use super::announcement::Announcement;
+use super::token::Message;
 
 /// Variable speeds, of Frederickson and Lynch and of Vitányi: low ids travel fast.
 ///
@@ -30,29 +31,6 @@ use super::announcement::Announcement;
 /// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct VariableSpeeds;
-
-/// What its nodes send.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Message {
-    /// A candidate's id, which sets its own pace.
-    Token(NodeId),
-    /// The result, at full speed.
-    Elected(NodeId),
-}
-
-impl hustings_core::Message for Message {
-    fn kind(&self) -> &'static str {
-        match self {
-            Self::Token(_) => "token",
-            Self::Elected(_) => "announce",
-        }
-    }
-
-    fn gist(&self) -> Option<Gist> {
-        let (Self::Token(id) | Self::Elected(id)) = *self;
-        Some(Gist::Id(id))
-    }
-}
 
 /// One of its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -115,9 +115,8 @@ fn describe(report: &Report, algorithm: &AnyAlgorithm, out: &mut Out) -> io::Res
     }
     writeln!(out, "\n{}\n", output::table(["", "count", "bound"], &[1], costs(report)))?;
 
-    let nodes = &report.messages.by_node;
-    if let Some(busiest) = nodes.iter().max_by_key(|node| node.sent).filter(|node| node.sent > 0) {
-        writeln!(out, "busiest: node {} sent {}", busiest.node, busiest.sent)?;
+    if let Some((name, sent)) = &report.messages.busiest {
+        writeln!(out, "busiest: node {name} sent {sent}")?;
     }
     if let Some(rounds) = report.rounds {
         writeln!(out, "rounds: {rounds}")?;

@@ -83,3 +83,14 @@ fn an_export_keeps_large_weights_out_of_the_way_of_graphviz() {
     let run = json(&format!("{export} | hustings run ghs -t /dev/stdin --format dot"), 0);
     assert_eq!(run["tree"]["weight"], -1e9);
 }
+
+#[test]
+fn sentences_name_nodes_with_their_labels() {
+    let network = format!("-t {FOLDER}/one-weight-missing.csv --ids ascending --initiators ids:1");
+    let ran = shell(&format!("hustings run echo {network} --crash 4@0s"));
+    for words in ["nodes 1 (Oslo)", " (Riga) never decided", ") sent "] {
+        assert!(ran.stdout.contains(words), "{}", ran.stdout);
+    }
+    let found = shell(&format!("hustings check echo {network} --crash 4@0s"));
+    assert!(found.stdout.contains("node 1 (Oslo) starts"), "{}", found.stdout);
+}

@@ -12,9 +12,17 @@ pub(crate) fn informs_all(scene: Scene<'_>, findings: &mut Findings) {
         let heard = payload(other)?;
         match payload(standing) {
             Some(sent) if sent == heard => None,
-            Some(sent) => Some(format!("node {id} heard {heard}, but the source sent {sent}")),
-            None => (scene.ended && standing.crashed)
-                .then(|| format!("node {id} heard {heard}, which node {source} never reported")),
+            Some(sent) => Some(format!(
+                "node {id} heard {heard}, but the source sent {sent}",
+                id = scene.network.name_of(id)
+            )),
+            None => (scene.ended && standing.crashed).then(|| {
+                format!(
+                    "node {id} heard {heard}, which node {source} never reported",
+                    id = scene.network.name_of(id),
+                    source = scene.network.name_of(source)
+                )
+            }),
         }
     }));
 }
@@ -30,10 +38,19 @@ pub(crate) fn starters_meet(scene: Scene<'_>, findings: &mut Findings) {
     findings.violations.extend(scene.nodes().find_map(|(_, id, standing)| {
         let met = standing.learned().met?;
         if !standing.started {
-            return Some(format!("node {id} met {met}, but is no starter"));
+            return Some(format!(
+                "node {id} met {met}, but is no starter",
+                id = scene.network.name_of(id),
+                met = scene.network.name_of(met)
+            ));
         }
-        (met == id || !is_starter(met))
-            .then(|| format!("node {id} took {met} for the other starter"))
+        (met == id || !is_starter(met)).then(|| {
+            format!(
+                "node {id} took {met} for the other starter",
+                id = scene.network.name_of(id),
+                met = scene.network.name_of(met)
+            )
+        })
     }));
 }
 

@@ -34,10 +34,13 @@ pub(crate) fn one_leader(scene: Scene<'_>, winner: Winner, findings: &mut Findin
 fn agreement(scene: Scene<'_>, winner: Winner, failed: &str, findings: &mut Findings) {
     let has_decided = |standing: &Standing| standing.decision.is_some();
     let all_decided = scene.all_have(has_decided, failed, findings);
-    let leaders = leaders(scene).map(|(_, id)| id);
+    let leaders = leaders(scene);
     let violation = if leaders.clone().nth(1).is_some() {
-        Some(format!("several leaders: {}", listed("node", leaders)))
-    } else if let Some(leader) = leaders.clone().next() {
+        Some(format!(
+            "several leaders: {}",
+            listed("node", leaders.map(|(node, _)| scene.network.name(node)))
+        ))
+    } else if let Some((_, leader)) = leaders.clone().next() {
         dissent(scene, leader).or_else(|| wrong_winner(scene, leader, winner))
     } else if all_decided && scene.ended && scene.survivors().next().is_some() {
         Some(no_leader(scene))
@@ -57,7 +60,12 @@ fn named_leaders(scene: Scene<'_>) -> impl Iterator<Item = (NodeId, NodeId)> {
 
 fn dissent(scene: Scene<'_>, leader: NodeId) -> Option<String> {
     let (id, named) = named_leaders(scene).find(|&(_, named)| named != leader)?;
-    Some(format!("disagreement: node {id} decided for {named}, and another for {leader}"))
+    Some(format!(
+        "disagreement: node {id} decided for {named}, and another for {leader}",
+        id = scene.network.name_of(id),
+        named = scene.network.name_of(named),
+        leader = scene.network.name_of(leader)
+    ))
 }
 
 fn no_leader(scene: Scene<'_>) -> String {
@@ -69,7 +77,11 @@ fn no_leader(scene: Scene<'_>) -> String {
         Some(node) if scene.standings[node].crashed => "which has crashed",
         Some(_) => "which does not lead",
     };
-    format!("no leader: node {id} decided for {named}, {why}")
+    format!(
+        "no leader: node {id} decided for {named}, {why}",
+        id = scene.network.name_of(id),
+        named = scene.network.name_of(named)
+    )
 }
 
 /// Who should win is settled only at the end, since nodes may yet start or crash.
@@ -80,7 +92,12 @@ fn wrong_winner(scene: Scene<'_>, leader: NodeId, winner: Winner) -> Option<Stri
     let everyone = scene.survivors().map(|(_, id, _)| id);
     let initiators = scene.survivors().filter(|node| node.2.started).map(|(_, id, _)| id);
     let is_initiator = initiators.clone().any(|id| id == leader);
-    let no_initiator = || format!("the wrong leader: node {leader} leads, but is no initiator");
+    let no_initiator = || {
+        format!(
+            "the wrong leader: node {leader} leads, but is no initiator",
+            leader = scene.network.name_of(leader)
+        )
+    };
     let (rightful, title) = match (winner, scene.network.is_mirrored()) {
         (Winner::Any, _) => return None,
         (Winner::AnyInitiator, _) => return (!is_initiator).then(no_initiator),
@@ -94,6 +111,11 @@ fn wrong_winner(scene: Scene<'_>, leader: NodeId, winner: Winner) -> Option<Stri
         }
     };
     let Some(rightful) = rightful else { return Some(no_initiator()) };
-    (leader != rightful)
-        .then(|| format!("the wrong leader: node {leader} leads, but {title} is {rightful}"))
+    (leader != rightful).then(|| {
+        format!(
+            "the wrong leader: node {leader} leads, but {title} is {rightful}",
+            leader = scene.network.name_of(leader),
+            rightful = scene.network.name_of(rightful)
+        )
+    })
 }

@@ -13,7 +13,12 @@ pub(crate) fn distinct(scene: Scene<'_>, findings: &mut Findings) {
     findings.violations.extend(scene.survivors().find_map(|(_, id, standing)| {
         let name = standing.learned().name.as_ref()?;
         let other = owners.insert(name, id)?;
-        Some(format!("nodes {other} and {id} have the same name, {}", NodeName::from(name)))
+        Some(format!(
+            "nodes {other} and {id} have the same name, {}",
+            NodeName::from(name),
+            other = scene.network.name_of(other),
+            id = scene.network.name_of(id)
+        ))
     }));
 }
 
@@ -23,9 +28,12 @@ pub(crate) fn compact(scene: Scene<'_>, findings: &mut Findings) {
     findings.violations.extend(scene.survivors().find_map(|(_, id, standing)| {
         match standing.learned().name.as_ref()? {
             Name::Number(number) if *number < nodes => None,
-            name => {
-                Some(format!("node {id} is named {}, not 0 to {}", NodeName::from(name), nodes - 1))
-            }
+            name => Some(format!(
+                "node {id} is named {}, not 0 to {}",
+                NodeName::from(name),
+                nodes - 1,
+                id = scene.network.name_of(id)
+            )),
         }
     }));
 }

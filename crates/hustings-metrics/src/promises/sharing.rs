@@ -37,5 +37,9 @@ pub(crate) fn clash(network: &Network, standings: &[Standing], node: usize) -> O
     let mut links = Port::all(network.degree(node)).zip(network.far_ends(node));
     let (_, far) = links.find(|&(port, far)| uses(node, port) && uses(far.node(), far.port()))?;
     let (a, b) = (network.ids()[node], network.ids()[far.node()]);
-    Some(format!("nodes {} and {} use what they share at the same time", a.min(b), a.max(b)))
+    Some(format!(
+        "nodes {} and {} use what they share at the same time",
+        network.name_of(a.min(b)),
+        network.name_of(a.max(b))
+    ))
 }

@@ -17,7 +17,11 @@ pub(crate) fn one_leader_each(scene: Scene<'_>, findings: &mut Findings) {
         (first != leader).then_some((term, first.min(leader), first.max(leader)))
     });
     if let Some((term, a, b)) = rivals.min() {
-        findings.violations.push(format!("two leaders in term {term}: nodes {a} and {b}"));
+        findings.violations.push(format!(
+            "two leaders in term {term}: nodes {a} and {b}",
+            a = scene.network.name_of(a),
+            b = scene.network.name_of(b)
+        ));
     }
     if let Some(nodes) = scene.named(|standing| standing.termless) {
         findings.violations.push(format!("{nodes} decided without naming a term"));
@@ -39,11 +43,20 @@ pub(crate) fn one_lease_at_a_time(scene: Scene<'_>, findings: &mut Findings) {
         let mut during = leases[index + 1..].iter().take_while(|it| it.1.from < first.until);
         let (b, second) = during.find(|&&(b, _)| b != a)?;
         let time = second.from.duration();
-        Some(format!("two valid leases at {time:?}: those of nodes {a} and {b}"))
+        Some(format!(
+            "two valid leases at {time:?}: those of nodes {a} and {b}",
+            a = scene.network.name_of(a),
+            b = scene.network.name_of(*b)
+        ))
     });
     let fall = leases.windows(2).find(|pair| pair[1].1.token <= pair[0].1.token).map(|pair| {
         let [(_, earlier), (id, later)] = [pair[0], pair[1]];
-        format!("tokens do not rise: node {id} won token {} after {}", later.token, earlier.token)
+        format!(
+            "tokens do not rise: node {id} won token {} after {}",
+            later.token,
+            earlier.token,
+            id = scene.network.name_of(id)
+        )
     });
     findings.violations.extend(overlap.into_iter().chain(fall));
 }

@@ -31,11 +31,18 @@ pub(crate) fn links(scene: Scene<'_>) -> Result<Vec<Link>, String> {
     for (node, id, standing) in scene.survivors() {
         let Some(Some(port)) = standing.parent else { continue };
         let Some(&far_end) = network.far_ends(node).get(port.index()) else {
-            return Err(format!("node {id} has no port {}, its parent's", port.index()));
+            return Err(format!(
+                "node {id} has no port {}, its parent's",
+                port.index(),
+                id = scene.network.name_of(id)
+            ));
         };
         let parent = &standings[far_end.node()];
         if parent.crashed {
-            return Err(format!("the tree is broken: the parent of node {id} has crashed"));
+            return Err(format!(
+                "the tree is broken: the parent of node {id} has crashed",
+                id = scene.network.name_of(id)
+            ));
         }
         let named_already = far_end.node() < node && parent.parent == Some(Some(far_end.port()));
         if !named_already {
@@ -55,7 +62,11 @@ fn verified(scene: Scene<'_>, findings: &mut Findings) -> Option<Vec<Link>> {
         let mut parts = UnionFind::new(scene.network.nodes());
         if let Some(link) = links.iter().find(|link| !joins(&mut parts, link)) {
             let [a, b] = link.ends.map(|end| scene.network.ids()[end.node()]);
-            return Err(format!("the tree has a cycle, through nodes {a} and {b}"));
+            return Err(format!(
+                "the tree has a cycle, through nodes {a} and {b}",
+                a = scene.network.name_of(a),
+                b = scene.network.name_of(b)
+            ));
         }
         match scene.survivors().count() - links.len() {
             trees if complete && trees > 1 => Err(format!("the tree is a forest of {trees}")),

@@ -3,22 +3,32 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use hustings_core::{Event, Happening, Outcome, Packet, Port, Ticks};
-use hustings_metrics::NodeName;
+use hustings_core::{Event, Gist, Happening, Mark, Outcome, Packet, Ticks};
 use hustings_topology::{End, Network};
 use serde::Serialize;
+
+use super::look::Look;
 
 #[derive(Debug)]
 pub(super) struct Journal {
     network: Arc<Network>,
     pub(super) steps: Vec<Step>,
     pub(super) messages: Vec<Message>,
+    pub(super) timers: Vec<Timer>,
+    pub(super) leases: Vec<Lease>,
     pub(super) text_bytes: usize,
     /// Each node's latest step. On the real clock the steps of different nodes overlap.
     latest: Vec<Option<usize>>,
+    looks: Vec<Look>,
+    /// Each node's latest step that has a look.
+    shown: Vec<Option<usize>>,
     /// The messages on their way, oldest first, by where they left and what they say. Those that
     /// agree in both cannot be told apart, so it does not matter which of them arrives.
     travelling: HashMap<(End, String), VecDeque<usize>>,
+    /// For each node, its running timers.
+    running: Vec<Vec<usize>>,
+    /// The number of each group, in the order in which they arose.
+    groups: HashMap<u64, usize>,
 }
 
 /// One turn of one node.
@@ -26,135 +36,254 @@ pub(super) struct Journal {
 pub(super) struct Step {
     #[serde(skip)]
     pub(super) time: Ticks,
-    node: usize,
-    cause: Cause,
-    /// The message that it received.
+    pub(super) node: usize,
+    pub(super) cause: Cause,
+    /// The message that reached it.
     pub(super) message: Option<usize>,
+    /// Its own account.
+    words: Vec<String>,
     /// What it reported, each as a phrase.
     outcomes: Vec<String>,
     state: Option<String>,
-    #[serde(flatten)]
-    standing: Standing,
+    /// How it leaves the node, if that has changed.
+    standing: Option<Look>,
+    /// What the collector learnt from it.
+    #[serde(skip)]
+    pub(super) evidence: Vec<Happening>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Cause {
+pub(super) enum Cause {
     Start,
     Message,
     Timeout,
     Crash,
     Restart,
+    Pause,
+    Resume,
+    Drop,
 }
 
-/// What a node's outcomes so far make of it.
-#[derive(Clone, Debug, Default, Serialize)]
-struct Standing {
-    role: Role,
-    leader: Option<String>,
-    name: Option<String>,
-    /// The port to its parent.
-    parent: Option<usize>,
-    /// The ports whose resources it drinks from.
-    drinks: Vec<usize>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Role {
-    #[default]
-    Awake,
-    Decided,
-    Leader,
-    Hungry,
-    Eating,
-    Drinking,
-    Thinking,
-    Crashed,
-}
-
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub(super) struct Message {
     /// The step that sent it.
     pub(super) sent: usize,
-    port: usize,
-    kind: &'static str,
+    pub(super) port: usize,
+    pub(super) kind: &'static str,
+    value: Option<String>,
     text: String,
-    lost: bool,
+    pub(super) lost: bool,
+    /// Whether the link made it, from the one before.
+    pub(super) copy: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct Timer {
+    node: usize,
+    name: &'static str,
+    /// The steps in which it was set, and in which it stopped running.
+    set: usize,
+    ended: Option<usize>,
+    fired: bool,
+}
+
+/// Large numbers are in digits, as JavaScript would round them.
+#[derive(Debug, Serialize)]
+pub(super) struct Lease {
+    node: usize,
+    token: String,
+    /// The step that won it.
+    won: usize,
+    until: String,
 }
 
 impl Journal {
     pub(super) fn new(network: Arc<Network>) -> Self {
-        let latest = vec![None; network.nodes()];
-        let (steps, messages, travelling) = Default::default();
-        Self { network, steps, messages, text_bytes: 0, latest, travelling }
+        let nodes = network.nodes();
+        Self {
+            network,
+            steps: Vec::new(),
+            messages: Vec::new(),
+            timers: Vec::new(),
+            leases: Vec::new(),
+            text_bytes: 0,
+            latest: vec![None; nodes],
+            looks: vec![Look::default(); nodes],
+            shown: vec![None; nodes],
+            travelling: HashMap::new(),
+            running: vec![Vec::new(); nodes],
+            groups: HashMap::new(),
+        }
     }
 
     pub(super) fn add(&mut self, event: &Event) {
-        let node = event.node;
-        match (&event.what, self.latest[node]) {
-            (Happening::Start, _) => self.begin(event, Cause::Start, None),
-            (Happening::Restart, _) => self.begin(event, Cause::Restart, None),
-            (Happening::Timeout | Happening::NamedTimeout(_), _) => {
-                self.begin(event, Cause::Timeout, None);
-            }
-            (Happening::Crash, _) => self.begin(event, Cause::Crash, None),
-            (Happening::Deliver(packet), _) => {
-                let from = self.network.far_end(node, packet.port);
-                let message = self.travelling(from, packet).pop_front();
-                self.begin(event, Cause::Message, message);
-            }
-            (Happening::Send(packet), Some(step)) => self.send(step, packet),
-            (Happening::Duplicate(packet), Some(step)) => self.send(step, packet),
-            (Happening::Drop(packet), _) => {
-                let from = self.network.far_end(node, packet.port);
-                if let Some(missed) = self.travelling(from, packet).pop_front() {
-                    self.messages[missed].lost = true;
-                }
-            }
-            (Happening::Lose(packet), _) => {
+        let Event { node, ref what, .. } = *event;
+        if let Some(cause) = Cause::of(what) {
+            self.begin(event, cause);
+        }
+        let Some(step) = self.latest[node] else { return };
+        match what {
+            Happening::Timeout => self.end_timers(step, Some(""), true),
+            Happening::NamedTimeout(name) => self.end_timers(step, Some(name), true),
+            Happening::Crash => self.end_timers(step, None, false),
+            Happening::Send(packet) => self.send(step, packet, false),
+            Happening::Duplicate(packet) => self.send(step, packet, true),
+            Happening::Lose(packet) => {
                 if let Some(lost) = self.travelling(End::new(node, packet.port), packet).pop_back()
                 {
                     self.messages[lost].lost = true;
                 }
             }
-            (Happening::Report(outcome), Some(step)) => {
-                let phrase = self.steps[step].standing.take(outcome, node, &self.network);
+            Happening::Report(outcome) => self.report(step, outcome),
+            Happening::Mark(mark) => self.mark(step, *mark),
+            Happening::Say(words) => {
                 // Even the shortest phrase takes room.
-                self.text_bytes += phrase.len() + size_of::<String>();
-                self.steps[step].outcomes.push(phrase);
-            }
-            (Happening::Say(words), Some(step)) => {
                 self.text_bytes += words.len() + size_of::<String>();
-                self.steps[step].outcomes.push(words.clone());
+                self.steps[step].words.push(words.clone());
             }
-            (Happening::State(state), Some(step)) => {
+            Happening::State(state) => {
                 self.text_bytes += state.len();
                 self.steps[step].state = Some(state.clone());
             }
             _ => {}
         }
-    }
-
-    fn begin(&mut self, &Event { time, node, .. }: &Event, cause: Cause, message: Option<usize>) {
-        let previous = self.latest[node].replace(self.steps.len());
-        let mut standing =
-            previous.map(|step| self.steps[step].standing.clone()).unwrap_or_default();
-        match cause {
-            Cause::Crash => standing.role = Role::Crashed,
-            Cause::Restart => standing = Standing::default(),
-            _ => {}
+        if matches!(
+            what,
+            Happening::Start | Happening::Report(_) | Happening::Crash | Happening::Restart
+        ) {
+            self.steps[step].evidence.push(what.clone());
         }
-        let (outcomes, state) = Default::default();
-        self.steps.push(Step { time, node, cause, message, outcomes, state, standing });
     }
 
-    fn send(&mut self, sent: usize, packet: &Packet) {
+    /// Gives each step the look with which it left its node, once the run is over.
+    pub(super) fn close(&mut self) {
+        (0..self.latest.len()).for_each(|node| self.settle(node));
+    }
+
+    /// What befell the nodes and their messages, each as a phrase.
+    pub(super) fn faults(&self) -> Vec<String> {
+        let of_nodes = self.steps.iter().filter_map(|step| {
+            let verb = match step.cause {
+                Cause::Crash => "crashes",
+                Cause::Restart => "restarts",
+                Cause::Pause => "is paused",
+                _ => return None,
+            };
+            Some(format!("node {} {verb}", self.network.name(step.node)))
+        });
+        let counted = |verb, such: fn(&Message) -> bool| match self
+            .messages
+            .iter()
+            .filter(|message| such(message))
+            .count()
+        {
+            0 => None,
+            1 => Some(format!("1 message is {verb}")),
+            count => Some(format!("{count} messages are {verb}")),
+        };
+        let of_links = [
+            counted("lost", |message| message.lost),
+            counted("duplicated", |message| message.copy),
+        ];
+        of_nodes.chain(of_links.into_iter().flatten()).collect()
+    }
+
+    fn settle(&mut self, node: usize) {
+        let Some(step) = self.latest[node] else { return };
+        let look = &self.looks[node];
+        if self.shown[node].is_none_or(|shown| self.steps[shown].standing.as_ref() != Some(look)) {
+            self.text_bytes += look.bytes();
+            self.steps[step].standing = Some(look.clone());
+            self.shown[node] = Some(step);
+        }
+    }
+
+    fn begin(&mut self, &Event { time, node, ref what, .. }: &Event, cause: Cause) {
+        self.settle(node);
+        let message = match what {
+            Happening::Deliver(packet) | Happening::Drop(packet) => {
+                self.travelling(self.network.far_end(node, packet.port), packet).pop_front()
+            }
+            _ => None,
+        };
+        self.latest[node] = Some(self.steps.len());
+        self.looks[node].begin(cause);
+        let (words, outcomes, state, standing, evidence) = Default::default();
+        self.steps.push(Step {
+            time,
+            node,
+            cause,
+            message,
+            words,
+            outcomes,
+            state,
+            standing,
+            evidence,
+        });
+    }
+
+    fn report(&mut self, step: usize, outcome: &Outcome) {
+        let node = self.steps[step].node;
+        let phrase = self.looks[node].take(outcome, node, &self.network);
+        self.text_bytes += phrase.len() + size_of::<String>();
+        self.steps[step].outcomes.push(phrase);
+        if let Outcome::Lease(lease) = outcome {
+            let (token, until) = (lease.token.to_string(), lease.until.0.to_string());
+            match self
+                .leases
+                .iter_mut()
+                .rfind(|known| known.node == node)
+                .filter(|known| known.token == token)
+            {
+                Some(renewed) => renewed.until = until,
+                None => self.leases.push(Lease { node, token, won: step, until }),
+            }
+        }
+    }
+
+    fn mark(&mut self, step: usize, mark: Mark) {
+        let node = self.steps[step].node;
+        match mark {
+            Mark::Timer(name, runs) => {
+                self.end_timers(step, Some(name), false);
+                if runs {
+                    self.running[node].push(self.timers.len());
+                    self.timers.push(Timer { node, name, set: step, ended: None, fired: false });
+                    self.text_bytes += size_of::<Timer>();
+                }
+            }
+            Mark::Group(Some(group)) => {
+                let next = self.groups.len();
+                self.looks[node].join(Some(*self.groups.entry(group).or_insert(next)));
+            }
+            other => self.looks[node].mark(other, self.network.degree(node)),
+        }
+    }
+
+    /// Ends the timer of this `name` at the node that takes `step`, or all of them.
+    fn end_timers(&mut self, step: usize, name: Option<&str>, fired: bool) {
+        self.running[self.steps[step].node].retain(|&index| {
+            let timer = &mut self.timers[index];
+            let ends = name.is_none_or(|name| name == timer.name);
+            if ends {
+                (timer.ended, timer.fired) = (Some(step), fired);
+            }
+            !ends
+        });
+    }
+
+    fn send(&mut self, sent: usize, packet: &Packet, copy: bool) {
         let (from, index) = (End::new(self.steps[sent].node, packet.port), self.messages.len());
         self.travelling(from, packet).push_back(index);
         self.text_bytes += packet.text.len();
+        let value = packet.gist.and_then(|gist| match gist {
+            Gist::Id(id) => Some(self.network.wording().id(id).to_string()),
+            Gist::Number(number) => Some(number.to_string()),
+            _ => None,
+        });
         let (port, kind, text) = (packet.port.index(), packet.kind, packet.text.clone());
-        self.messages.push(Message { sent, port, kind, text, lost: false });
+        self.messages.push(Message { sent, port, kind, value, text, lost: false, copy });
     }
 
     fn travelling(&mut self, from: End, packet: &Packet) -> &mut VecDeque<usize> {
@@ -162,68 +291,19 @@ impl Journal {
     }
 }
 
-impl Standing {
-    /// Takes in an outcome of `node`, and puts it in words.
-    fn take(&mut self, outcome: &Outcome, node: usize, network: &Network) -> String {
-        let ids = network.ids();
-        let peer = |port: &Port| match network.far_ends(node).get(port.index()) {
-            Some(end) => ids[end.node()].to_string(),
-            None => format!("{port:?}"),
-        };
-        // A name or a payload settles a node, but does not unseat a leader.
-        let settled = if self.role == Role::Leader { Role::Leader } else { Role::Decided };
-        let (role, phrase) = match outcome {
-            Outcome::Leader(id) if *id != ids[node] => {
-                self.leader = Some(id.to_string());
-                (Role::Decided, format!("follows {id}"))
-            }
-            Outcome::Leader(_) | Outcome::Lead => {
-                self.leader = Some(ids[node].to_string());
-                (Role::Leader, "leads".to_owned())
-            }
-            &Outcome::LeaderOf { term, leader } => {
-                let phrase = self.take(&Outcome::Leader(leader), node, network);
-                (self.role, format!("{phrase} in term {term}"))
-            }
-            Outcome::Term(term) => {
-                self.leader = None;
-                (Role::Awake, format!("enters term {term}"))
-            }
-            Outcome::Undecided => {
-                self.leader = None;
-                (Role::Awake, "no longer knows a leader".to_owned())
-            }
-            Outcome::Lease(lease) => {
-                let until = lease.until.duration();
-                (self.role, format!("holds lease {} until {until:?}", lease.token))
-            }
-            Outcome::Follow => (Role::Decided, "follows".to_owned()),
-            Outcome::Parent(port) => {
-                self.parent = port.map(Port::index);
-                let phrase = port.map(|port| format!("takes {} as its parent", peer(&port)));
-                (self.role, phrase.unwrap_or_else(|| "is the root".to_owned()))
-            }
-            Outcome::Named(name) => {
-                let name = self.name.insert(NodeName::from(name).to_string());
-                (settled, format!("takes the name {name}"))
-            }
-            Outcome::Informed(payload) => (settled, format!("hears {payload}")),
-            Outcome::Met(id) => (settled, format!("finds {id}")),
-            Outcome::Hungry => (Role::Hungry, "grows hungry".to_owned()),
-            Outcome::Eating => (Role::Eating, "eats".to_owned()),
-            Outcome::Drinking(ports) => {
-                self.drinks = ports.iter().map(|port| port.index()).collect();
-                let peers: Vec<_> = ports.iter().map(peer).collect();
-                (Role::Drinking, format!("drinks what it shares with [{}]", peers.join(", ")))
-            }
-            Outcome::Thinking => {
-                self.drinks.clear();
-                (Role::Thinking, "thinks".to_owned())
-            }
-            Outcome::Round(round) => (self.role, format!("begins round {round}")),
-            Outcome::Measure(name, value) => (self.role, format!("reports {name} {value}")),
-        };
-        self.role = role;
-        phrase
+impl Cause {
+    /// The cause of the step that this event begins, if it begins one.
+    fn of(what: &Happening) -> Option<Self> {
+        Some(match what {
+            Happening::Start => Self::Start,
+            Happening::Deliver(_) => Self::Message,
+            Happening::Timeout | Happening::NamedTimeout(_) => Self::Timeout,
+            Happening::Crash => Self::Crash,
+            Happening::Restart => Self::Restart,
+            Happening::Pause => Self::Pause,
+            Happening::Resume => Self::Resume,
+            Happening::Drop(_) => Self::Drop,
+            _ => return None,
+        })
     }
 }

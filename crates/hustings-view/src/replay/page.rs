@@ -8,7 +8,7 @@ const FRAME: &str = include_str!("../../page/index.html");
 const STYLES: [&str; 2] =
     [include_str!("../../page/page.css"), include_str!("../../page/figures.css")];
 /// Each module stands after those that it imports.
-const MODULES: [&str; 12] = [
+const MODULES: &[&str] = &[
     include_str!("../../page/dom.js"),
     include_str!("../../page/words.js"),
     include_str!("../../page/marks.js"),
@@ -16,9 +16,17 @@ const MODULES: [&str; 12] = [
     include_str!("../../page/player.js"),
     include_str!("../../page/summary.js"),
     include_str!("../../page/geometry.js"),
+    include_str!("../../page/viewport.js"),
+    include_str!("../../page/labels.js"),
+    include_str!("../../page/traffic.js"),
     include_str!("../../page/network.js"),
+    include_str!("../../page/legend.js"),
+    include_str!("../../page/landmarks.js"),
     include_str!("../../page/diagram.js"),
+    include_str!("../../page/story.js"),
     include_str!("../../page/details.js"),
+    include_str!("../../page/search.js"),
+    include_str!("../../page/address.js"),
     include_str!("../../page/controls.js"),
     include_str!("../../page/main.js"),
 ];

@@ -17,6 +17,7 @@ pub(super) struct Summary<'a> {
     time: Time,
     verdict: Verdict,
     reasons: &'a [String],
+    faults: Vec<String>,
     kinds: Vec<&'a str>,
     tallies: Vec<Tally<'a>>,
 }
@@ -28,11 +29,19 @@ struct Tally<'a> {
     /// The kinds of message that it counts; `None` if it counts something else.
     kinds: Option<Vec<&'a str>>,
     value: u128,
-    bound: Option<&'a BoundCheck>,
+    bound: Option<Limit>,
+}
+
+#[derive(Serialize)]
+struct Limit {
+    most: u128,
+    held: bool,
+    /// In the words of the terminal, such as `at most 12`.
+    limits: String,
 }
 
 impl<'a> Summary<'a> {
-    pub(super) fn new(spec: &'a Spec, report: &'a Report) -> Self {
+    pub(super) fn new(spec: &'a Spec, report: &'a Report, faults: Vec<String>) -> Self {
         Self {
             algorithm: spec.name,
             idea: spec.summary,
@@ -45,6 +54,7 @@ impl<'a> Summary<'a> {
             time: report.time,
             verdict: report.verdict,
             reasons: report.reasons(),
+            faults,
             kinds: report.messages.by_kind.keys().copied().collect(),
             tallies: tallies(report),
         }
@@ -70,7 +80,17 @@ fn tallies(report: &Report) -> Vec<Tally<'_>> {
         };
         // Of several bounds, one that broke matters most, and then the tightest.
         let checks = report.bounds.iter().filter(|check| check.quantity == quantity);
-        Tally { label, kinds, value, bound: checks.min_by_key(|check| (check.held, check.most)) }
+        let limit = |&BoundCheck { least, most, held, .. }| Limit {
+            most,
+            held,
+            limits: quantity.between(least, most).to_string(),
+        };
+        Tally {
+            label,
+            kinds,
+            value,
+            bound: checks.min_by_key(|check| (check.held, check.most)).map(limit),
+        }
     };
     figures.into_iter().map(tally).collect()
 }

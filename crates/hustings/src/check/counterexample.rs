@@ -31,6 +31,9 @@ pub struct Counterexample {
 pub struct Step {
     /// The node that takes it.
     pub node: u64,
+    /// That node as a sentence names it.
+    #[serde(skip)]
+    name: String,
     /// What prompts it, such as `receives Token(3) from 2`.
     pub cause: String,
     /// What the node then does, such as `decides for 3`.
@@ -54,7 +57,11 @@ impl Counterexample {
             return Err(unrepeatable("not when it was made again").into());
         }
         let mut steps = Vec::new();
-        events.try_iter().for_each(|event| narrate(&network, &event, &mut steps));
+        let events: Vec<Event> = events.try_iter().collect();
+        let has_words = events.iter().any(|event| matches!(event.what, Happening::Say(_)));
+        for event in events.iter().filter(|event| !(has_words && is_routine(&event.what))) {
+            narrate(&network, event, &mut steps);
+        }
         Ok(Self { violations: report.violations, steps, cycle_from, run: Box::new(run) })
     }
 
@@ -64,14 +71,25 @@ impl Counterexample {
     }
 }
 
+/// What an algorithm's own words will have told already.
+fn is_routine(what: &Happening) -> bool {
+    use Outcome::{Eating, Hungry, Round, Thinking};
+    matches!(what, Happening::Report(Hungry | Eating | Thinking | Round(_)))
+}
+
 fn narrate(network: &Network, event: &Event, steps: &mut Vec<Step>) {
     let node = network.ids()[event.node].0;
     let peer = |port: Port| match network.far_ends(event.node).get(port.index()) {
-        Some(end) => network.ids()[end.node()].to_string(),
+        Some(end) => network.name(end.node()),
         None => format!("its missing port {}", port.index()),
     };
     let mut begin = |cause: &str| {
-        steps.push(Step { node, cause: cause.to_owned(), effects: Vec::new() });
+        steps.push(Step {
+            node,
+            name: network.name(event.node),
+            cause: cause.to_owned(),
+            effects: Vec::new(),
+        });
     };
     let effect = match &event.what {
         Happening::Start => return begin("starts"),
@@ -95,7 +113,7 @@ fn narrate(network: &Network, event: &Event, steps: &mut Vec<Step>) {
         Happening::Say(words) => words.clone(),
         Happening::Draw(value) => format!("draws {value}"),
         Happening::Report(outcome) => match outcome {
-            Outcome::Leader(id) if id.0 != node => format!("decides for {id}"),
+            Outcome::Leader(id) if id.0 != node => format!("decides for {}", network.name_of(*id)),
             Outcome::Leader(_) | Outcome::Lead => "decides that it leads".to_owned(),
             Outcome::LeaderOf { term, leader } if leader.0 == node => format!("leads term {term}"),
             Outcome::LeaderOf { term, leader } => format!("follows {leader} in term {term}"),
@@ -129,12 +147,12 @@ fn narrate(network: &Network, event: &Event, steps: &mut Vec<Step>) {
 /// The steps, one on a line, and then what is wrong.
 impl fmt::Display for Counterexample {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (number, Step { node, cause, effects }) in (1..).zip(&self.steps) {
+        for (number, Step { name, cause, effects, .. }) in (1..).zip(&self.steps) {
             if self.cycle_from == Some(number) {
                 writeln!(f, "  and then, again and again:")?;
             }
             let colon = if effects.is_empty() { "" } else { ": " };
-            writeln!(f, "{number:4}. node {node} {cause}{colon}{}", effects.join(", "))?;
+            writeln!(f, "{number:4}. node {name} {cause}{colon}{}", effects.join("; "))?;
         }
         self.violations.iter().try_for_each(|violation| write!(f, "\nviolated: {violation}"))
     }

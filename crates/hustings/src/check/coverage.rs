@@ -171,7 +171,7 @@ impl Coverage {
 /// The ids of the first few of `nodes`.
 fn named(scenario: &Scenario<'_>, nodes: impl IntoIterator<Item = usize>) -> String {
     const SHOWN: usize = 16;
-    let mut ids = nodes.into_iter().map(|node| scenario.network.ids()[node].to_string());
+    let mut ids = nodes.into_iter().map(|node| scenario.network.name(node));
     let shown: Vec<String> = ids.by_ref().take(SHOWN).collect();
     shown.join(",") + if ids.next().is_some() { ",..." } else { "" }
 }

@@ -1,0 +1,128 @@
+// Finding room for texts, so that none covers a node or another text.
+
+import { svg } from "./dom.js";
+import { xy } from "./marks.js";
+import { figure, shortened } from "./words.js";
+/** @import { Geometry } from "./geometry.js" */
+/** @import { Run } from "./run.js" */
+/** @import { Point } from "./types.js" */
+
+/** @typedef {[number, number, number, number]} Box Its middle, its width and its height. */
+
+/** Below this radius, names are in smaller type. */
+export const TINY_RADIUS = 7;
+const CELL = 48;
+/** Where a text may go, best first: below, above, beside, and at the corners. */
+const DIRECTIONS = [[0, 1], [0, -1], [1, 0], [-1, 0], [0.75, 0.75], [-0.75, 0.75], [0.75, -0.75], [-0.75, -0.75]];
+/** Beyond this many nodes in sight, a label that is away from its node would only confuse. */
+const MOST_WITH_POINTERS = 80;
+
+const ruler = /** @type {CanvasRenderingContext2D} */ (document.createElement("canvas").getContext("2d"));
+
+/** The width and the height of a text, as the style sheet sets it. @param {string} text @param {number} size @param {boolean} bold */
+function measure(text, size, bold) {
+  ruler.font = `${bold ? "700" : "400"} ${size}px system-ui, sans-serif`;
+  return [ruler.measureText(text).width + 3, size + 1];
+}
+
+/** The boxes that are taken in a frame, kept in a grid. */
+export class Room {
+  /** @type {Map<number, Box[]>} */
+  cells = new Map();
+
+  /** @param {Geometry} geometry @param {Room} [beneath] What was taken before. */
+  constructor(geometry, beneath) {
+    this.geometry = geometry;
+    this.beneath = beneath;
+  }
+
+  /** @param {Box} box */
+  *cellsOf([x, y, width, height]) {
+    const [left, right, top, bottom] = [x - width / 2, x + width / 2, y - height / 2, y + height / 2].map((at) => Math.floor(at / CELL));
+    for (let column = left; column <= right; column++) {
+      for (let row = top; row <= bottom; row++) yield column * 4096 + row;
+    }
+  }
+
+  /** @param {Box} box */
+  take(box) {
+    for (const cell of this.cellsOf(box)) this.cells.set(cell, [...(this.cells.get(cell) ?? []), box]);
+  }
+
+  /** @param {Box} box @returns {boolean} */
+  isFree(box) {
+    const [x, y, width, height] = box;
+    const overlaps = (/** @type {Box} */ [u, v, w, h]) => 2 * Math.abs(u - x) < w + width && 2 * Math.abs(v - y) < h + height;
+    for (const cell of this.cellsOf(box)) if (this.cells.get(cell)?.some(overlaps)) return false;
+    const inFrame = this.geometry.shows([x - width / 2, y - height / 2]) && this.geometry.shows([x + width / 2, y + height / 2]);
+    return inFrame && (this.beneath?.isFree(box) ?? true);
+  }
+
+  /**
+   * A text at the first free spot that is one of the `gaps` away from `point`.
+   * @param {string} text @param {string} classes @param {Point} point @param {number[]} gaps 0 for the point itself.
+   * @param {boolean} bold
+   */
+  write(text, classes, [x, y], gaps, bold = false) {
+    const isSmall = classes === "name" && this.geometry.radius < TINY_RADIUS;
+    const [width, height] = measure(text, isSmall ? 9 : bold ? 11 : 10.5, bold);
+    for (const gap of gaps) {
+      for (const [dx, dy] of gap === 0 ? [[0, 0]] : DIRECTIONS) {
+        /** @type {Point} */
+        const corner = [x + dx * gap, y + dy * gap];
+        /** @type {Box} */
+        const box = [corner[0] + (Math.sign(dx) * width) / 2, corner[1] + (Math.sign(dy) * height) / 2, width, height];
+        if (!this.isFree(box)) continue;
+        this.take(box);
+        return { element: svg("text", { class: `caption ${classes}`, x: box[0], y: box[1] }, [text]), corner };
+      }
+    }
+    return null;
+  }
+}
+
+/**
+ * The names of the nodes and the weights of the links, as far as there is room, and the room that they leave.
+ * @param {Run} run @param {Geometry} geometry @param {number[]} near The chosen node and its neighbours, which go first.
+ */
+export function placeLabels(run, geometry, near) {
+  const { centres, radius } = geometry;
+  const room = new Room(geometry);
+  const reach = 2 * radius;
+  const visible = run.nodes.map((_, node) => node).filter((node) => geometry.shows(centres[node]));
+  for (const [x, y] of centres) {
+    if (x > -reach && y > -reach && x < geometry.width + reach && y < geometry.height + reach) room.take([x, y, reach + 1, reach + 1]);
+  }
+
+  /** @type {Element[]} */
+  const texts = [];
+  let pointers = "";
+  /** Says whether the node needs no more. @param {number} node @param {number[]} beyond */
+  function name(node, beyond) {
+    const { id, label } = run.nodes[node];
+    const text = label === null ? (geometry.idSize(id) ? "" : id) : shortened(label, 18);
+    const isNear = near.includes(node);
+    const gaps = beyond.map((gap) => radius + gap);
+    const placed = text && room.write(text, isNear ? "near" : "name", centres[node], gaps, isNear);
+    if (!placed) return text === "";
+    texts.push(placed.element);
+    if (beyond[0] > 4) pointers += `M${xy(centres[node])}L${xy(placed.corner)}`;
+    return true;
+  }
+  const [close, far] = [[1, 4], [9, 14, 20, 27, 35]];
+  for (const node of near) if (geometry.shows(centres[node]) && !name(node, close)) name(node, [...far, 60, 80]);
+  const left = visible.filter((node) => !near.includes(node) && !name(node, close));
+  if (visible.length <= MOST_WITH_POINTERS) for (const node of left) name(node, far);
+
+  if (run.replay.weighted) {
+    run.replay.drawing.links.forEach(({ nodes, weight }, link) => {
+      // Among many links that only pass through the frame, a weight could be that of any.
+      if (!nodes.every((node) => geometry.shows(centres[node])) && !nodes.includes(near[0])) return;
+      const [from, middle] = [0, 0.5].map((share) => geometry.along({ link, forward: true, peer: nodes[1] }, share));
+      if (Math.hypot(middle[0] - from[0], middle[1] - from[1]) < 15 || !geometry.shows(middle)) return;
+      const placed = room.write(figure(weight), "weight", middle, [0]);
+      if (placed) texts.push(placed.element);
+    });
+  }
+  return { texts, pointers, room };
+}

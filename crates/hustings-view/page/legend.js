@@ -1,0 +1,56 @@
+// The keys to the two pictures. Each explains only the shapes that this run has need of.
+
+import { byId, html, set, svg } from "./dom.js";
+import { crossPath, groupColour, nodeClasses, nodeShape, ringPath, thingPath } from "./marks.js";
+/** @import { Run } from "./run.js" */
+
+/** @typedef {[meaning: string, shape: Element, needed?: boolean]} Key */
+
+/** @param {string} classes @param {string} d */
+const keyPath = (classes, d) => svg("path", { class: classes, d });
+
+/** @param {string} id @param {Key[]} keys */
+function showKeys(id, keys) {
+  const frame = { width: 22, height: 22, viewBox: "-11 -11 22 22" };
+  const needed = keys.filter(([, , isNeeded = true]) => isNeeded);
+  byId(id).append(...needed.map(([meaning, shape]) => html("li", {}, [svg("svg", frame, [shape]), meaning])));
+}
+
+/** @param {Run} run */
+export function showLegends(run) {
+  const { failure, timers, leases } = run.replay;
+  const standings = [...new Set(run.standings)];
+  /** @type {Map<string, string>} */
+  const looks = new Map([["asleep", "asleep"]]);
+  for (const standing of standings) {
+    const classes = nodeClasses(standing);
+    const isPlaying = standing.role === "awake" && classes !== "awake";
+    const meaning = standing.paused ? "paused" : !isPlaying ? standing.role : classes.includes("out") ? "out of the running" : "candidate";
+    looks.set(meaning, standing.paused ? "paused" : classes);
+  }
+  // The two look alike.
+  if (looks.has("thinking")) looks.delete("awake");
+  const things = new Set(standings.flatMap((standing) => standing.things.map(([, thing]) => thing)));
+  const hasLosses = run.flights.some((flight) => flight.fate === "lost");
+  const grouped = set(nodeShape("awake", 5.5), { style: `--group: ${groupColour(0)}` });
+
+  showKeys("legend", [
+    ...[...looks].map(([meaning, classes]) => /** @type {Key} */ ([meaning, nodeShape(classes, 5.5)])),
+    ["a colour for each group", grouped, standings.some(({ group }) => group !== null)],
+    ...[...things].map((thing) => /** @type {Key} */ ([thing, keyPath("things", thingPath(thing, [0, 0]))])),
+    ["parent for now", keyPath("sapling", "M-7 0H9"), standings.some(({ branch }) => branch !== null)],
+    ["to the parent", keyPath("tree", "M-9 0H9M-2-3 2 0-2 3z"), standings.some(({ parent }) => parent !== null)],
+    ["arrives next", keyPath("next", ringPath([0, 0], 7)), run.flights.length > 0],
+    ["lost", keyPath("losses", crossPath([0, 0], 4)), hasLosses],
+    ["cut off", keyPath("severed", "M-9 0H9"), run.partitions.length > 0],
+    ["concerned in the failure", keyPath("culprits", ringPath([0, 0], 7)), Boolean(failure?.nodes.length)],
+  ]);
+  showKeys("diagram-legend", [
+    ["candidate", keyPath("spell candidate", "M-9 0H9"), looks.has("candidate")],
+    ["leads", keyPath("spell leader", "M-9 0H9"), looks.has("leader")],
+    ["paused", keyPath("spell paused", "M-9 0H9"), looks.has("paused")],
+    ["a timer, until it runs out", keyPath("timers", "M-9-2H6v5"), timers.some(({ fired }) => fired)],
+    ["lease", keyPath("leases", "M-9 0H9"), leases.length > 0],
+    ["cut off from the rest", keyPath("partition", "M-9-6H9V6H-9z"), run.partitions.length > 0],
+  ]);
+}

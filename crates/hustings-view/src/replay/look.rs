@@ -1,0 +1,155 @@
+//! How a node is shown: what its outcomes and marks so far make of it.
+
+use std::collections::BTreeSet;
+
+use hustings_core::{Mark, NodeId, Outcome, Port};
+use hustings_metrics::NodeName;
+use hustings_topology::Network;
+use serde::Serialize;
+
+use super::journal::Cause;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub(super) struct Look {
+    role: Role,
+    paused: bool,
+    /// The part that it plays, in the algorithm's own word.
+    part: Option<&'static str>,
+    group: Option<usize>,
+    term: Option<String>,
+    leader: Option<String>,
+    name: Option<String>,
+    /// The port to its parent.
+    parent: Option<usize>,
+    /// The port to its parent for now.
+    branch: Option<usize>,
+    /// The ports whose resources it drinks from.
+    drinks: Vec<usize>,
+    /// What it holds, by port.
+    things: BTreeSet<(usize, &'static str)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Role {
+    #[default]
+    Asleep,
+    Awake,
+    Decided,
+    Leader,
+    Hungry,
+    Eating,
+    Drinking,
+    Thinking,
+    Crashed,
+}
+
+impl Look {
+    /// About how much room it takes on the page.
+    pub(super) fn bytes(&self) -> usize {
+        150 + 16 * (self.things.len() + self.drinks.len())
+            + self.name.as_ref().map_or(0, String::len)
+    }
+
+    pub(super) fn begin(&mut self, cause: Cause) {
+        match cause {
+            // What it holds stays in sight, since that is what its neighbours now wait for.
+            Cause::Crash => {
+                *self = Self {
+                    role: Role::Crashed,
+                    things: std::mem::take(&mut self.things),
+                    ..Self::default()
+                }
+            }
+            Cause::Restart => *self = Self { role: Role::Awake, ..Self::default() },
+            Cause::Pause | Cause::Resume => self.paused = cause == Cause::Pause,
+            Cause::Start | Cause::Message | Cause::Timeout if self.role == Role::Asleep => {
+                self.role = Role::Awake;
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn join(&mut self, group: Option<usize>) {
+        self.group = group;
+    }
+
+    /// Takes in a mark of a node that has `degree` ports.
+    pub(super) fn mark(&mut self, mark: Mark, degree: usize) {
+        match mark {
+            Mark::Role(part) => self.part = Some(part),
+            Mark::Group(None) => self.group = None,
+            Mark::Parent(port) => self.branch = port.map(Port::index),
+            Mark::Holds(port, thing) if port.index() < degree => {
+                self.things.insert((port.index(), thing));
+            }
+            Mark::Lacks(port, thing) => _ = self.things.remove(&(port.index(), thing)),
+            _ => {}
+        }
+    }
+
+    /// Takes in an outcome of `node`, and puts it in words.
+    pub(super) fn take(&mut self, outcome: &Outcome, node: usize, network: &Network) -> String {
+        let peer = |port: &Port| match network.far_ends(node).get(port.index()) {
+            Some(end) => network.name(end.node()),
+            None => format!("{port:?}"),
+        };
+        // A name or a payload settles a node, but does not unseat a leader.
+        let settled = if self.role == Role::Leader { Role::Leader } else { Role::Decided };
+        let (role, phrase) = match outcome {
+            Outcome::Leader(id) => self.follow(*id, node, network),
+            Outcome::LeaderOf { term, leader } => {
+                self.term = Some(term.to_string());
+                let (role, phrase) = self.follow(*leader, node, network);
+                (role, format!("{phrase} in term {term}"))
+            }
+            Outcome::Term(term) => {
+                (self.term, self.leader) = (Some(term.to_string()), None);
+                (Role::Awake, format!("enters term {term}"))
+            }
+            Outcome::Undecided => {
+                self.leader = None;
+                (Role::Awake, "knows no leader now".to_owned())
+            }
+            Outcome::Lease(lease) => (self.role, format!("holds the lease {}", lease.token)),
+            Outcome::Lead => self.follow(network.ids()[node], node, network),
+            Outcome::Follow => (Role::Decided, "follows".to_owned()),
+            Outcome::Parent(port) => {
+                (self.parent, self.branch) = (port.map(Port::index), None);
+                let phrase = port.map(|port| format!("takes {} as its parent", peer(&port)));
+                (self.role, phrase.unwrap_or_else(|| "is the root".to_owned()))
+            }
+            Outcome::Named(name) => {
+                let name = self.name.insert(NodeName::from(name).to_string());
+                (settled, format!("takes the name {name}"))
+            }
+            Outcome::Informed(payload) => (settled, format!("hears {payload}")),
+            Outcome::Met(id) => (settled, format!("finds {}", network.name_of(*id))),
+            Outcome::Hungry => (Role::Hungry, "grows hungry".to_owned()),
+            Outcome::Eating => (Role::Eating, "eats".to_owned()),
+            Outcome::Drinking(ports) => {
+                let own = ports.iter().map(|port| port.index());
+                self.drinks = own.filter(|&port| port < network.degree(node)).collect();
+                let peers: Vec<_> = ports.iter().map(peer).collect();
+                (Role::Drinking, format!("drinks what it shares with [{}]", peers.join(", ")))
+            }
+            Outcome::Thinking => {
+                self.drinks.clear();
+                (Role::Thinking, "thinks".to_owned())
+            }
+            Outcome::Round(round) => (self.role, format!("begins round {round}")),
+            Outcome::Measure(name, value) => (self.role, format!("reports {name} {value}")),
+        };
+        self.role = role;
+        phrase
+    }
+
+    fn follow(&mut self, leader: NodeId, node: usize, network: &Network) -> (Role, String) {
+        let name = self.leader.insert(network.name_of(leader));
+        if leader == network.ids()[node] {
+            (Role::Leader, "leads".to_owned())
+        } else {
+            (Role::Decided, format!("follows {name}"))
+        }
+    }
+}
