@@ -45,6 +45,8 @@ pub(super) struct Network {
     pub(super) edges: Vec<Edge>,
     connections: Vec<Connection>,
     latency: (Duration, Duration),
+    /// Whether messages travel as bytes, which takes time.
+    pub(super) encodes: bool,
     /// How many more messages, about one in ten, have one of their bytes changed.
     pub(super) garbles: usize,
     dice: Dice,
@@ -63,6 +65,7 @@ impl Network {
             edges: links.iter().map(edge).collect(),
             connections: Vec::new(),
             latency,
+            encodes: false,
             garbles: 0,
             dice,
         }
@@ -138,6 +141,11 @@ impl Network {
     ) -> usize {
         let edge = self.edge_of(link);
         let side = self.side(edge, from);
+        if self.encodes {
+            let mut bytes = BytesMut::new();
+            wire::encode(&message, &mut bytes);
+            assert_eq!(wire::decode(bytes.freeze()).ok().flatten().as_ref(), Some(&message));
+        }
         let message =
             if self.garbles > 0 && self.dice.one_in(10) { self.garble(message) } else { message };
         self.connections[link.0 as usize].flows[side]

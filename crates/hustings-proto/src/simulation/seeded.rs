@@ -11,6 +11,7 @@ use crate::rule::Rule;
 
 fn simulate(seed: u64, is_verbose: bool) -> Result<Counts, Violation> {
     let mut world = World::new(Plan::new(seed, Aim::of(seed)), is_verbose);
+    world.network.encodes = seed % 17 == 0;
     for _ in 0..world.plan.faults {
         world.suffer_a_fault()?;
     }
