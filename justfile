@@ -55,6 +55,7 @@ simulate seeds="0..100000":
 # Kill, pause and partition real processes, on three fully linked nodes and on five in a ring
 chaos rounds="200" seed="1":
     ROUNDS={{ rounds }} SEED={{ seed }} cargo test --package testbed --test workers chaos -- --nocapture
+    ROUNDS={{ rounds }} SEED={{ seed }} cargo test --package hustings-cli --test node chaos:: -- --nocapture
 
 # Replace three nodes of the 0.1.0 binary at this path, one by one, under a running job
 upgrade-from binary:

@@ -55,6 +55,8 @@ enum Command {
     Status(commands::status::Args),
     /// Show or change the voters of a running cluster
     Voters(commands::voters::Args),
+    /// Have a running node give up what it holds, as before a restart
+    Drain(commands::drain::Args),
     #[command(flatten)]
     Helper(commands::node::job::Helper),
     /// Print a script that completes this command in a shell
@@ -77,6 +79,7 @@ fn main() -> ExitCode {
         Command::Node(args) => args.execute(),
         Command::Status(args) => args.execute(),
         Command::Voters(args) => args.execute(),
+        Command::Drain(args) => args.execute(),
         Command::Helper(helper) => helper.execute(),
         Command::Completions { shell } => completions(shell),
     };

@@ -30,6 +30,14 @@ impl TlsFiles {
         }
     }
 
+    /// These files, for another run of this program.
+    #[cfg(unix)]
+    pub(crate) fn flags(&self) -> Vec<std::ffi::OsString> {
+        let all = [("--tls-ca=", &self.ca), ("--tls-cert=", &self.cert), ("--tls-key=", &self.key)];
+        let given = all.into_iter().filter_map(|(flag, path)| Some((flag, path.as_ref()?)));
+        given.map(|(flag, path)| [flag.as_ref(), path.as_os_str()].into_iter().collect()).collect()
+    }
+
     pub(crate) fn paths(&mut self) -> impl Iterator<Item = &mut PathBuf> {
         [&mut self.ca, &mut self.cert, &mut self.key].into_iter().flatten()
     }

@@ -30,6 +30,13 @@ pub enum Input {
     Campaign(CallId),
     /// The user's campaign, and any work that it led to, is over.
     Resign,
+    /// The node is to give up the leadership, to this successor if one is named, and not to seek it
+    /// until `Undrain`. Its keys are the driver's to give up.
+    Drain(Option<Name>),
+    /// It may lead again.
+    Undrain,
+    /// A run of another node has died, and all work under its leases has stopped for certain.
+    Release(Leases),
     /// The user wants these resources. This and `Unlock` take turns.
     Lock {
         /// For the notice.
@@ -60,6 +67,19 @@ pub enum Input {
     Reply(GatherId, Option<Bytes>),
     /// The node is to stop. Calls that are still waiting get no notice.
     Shutdown,
+}
+
+/// The leases that voters have granted to one run of a node, by their tokens.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Leases {
+    /// That run.
+    pub holder: Peer,
+    /// The leadership.
+    pub leader: Option<u64>,
+    /// The right to keep the table of keys.
+    pub arbiter: Option<u64>,
+    /// Its session, and so all of its keys.
+    pub session: Option<u64>,
 }
 
 /// Which end opened a link, and what it knew of the other.
@@ -180,6 +200,8 @@ pub enum Loss {
     Preempted,
     /// The node is shutting down, or has stopped.
     Stopped,
+    /// The node is being drained.
+    Drained,
 }
 
 impl fmt::Display for Loss {
@@ -189,6 +211,7 @@ impl fmt::Display for Loss {
             Self::Resigned => "it resigned",
             Self::Preempted => "a node of higher priority takes over",
             Self::Stopped => "the node is stopping",
+            Self::Drained => "the node is drained",
         })
     }
 }

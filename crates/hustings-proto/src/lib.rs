@@ -53,8 +53,8 @@ pub mod wire;
 
 pub use configuration::MAX_TOKEN_FLOOR;
 pub use io::{
-    Change, ChangeError, Dialled, Effect, Input, KeyCall, KeyEvent, Loss, Notice, Rejection,
-    StoreCall, StoreEvent, Term, WatchUpdate,
+    Change, ChangeError, Dialled, Effect, Input, KeyCall, KeyEvent, Leases, Loss, Notice,
+    Rejection, StoreCall, StoreEvent, Term, WatchUpdate,
 };
 pub use keys::MAX_SESSION_LEASE;
 pub use lease::Timing;

@@ -1,11 +1,11 @@
 //! Routes inputs, mail and timers to the parts, and decides nothing itself.
 
 use crate::io::Loss;
-use crate::io::{Effect, Input};
+use crate::io::{Effect, Input, Leases};
 use crate::journal::Journal;
 use crate::keys::{Chances, Keys};
 use crate::leadership::{Leadership, Prospects};
-use crate::lease::{Kind, Slot};
+use crate::lease::{Kind, Request, Slot};
 use crate::locks::Locks;
 use crate::membership::{Admission, Membership};
 use crate::message::{Body, Delivery, Hello, KeyMessage, LinkMessage, Member, Message};
@@ -108,6 +108,9 @@ impl Machine {
             Input::Campaign(call) if self.life == Life::Running => leadership.campaign(call),
             Input::Campaign(_) => {}
             Input::Resign => leadership.step_down(now, Loss::Resigned, out),
+            Input::Drain(successor) => leadership.drain(now, successor, overlay, out),
+            Input::Undrain => leadership.undrain(),
+            Input::Release(leases) => self.release(now, leases),
             Input::Lock { call, resources, wait } => {
                 sharing.lock((call, &resources, wait), journal, out);
             }
@@ -179,6 +182,17 @@ impl Machine {
         self.sharing.locks().blockers().map(|blocker| blocker.name)
     }
 
+    /// Whether a node of this name is in reach and, as far as this one can tell, would lead.
+    pub fn could_succeed(&self, name: &Name) -> bool {
+        *name != self.settings.me.name && self.overlay.may_campaign(name)
+    }
+
+    /// What somebody who outlives this run needs, to [release](Input::Release) what it holds.
+    pub fn leases(&self, now: Time) -> Leases {
+        let (leader, (arbiter, session)) = (self.leadership.token(now), self.keys.tokens(now));
+        Leases { holder: self.settings.me.clone(), leader, arbiter, session }
+    }
+
     /// What this node sees.
     pub fn status(&self, now: Time) -> Status {
         let links: std::collections::BTreeMap<Name, bool> =
@@ -203,6 +217,7 @@ impl Machine {
                 .and_then(|quorum| Some(quorum.next.as_ref()?.names().cloned().collect())),
             cluster: quorum.map(|quorum| quorum.id.cluster),
             has_quorum: self.has_quorum,
+            is_unrecorded: self.membership.is_unrecorded(),
             is_rejoining: self.membership.is_rejoining(),
         }
     }
@@ -226,6 +241,20 @@ impl Machine {
             obstacles.push(Obstacle::NoCampaign);
         }
         obstacles
+    }
+
+    /// Sends the releases that the holder would have sent, had it lived. They are as safe as those:
+    /// its work has stopped, and each names one run and one token, so it can end no later lease.
+    fn release(&mut self, now: Time, Leases { holder, leader, arbiter, session }: Leases) {
+        let known = self.membership.configuration().filter(|_| holder != self.settings.me);
+        let Some(quorum) = known.map(|known| known.quorum.id) else { return };
+        let own = Slot::Session(holder.name.clone());
+        for (slot, token) in [(Slot::Leader, leader), (own, session), (Slot::Arbiter, arbiter)] {
+            let Some(token) = token else { continue };
+            let (kind, holder, lasts) = (Kind::Release, holder.clone(), Default::default());
+            let request = Request { slot, kind, holder, token, lasts, asked: now, quorum };
+            self.out.post(To::All { retry: false }, Body::Request(request, Default::default()));
+        }
     }
 
     fn link_down(&mut self, link: LinkId) {
@@ -301,6 +330,7 @@ impl Machine {
                 leadership.handle_renewal(now, (from, token), lasts, value, out);
             }
             Body::Resigned { token } => leadership.handle_release(from, token, out),
+            Body::Nominate(successor) => leadership.handle_nomination(now, &successor),
             Body::Membership(message) => {
                 membership.handle_message(now, (from, message), voting, journal, out);
                 self.spread_news(now);

@@ -24,6 +24,8 @@ pub(crate) enum Tier {
     /// it died while asking, the voters would be bound for a lease.
     Newcomer,
     Candidate,
+    /// The last leader has named it, as that was drained.
+    Successor,
     /// Leads, and does not give way.
     Incumbent,
 }

@@ -32,6 +32,9 @@ pub struct Status {
     pub has_quorum: bool,
     /// Whether this node bears the name of a voter whose disk it lacks, and so does not vote yet.
     pub is_rejoining: bool,
+    /// Whether this node is a voter whose disk the cluster has yet to record. Until then each of its
+    /// starts begins with a wait.
+    pub is_unrecorded: bool,
     /// Why there is no leader. It is empty while there is one.
     pub obstacles: Vec<Obstacle>,
 }

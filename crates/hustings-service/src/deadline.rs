@@ -41,6 +41,10 @@ impl DeadlineWriter {
         let _ = self.0.loss.set(why);
     }
 
+    pub(crate) fn is_recalled(&self) -> bool {
+        self.0.loss.initialized()
+    }
+
     pub(crate) fn end(self, why: Loss) {
         self.recall(why);
     }

@@ -130,6 +130,17 @@ pub enum Error {
     #[error("etcd grants only the leadership; keys need a cluster with voters")]
     NoKeys,
 
+    /// The node is drained, so a key could only be had by waiting until that is undone.
+    #[error("this node is drained, and takes no key until that is undone")]
+    Drained,
+
+    /// The node that was to lead next cannot.
+    #[error("`{name}` cannot lead next; name another node that is in reach and campaigns")]
+    NoSuccessor {
+        /// The name that was given.
+        name: String,
+    },
+
     /// A name of a node or resource is empty, too long or holds a control character.
     #[error("{name:?} cannot be a name; give 1 to {MAX_NAME_BYTES} bytes of printable text")]
     BadName {
@@ -188,6 +199,18 @@ pub enum Error {
     #[error("cannot change the voters at {address}: {reason}")]
     #[non_exhaustive]
     RemoteChange {
+        /// The address that was asked.
+        address: String,
+        /// What the node said, or what happened instead.
+        reason: String,
+    },
+
+    /// A node in another process did not say that it has done as it was told.
+    #[error("cannot {what} the node at {address}: {reason}")]
+    #[non_exhaustive]
+    RemoteOrder {
+        /// The verb for what it was told.
+        what: &'static str,
         /// The address that was asked.
         address: String,
         /// What the node said, or what happened instead.

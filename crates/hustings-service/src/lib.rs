@@ -63,7 +63,7 @@ pub use cluster::{Cluster, ClusterBuilder};
 pub use error::Error;
 pub use hustings_proto::{ChangeError, KeyLimit, Loss};
 pub use limits::{MAX_KEY_BYTES, MAX_PAYLOAD_BYTES, MAX_VALUE_BYTES};
-pub use net::{Remote, status};
+pub use net::{Release, Remote, status};
 #[cfg(feature = "tls")]
 pub use net::{Tls, status_tls};
 pub use process::NodeBuilder;

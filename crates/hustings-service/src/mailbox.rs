@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::task::{Context, Poll};
 
 use bytes::Bytes;
-use hustings_proto::{CallId, Change, GatherId, Key, KeyInfo, Name, Resource, Time};
+use hustings_proto::{CallId, Change, GatherId, Key, KeyInfo, Leases, Name, Resource, Time};
 use tokio::sync::{Semaphore, mpsc, oneshot, watch};
 
 use crate::deadline::Deadline;
@@ -49,8 +49,18 @@ pub(crate) enum Call {
         answer: Answer<watch::Receiver<HeldKeys>>,
     },
     ChangeVoters(Change, Answer<()>),
+    Drain(Drain, Answer<()>),
+    /// On behalf of another node, which has died.
+    Release(Leases, Answer<()>),
     Broadcast(Bytes, Answer<()>),
     Gather(GatherCall),
+}
+
+#[derive(Debug)]
+pub(crate) enum Drain {
+    /// With who is to lead next.
+    Begin(Option<Name>),
+    Undo,
 }
 
 /// Which part of the driver has a call.
@@ -61,6 +71,8 @@ pub(crate) enum Kind {
     Keys,
     Voters,
     Tree,
+    /// It cannot be taken back, and holds nothing.
+    Order,
 }
 
 /// The leadership, or a key.
@@ -98,6 +110,7 @@ impl Call {
             Self::Lock(_) => Kind::Lock,
             Self::Acquire { .. } | Self::Watch { .. } => Kind::Keys,
             Self::ChangeVoters(..) => Kind::Voters,
+            Self::Drain(..) | Self::Release(..) => Kind::Order,
             Self::Broadcast(..) | Self::Gather(_) => Kind::Tree,
         }
     }
@@ -108,6 +121,8 @@ impl Call {
             Self::Campaign(answer) | Self::Acquire { answer, .. } => answer.is_closed(),
             Self::Lock(LockCall { answer, .. })
             | Self::ChangeVoters(_, answer)
+            | Self::Drain(_, answer)
+            | Self::Release(_, answer)
             | Self::Broadcast(_, answer) => answer.is_closed(),
             Self::Watch { answer, .. } => answer.is_closed(),
             Self::Gather(call) => call.answer.is_closed(),

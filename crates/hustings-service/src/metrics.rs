@@ -14,6 +14,8 @@ pub(crate) struct StatusMetrics {
     is_leader: Gauge,
     token: Gauge,
     links_up: Gauge,
+    has_quorum: Gauge,
+    is_ready: Gauge,
     leader_changes: Counter,
     /// That of the latest leader, who may drop out of sight and come back.
     latest_token: Option<u64>,
@@ -25,6 +27,8 @@ impl StatusMetrics {
             is_leader: gauge(node, "hustings_is_leader", "1 while this node leads, or else 0"),
             token: gauge(node, "hustings_token", "The leader's token, or 0 while none is known"),
             links_up: gauge(node, "hustings_links_up", "Neighbours that are linked and answer"),
+            has_quorum: gauge(node, "hustings_has_quorum", "1 while a majority is in reach"),
+            is_ready: gauge(node, "hustings_is_ready", "1 while this node takes its full part"),
             leader_changes: counter(
                 node,
                 "hustings_leader_changes_total",
@@ -39,6 +43,8 @@ impl StatusMetrics {
         self.is_leader.set(u8::from(view.is_leader));
         self.token.set(token.unwrap_or(0) as f64);
         self.links_up.set(view.links.values().filter(|&&answers| answers).count() as f64);
+        self.has_quorum.set(u8::from(view.has_quorum));
+        self.is_ready.set(u8::from(view.is_ready()));
         if token > self.latest_token {
             self.latest_token = token;
             self.leader_changes.increment(1);

@@ -1,8 +1,8 @@
 //! What a node's handles share with each other and with its driver.
 
-use std::sync::{Arc, Once};
+use std::sync::{Arc, Mutex, Once};
 
-use hustings_proto::Obstacle;
+use hustings_proto::{Leases, Obstacle};
 use tokio::sync::watch;
 
 use crate::config::Config;
@@ -26,6 +26,9 @@ pub(crate) struct Shared {
     pub(crate) key_waits: WaitMetrics,
     /// For the task that lists this node among the members.
     pub(crate) enrolment: Once,
+    /// What it holds, and where its neighbours listen, for a [`Release`](crate::Release).
+    pub(crate) leases: Mutex<Leases>,
+    pub(crate) contacts: Mutex<Vec<String>>,
 }
 
 /// A snapshot whose obstacles are not yet put in words, since those say how long a wait has left.

@@ -30,10 +30,12 @@ pub(crate) struct View {
     pub(crate) cluster: Option<u64>,
     pub(crate) has_quorum: bool,
     pub(crate) is_rejoining: bool,
+    pub(crate) is_unrecorded: bool,
     pub(crate) obstacles: Vec<String>,
     pub(crate) lease: Duration,
     pub(crate) storage_error: Option<String>,
     pub(crate) etcd_error: Option<String>,
+    pub(crate) is_drained: bool,
     pub(crate) is_stopped: bool,
 }
 
@@ -145,6 +147,17 @@ impl Snapshot {
         self.0.etcd_error.as_deref()
     }
 
+    /// Whether the node has been [drained](crate::Node::drain).
+    pub fn is_drained(&self) -> bool {
+        self.0.is_drained
+    }
+
+    /// Whether the node takes its full part, leader or not: it is in a cluster that has a quorum, can
+    /// vote if it is a voter, and is not drained. This is the readiness test for replicas that all serve.
+    pub fn is_ready(&self) -> bool {
+        self.0.is_ready()
+    }
+
     /// Whether the node has shut down or crashed. Such a snapshot is its last.
     pub fn is_stopped(&self) -> bool {
         self.0.is_stopped
@@ -152,6 +165,12 @@ impl Snapshot {
 }
 
 impl View {
+    pub(crate) fn is_ready(&self) -> bool {
+        let is_founded = self.cluster.is_some() && !self.is_unrecorded || self.voters.is_empty();
+        let has_error = self.storage_error.is_some() || self.etcd_error.is_some();
+        self.has_quorum && is_founded && !(self.is_rejoining || has_error || self.is_drained)
+    }
+
     /// Makes this the view of a node that has stopped, and so sees nothing.
     pub(crate) fn stop(&mut self) {
         (self.leader, self.reachable) = (None, Vec::new());

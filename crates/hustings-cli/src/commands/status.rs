@@ -16,6 +16,10 @@ pub(crate) struct Args {
     #[arg(value_name = "HOST:PORT")]
     address: String,
 
+    /// Exit with 1 unless this holds
+    #[arg(long, value_name = "WHAT")]
+    check: Option<Check>,
+
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -24,8 +28,18 @@ pub(crate) struct Args {
     tls: TlsFiles,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Check {
+    /// A majority of the voters is in the node's reach
+    Quorum,
+    /// The node knows of a leader, be that itself or another
+    Leader,
+    /// The node takes its full part, leader or not
+    Ready,
+}
+
 #[derive(Serialize)]
-struct Status<'a> {
+pub(crate) struct Status<'a> {
     name: &'a str,
     leader: Option<&'a str>,
     token: Option<u64>,
@@ -44,6 +58,8 @@ struct Status<'a> {
     name_clashes: Vec<&'a str>,
     link_errors: BTreeMap<&'a str, &'a str>,
     is_rejoining: bool,
+    is_drained: bool,
+    is_ready: bool,
     storage_error: Option<&'a str>,
     etcd_error: Option<&'a str>,
 }
@@ -53,8 +69,31 @@ impl Args {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let seen = runtime.block_on(self.tls.remote(&self.address)?.status())?;
         output::present(&Status::from(&seen), self.json, Status::describe)?;
-        Ok(ExitCode::SUCCESS)
+        let failure = self.check.and_then(|check| match check {
+            Check::Quorum => (!seen.has_quorum()).then(|| NO_QUORUM.into()),
+            Check::Leader => seen.leader().is_none().then(|| "there is no leader".into()),
+            Check::Ready => unreadiness(&seen),
+        });
+        let Some(reason) = failure else { return Ok(ExitCode::SUCCESS) };
+        output::note(format_args!("check failed: {}", plain(&reason)));
+        Ok(ExitCode::FAILURE)
     }
+}
+
+const NO_QUORUM: &str = "a majority of the voters is out of reach";
+
+/// Why the node is not ready, if it is not.
+pub(crate) fn unreadiness(seen: &Snapshot) -> Option<String> {
+    let reason = match seen.storage_error().or(seen.etcd_error()) {
+        _ if seen.is_ready() => return None,
+        Some(error) => error,
+        None if seen.is_stopped() => "the node has stopped",
+        None if seen.is_drained() => "the node is drained",
+        None if seen.is_rejoining() => "the others have yet to take this voter in",
+        None if !seen.has_quorum() => NO_QUORUM,
+        None => "the cluster is not founded yet, or has yet to record this voter",
+    };
+    Some(reason.into())
 }
 
 impl<'a> From<&'a Snapshot> for Status<'a> {
@@ -77,6 +116,8 @@ impl<'a> From<&'a Snapshot> for Status<'a> {
             name_clashes: seen.name_clashes().collect(),
             link_errors: seen.link_errors().collect(),
             is_rejoining: seen.is_rejoining(),
+            is_drained: seen.is_drained(),
+            is_ready: seen.is_ready(),
             storage_error: seen.storage_error(),
             etcd_error: seen.etcd_error(),
         }
@@ -119,6 +160,7 @@ impl Status<'_> {
             "rejoining",
             if self.is_rejoining { "does not vote until the others have taken it in" } else { "" },
         )?;
+        row("drained", if self.is_drained { "takes nothing until `drain --undo`" } else { "" })?;
         row("cannot use etcd", self.etcd_error.unwrap_or_default())?;
         row("cannot store", self.storage_error.unwrap_or_default())
     }

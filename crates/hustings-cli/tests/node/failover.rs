@@ -34,18 +34,15 @@ fn tokens_rise_through_a_restart_of_every_node() {
     }
 }
 
-/// The limit that the manual states: only the token can stop a command whose node is paused.
 #[test]
-fn a_command_outlives_its_paused_node_and_is_fenced_off_until_the_node_wakes_and_kills_it() {
-    let (mut site, _) = led_by_a(BRISK, WRITER, BRISK);
+fn a_command_ends_in_time_while_its_node_is_frozen() {
+    let (mut site, _) = led_by_a(BRISK, &format!("trap '' TERM; {WRITER}"), BRISK);
     let (leader, token) = site.witness().more_writes(1).leader.unwrap();
     site.signal(leader, Signal::STOP);
-    until("the store refuses the old command", || site.witness().verdict().refused > 0);
+    site.witness().leader_after(token);
+    assert_eq!(site.witness().more_writes(10).refused, 0);
     site.signal(leader, Signal::CONT);
     site[leader].says(&format!(r#""stepped-down","token":{token},{LAPSED}"#));
-    let then = site.witness().verdict();
-    until("the successor writes on", || site.witness().verdict().accepted > then.accepted + 5);
-    assert_eq!(site.witness().verdict().refused, then.refused);
 }
 
 #[test]

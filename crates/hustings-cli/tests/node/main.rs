@@ -2,13 +2,18 @@
 #![cfg(unix)]
 
 mod accidents;
+mod chaos;
 mod command;
+mod drain;
 mod failover;
+mod http;
 mod manual;
 mod settings;
+mod takeover;
 mod upgrade;
 mod voters;
 mod waits;
+mod watchdog;
 
 use std::process::Command;
 
@@ -57,10 +62,15 @@ fn start(site: &mut Site, node: char, flags: &str) {
 /// which may be endless in what follows.
 fn founded_site() -> Site {
     let mut site = Site::new(TRIANGLE);
-    "cba".chars().for_each(|node| start(&mut site, node, "--vote-only --lease 500ms"));
-    "abc".chars().for_each(|node| settled(&site, node));
+    "cba".chars().for_each(|node| start(&mut site, node, "--vote-only --lease 1s"));
+    "abc".chars().for_each(|node| _ = ready(&site, node));
     "abc".chars().for_each(|node| _ = site.stop(node, Signal::TERM));
     site
+}
+
+#[track_caller]
+fn ready(site: &Site, node: char) -> Value {
+    sees(site, node, "that it is ready", |seen| seen["is_ready"] == true)
 }
 
 /// All three, linked to each other, of which `a` leads with `script` and gives its token.

@@ -16,7 +16,8 @@ fn a_long_grant_that_is_being_waited_out_is_named() {
     settled(&site, 'a');
     start(&mut site, 'b', "--lease 1h");
     site.witness().leader_after(0);
-    "abc".chars().for_each(|node| _ = site.stop(node, Signal::KILL));
+    // The leader goes last, or its watchdog would release the grant.
+    "acb".chars().for_each(|node| _ = site.stop(node, Signal::KILL));
     "abc".chars().for_each(|node| start(&mut site, node, BRISK));
     let reason = "waiting out the grant to b, which lasts 1h";
     explains(&site, 'a', reason);

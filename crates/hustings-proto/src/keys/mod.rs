@@ -84,6 +84,11 @@ impl Keys {
         self.session.is_open()
     }
 
+    /// The tokens of its term as the arbiter and of its session.
+    pub(crate) fn tokens(&self, now: Time) -> (Option<u64>, Option<u64>) {
+        (self.office.as_ref().and_then(|office| office.token(now)), self.session.token(now))
+    }
+
     pub(crate) fn handle_call(&mut self, now: Time, call: KeyCall, out: &mut Outbox) {
         self.session.handle_call(now, call, out);
     }

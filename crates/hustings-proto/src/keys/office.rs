@@ -104,6 +104,10 @@ impl Office {
         self.drive(now, out, |holder, now, events| holder.handle_answer(now, answer, events));
     }
 
+    pub(super) fn token(&self, now: Time) -> Option<u64> {
+        self.holder.token(now)
+    }
+
     pub(super) fn resign(&mut self, now: Time, out: &mut Outbox) {
         self.arbiter = None;
         self.drive(now, out, Holder::release);

@@ -98,7 +98,7 @@ impl Session {
         self.calls.values().any(Call::is_held)
     }
 
-    fn token(&self, now: Time) -> Option<u64> {
+    pub(super) fn token(&self, now: Time) -> Option<u64> {
         self.holder.as_ref()?.token(now)
     }
 

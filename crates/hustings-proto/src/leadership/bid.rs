@@ -71,6 +71,11 @@ impl Bid {
         }
     }
 
+    /// The token of a valid lease from the voters.
+    pub(super) fn token(&self, now: Time) -> Option<u64> {
+        if let Bidder::Voters(Some(holder)) = &self.to { holder.token(now) } else { None }
+    }
+
     pub(super) fn holder(&mut self) -> Option<&mut Holder> {
         if let Bidder::Voters(holder) = &mut self.to { holder.as_mut() } else { None }
     }

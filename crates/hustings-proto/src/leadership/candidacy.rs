@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::preemption::Preemption;
 use crate::io::{Loss, Notice, Term};
 use crate::message::Member;
 use crate::outbox::Outbox;
@@ -20,6 +21,7 @@ enum Stage {
     /// Told to stop its work. The lease is kept until it has, but no longer than this.
     Leaving {
         by: Time,
+        why: Loss,
     },
 }
 
@@ -27,7 +29,7 @@ enum Stage {
 pub(super) struct Candidacy {
     me: Peer,
     priority: i32,
-    preempt: bool,
+    preemption: Preemption,
     grace: Duration,
     /// The user's latest campaign.
     call: CallId,
@@ -36,13 +38,27 @@ pub(super) struct Candidacy {
     failure: Option<(u64, Arc<[Member]>)>,
     /// Whether one failure has been forgiven already because another node got the lease.
     is_forgiven: bool,
+    /// While this is set, a campaign waits.
+    pub(super) is_drained: bool,
+    /// The last leader has named this node, which goes first until then.
+    nominated_until: Option<Time>,
 }
 
 impl Candidacy {
     pub(super) fn new(settings: &Settings) -> Self {
         let &Settings { priority, preempt, grace, .. } = settings;
-        let (me, call, stage) = (settings.me.clone(), CallId::default(), Stage::Idle);
-        Self { me, priority, preempt, grace, call, stage, failure: None, is_forgiven: false }
+        Self {
+            me: settings.me.clone(),
+            priority,
+            preemption: Preemption::new(preempt),
+            grace,
+            call: CallId::default(),
+            stage: Stage::Idle,
+            failure: None,
+            is_forgiven: false,
+            is_drained: false,
+            nominated_until: None,
+        }
     }
 
     pub(super) fn me(&self) -> &Peer {
@@ -53,8 +69,10 @@ impl Candidacy {
         let leading = self.holds_lease();
         let tier = match (self.stage, &self.failure) {
             (Stage::Idle, _) => Tier::Bystander,
+            (Stage::Seeking, _) if self.is_drained => Tier::Bystander,
             (_, Some((epoch, _))) => Tier::Failed(Reverse(*epoch)),
-            _ if leading && !self.preempt => Tier::Incumbent,
+            _ if leading && !self.preemption.is_allowed() => Tier::Incumbent,
+            _ if !leading && self.nominated_until.is_some() => Tier::Successor,
             _ if is_newcomer && !leading => Tier::Newcomer,
             _ => Tier::Candidate,
         };
@@ -62,7 +80,7 @@ impl Candidacy {
     }
 
     pub(super) fn is_seeking(&self) -> bool {
-        self.stage == Stage::Seeking
+        self.stage == Stage::Seeking && !self.is_drained
     }
 
     pub(super) fn holds_lease(&self) -> bool {
@@ -71,7 +89,9 @@ impl Candidacy {
 
     /// Whether a leader should hand over to the `winner` of an election.
     pub(super) fn gives_way(&self, winner: &Rank) -> bool {
-        self.preempt && winner.tier == Tier::Candidate && winner.priority > self.priority
+        self.preemption.is_allowed()
+            && winner.tier == Tier::Candidate
+            && winner.priority > self.priority
     }
 
     pub(super) fn seek(&mut self, call: CallId) {
@@ -80,7 +100,13 @@ impl Candidacy {
         }
     }
 
-    pub(super) fn lead(&mut self, token: u64, until: Time, out: &mut Outbox) {
+    pub(super) fn nominate(&mut self, until: Time) {
+        self.nominated_until = Some(until);
+    }
+
+    pub(super) fn lead(&mut self, now: Time, token: u64, until: Time, out: &mut Outbox) {
+        self.preemption.handle_won(now);
+        self.nominated_until = None;
         (self.stage, self.failure, self.is_forgiven) = (Stage::Leading, None, false);
         self.tell(Term::Began { token, until }, out);
     }
@@ -92,12 +118,15 @@ impl Candidacy {
     /// Tells a leader's work to stop, which it has the grace period to do.
     pub(super) fn recall(&mut self, now: Time, why: Loss, out: &mut Outbox) {
         if self.stage == Stage::Leading {
-            self.stage = Stage::Leaving { by: now + self.grace };
+            self.stage = Stage::Leaving { by: now + self.grace, why };
             self.tell(Term::Recalled(why), out);
         }
     }
 
-    pub(super) fn end(&mut self, why: Loss, out: &mut Outbox) {
+    pub(super) fn end(&mut self, now: Time, why: Loss, out: &mut Outbox) {
+        if let Stage::Leaving { why: Loss::Preempted, .. } = self.stage {
+            self.preemption.handle_gave_way(now);
+        }
         if self.holds_lease() {
             self.tell(Term::Ended(why), out);
         }
@@ -105,8 +134,18 @@ impl Candidacy {
     }
 
     /// When to stop waiting for recalled work.
+    pub(super) fn grace_ends(&self) -> Time {
+        if let Stage::Leaving { by, .. } = self.stage { by } else { Time::NEVER }
+    }
+
     pub(super) fn wake_at(&self) -> Time {
-        if let Stage::Leaving { by } = self.stage { by } else { Time::NEVER }
+        let nomination = self.nominated_until.unwrap_or(Time::NEVER);
+        self.grace_ends().min(self.preemption.wake_at()).min(nomination)
+    }
+
+    pub(super) fn handle_timeout(&mut self, now: Time) {
+        self.preemption.handle_timeout(now);
+        self.nominated_until.take_if(|until| now >= *until);
     }
 
     pub(super) fn fail(&mut self, epoch: u64, members: Arc<[Member]>) {

@@ -14,6 +14,8 @@ pub(super) struct KnownLeader {
     /// The token of the latest leader. A straggling renewal must not take watchers back in time.
     token: u64,
     cluster: u64,
+    /// Whether that term has been released. A release can overtake a renewal.
+    is_released: bool,
 }
 
 #[derive(Debug)]
@@ -57,9 +59,10 @@ impl KnownLeader {
         lasts: Duration,
         value: Bytes,
     ) -> bool {
-        if token < self.token {
+        if token < self.token || token == self.token && self.is_released {
             return false;
         }
+        self.is_released = false;
         let is_news = self.peer() != Some(leader) || token != self.token;
         let (overdue, expires) = (now + lasts / 2, now + lasts);
         (self.seen, self.token) =
@@ -69,7 +72,9 @@ impl KnownLeader {
 
     /// Returns whether it is the leader that has given up its lease.
     pub(super) fn handle_release(&mut self, holder: &Peer, token: u64) -> bool {
-        self.seen.take_if(|seen| seen.leader == *holder && token >= self.token).is_some()
+        let seen = self.seen.take_if(|seen| seen.leader == *holder && token >= self.token);
+        self.is_released |= seen.is_some();
+        seen.is_some()
     }
 
     pub(super) fn wake_at(&self) -> Time {

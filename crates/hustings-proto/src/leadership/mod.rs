@@ -8,6 +8,7 @@
 mod bid;
 mod candidacy;
 mod known_leader;
+mod preemption;
 
 use std::time::Duration;
 
@@ -18,13 +19,17 @@ use self::candidacy::Candidacy;
 use self::known_leader::{KnownLeader, Silence};
 use crate::io::{Loss, StoreEvent, Term};
 use crate::lease::{Answer, Kind, Quorum, Request, Slot, Verdict};
-use crate::outbox::Outbox;
+use crate::message::Body;
+use crate::outbox::{Outbox, To};
 use crate::overlay::Overlay;
 use crate::peer::{CallId, Name, Peer};
 use crate::rank::Rank;
 use crate::settings::Settings;
 use crate::status::{Leader, Obstacle};
 use crate::time::Time;
+
+/// A named successor that does not take the lead keeps the others from it for at most this long.
+const LONGEST_NOMINATION: Duration = Duration::from_secs(2);
 
 #[derive(Debug)]
 pub(crate) struct Leadership {
@@ -41,6 +46,10 @@ pub(crate) struct Leadership {
     is_unchosen: bool,
     /// What stood in the way of the last bid.
     obstacle: Option<Obstacle>,
+    /// Who is to lead next, while this node winds down in a drain.
+    successor: Option<Name>,
+    /// Another node has been named, so this one does not bid until then.
+    defers_until: Option<Time>,
 }
 
 /// What the other parts know that bears on a bid.
@@ -67,6 +76,8 @@ impl Leadership {
             impatient_at: Time::NEVER,
             is_unchosen: false,
             obstacle: None,
+            successor: None,
+            defers_until: None,
         }
     }
 
@@ -76,6 +87,10 @@ impl Leadership {
 
     pub(crate) fn holds_lease(&self) -> bool {
         self.candidacy.holds_lease()
+    }
+
+    pub(crate) fn token(&self, now: Time) -> Option<u64> {
+        self.bid.token(now)
     }
 
     /// Who leads, and whether that is this node.
@@ -94,9 +109,47 @@ impl Leadership {
     }
 
     pub(crate) fn step_down(&mut self, now: Time, why: Loss, out: &mut Outbox) {
-        self.candidacy.end(why, out);
+        // This floods ahead of the release, so every node hears of it before it could bid.
+        if let Some(name) = self.successor.take().filter(|_| self.holds_lease()) {
+            out.post(To::All { retry: false }, Body::Nominate(name));
+        }
+        self.candidacy.end(now, why, out);
         self.bid.withdraw(now, out);
         self.obstacle = None;
+    }
+
+    /// If no `successor` is named, the node that linked last is. In a rolling restart that is one
+    /// which has had its turn, so the leadership moves at most twice.
+    pub(crate) fn drain(
+        &mut self,
+        now: Time,
+        successor: Option<Name>,
+        overlay: &Overlay,
+        out: &mut Outbox,
+    ) {
+        self.candidacy.is_drained = true;
+        if self.holds_lease() {
+            let named = successor.or(self.successor.take());
+            self.successor = named.or_else(|| overlay.newest_candidate().cloned());
+            self.candidacy.recall(now, Loss::Drained, out);
+        } else {
+            self.bid.withdraw(now, out);
+        }
+    }
+
+    pub(crate) fn undrain(&mut self) {
+        self.candidacy.is_drained = false;
+    }
+
+    /// The successor outranks the others, which also hold back: an election that is under way may
+    /// end before it knows of that.
+    pub(crate) fn handle_nomination(&mut self, now: Time, successor: &Name) {
+        let until = now + (self.lease / 2).min(LONGEST_NOMINATION);
+        if *successor == self.candidacy.me().name {
+            self.candidacy.nominate(until);
+        } else {
+            self.defers_until = Some(until);
+        }
     }
 
     pub(crate) fn shut_down(&mut self, now: Time, out: &mut Outbox) {
@@ -150,7 +203,7 @@ impl Leadership {
         out: &mut Outbox,
     ) {
         if self.known.handle_renewal(now, leader, lasts, value) {
-            self.obstacle = None;
+            (self.obstacle, self.defers_until) = (None, None);
             out.changed();
         }
     }
@@ -239,7 +292,10 @@ impl Leadership {
         if has_quorum && overlay.winner().is_some_and(|winner| self.candidacy.gives_way(winner)) {
             self.candidacy.recall(now, Loss::Preempted, out);
         }
-        if !self.candidacy.is_seeking() || self.known.peer().is_some() {
+        if !self.candidacy.is_seeking()
+            || self.known.peer().is_some()
+            || self.defers_until.is_some()
+        {
             (self.impatient_at, self.is_unchosen) = (Time::NEVER, false);
             return;
         }
@@ -268,14 +324,17 @@ impl Leadership {
     pub(crate) fn wake_at(&self) -> Time {
         let (own, others) =
             (self.bid.wake_at().min(self.candidacy.wake_at()), self.known.wake_at());
-        own.min(others).min(self.impatient_at).min(self.new_until.unwrap_or(Time::NEVER))
+        let waits = self.new_until.into_iter().chain(self.defers_until).min();
+        own.min(others).min(self.impatient_at).min(waits.unwrap_or(Time::NEVER))
     }
 
     pub(crate) fn handle_timeout(&mut self, now: Time, overlay: &mut Overlay, out: &mut Outbox) {
         self.new_until.take_if(|until| now >= *until);
+        self.defers_until.take_if(|until| now >= *until);
         self.bid.handle_timeout(now, out);
         self.settle(now, overlay, out);
-        if now >= self.candidacy.wake_at() {
+        self.candidacy.handle_timeout(now);
+        if now >= self.candidacy.grace_ends() {
             tracing::warn!("the leader's guard was not dropped in time; releasing the lease");
             self.step_down(now, Loss::Expired, out);
         }
@@ -298,13 +357,16 @@ impl Leadership {
         for outcome in self.bid.take_outcomes() {
             match outcome {
                 Outcome::Won { token, until } => {
-                    self.candidacy.lead(token, until, out);
+                    self.candidacy.lead(now, token, until, out);
                     self.bid.announce(now, out);
                 }
                 Outcome::Extended { until, took } => {
                     self.candidacy.tell(Term::Extended { until, took }, out);
                 }
-                Outcome::Lapsed => self.candidacy.end(Loss::Expired, out),
+                Outcome::Lapsed => {
+                    self.successor = None;
+                    self.candidacy.end(now, Loss::Expired, out);
+                }
                 Outcome::Unanswered(mut silent) => {
                     let members = overlay.members();
                     self.candidacy.fail(overlay.epoch(), members.clone());

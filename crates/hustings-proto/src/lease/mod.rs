@@ -23,6 +23,10 @@
 //! because a holder stops before it releases, and because a release names its holder and token:
 //! one that is late cannot end a later grant.
 //!
+//! A renewal under a higher token frees it too. Only a lease that was won is renewed, and tokens
+//! rise, so the lease that the voter was bound to is over or will never begin. Without this a voter
+//! that was down when a lease was released would refuse the next holder for a whole lease.
+//!
 //! A renewal counts only if its majority is complete before the old deadline. So a lease has no
 //! gaps, in which a rival could have come and gone.
 //!

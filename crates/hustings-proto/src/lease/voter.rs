@@ -71,7 +71,10 @@ impl Voter {
     /// here. `now` must have been read after the request arrived.
     pub fn handle_request(&mut self, now: Time, request: &Request, floor: u64) -> Vote {
         let (live, highest) = (self.live(now), self.state.highest.max(floor));
-        let rival = live.filter(|grant| grant.holder != request.holder);
+        let is_superseded = |grant: &Grant| {
+            matches!(request.kind, Kind::Renew { .. }) && grant.token < request.token
+        };
+        let rival = live.filter(|grant| grant.holder != request.holder && !is_superseded(grant));
         let is_over =
             |(holder, token): &(Peer, u64)| *holder == request.holder && *token == request.token;
         let is_in_order = match request.kind {

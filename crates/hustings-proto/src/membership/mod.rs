@@ -137,6 +137,11 @@ impl Membership {
         }
     }
 
+    pub(crate) fn is_unrecorded(&self) -> bool {
+        let mut sets = self.configuration().into_iter().flat_map(|known| known.quorum.sets());
+        sets.any(|set| set.get(&self.own.me.name) == Some(None))
+    }
+
     pub(crate) fn is_rejoining(&self) -> bool {
         let is_awaited = self.own.rejoin && self.own.founders.contains(&self.own.me.name);
         self.own.role() == Role::Wiped

@@ -49,6 +49,8 @@ pub(crate) enum Body {
     Resigned {
         token: u64,
     },
+    /// The sender is about to give up the leadership, and wants this node to have it.
+    Nominate(Name),
     Membership(MembershipMessage),
     Keys(KeyMessage),
 }

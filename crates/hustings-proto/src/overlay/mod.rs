@@ -23,7 +23,7 @@ use crate::lease::Kind;
 use crate::message::{Body, Delivery, Envelope, GatherId, LinkMessage, Member, Wave};
 use crate::outbox::Outbox;
 use crate::peer::{CallId, LinkId, Name, Peer};
-use crate::rank::Rank;
+use crate::rank::{Rank, Tier};
 use crate::time::Time;
 
 #[derive(Debug)]
@@ -94,6 +94,22 @@ impl Overlay {
     /// How many neighbours outrank this node.
     pub(crate) fn stronger_neighbours(&self) -> usize {
         self.neighbours.ranks().filter(|&(_, rank)| rank > self.rank.as_ref()).count()
+    }
+
+    /// Whether `name` is in the tree, and is not known to be a bystander. Only neighbours tell.
+    pub(crate) fn may_campaign(&self, name: &Name) -> bool {
+        let mut ranks = self.neighbours.ranks().filter_map(|(_, rank)| rank);
+        self.members.iter().any(|member| member.peer.name == *name)
+            && !ranks.any(|rank| rank.peer.name == *name && !rank.is_campaigning())
+    }
+
+    /// Of the candidates of the highest priority, the one that linked to this node last. There is
+    /// none unless every node is a neighbour, since another might have a higher priority.
+    pub(crate) fn newest_candidate(&self) -> Option<&Name> {
+        let ranks = self.neighbours.ranks().filter_map(|(link, rank)| Some((link, rank?)));
+        let candidates = ranks.filter(|(_, rank)| rank.tier == Tier::Candidate);
+        let (_, best) = candidates.max_by_key(|&(link, rank)| (rank.priority, link))?;
+        (self.neighbours.trusted().count() + 1 >= self.members.len()).then_some(&best.peer.name)
     }
 
     /// The run of `name` to which there is a way.

@@ -15,7 +15,7 @@ pub(super) struct Envelope {
     number: u64,
     #[prost(oneof = "Delivery", tags = "3, 4, 5")]
     delivery: Option<Delivery>,
-    #[prost(oneof = "Body", tags = "8, 9, 10, 11, 12, 13")]
+    #[prost(oneof = "Body", tags = "8, 9, 10, 11, 12, 13, 14")]
     body: Option<Body>,
 }
 
@@ -59,6 +59,8 @@ enum Body {
     Membership(Membership),
     #[prost(message, tag = 13)]
     Keys(Keys),
+    #[prost(string, tag = 14)]
+    Nominate(String),
 }
 
 #[derive(prost::Message)]
@@ -129,6 +131,7 @@ impl Body {
                 Self::Leading(Leading { token, lasts_ns: nanos(lasts), value: value.to_vec() })
             }
             &model::Body::Resigned { token } => Self::Resigned(Resigned { token }),
+            model::Body::Nominate(successor) => Self::Nominate(successor.to_string()),
             model::Body::Membership(message) => Self::Membership(Membership::new(message)),
             model::Body::Keys(message) => Self::Keys(Keys::new(message)),
         }
@@ -147,6 +150,7 @@ impl Body {
                 value: leading.value.into(),
             },
             Self::Resigned(resigned) => model::Body::Resigned { token: token(resigned.token)? },
+            Self::Nominate(successor) => model::Body::Nominate(name(successor)?),
             Self::Membership(message) => model::Body::Membership(message.read()?),
             Self::Keys(message) => model::Body::Keys(message.read()?),
         })

@@ -84,6 +84,7 @@ enum Tier {
     Newcomer = 2,
     Candidate = 3,
     Incumbent = 4,
+    Successor = 5,
 }
 
 #[derive(prost::Message)]
@@ -269,6 +270,7 @@ impl Rank {
             rank::Tier::Failed(Reverse(epoch)) => (Tier::Failed, epoch),
             rank::Tier::Newcomer => (Tier::Newcomer, 0),
             rank::Tier::Candidate => (Tier::Candidate, 0),
+            rank::Tier::Successor => (Tier::Successor, 0),
             rank::Tier::Incumbent => (Tier::Incumbent, 0),
         };
         Self { tier: tier.into(), failed_epoch, priority, leading, peer: Peer::new(peer) }
@@ -281,6 +283,7 @@ impl Rank {
             Tier::Failed => rank::Tier::Failed(Reverse(failed_epoch)),
             Tier::Newcomer => rank::Tier::Newcomer,
             Tier::Candidate => rank::Tier::Candidate,
+            Tier::Successor => rank::Tier::Successor,
             Tier::Incumbent => rank::Tier::Incumbent,
         };
         Ok(rank::Rank { tier, priority, leading, peer: peer.read()? })

@@ -61,10 +61,12 @@ const LINK: &[(&str, &str)] = &[
     ("4{1=2 5{A}}", "Newcomer"),
     ("4{1=3 5{A}}", "Candidate"),
     ("4{1=4 5{A}}", "Incumbent"),
+    ("4{1=5 5{A}}", "Successor"),
     ("5{1=300}", "CallElection { epoch: 300 }"),
     ("6{1=4 2{R}}", "Explore"),
     ("7{1=4 2{R} 3{1{A} 2#5}}", "Echo { subtree: [Member { peer: a#7, disk: Some(DiskId(5)) }]"),
     ("8{1=4 2{R} 3{1{A}}}", "Announce { members: [Member { peer: a#7, disk: None }]"),
+    ("9{1{A} 2=4 3{} 14:b}", r#"delivery: Tree, body: Nominate("b")"#),
     ("9{1{A} 2=4 3{} 11{1=9}}", "from: a#7, number: 4, delivery: Tree, body: Resigned { token: 9"),
     ("9{1{A} 4{1:b 2=1} 11{}}", r#"Flood { only: Some("b"), retry: true }"#),
     ("9{1{A} 5{1{A} 2=3} 11{}}", "Route { to: a#7, hops: 3 }"),
@@ -210,7 +212,7 @@ fn a_later_release_can_add_a_field_and_a_message() {
 #[test]
 fn a_later_variant_at_any_depth_is_skipped() {
     let bodies = ["20{}", "8{1{4{}} 4{A}}", "8{1{1{}} 2=3 4{A}}", "12{8{}}", "13{4{5{7{}}}}"];
-    for bytes in bodies.map(routed).into_iter().chain(["4{1=5 5{A}}", "10{13{}}"].map(assemble)) {
+    for bytes in bodies.map(routed).into_iter().chain(["4{1=9 5{A}}", "10{13{}}"].map(assemble)) {
         assert_eq!(decode(bytes.into()), Ok(None));
     }
 }

@@ -311,7 +311,7 @@ where
 fn check(ended: Result<Result<(), Error>, JoinError>) -> Result<(), Error> {
     match ended.map_err(JoinError::try_into_panic) {
         Err(Ok(panic)) => resume_unwind(panic),
-        Ok(Err(Error::Busy { .. })) | Err(Err(_)) => Ok(()),
+        Ok(Err(Error::Busy { .. } | Error::Drained)) | Err(Err(_)) => Ok(()),
         Ok(result) => result,
     }
 }

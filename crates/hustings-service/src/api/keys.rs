@@ -99,7 +99,13 @@ impl Node {
         loop {
             let (key, value) = (key.clone(), value.clone());
             let call = |answer| Call::Acquire { key, value, wait, answer };
-            let (grant, call) = self.shared.mailbox.call(call).await?;
+            let (grant, call) = match self.shared.mailbox.call(call).await {
+                Err(Error::Drained) if wait => {
+                    self.in_service().await?;
+                    continue;
+                }
+                answer => answer?,
+            };
             // A caller that was slow to look may find that it has won and lost already.
             if let Some(guard) = Guard::if_valid(self, grant, call) {
                 return Ok(guard);
@@ -216,6 +222,7 @@ impl KeyRequest {
         let reason = match &holder {
             Some(me) if me == seen.name() => "another call on this node holds it".into(),
             Some(holder) => format!("`{holder}` holds it"),
+            None if seen.is_drained() => Error::Drained.to_string(),
             None if seen.has_quorum() => {
                 "the cluster has not answered yet, as happens for a lease or two after a start or \
                  a failure; allow longer"

@@ -1,6 +1,7 @@
 //! What users hold: the [`Node`] and its guards. Each call becomes mail to the node's driver.
 
 mod distribute;
+mod drain;
 mod feed;
 mod key_watch;
 mod keys;

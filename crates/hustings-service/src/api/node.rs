@@ -44,6 +44,10 @@ impl Node {
         Self::new(shared, Arc::new(()))
     }
 
+    pub(crate) fn shared(&self) -> &Shared {
+        &self.shared
+    }
+
     /// This node's name.
     pub fn name(&self) -> &str {
         self.shared.config.name()

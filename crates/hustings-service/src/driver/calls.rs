@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use hustings_proto::{CallId, Input, Machine, Notice};
+use hustings_proto::{CallId, Input, Machine, Notice, Time};
 use tokio::sync::oneshot;
 
 use super::campaigns::Campaigns;
+use super::drains::Drains;
 use super::keys::Keys;
 use super::locks::Locks;
 use super::tree::Tree;
@@ -20,6 +21,7 @@ pub(super) struct Calls {
     locks: Locks,
     keys: Keys,
     pub(super) tree: Tree,
+    drains: Drains,
     changes: BTreeMap<CallId, Answer<()>>,
     /// For the callers who wait until this turn has ended their calls.
     ended: Vec<oneshot::Sender<()>>,
@@ -34,6 +36,7 @@ impl Calls {
             locks: Locks::new(name.clone()),
             keys: Keys::new(name),
             tree: Tree::default(),
+            drains: Drains::default(),
             changes: BTreeMap::new(),
             ended: Vec::new(),
             is_stopping: false,
@@ -54,6 +57,7 @@ impl Calls {
                     Kind::Keys => self.keys.end(id, inputs),
                     Kind::Voters => drop(self.changes.remove(&id)),
                     Kind::Tree => self.tree.end(id),
+                    Kind::Order => {}
                 }
             }
             Mail::Reply(id, reply) => self.tree.reply(id, reply, inputs),
@@ -82,6 +86,11 @@ impl Calls {
                 self.changes.insert(id, answer);
                 inputs.push(Input::ChangeVoters(id, change));
             }
+            Call::Drain(drain, answer) => self.drains.begin(drain, answer),
+            Call::Release(leases, answer) => {
+                inputs.push(Input::Release(leases));
+                let _ = answer.send(Ok(()));
+            }
             Call::Broadcast(payload, answer) => self.tree.broadcast(id, payload, answer),
             Call::Gather(call) => self.tree.gather(id, call),
         }
@@ -105,7 +114,23 @@ impl Calls {
         }
     }
 
-    pub(super) fn end_turn(&mut self, machine: &Machine) {
+    pub(super) fn wake_at(&self) -> Time {
+        self.keys.wake_at()
+    }
+
+    pub(super) fn handle_timeout(&mut self, now: Time, inputs: &mut Vec<Input>) {
+        self.keys.handle_timeout(now, inputs);
+    }
+
+    pub(super) fn is_drained(&self) -> bool {
+        self.drains.is_drained
+    }
+
+    pub(super) fn end_turn(&mut self, now: Time, machine: &Machine, inputs: &mut Vec<Input>) {
+        let is_winding_down = self.campaigns.is_winding_down() || self.keys.is_winding_down();
+        self.drains.end_turn(is_winding_down, machine, inputs);
+        let grace_ends = now + self.shared.config.settings.grace;
+        self.keys.set_drained(self.drains.is_drained, grace_ends, inputs);
         self.locks.report_blockers(machine);
         self.ended.clear();
     }

@@ -54,6 +54,12 @@ impl Campaigns {
         }
     }
 
+    /// Whether the leadership is kept only for work that has been told to stop.
+    pub(super) fn is_winding_down(&self) -> bool {
+        let term = self.current.as_ref().and_then(|current| current.term.as_ref());
+        term.is_some_and(DeadlineWriter::is_recalled)
+    }
+
     pub(super) fn handle_term(&mut self, id: CallId, news: Term) {
         self.metrics.record(news);
         match news {

@@ -6,6 +6,7 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use futures::future::BoxFuture;
+use futures::stream::{BoxStream, StreamExt};
 use hustings_proto::Record;
 use tokio::time::{Sleep, sleep};
 
@@ -19,6 +20,8 @@ pub(super) struct Disk {
     /// The record that is not yet durable.
     job: Option<(Record, Attempt)>,
     patience: Duration,
+    troubles: BoxStream<'static, Option<String>>,
+    trouble: Option<String>,
 }
 
 enum Attempt {
@@ -29,7 +32,25 @@ enum Attempt {
 
 impl Disk {
     pub(super) fn new(storage: Box<dyn Storage>, lease: Duration) -> Self {
-        Self { storage, job: None, patience: (lease / 2).min(MAX_PATIENCE) }
+        let (troubles, patience) = (storage.troubles(), (lease / 2).min(MAX_PATIENCE));
+        Self { storage, job: None, patience, troubles, trouble: None }
+    }
+
+    /// What the last check of the storage found.
+    pub(super) fn trouble(&self) -> Option<String> {
+        self.trouble.clone()
+    }
+
+    /// Ready after each check while idle. A write under way tells of its own trouble.
+    pub(super) fn poll_trouble(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        if self.job.is_some() {
+            return Poll::Pending;
+        }
+        let Poll::Ready(Some(trouble)) = self.troubles.poll_next_unpin(cx) else {
+            return Poll::Pending;
+        };
+        self.trouble = trouble;
+        Poll::Ready(())
     }
 
     /// The last record must be durable.

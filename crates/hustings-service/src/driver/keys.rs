@@ -1,16 +1,18 @@
 //! Calls about keys. This speaks [`KeyCall`] and [`KeyEvent`] alone, whoever serves them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use hustings_proto::{CallId, Input, Key, KeyCall, KeyEvent, KeyInfo, Loss, Name, WatchUpdate};
+use hustings_proto::{
+    CallId, Input, Key, KeyCall, KeyEvent, KeyInfo, Loss, Name, Time, WatchUpdate,
+};
 use tokio::sync::watch;
 
 use crate::deadline::DeadlineWriter;
 use crate::error::Error;
-use crate::key_space::USERS;
+use crate::key_space::{MEMBERS, USERS};
 use crate::mailbox::{Answer, Grant, HeldKeys};
 use crate::metrics::KeyMetrics;
 
@@ -20,13 +22,24 @@ pub(super) struct Keys {
     waiting: BTreeMap<CallId, (Owner, Answer<Grant>)>,
     held: BTreeMap<CallId, Owner>,
     watches: BTreeMap<CallId, Watch>,
+    is_drained: bool,
+    recalls: Vec<Recall>,
     metrics: KeyMetrics,
+}
+
+/// The keys that were held when the node was drained. Later ones get a deadline of their own.
+struct Recall {
+    deadline: DeadlineWriter,
+    calls: BTreeSet<CallId>,
+    grace_ends: Time,
 }
 
 /// Only the user's keys count in the metrics.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Owner {
     User,
+    /// The key that says that this node is here, which is true of a drained one too.
+    Member,
     Library,
 }
 
@@ -46,6 +59,8 @@ impl Keys {
             waiting: BTreeMap::new(),
             held: BTreeMap::new(),
             watches: BTreeMap::new(),
+            is_drained: false,
+            recalls: Vec::new(),
             metrics: KeyMetrics::register(node),
         }
     }
@@ -57,7 +72,12 @@ impl Keys {
         answer: Answer<Grant>,
         inputs: &mut Vec<Input>,
     ) {
-        let owner = if key.starts_with(USERS) { Owner::User } else { Owner::Library };
+        let owner = match &key {
+            key if key.starts_with(MEMBERS) => Owner::Member,
+            _ if self.is_drained => return drop(answer.send(Err(Error::Drained))),
+            key if key.starts_with(USERS) => Owner::User,
+            _ => Owner::Library,
+        };
         self.waiting.insert(call, (owner, answer));
         inputs.push(Input::Keys(KeyCall::Acquire { call, key, value, wait }));
     }
@@ -75,6 +95,7 @@ impl Keys {
     }
 
     pub(super) fn end(&mut self, call: CallId, inputs: &mut Vec<Input>) {
+        self.recalls.retain_mut(|recall| !(recall.calls.remove(&call) && recall.calls.is_empty()));
         let held = self.held.remove(&call);
         if held == Some(Owner::User) {
             self.metrics.held.decrement(1);
@@ -95,9 +116,56 @@ impl Keys {
         self.session.recall(Loss::Stopped);
     }
 
+    /// As a drain begins, turns away the calls that wait and tells all work to stop.
+    pub(super) fn set_drained(
+        &mut self,
+        is_drained: bool,
+        grace_ends: Time,
+        inputs: &mut Vec<Input>,
+    ) {
+        if std::mem::replace(&mut self.is_drained, is_drained) || !is_drained {
+            return;
+        }
+        let waiting = self.waiting.iter().filter(|(_, (owner, _))| *owner != Owner::Member);
+        for call in Vec::from_iter(waiting.map(|(&call, _)| call)) {
+            self.fail(call, Error::Drained);
+            inputs.push(Input::Keys(KeyCall::End(call)));
+        }
+        if self.held.values().any(|&owner| owner != Owner::Member) && !self.session.is_recalled() {
+            let deadline = take(&mut self.session);
+            self.session.set(deadline.reader().get());
+            deadline.recall(Loss::Drained);
+            self.recalls.push(Recall {
+                deadline,
+                calls: self.held.keys().copied().collect(),
+                grace_ends,
+            });
+        }
+    }
+
+    /// Whether a drain still waits for a guard.
+    pub(super) fn is_winding_down(&self) -> bool {
+        !self.recalls.is_empty()
+    }
+
+    pub(super) fn wake_at(&self) -> Time {
+        self.recalls.iter().map(|recall| recall.grace_ends).fold(Time::NEVER, Time::min)
+    }
+
+    pub(super) fn handle_timeout(&mut self, now: Time, inputs: &mut Vec<Input>) {
+        // Each recall is dropped, which ends its leases, before its keys are freed.
+        let overdue = self.recalls.extract_if(.., |recall| now >= recall.grace_ends);
+        for call in Vec::from_iter(overdue.flat_map(|recall| recall.calls)) {
+            self.end(call, inputs);
+        }
+    }
+
     pub(super) fn handle_event(&mut self, event: KeyEvent) {
         match event {
-            KeyEvent::Extended(until) => self.session.set(until),
+            KeyEvent::Extended(until) => {
+                self.session.set(until);
+                self.recalls.iter().for_each(|recall| recall.deadline.set(until));
+            }
             KeyEvent::Ended(why) => self.end_session(why),
             KeyEvent::Granted(call, token) => {
                 let Some((owner, answer)) = self.waiting.remove(&call) else { return };
@@ -119,6 +187,7 @@ impl Keys {
 
     fn end_session(&mut self, why: Loss) {
         take(&mut self.session).end(why);
+        self.recalls.clear();
         let keys = take(&mut self.held).into_values().filter(|&owner| owner == Owner::User).count();
         self.metrics.held.decrement(keys as f64);
         if keys > 0 {

@@ -14,6 +14,7 @@ mod alarm;
 mod calls;
 mod campaigns;
 mod disk;
+mod drains;
 mod keys;
 mod links;
 mod locks;

@@ -40,7 +40,17 @@ impl Publisher {
 
     /// Changes what the machine does not know of.
     pub(super) fn edit(&mut self, edit: impl FnOnce(&mut View)) {
-        self.sender.send_modify(|published| edit(&mut published.view));
+        self.sender.send_modify(|published| {
+            edit(&mut published.view);
+            self.metrics.record(&published.view);
+        });
+    }
+
+    pub(super) fn handle_drained(&mut self, is_drained: bool) {
+        if self.sender.borrow().view.is_drained != is_drained {
+            tracing::info!("{}", if is_drained { "drained" } else { "no longer drained" });
+            self.edit(|view| view.is_drained = is_drained);
+        }
     }
 
     pub(super) fn handle_storage(&mut self, error: Option<String>) {
@@ -68,10 +78,12 @@ impl Publisher {
             cluster: status.cluster,
             has_quorum: status.has_quorum,
             is_rejoining: status.is_rejoining,
+            is_unrecorded: status.is_unrecorded,
             obstacles: Vec::new(),
             lease: old.view.lease,
             storage_error: old.view.storage_error.clone(),
             etcd_error: old.view.etcd_error.clone(),
+            is_drained: old.view.is_drained,
             is_stopped: false,
         };
         let new = Published { view, obstacles: status.obstacles };

@@ -1,7 +1,7 @@
 //! The driver's loop.
 
 use std::future::poll_fn;
-use std::sync::{Arc, Once};
+use std::sync::{Arc, Mutex, Once};
 use std::task::{Context, Poll};
 
 use futures::stream::{self, StreamExt};
@@ -21,6 +21,7 @@ use crate::mailbox::{self, Inbox};
 use crate::metrics::WaitMetrics;
 use crate::shared::Shared;
 use crate::subscribers::Subscribers;
+use crate::sync::lock;
 
 /// One turn takes at most this much mail, and as much from the links, so that neither can keep the
 /// other or a renewal waiting.
@@ -60,6 +61,8 @@ pub(crate) fn assemble(parts: Parts) -> (Arc<Shared>, impl Future<Output = ()> +
         lock_waits: WaitMetrics::for_locks(&name),
         key_waits: WaitMetrics::for_keys(&name),
         enrolment: Once::new(),
+        leases: Mutex::new(machine.leases(now)),
+        contacts: Mutex::default(),
     });
     let (store, reports) = store.map(|store| (store.calls, store.reports)).unzip();
     let reports = stream::iter(reports)
@@ -116,7 +119,7 @@ impl Driver {
             if self.turn() == Life::Over {
                 return;
             }
-            let due = self.machine.wake_at().min(self.status.wake_at());
+            let due = self.machine.wake_at().min(self.status.wake_at()).min(self.calls.wake_at());
             alarm.set(due, &*self.shared.clock);
             coop::consume_budget().await;
         }
@@ -149,7 +152,10 @@ impl Driver {
         }
         while let Poll::Ready(result) = self.disk.poll(cx) {
             self.inputs.extend(result.is_ok().then_some(Input::Stored));
-            self.status.handle_storage(result.err());
+            self.status.handle_storage(result.err().or_else(|| self.disk.trouble()));
+        }
+        while self.disk.poll_trouble(cx).is_ready() {
+            self.status.handle_storage(self.disk.trouble());
         }
         if is_woken || !self.inputs.is_empty() { Poll::Ready(()) } else { Poll::Pending }
     }
@@ -166,14 +172,18 @@ impl Driver {
         // The clock is read after the inputs arrived: a voter that counted from earlier could free
         // itself too soon.
         let now = self.shared.clock.now();
+        self.calls.handle_timeout(now, &mut self.inputs);
         for input in self.inputs.drain(..) {
             self.machine.handle(now, input);
         }
         self.machine.advance(now);
         self.machine.take_effects(&mut self.effects);
+        // Before any grant is told, so that whoever has one finds its lease here.
+        *lock(&self.shared.leases) = self.machine.leases(now);
         let life = self.carry_out_effects(now);
         self.status.handle_timeout(now);
-        self.calls.end_turn(&self.machine);
+        self.calls.end_turn(now, &self.machine, &mut self.inputs);
+        self.status.handle_drained(self.calls.is_drained());
         life
     }
 

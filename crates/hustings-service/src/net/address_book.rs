@@ -93,6 +93,13 @@ impl AddressBook {
         addresses.iter().nth(attempt.checked_rem(addresses.len())?).cloned()
     }
 
+    /// Where the neighbours that answer say that they listen.
+    pub(super) fn neighbours(&self, view: &View) -> Vec<(Name, Option<String>)> {
+        let neighbours = self.neighbours.borrow();
+        let answering = neighbours.iter().filter(|(name, _)| view.links.get(*name) == Some(&true));
+        answering.map(|(name, it)| (name.clone(), it.address.clone())).collect()
+    }
+
     /// Brings the book up to date with what the node sees. Returns the voters to dial.
     pub(super) fn update(&self, view: &View) -> Vec<Name> {
         let is_voter = |name: &Name| {

@@ -1,5 +1,6 @@
 //! What all of a node's connections share.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 
 use hustings_proto::Name;
@@ -15,6 +16,9 @@ use crate::shared::Shared;
 use crate::snapshot::View;
 use crate::sync::lock;
 
+/// A release is sent to at most this many neighbours.
+const MAX_CONTACTS: usize = 8;
+
 pub(super) struct Endpoint {
     pub(super) hello: Hello,
     pub(super) transport: Transport,
@@ -24,6 +28,9 @@ pub(super) struct Endpoint {
     pub(super) events: LinkEvents,
     pub(super) registry: Registry,
     pub(super) book: AddressBook,
+    /// The addresses in the settings.
+    pub(super) peers: BTreeMap<Name, String>,
+    pub(super) join: BTreeSet<String>,
     pub(super) errors: Mutex<LinkErrors>,
     /// Apart from the log of callers, so that strangers cannot drown the news of neighbours.
     pub(super) neighbour_log: Throttle,
@@ -47,6 +54,15 @@ impl Endpoint {
     /// Resolves when what the node sees meets `condition`, or the node has gone.
     pub(super) async fn until(&self, condition: impl Fn(&View) -> bool) {
         let _ = self.node.status.clone().wait_for(|status| condition(&status.view)).await;
+    }
+
+    /// Notes where a release could be sent. An address that this node was given is the surer one.
+    pub(super) fn note_contacts(&self, view: &View) {
+        let neighbours = self.book.neighbours(view).into_iter();
+        let linked = neighbours.filter_map(|(name, own)| self.peers.get(&name).cloned().or(own));
+        let joined = self.join.iter().take(MAX_CONTACTS).cloned();
+        let contacts: BTreeSet<_> = linked.take(MAX_CONTACTS).chain(joined).collect();
+        *lock(&self.node.contacts) = contacts.into_iter().collect();
     }
 
     /// Tells watchers and the log why `peer` cannot be reached, unless they know.

@@ -3,11 +3,10 @@
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hustings_proto::{ChangeError, Dialled};
+use hustings_proto::Dialled;
 use tokio::net::{TcpListener, TcpStream, lookup_host};
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
@@ -20,19 +19,17 @@ use super::fault::{Fault, GREETING_TIME, within};
 use super::framing::Framed;
 use super::handshake;
 use super::hello::Hello;
+use super::orders::{Order, obey};
 use super::resolver::checked_address;
-use super::schema::{ChangeVoters, Greeting, GreetingKind, Outcome, OutcomeKind, Status};
-use super::transport::{Credentials, Side, Socket};
+use super::schema::{Greeting, GreetingKind, Status};
+use super::transport::{Side, Socket};
 use crate::error::Error;
-use crate::mailbox::Call;
 
 /// One more unfinished handshake closes the oldest. Were the newest turned away instead, a few
 /// silent connections could keep every real node out.
 const MAX_HANDSHAKES: usize = 128;
 /// How long to rest when no connection can be accepted, as when descriptors have run out.
 const REST: Duration = Duration::from_millis(100);
-/// How often an operator is told that a change of voters is still under way.
-const PROGRESS: Duration = Duration::from_secs(1);
 
 /// Listens at the first of the addresses of `address` that this machine has.
 pub(super) async fn bind(
@@ -89,7 +86,7 @@ pub(super) async fn serve(endpoint: Arc<Endpoint>, listener: TcpListener) {
 enum Caller {
     Served,
     Node(Box<Connection>),
-    Operator(Box<Socket>, ChangeVoters),
+    Operator(Box<Socket>, Order),
 }
 
 async fn take_call(
@@ -110,7 +107,7 @@ async fn take_call(
             let name = connection.theirs.from.name.clone();
             connection.serve(&endpoint, &name).await
         }
-        Some(Ok(Caller::Operator(socket, change))) => obey(&endpoint, *socket, change).await,
+        Some(Ok(Caller::Operator(socket, order))) => obey(&endpoint, *socket, order).await,
         Some(Err(fault)) => Err(fault),
     };
     if let Some(fault) = outcome.err().filter(|fault| !fault.is_routine()) {
@@ -134,7 +131,7 @@ async fn greet(endpoint: &Endpoint, tcp: TcpStream) -> Result<Caller, Fault> {
                 writer.feed(&Status::from(snapshot.0)).await?;
                 writer.close().await?;
             }
-            GreetingKind::ChangeVoters(_) => {}
+            GreetingKind::ChangeVoters(_) | GreetingKind::Drain(_) | GreetingKind::Release(_) => {}
         }
         Ok((socket, greeting))
     });
@@ -148,42 +145,13 @@ async fn greet(endpoint: &Endpoint, tcp: TcpStream) -> Result<Caller, Fault> {
         }
         (_, GreetingKind::Status(())) => Ok(Caller::Served),
         (socket, GreetingKind::ChangeVoters(change)) => {
-            Ok(Caller::Operator(Box::new(socket), change))
+            Ok(Caller::Operator(Box::new(socket), Order::ChangeVoters(change)))
+        }
+        (socket, GreetingKind::Drain(drain)) => {
+            Ok(Caller::Operator(Box::new(socket), Order::Drain(drain)))
+        }
+        (socket, GreetingKind::Release(leases)) => {
+            Ok(Caller::Operator(Box::new(socket), Order::Release(leases)))
         }
     }
-}
-
-/// Changes the voters for an operator. The change goes on even if the operator hangs up.
-async fn obey(endpoint: &Endpoint, socket: Socket, change: ChangeVoters) -> Result<(), Fault> {
-    let Socket { framed: Framed { mut writer, .. }, credentials, .. } = socket;
-    let mut changed = pin!(change_voters(endpoint, &credentials, change));
-    let outcome = loop {
-        match timeout(PROGRESS, &mut changed).await {
-            Ok(Ok(())) => break OutcomeKind::Done(()),
-            Ok(Err(reason)) => break OutcomeKind::Failed(reason),
-            Err(_) => within(GREETING_TIME, writer.send(&Outcome { kind: None })).await?,
-        }
-    };
-    within(GREETING_TIME, writer.send(&Outcome { kind: Some(outcome) })).await
-}
-
-async fn change_voters(
-    endpoint: &Endpoint,
-    credentials: &Credentials,
-    change: ChangeVoters,
-) -> Result<(), String> {
-    let reason = |error| match error {
-        Error::ChangeVoters(error) => error.to_string(),
-        error => error.to_string(),
-    };
-    if endpoint.hello.store.is_some() {
-        return Err(ChangeError::NoVoters.to_string());
-    } else if endpoint.sees(|view| view.cluster.is_none()) {
-        return Err(ChangeError::NoCluster.to_string());
-    } else if !endpoint.sees(|view| view.voters.iter().any(|voter| credentials.allow(voter))) {
-        return Err("the certificate is no voter's; use that of a voter".into());
-    }
-    let change = change.read().map_err(reason)?.ok_or("that needs a later release on the node")?;
-    let call = endpoint.node.mailbox.call(|answer| Call::ChangeVoters(change, answer));
-    call.await.map(drop).map_err(reason)
 }

@@ -15,7 +15,8 @@
 //! | [`handshake`], [`hello`], [`registry`] | Decide whether a connection becomes a link |
 //! | [`connection`], [`link`] | Carry messages between a socket and the driver |
 //! | [`address_book`] | Finds the voters that the settings do not name |
-//! | [`remote`] | Asks a node in another process for its status, or for other voters |
+//! | [`remote`], [`orders`] | Ask a node in another process for its status or give it an order, and obey one |
+//! | [`release`] | Lets another process release the leases of a node that has died |
 //! | [`framing`], [`schema`] | The bytes, apart from those of the machine's messages |
 
 mod address_book;
@@ -29,7 +30,9 @@ mod hello;
 mod link;
 mod listen;
 mod network;
+mod orders;
 mod registry;
+mod release;
 mod remote;
 mod resolver;
 mod schema;
@@ -42,6 +45,7 @@ mod transport;
 
 pub(crate) use address_book::Addresses;
 pub(crate) use network::{Network, NetworkOptions};
+pub use release::Release;
 #[cfg(feature = "tls")]
 pub use remote::status_tls;
 pub use remote::{Remote, status};

@@ -59,6 +59,10 @@ impl Network {
         #[cfg(feature = "tls")]
         if let (Transport::Tls(tls), false) = (&transport, settings.is_client) {
             tls.check_name(&settings.me.name)?;
+            peers.iter().try_for_each(|(name, _)| super::tls::check_dns_name(name))?;
+            if let Grantor::Voters(voters) = &settings.grantor {
+                voters.iter().try_for_each(|name| super::tls::check_dns_name(name))?;
+            }
         }
         distinct_names(peers.iter().map(|(name, _)| name))?;
         let peers = peers.into_iter().map(|(name, address)| (Name::from(name), address));
@@ -104,6 +108,8 @@ impl Network {
             events,
             registry,
             book: AddressBook::new(founders, given, addresses),
+            peers: peers.clone(),
+            join: join.clone(),
             errors,
             neighbour_log,
             caller_log,

@@ -1,8 +1,11 @@
 //! Calls on a node in another process.
 
+use prost::Message as _;
+
 use super::fault::{Fault, GREETING_TIME, shown, within};
 use super::resolver::{Resolver, checked_address};
-use super::schema::{ChangeVoters, Greeting, GreetingKind, Outcome, OutcomeKind, Status, Verb};
+use super::schema::{ChangeVoters, Drain, Greeting, GreetingKind, Leases};
+use super::schema::{Outcome, OutcomeKind, Status, Verb};
 #[cfg(feature = "tls")]
 use super::tls::Tls;
 use super::transport::{Side, Socket, Transport};
@@ -51,7 +54,7 @@ impl Remote {
     }
 
     /// For a node that uses TLS. Any certificate of its authority may ask for the status, but only
-    /// a voter's may change the voters.
+    /// a voter's may change the voters. To drain the node takes a voter's, or its own.
     #[cfg(feature = "tls")]
     pub fn tls(self, tls: Tls) -> Self {
         Self { transport: Transport::Tls(tls), ..self }
@@ -122,19 +125,48 @@ impl Remote {
         let names = names.into_iter().map(Into::into).collect();
         let greeting =
             GreetingKind::ChangeVoters(ChangeVoters { verb: verb.into(), names, token_floor });
-        let mut socket = self.call(greeting).await.map_err(|fault| failed(fault.to_string()))?;
+        let in_doubt = "a change that was begun may yet be finished, so look at the voters";
+        self.order(greeting, in_doubt).await.map_err(failed)
+    }
+
+    /// As [`Node::drain`](crate::Node::drain). It fails with [`Error::RemoteOrder`].
+    pub async fn drain(&self) -> Result<(), Error> {
+        self.tell("drain", GreetingKind::Drain(Drain { undo: false, successor: None })).await
+    }
+
+    /// As [`Node::drain_to`](crate::Node::drain_to).
+    pub async fn drain_to(&self, successor: &str) -> Result<(), Error> {
+        let drain = Drain { undo: false, successor: Some(successor.into()) };
+        self.tell("drain", GreetingKind::Drain(drain)).await
+    }
+
+    /// As [`Node::undrain`](crate::Node::undrain).
+    pub async fn undrain(&self) -> Result<(), Error> {
+        self.tell("undrain", GreetingKind::Drain(Drain { undo: true, successor: None })).await
+    }
+
+    /// Has the node release the `leases` of a [`Release`](crate::Release).
+    #[doc(hidden)]
+    pub async fn release(&self, leases: &[u8]) -> Result<(), Error> {
+        let leases = Leases::decode(leases).unwrap_or_default();
+        self.tell("release a lease through", GreetingKind::Release(leases)).await
+    }
+
+    async fn tell(&self, what: &'static str, greeting: GreetingKind) -> Result<(), Error> {
+        self.check()?;
+        let done = self.order(greeting, "it may have obeyed, so look at its status").await;
+        done.map_err(|reason| Error::RemoteOrder { what, address: self.address.clone(), reason })
+    }
+
+    /// The error is the reason, with the advice `in_doubt` if the node fell silent.
+    async fn order(&self, greeting: GreetingKind, in_doubt: &str) -> Result<(), String> {
+        let mut socket = self.call(greeting).await.map_err(|fault| fault.to_string())?;
         loop {
             match within(GREETING_TIME, socket.framed.reader.receive()).await {
                 Ok(Outcome { kind: None }) => {}
                 Ok(Outcome { kind: Some(OutcomeKind::Done(())) }) => return Ok(()),
-                Ok(Outcome { kind: Some(OutcomeKind::Failed(reason)) }) => {
-                    return Err(failed(shown(&reason)));
-                }
-                Err(fault) => {
-                    return Err(failed(format!(
-                        "{fault}; a change that was begun may yet be finished, so look at the voters"
-                    )));
-                }
+                Ok(Outcome { kind: Some(OutcomeKind::Failed(why)) }) => return Err(shown(&why)),
+                Err(fault) => return Err(format!("{fault}; {in_doubt}")),
             }
         }
     }

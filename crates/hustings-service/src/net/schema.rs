@@ -5,20 +5,20 @@
 //! |---|---|
 //! | `Node` | The listener's [`Hello`], a [`Verdict`] each way, and then [`Frame`]s |
 //! | `Status` | A [`Status`] |
-//! | `ChangeVoters` | An empty [`Outcome`] each second, and then a full one |
+//! | `ChangeVoters`, `Drain`, `Release` | An empty [`Outcome`] each second, and then a full one |
 
 use std::time::Duration;
 
 use bytes::Bytes;
-use hustings_proto::{Change, Name};
+use hustings_proto::{Change, Name, Peer};
 
-use crate::config::{checked_token_floor, distinct_names};
+use crate::config::{checked_name, checked_token_floor, distinct_names};
 use crate::error::Error;
 use crate::snapshot::View;
 
 #[derive(prost::Message)]
 pub(super) struct Greeting {
-    #[prost(oneof = "GreetingKind", tags = "1, 2, 3")]
+    #[prost(oneof = "GreetingKind", tags = "1, 2, 3, 4, 5")]
     pub(super) kind: Option<GreetingKind>,
 }
 
@@ -30,6 +30,10 @@ pub(super) enum GreetingKind {
     Status(()),
     #[prost(message, tag = 3)]
     ChangeVoters(ChangeVoters),
+    #[prost(message, tag = 4)]
+    Drain(Drain),
+    #[prost(message, tag = 5)]
+    Release(Leases),
 }
 
 #[derive(prost::Message)]
@@ -154,6 +158,10 @@ pub(super) struct Status {
     pub(super) etcd_error: Option<String>,
     #[prost(bool, tag = 17)]
     pub(super) is_stopped: bool,
+    #[prost(bool, tag = 18)]
+    pub(super) is_drained: bool,
+    #[prost(bool, tag = 19)]
+    pub(super) is_unrecorded: bool,
 }
 
 #[derive(prost::Message)]
@@ -190,6 +198,29 @@ pub(super) enum Verb {
     Add = 1,
     Remove = 2,
     Recover = 3,
+}
+
+#[derive(prost::Message)]
+pub(super) struct Drain {
+    #[prost(bool, tag = 1)]
+    pub(super) undo: bool,
+    #[prost(string, optional, tag = 2)]
+    pub(super) successor: Option<String>,
+}
+
+/// What a node held when it died.
+#[derive(prost::Message)]
+pub(super) struct Leases {
+    #[prost(string, tag = 1)]
+    pub(super) name: String,
+    #[prost(fixed64, tag = 2)]
+    pub(super) incarnation: u64,
+    #[prost(uint64, optional, tag = 3)]
+    pub(super) leader: Option<u64>,
+    #[prost(uint64, optional, tag = 4)]
+    pub(super) arbiter: Option<u64>,
+    #[prost(uint64, optional, tag = 5)]
+    pub(super) session: Option<u64>,
 }
 
 #[derive(prost::Message)]
@@ -240,6 +271,8 @@ impl From<View> for Status {
             lease_ns: view.lease.as_nanos().try_into().unwrap_or(u64::MAX),
             storage_error: view.storage_error,
             etcd_error: view.etcd_error,
+            is_unrecorded: view.is_unrecorded,
+            is_drained: view.is_drained,
             is_stopped: view.is_stopped,
         }
     }
@@ -271,6 +304,8 @@ impl From<Status> for View {
             lease: Duration::from_nanos(status.lease_ns),
             storage_error: status.storage_error,
             etcd_error: status.etcd_error,
+            is_unrecorded: status.is_unrecorded,
+            is_drained: status.is_drained,
             is_stopped: status.is_stopped,
         }
     }
@@ -287,5 +322,23 @@ impl ChangeVoters {
             Verb::Remove => Change::Remove(voters),
             Verb::Recover => Change::Recover { voters, token_floor },
         }))
+    }
+}
+
+impl From<hustings_proto::Leases> for Leases {
+    fn from(leases: hustings_proto::Leases) -> Self {
+        let hustings_proto::Leases { holder, leader, arbiter, session } = leases;
+        let (name, incarnation) = (holder.name.to_string(), holder.incarnation);
+        Self { name, incarnation, leader, arbiter, session }
+    }
+}
+
+impl Leases {
+    /// `None` if a neighbour would close the link on which their release came.
+    pub(super) fn read(self) -> Option<hustings_proto::Leases> {
+        let Self { name, incarnation, leader, arbiter, session } = self;
+        let holder = Peer::new(checked_name(&name).ok()?, incarnation);
+        let fits = [leader, arbiter, session].into_iter().flatten().all(|token| token < 1 << 53);
+        fits.then_some(hustings_proto::Leases { holder, leader, arbiter, session })
     }
 }

@@ -2,8 +2,8 @@
 
 use std::fmt::{self, Display};
 use std::io;
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
 use tokio::net::TcpStream;
 use tokio_rustls::rustls::client::danger::{
@@ -24,6 +24,7 @@ use tokio_rustls::{TlsAcceptor, TlsConnector, TlsStream};
 use super::fault::Fault;
 use super::framing::Stream;
 use crate::error::Error;
+use crate::sync::lock;
 
 /// What one node needs for mutual TLS 1.3: whom to trust, and its own certificate and key.
 ///
@@ -39,6 +40,20 @@ use crate::error::Error;
 /// ```
 #[derive(Clone)]
 pub struct Tls {
+    latest: Arc<Mutex<Latest>>,
+    /// Where to look for newer ones.
+    files: Option<Arc<[PathBuf; 3]>>,
+}
+
+struct Latest {
+    /// The last that could be used.
+    identity: Identity,
+    /// What the files last held, or why they could not be read.
+    read: Result<[Vec<u8>; 3], String>,
+}
+
+#[derive(Clone)]
+struct Identity {
     connector: TlsConnector,
     acceptor: TlsAcceptor,
     own: Certificate,
@@ -51,16 +66,15 @@ impl Tls {
     /// # Errors
     /// [`Error::Tls`] if one of them is missing or malformed, or the key is not the certificate's.
     pub fn from_pem(authority: &[u8], certificate: &[u8], key: &[u8]) -> Result<Self, Error> {
-        let mut roots = RootCertStore::empty();
-        for root in certificates(authority, "the authority's certificate")? {
-            roots.add(root).map_err(unusable("the authority's certificate"))?;
-        }
-        let chain = certificates(certificate, "the certificate")?;
-        let key = PrivateKeyDer::from_pem_slice(key).map_err(unusable("the private key"))?;
-        Self::new(Arc::new(roots), chain, key).map_err(unusable("the certificate with this key"))
+        let identity = Identity::from_pem(authority, certificate, key)?;
+        let read = Ok([authority, certificate, key].map(<[u8]>::to_vec));
+        Ok(Self { latest: Arc::new(Mutex::new(Latest { identity, read })), files: None })
     }
 
-    /// Like [`from_pem`](Self::from_pem), from three files. They are read once, now.
+    /// Like [`from_pem`](Self::from_pem), from three files.
+    ///
+    /// They are read again for each new connection, so a renewed certificate needs no restart. While
+    /// they cannot be used, as when only some have been replaced yet, the last that could are.
     ///
     /// # Errors
     /// [`Error::Tls`], also if a file cannot be read.
@@ -69,9 +83,71 @@ impl Tls {
         certificate: impl AsRef<Path>,
         key: impl AsRef<Path>,
     ) -> Result<Self, Error> {
-        let read = |path: &Path| std::fs::read(path).map_err(unusable(path.display()));
-        let authority = read(authority.as_ref())?;
-        Self::from_pem(&authority, &read(certificate.as_ref())?, &read(key.as_ref())?)
+        // The process may change its working directory later.
+        let files = [authority.as_ref(), certificate.as_ref(), key.as_ref()]
+            .map(|path| std::path::absolute(path).unwrap_or_else(|_| path.into()));
+        let [authority, certificate, key] = read_all(&files)?;
+        // A pipe can be read only once.
+        let files = files.iter().all(|file| file.is_file()).then(|| Arc::new(files));
+        Ok(Self { files, ..Self::from_pem(&authority, &certificate, &key)? })
+    }
+
+    pub(super) fn check_name(&self, name: &str) -> Result<(), Error> {
+        check_dns_name(name)?;
+        if lock(&self.latest).identity.own.names(name) {
+            return Ok(());
+        }
+        let reason = format!("it does not name `{name}`; issue one with that DNS name");
+        Err(unusable("the certificate")(reason))
+    }
+
+    pub(super) async fn connect(&self, tcp: TcpStream) -> Result<(Stream, Certificate), Fault> {
+        let (host, connector) = (tcp.peer_addr()?.ip().into(), self.identity().await.connector);
+        secured(connector.connect(host, tcp).await.map_err(explained)?.into())
+    }
+
+    pub(super) async fn accept(&self, tcp: TcpStream) -> Result<(Stream, Certificate), Fault> {
+        secured(self.identity().await.acceptor.accept(tcp).await.map_err(explained)?.into())
+    }
+
+    async fn identity(&self) -> Identity {
+        if let Some(files) = self.files.clone()
+            && let Ok(read) = tokio::task::spawn_blocking(move || read_all(&files)).await
+        {
+            lock(&self.latest).update(read.map_err(|error| error.to_string()));
+        }
+        lock(&self.latest).identity.clone()
+    }
+}
+
+impl Latest {
+    fn update(&mut self, read: Result<[Vec<u8>; 3], String>) {
+        if read == self.read {
+            return;
+        }
+        self.read = read.clone();
+        let parse = |[authority, certificate, key]: [Vec<u8>; 3]| {
+            Identity::from_pem(&authority, &certificate, &key).map_err(|error| error.to_string())
+        };
+        match read.and_then(parse) {
+            Ok(identity) => {
+                tracing::info!("the files for TLS have changed, and are in use");
+                self.identity = identity;
+            }
+            Err(error) => tracing::warn!("keeping the last files that worked: {error}"),
+        }
+    }
+}
+
+impl Identity {
+    fn from_pem(authority: &[u8], certificate: &[u8], key: &[u8]) -> Result<Self, Error> {
+        let mut roots = RootCertStore::empty();
+        for root in certificates(authority, "the authority's certificate")? {
+            roots.add(root).map_err(unusable("the authority's certificate"))?;
+        }
+        let chain = certificates(certificate, "the certificate")?;
+        let key = PrivateKeyDer::from_pem_slice(key).map_err(unusable("the private key"))?;
+        Self::new(Arc::new(roots), chain, key).map_err(unusable("the certificate with this key"))
     }
 
     fn new(
@@ -97,23 +173,19 @@ impl Tls {
         let (connector, acceptor) = (Arc::new(client).into(), Arc::new(server).into());
         Ok(Self { connector, acceptor, own: Certificate(own) })
     }
+}
 
-    pub(super) fn check_name(&self, name: &str) -> Result<(), Error> {
-        if self.own.names(name) {
-            return Ok(());
-        }
-        let reason = format!("it does not name `{name}`; issue one with that DNS name");
-        Err(unusable("the certificate")(reason))
-    }
+fn read_all([authority, certificate, key]: &[PathBuf; 3]) -> Result<[Vec<u8>; 3], Error> {
+    let read = |path: &Path| std::fs::read(path).map_err(unusable(path.display()));
+    Ok([read(authority)?, read(certificate)?, read(key)?])
+}
 
-    pub(super) async fn connect(&self, tcp: TcpStream) -> Result<(Stream, Certificate), Fault> {
-        let host = tcp.peer_addr()?.ip().into();
-        secured(self.connector.connect(host, tcp).await.map_err(explained)?.into())
-    }
-
-    pub(super) async fn accept(&self, tcp: TcpStream) -> Result<(Stream, Certificate), Fault> {
-        secured(self.acceptor.accept(tcp).await.map_err(explained)?.into())
-    }
+/// No certificate could bear any other name, whatever is written into it.
+pub(super) fn check_dns_name(name: &str) -> Result<(), Error> {
+    let reason = "a certificate bears a node's name as a DNS name, and this cannot be one; use \
+                  letters, digits, hyphens and dots, with a last part that is not a number";
+    let parsed = ServerName::try_from(name);
+    parsed.map(drop).map_err(|_| unusable(format!("the name `{name}`"))(reason))
 }
 
 /// With the other end's certificate, which a trusted authority has signed for *some* name.

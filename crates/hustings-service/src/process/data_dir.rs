@@ -12,9 +12,12 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 use fs4::fs_std::FileExt;
 use futures::future::{self, BoxFuture};
+use futures::stream::{self, BoxStream, StreamExt};
 use hustings_proto::{Name, Record, RecordError};
 use tokio::sync::watch;
 use tokio::task::spawn_blocking;
@@ -26,6 +29,8 @@ use crate::net::{Addresses, checked_address};
 
 const STATE: &str = "state";
 const PEERS: &str = "state.peers";
+/// How often an idle node looks whether it could still write.
+const CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
 /// A write under way shares it, so that the lock outlasts even one that the node gave up on.
 #[derive(Debug)]
@@ -34,6 +39,42 @@ pub(super) struct DataDir {
     cluster: Name,
     node: Name,
     lock: File,
+    check: Arc<Check>,
+}
+
+/// Tells whether the directory is still as it was opened. It is apart from the lock, which a check
+/// under way must not keep.
+#[derive(Debug)]
+struct Check {
+    path: PathBuf,
+    /// Kept open, so that no other directory can be taken for it.
+    identity: same_file::Handle,
+    has_record: AtomicBool,
+}
+
+impl Check {
+    /// A vote written to another directory, as under a disk that was unmounted, would be forgotten
+    /// when the true one came back.
+    fn is_same(&self) -> io::Result<()> {
+        match same_file::Handle::from_path(&self.path) {
+            Ok(found) if found == self.identity => Ok(()),
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
+            _ => Err(io::Error::other(
+                "it is gone or was replaced; put it back, or restart the node",
+            )),
+        }
+    }
+
+    /// This writes nothing, so that an idle disk stays so.
+    fn is_usable(&self) -> io::Result<()> {
+        self.is_same()?;
+        #[cfg(unix)]
+        rustix::fs::access(&self.path, rustix::fs::Access::WRITE_OK)?;
+        if self.has_record.load(Relaxed) && !self.path.join(STATE).try_exists()? {
+            return Err(io::Error::other("its file `state` was deleted; restart the node"));
+        }
+        Ok(())
+    }
 }
 
 impl DataDir {
@@ -64,7 +105,10 @@ impl DataDir {
         }
         // The last run may have died between a rename and its sync. What is read must be durable.
         sync_directory(&path).map_err(unusable(&path))?;
-        Ok(Self { path, cluster, node, lock })
+        let identity = same_file::Handle::from_path(&path).map_err(unusable(&path))?;
+        let has_record = path.join(STATE).exists().into();
+        let check = Arc::new(Check { path: path.clone(), identity, has_record });
+        Ok(Self { path, cluster, node, lock, check })
     }
 
     fn read(&self, file: &str) -> Result<Option<Vec<u8>>, Error> {
@@ -135,11 +179,13 @@ impl DataDir {
 
     /// Each attempt writes a new file, since a sync that failed cannot be trusted if repeated.
     fn write(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
+        self.check.is_same()?;
         let next = self.path.join(format!("{name}.new"));
         let mut file = File::create(&next)?;
         file.write_all(bytes)?;
         file.sync_all()?;
         fs::rename(next, self.path.join(name))?;
+        self.check.has_record.fetch_or(name == STATE, Relaxed);
         sync_directory(&self.path)
     }
 }
@@ -154,6 +200,19 @@ impl Drop for DataDir {
 impl Storage for Arc<DataDir> {
     fn store(&mut self, record: Record) -> BoxFuture<'static, io::Result<()>> {
         self.replace(STATE, record.encode(&self.cluster, &self.node))
+    }
+
+    fn troubles(&self) -> BoxStream<'static, Option<String>> {
+        let checks = stream::unfold(self.check.clone(), |check| async {
+            tokio::time::sleep(CHECK_INTERVAL).await;
+            let directory = check.clone();
+            let checked = spawn_blocking(move || {
+                let error = directory.is_usable().err()?;
+                Some(format!("{}: {error}", directory.path.display()))
+            });
+            Some((checked.await.ok()?, check))
+        });
+        checks.fuse().boxed()
     }
 }
 

@@ -157,3 +157,19 @@ async fn a_start_that_is_refused_leaves_its_port_free() {
     assert!(matches!(a.clone().cluster("staging").start().await, Err(Error::ForeignState { .. })));
     a.start().await.unwrap();
 }
+
+#[tokio::test]
+async fn an_idle_voter_notices_that_its_directory_is_gone_and_writes_to_no_other() {
+    let site = Site::new();
+    let a = start(site.node("a", &[]).voters(["a"])).await;
+    until(&a, "it is ready", Snapshot::is_ready).await;
+    fs::rename(site.path("a"), site.path("unmounted")).unwrap();
+    fs::create_dir(site.path("a")).unwrap();
+    let seen = until(&a, "it notices", |seen| seen.storage_error().is_some()).await;
+    assert!(seen.storage_error().unwrap().contains("gone or was replaced") && !seen.is_ready());
+    assert!(timeout(3 * BRISK, a.campaign()).await.is_err());
+
+    fs::remove_dir(site.path("a")).unwrap();
+    fs::rename(site.path("unmounted"), site.path("a")).unwrap();
+    until(&a, "it is ready again", Snapshot::is_ready).await;
+}

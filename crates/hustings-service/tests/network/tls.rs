@@ -136,3 +136,28 @@ async fn files_that_cannot_work_are_named_at_the_start() {
         assert!(error.to_string().contains(words), "{error}");
     }
 }
+
+#[tokio::test]
+async fn new_files_are_used_without_a_restart_once_they_fit_together() {
+    let (site, old, new) = (Site::new(), Issuer::new(), Issuer::new());
+    let a = start(site.node("a", &[]).tls(old.tls("a"))).await;
+    let read = |file| std::fs::read(old.file(file)).unwrap();
+    let old_caller = Tls::from_pem(&read("ca.pem"), &read("c.pem"), &read("c.key")).unwrap();
+    let answers = async |tls: &Tls| status_tls(address(&a), tls).await.is_ok();
+    let replace = |file| std::fs::copy(new.file(file), old.file(file)).unwrap();
+
+    replace("a.key");
+    assert_eq!((answers(&old_caller).await, answers(&new.tls("c")).await), (true, false));
+    _ = ["a.pem", "ca.pem"].map(replace);
+    assert_eq!((answers(&old_caller).await, answers(&new.tls("c")).await), (false, true));
+}
+
+#[tokio::test]
+async fn a_name_that_no_certificate_could_bear_is_refused_with_that_reason() {
+    let (site, issuer) = (Site::new(), Issuer::new());
+    let voter = site.node("a", &[]).voters(["a", "web.1"]);
+    for node in [site.node("1", &[]), site.node("web.1", &[]), voter] {
+        let error = node.tls(issuer.tls("a")).start().await.unwrap_err();
+        assert!(error.to_string().contains("DNS name, and this cannot be one"), "{error}");
+    }
+}

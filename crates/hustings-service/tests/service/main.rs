@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod distribute;
+mod drain;
 mod keys;
 mod leadership;
 mod locks;

@@ -1,12 +1,16 @@
 //! `hustings node`
 
+mod campaign;
 mod config_file;
 mod etcd;
 mod events;
+mod health;
+mod http;
 #[cfg_attr(not(unix), path = "job/unsupported.rs")]
 pub(crate) mod job;
 mod settings;
-mod supervisor;
+pub(crate) mod streams;
+pub(crate) mod supervisor;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -17,8 +21,10 @@ use tokio::runtime::Builder;
 
 use crate::output;
 use events::Events;
-use job::{Job, Signals};
+use http::Http;
+use job::Job;
 use settings::Settings;
+use streams::Streams;
 use supervisor::Supervisor;
 
 /// For how long the last events wait for a reader that has stopped reading.
@@ -31,7 +37,7 @@ Try, in two terminals:
   hustings node --id a --voters a,b --data-dir state/a --listen 127.0.0.1:7401 -- sleep 600
   hustings node --id b --voters a,b --data-dir state/b --peer a=127.0.0.1:7401 -- sleep 600
 
-Exit status: 0 after SIGTERM or SIGINT, COMMAND's own if it ends by itself, 2 if it cannot start.";
+Exit status: 0 after SIGTERM, INT or QUIT, COMMAND's own if it ends by itself, 2 if it cannot start.";
 
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP)]
@@ -57,14 +63,23 @@ impl Args {
         let serving = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         let supervising = Builder::new_current_thread().enable_all().build()?;
         let outcome = supervising.block_on(async {
-            let signals = Signals::listen()?;
+            let streams = if json { Streams::Stderr } else { Streams::Output };
             let command = settings.command.as_deref();
-            let job = command.map(|command| Job::new(command, json)).transpose()?;
+            let job =
+                command.map(|command| Job::new(command, streams, &settings.tls)).transpose()?;
+            let supervisor =
+                Supervisor::new(job, settings.grace())?.health_check(settings.health_check()?);
+            let http = settings.http.as_deref().map(Http::bind).transpose()?;
             let node = serving.spawn(builder.start()).await??;
             introduce(&node);
-            let events = Events::new(&node, json);
-            let supervisor = Supervisor { signals, job, events, grace: settings.grace() };
-            let outcome = supervisor.run(&node, !settings.vote_only.unwrap_or_default()).await;
+            if let Some(http) = http {
+                let at =
+                    http.serve(node.clone(), serving.handle().clone(), supervisor.serving())?;
+                output::note(format_args!("{}: serving HTTP at {at}", node.name()));
+            }
+            let campaigns = !settings.vote_only.unwrap_or_default();
+            let outcome =
+                campaign::run(&node, supervisor, Events::new(&node, json), campaigns).await;
             node.shutdown().await;
             outcome
         });

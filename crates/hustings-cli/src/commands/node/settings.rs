@@ -11,6 +11,7 @@ use hustings::service::{Node, NodeBuilder};
 use serde::{Deserialize, Deserializer, de};
 
 use super::etcd::EtcdSettings;
+use super::health::HealthCheck;
 use crate::tls::TlsFiles;
 
 const DEFAULT_GRACE: Duration = Duration::from_secs(10);
@@ -28,6 +29,10 @@ pub(super) struct Settings {
     /// Where to take connections from peers and from `hustings status`
     #[arg(long, env = "HUSTINGS_LISTEN", value_name = "HOST:PORT")]
     listen: Option<String>,
+
+    /// Where to serve /healthz, /readyz, /leader, /status and /metrics, read-only and without TLS
+    #[arg(long, env = "HUSTINGS_HTTP", value_name = "HOST:PORT")]
+    pub(super) http: Option<String>,
 
     /// A node to keep a link to. It is enough that either lists the other
     #[arg(long = "peer", env = "HUSTINGS_PEERS", value_name = "NAME=HOST:PORT")]
@@ -74,6 +79,17 @@ pub(super) struct Settings {
     #[serde(deserialize_with = "duration")]
     grace: Option<Duration>,
 
+    /// A shell command that tests COMMAND. If it fails three times in a row, the node hands over
+    #[arg(long, env = "HUSTINGS_HEALTH_CHECK", value_name = "SCRIPT")]
+    #[serde(alias = "health_check")]
+    health_check: Option<String>,
+
+    /// How often to run --health-check, and how long it may take [default: 10s]
+    #[arg(long, env = "HUSTINGS_HEALTH_INTERVAL", value_name = "TIME")]
+    #[arg(value_parser = humantime::parse_duration)]
+    #[serde(alias = "health_interval", deserialize_with = "duration")]
+    health_interval: Option<Duration>,
+
     /// The highest wins an election, and of equals the last name [default: 0]
     #[arg(long, env = "HUSTINGS_PRIORITY", value_name = "N", allow_negative_numbers = true)]
     priority: Option<i32>,
@@ -109,7 +125,7 @@ pub(super) struct Settings {
     resources: Option<Vec<(String, Vec<String>)>>,
 
     #[command(flatten)]
-    tls: TlsFiles,
+    pub(super) tls: TlsFiles,
 
     #[command(flatten)]
     etcd: EtcdSettings,
@@ -141,6 +157,7 @@ impl Settings {
         Self {
             id: self.id.or(file.id),
             listen: self.listen.or(file.listen),
+            http: self.http.or(file.http),
             peers: self.peers.or(file.peers),
             voters,
             join,
@@ -149,6 +166,8 @@ impl Settings {
             lease: self.lease.or(file.lease),
             margin: self.margin.or(file.margin),
             grace: self.grace.or(file.grace),
+            health_check: self.health_check.or(file.health_check),
+            health_interval: self.health_interval.or(file.health_interval),
             priority: self.priority.or(file.priority),
             preempt: self.preempt.or(file.preempt),
             vote_only: self.vote_only.or(file.vote_only),
@@ -170,6 +189,15 @@ impl Settings {
 
     pub(super) fn grace(&self) -> Duration {
         self.grace.unwrap_or(DEFAULT_GRACE)
+    }
+
+    pub(super) fn health_check(&self) -> anyhow::Result<Option<HealthCheck>> {
+        let Some(script) = self.health_check.clone() else { return Ok(None) };
+        ensure!(
+            self.command.is_some() || self.vote_only == Some(true),
+            "`--health-check` tests the node's command, but there is none; give it after `--`"
+        );
+        HealthCheck::new(script, self.health_interval).map(Some)
     }
 
     pub(super) fn builder(&self) -> anyhow::Result<NodeBuilder> {

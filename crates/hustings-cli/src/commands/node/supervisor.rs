@@ -1,120 +1,228 @@
-//! Keeping the command's life inside the node's leadership.
+//! Keeping a job's life inside a lease, be that the leadership or a key.
 //!
 //! ```text
-//! campaign ─ start ─┬─ signal, or a higher priority ─ ask to end ─ grace ─┬─ kill ─ resign
-//!                   └─ the command ends, or the deadline is near ─────────┘
+//! start ─┬─ signal, recall, failing renewals or checks ─ ask to end ─ grace ─┬─ kill ─ release
+//!        └─ the command ends, or the deadline is near ───────────────────────┘
 //! ```
 
+use std::fmt;
 use std::future::pending;
-use std::process::ExitCode;
 use std::time::Duration;
 
-use hustings::service::{Error, Lease, Loss, Node};
+use hustings::service::{Lease, Loss, Node, Release};
+use tokio::sync::watch;
 use tokio::task::spawn_blocking;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, sleep_until};
 
-use super::events::{Event, Events};
-use super::job::{Job, Signal, Signals};
+use super::health::{Health, HealthCheck};
+use super::job::{self, Deadlines, Job, Report, Request, Signal, Signals};
 
-/// The command is killed when so small a part of the lease is left, to be dead by the deadline.
-const LAST_PART: u32 = 20;
+/// The job is killed when this part of the lease is left, to be dead by the deadline.
+const KILL_PART: u32 = 20;
+/// It is asked to end when this part is left. A renewal is then overdue by half a lease.
+const TERMINATE_PART: u32 = 5;
+/// The watchdog hears of a renewal within this part of the lease, and of a new neighbour within that time.
+const LOOK_PART: u32 = 50;
+const LONGEST_STEP: Duration = Duration::from_millis(100);
 
-pub(super) struct Supervisor {
-    pub(super) signals: Signals,
-    pub(super) job: Option<Job>,
-    pub(super) events: Events,
-    pub(super) grace: Duration,
+/// It must have a thread that never blocks, on a runtime that the node does not share.
+pub(crate) struct Supervisor {
+    signals: Signals,
+    /// Without one it only holds leases.
+    job: Option<Job>,
+    grace: Duration,
+    health: Option<HealthCheck>,
+    serving: watch::Sender<Option<Lease>>,
 }
 
-/// Why a term ends.
+/// Why a run ended.
 #[derive(Clone, Copy)]
-enum Ending {
-    Signalled(Signal),
-    /// The command has ended by itself, with this status.
+pub(crate) enum Ending {
+    /// This process was asked to stop, and the command then ended with this status, if by itself.
+    Signalled(#[expect(dead_code, reason = "for `hustings lock`")] Option<u8>),
+    /// The command has ended unasked, with this status.
     Done(u8),
     Lost(Loss),
+    Unhealthy,
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Signalled(_) => Loss::Stopped.fmt(f),
+            Self::Done(status) => write!(f, "the command ended with status {status}"),
+            Self::Lost(loss) => loss.fmt(f),
+            Self::Unhealthy => f.write_str("the command failed its health checks"),
+        }
+    }
 }
 
 impl Supervisor {
-    /// Leads whenever it can, if it `campaigns`, until it is signalled or the command ends.
-    pub(super) async fn run(mut self, node: &Node, campaigns: bool) -> anyhow::Result<ExitCode> {
-        loop {
-            let leadership = tokio::select! {
-                biased;
-                _ = self.signals.next() => return Ok(ExitCode::SUCCESS),
-                won = node.campaign(), if campaigns => won?,
-                () = self.events.follow(node) => return Err(Error::Stopped.into()),
-            };
-            let token = leadership.token();
-            self.events.tell(Event::Leading { token });
-            let ending = self.lead(node, &leadership).await;
-            if let Some(job) = &mut self.job {
-                job.kill().await;
-            }
-            let reason = match &ending {
-                Ok(Ending::Signalled(_)) => Loss::Stopped.to_string(),
-                Ok(Ending::Done(status)) => format!("the command ended with status {status}"),
-                Ok(Ending::Lost(loss)) => loss.to_string(),
-                Err(error) => error.to_string(),
-            };
-            self.events.tell(Event::SteppedDown { token, reason });
-            drop(leadership);
-            match ending? {
-                Ending::Signalled(_) => return Ok(ExitCode::SUCCESS),
-                Ending::Done(status) => return Ok(status.into()),
-                Ending::Lost(_) => {}
-            }
+    /// From now on signals no longer end the process, but come to [`idle`](Self::idle) or
+    /// [`supervise`](Self::supervise). A job that is asked to end has `grace` to do so.
+    pub(crate) fn new(job: Option<Job>, grace: Duration) -> anyhow::Result<Self> {
+        Ok(Self {
+            signals: Signals::listen()?,
+            job,
+            grace,
+            health: None,
+            serving: Default::default(),
+        })
+    }
+
+    pub(crate) fn health_check(self, health: Option<HealthCheck>) -> Self {
+        Self { health, ..self }
+    }
+
+    /// Follows the lease under which the job runs, for as long as it has not been asked to end.
+    pub(crate) fn serving(&self) -> watch::Receiver<Option<Lease>> {
+        self.serving.subscribe()
+    }
+
+    /// To be awaited while there is no lease. Gives the next signal; cancelling it loses none.
+    pub(crate) async fn idle(&mut self) -> anyhow::Result<Request> {
+        let Some(job) = &mut self.job else { return Ok(self.signals.next().await) };
+        tokio::select! {
+            request = self.signals.next() => Ok(request),
+            error = job.stand_by() => Err(error),
         }
     }
 
-    /// Returns when whatever is left of the command has to be killed.
-    async fn lead(&mut self, node: &Node, lease: &Lease) -> anyhow::Result<Ending> {
-        let last_part = node.snapshot().lease() / LAST_PART;
-        if let Some(job) = &mut self.job {
-            job.start(node.name(), lease.token())?;
+    /// Runs the job under `lease`, with `HUSTINGS_TOKEN` and `variables` set. When this returns,
+    /// even with an error, the job is dead and the lease may be released. Do not cancel it.
+    pub(crate) async fn supervise(
+        &mut self,
+        node: &Node,
+        lease: &Lease,
+        variables: &[(&str, &str)],
+    ) -> anyhow::Result<Ending> {
+        let Self { signals, job, grace, health, serving } = self;
+        serving.send_replace(Some(lease.clone()));
+        let Some(job) = job else { return Ok(hold(signals, lease).await) };
+        let token = lease.token().to_string();
+        let variables = variables.iter().copied().chain([("HUSTINGS_TOKEN", &*token)]);
+        let variables = variables.map(|(name, value)| (name.into(), value.into())).collect();
+        let mut run =
+            Run { job, lease, serving, grace: *grace, span: Duration::ZERO, stopping: None };
+        let ending = run.watch(node, variables, signals, Health::new(health.as_ref())).await;
+        if !job.kill().await {
+            warn("some of the command's processes could not be killed".into());
         }
-        let done = async {
-            match &mut self.job {
-                Some(job) => job.ended().await,
-                None => pending().await,
-            }
-        };
-        let mut ending = tokio::select! {
-            biased;
-            signal = self.signals.next() => Ending::Signalled(signal),
-            status = done => return status.map(Ending::Done),
-            () = running_out(lease, last_part) => return Ok(Ending::Lost(Loss::Expired)),
-            loss = lease.lost() => Ending::Lost(loss),
-        };
-        let Some(job) = &mut self.job else { return Ok(ending) };
-        let winding_down = async {
-            loop {
-                job.signal(if let Ending::Signalled(signal) = ending {
-                    signal
-                } else {
-                    Signal::TERM
-                });
-                tokio::select! {
-                    biased;
-                    () = running_out(lease, last_part) => return,
-                    signal = self.signals.next() => ending = Ending::Signalled(signal),
-                    () = job.gone() => return,
-                }
-            }
-        };
-        if timeout(self.grace, winding_down).await.is_err() {
-            // Stderr can block, which must hold up neither the kill nor the hand-over.
-            let grace = self.grace;
-            spawn_blocking(move || tracing::warn!("killing the command after {grace:?} of grace"));
-        }
-        Ok(ending)
+        ending
     }
 }
 
-/// Resolves when only the `last_part` of the lease is left.
-async fn running_out(lease: &Lease, last_part: Duration) {
-    // In short steps, because a lease can end early and timers stand still in a suspend.
-    while let Some(spare) = lease.remaining().checked_sub(last_part) {
-        sleep(spare.min(last_part)).await;
+async fn hold(signals: &mut Signals, lease: &Lease) -> Ending {
+    loop {
+        tokio::select! {
+            biased;
+            request = signals.next() => if let Request::Stop(_) = request {
+                return Ending::Signalled(None);
+            },
+            loss = lease.lost() => return Ending::Lost(loss),
+        }
+    }
+}
+
+/// Stderr can block, which must hold up neither the kill nor the hand-over.
+fn warn(text: String) {
+    spawn_blocking(move || tracing::warn!("{text}"));
+}
+
+/// One run of the job.
+struct Run<'a> {
+    job: &'a mut Job,
+    lease: &'a Lease,
+    serving: &'a watch::Sender<Option<Lease>>,
+    grace: Duration,
+    /// The most that was ever left of the lease, which is about its length.
+    span: Duration,
+    /// Why the job was asked to end, and when.
+    stopping: Option<(Ending, Instant)>,
+}
+
+impl Run<'_> {
+    /// Returns when whatever is left of the job has to be killed.
+    async fn watch(
+        &mut self,
+        node: &Node,
+        variables: Vec<(String, String)>,
+        signals: &mut Signals,
+        mut health: Health<'_>,
+    ) -> anyhow::Result<Ending> {
+        let (mut told, mut status) = (self.deadlines(), None);
+        let mut release = Release::default();
+        self.job.start(variables, told)?;
+        loop {
+            let deadlines = self.deadlines();
+            let Some(spare) = deadlines.kill.checked_sub(job::now()) else { break };
+            let step = (self.span / LOOK_PART).min(LONGEST_STEP);
+            let latest = Release::of(node);
+            if latest != release {
+                release = latest.clone();
+                self.job.on_death(latest)?;
+            }
+            if deadlines.kill > told.kill + step {
+                told = deadlines;
+                self.job.extend(told)?;
+            }
+            let is_running = self.stopping.is_none();
+            let grace_ends = self.stopping.and_then(|(_, since)| since.checked_add(self.grace));
+            tokio::select! {
+                biased;
+                request = signals.next() => match request {
+                    Request::Stop(signal) => self.stop(Ending::Signalled(None), signal)?,
+                    Request::Forward(signal) => self.job.forward(signal)?,
+                },
+                report = self.job.report() => match report? {
+                    Report::Ended(status) if is_running => return Ok(Ending::Done(status)),
+                    Report::Ended(code) => status = Some(code),
+                    Report::Expiring => {
+                        self.serving.send_replace(None);
+                        self.stopping.get_or_insert((Ending::Lost(Loss::Expired), Instant::now()));
+                    }
+                    Report::Healthy => health.pass(),
+                    Report::Gone => break,
+                },
+                loss = self.lease.lost(), if is_running => self.stop(Ending::Lost(loss), Signal::TERM)?,
+                script = health.next(), if is_running => match script {
+                    Some(script) => self.job.check(script)?,
+                    None => self.stop(Ending::Unhealthy, Signal::TERM)?,
+                },
+                () = at(grace_ends) => {
+                    warn(format!("killing the command after {:?} of grace", self.grace));
+                    break;
+                }
+                // In short steps, because a lease can end early and timers stand still in a suspend.
+                () = sleep(spare.min(step)) => {}
+            }
+        }
+        Ok(match self.stopping {
+            Some((Ending::Signalled(_), _)) => Ending::Signalled(status),
+            Some((ending, _)) => ending,
+            None => Ending::Lost(Loss::Expired),
+        })
+    }
+
+    fn stop(&mut self, why: Ending, signal: Signal) -> anyhow::Result<()> {
+        self.stopping = Some((why, self.stopping.map_or_else(Instant::now, |(_, since)| since)));
+        self.serving.send_replace(None);
+        self.job.stop(signal)
+    }
+
+    fn deadlines(&mut self) -> Deadlines {
+        // In this order, a pause between the two readings makes the deadline earlier.
+        let (now, left) = (job::now(), self.lease.remaining());
+        self.span = self.span.max(left);
+        let kill = (now + left).saturating_sub(self.span / KILL_PART);
+        let notice = (self.span / TERMINATE_PART - self.span / KILL_PART).min(self.grace);
+        Deadlines { terminate: kill.saturating_sub(notice), kill }
+    }
+}
+
+async fn at(moment: Option<Instant>) {
+    match moment {
+        Some(moment) => sleep_until(moment).await,
+        None => pending().await,
     }
 }

@@ -1,48 +1,105 @@
 //! Without Unix's process groups a node votes, leads and reports, but runs no command.
+#![allow(dead_code, reason = "it mirrors the module for Unix")]
 
 use std::ffi::OsString;
 use std::io;
 use std::process::ExitCode;
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
 
-#[derive(Clone, Copy)]
-pub(super) struct Signal;
+use hustings::service::Release;
+
+use super::streams::Streams;
+use crate::tls::TlsFiles;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Signal;
 
 impl Signal {
-    pub(super) const TERM: Self = Self;
+    pub(crate) const TERM: Self = Self;
 }
 
-pub(super) struct Signals;
+#[derive(Clone, Copy)]
+pub(crate) enum Request {
+    Stop(Signal),
+    Forward(Signal),
+}
+
+pub(crate) struct Signals;
 
 impl Signals {
-    pub(super) fn listen() -> io::Result<Self> {
+    pub(crate) fn listen() -> io::Result<Self> {
         Ok(Self)
     }
 
-    pub(super) async fn next(&mut self) -> Signal {
-        if tokio::signal::ctrl_c().await.is_ok() { Signal } else { std::future::pending().await }
+    pub(crate) async fn next(&mut self) -> Request {
+        match tokio::signal::ctrl_c().await {
+            Ok(()) => Request::Stop(Signal),
+            Err(_) => std::future::pending().await,
+        }
     }
 }
 
-pub(super) enum Job {}
+pub(crate) enum Report {
+    Expiring,
+    Ended(u8),
+    Healthy,
+    Gone,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Deadlines {
+    pub(crate) terminate: Duration,
+    pub(crate) kill: Duration,
+}
+
+pub(crate) fn now() -> Duration {
+    static FIRST: LazyLock<Instant> = LazyLock::new(Instant::now);
+    FIRST.elapsed()
+}
+
+pub(crate) enum Job {}
 
 impl Job {
-    pub(super) fn new(_: &[OsString], _: bool) -> anyhow::Result<Self> {
+    pub(crate) fn new(_: &[OsString], _: Streams, _: &TlsFiles) -> anyhow::Result<Self> {
         anyhow::bail!("only on Unix can a node run a command; follow the `--json` events instead")
     }
 
-    pub(super) fn start(&mut self, _: &str, _: u64) -> anyhow::Result<()> {
+    pub(crate) async fn stand_by(&mut self) -> anyhow::Error {
         match *self {}
     }
 
-    pub(super) async fn ended(&mut self) -> anyhow::Result<u8> {
+    pub(crate) fn start(&mut self, _: Vec<(String, String)>, _: Deadlines) -> anyhow::Result<()> {
         match *self {}
     }
 
-    pub(super) fn signal(&self, _: Signal) {}
+    pub(crate) fn extend(&self, _: Deadlines) -> anyhow::Result<()> {
+        match *self {}
+    }
 
-    pub(super) async fn gone(&mut self) {}
+    pub(crate) fn on_death(&self, _: Release) -> anyhow::Result<()> {
+        match *self {}
+    }
 
-    pub(super) async fn kill(&mut self) {}
+    pub(crate) fn forward(&self, _: Signal) -> anyhow::Result<()> {
+        match *self {}
+    }
+
+    pub(crate) fn stop(&self, _: Signal) -> anyhow::Result<()> {
+        match *self {}
+    }
+
+    pub(crate) fn check(&self, _: &str) -> anyhow::Result<()> {
+        match *self {}
+    }
+
+    pub(crate) async fn report(&mut self) -> anyhow::Result<Report> {
+        match *self {}
+    }
+
+    pub(crate) async fn kill(&mut self) -> bool {
+        match *self {}
+    }
 }
 
 #[derive(clap::Subcommand)]

@@ -1,0 +1,42 @@
+//! Releasing the lease of a node that has died, so that its successor need not wait it out.
+//!
+//! ```text
+//! node       ── renews ──x
+//! job        ── works ──────x
+//! watchdog               ├ kills ┤ no child left ─ releases
+//! voters     ── bound to the node ──────────────────────────┤ free ─ grant to the successor
+//! ```
+//!
+//! This is as safe as a release by the node itself. That needs the holder to act no more, and the
+//! node is dead; and the work to have stopped, and the watchdog has no child. A release names one run
+//! of the node and one token, so however late it comes it ends no other lease. If it is lost, the
+//! lease runs out.
+
+use std::time::Duration;
+
+use hustings::service::{Release, Remote};
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+
+use crate::tls::TlsFiles;
+
+/// A service manager waits for the watchdog before it starts the node again.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// Tells every neighbour at once, since any of them may be frozen or cut off from the voters.
+pub(super) async fn send(release: Release, tls: &TlsFiles) -> anyhow::Result<()> {
+    let (Release { leases, addresses }, tls) = (release, tls.load()?);
+    let mut calls = JoinSet::new();
+    for address in addresses {
+        let neighbour = tls.clone().into_iter().fold(Remote::new(address), Remote::tls);
+        let leases = leases.clone();
+        calls.spawn(async move { timeout(PATIENCE, neighbour.release(&leases)).await });
+    }
+    let outcomes = calls.join_all().await;
+    if !outcomes.iter().any(|outcome| matches!(outcome, Ok(Ok(())))) {
+        for error in outcomes.into_iter().filter_map(|outcome| outcome.ok()?.err()) {
+            tracing::warn!("{error}; the lease will run out instead");
+        }
+    }
+    Ok(())
+}
