@@ -1,5 +1,6 @@
 //! The `hustings` command: arguments and presentation. The work is done by the `hustings` crate.
 
+mod client;
 mod commands;
 mod options;
 mod output;
@@ -51,6 +52,10 @@ enum Command {
     Topology(commands::topology::Args),
     /// Join a cluster, and run a command only while this node leads
     Node(Box<commands::node::Args>),
+    /// Run a command while holding a key of a cluster, as `flock` does on one machine
+    Lock(Box<commands::lock::Args>),
+    /// Show who holds which keys
+    Keys(commands::keys::Args),
     /// Show what a running node sees
     Status(commands::status::Args),
     /// Show or change the voters of a running cluster
@@ -77,6 +82,8 @@ fn main() -> ExitCode {
         Command::Check(args) => args.execute(),
         Command::Topology(args) => args.execute(),
         Command::Node(args) => args.execute(),
+        Command::Lock(args) => args.execute(),
+        Command::Keys(args) => args.execute(),
         Command::Status(args) => args.execute(),
         Command::Voters(args) => args.execute(),
         Command::Drain(args) => args.execute(),

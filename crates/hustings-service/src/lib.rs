@@ -1,5 +1,5 @@
-//! Leadership with fencing tokens, locks and tree broadcast, for async services. Depend on
-//! `hustings`, which re-exports this crate as `hustings::service`.
+//! Fenced keys, leadership and work spread over a fleet, for async services. `hustings` re-exports
+//! this crate as `hustings::service`. Depend on it directly to build nothing of the lab.
 //!
 //! Two types matter. A [`Node`] is a member of a cluster, and gives out guards. A [`Cluster`] runs
 //! several nodes inside one process, and can give them faults. [`Node::builder`] starts a node whose
@@ -11,6 +11,9 @@
 //! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! let cluster = Cluster::in_process(&"ring:5".parse()?)?;
 //! let node = cluster.node("n0")?;
+//! let guard = node.acquire("migration/42").await?;
+//! assert!(guard.is_valid());
+//!
 //! let token = node.while_leader(|lease| async move { lease.token() }).await?;
 //! assert_eq!(token, 1);
 //! # Ok(()) }
@@ -18,7 +21,7 @@
 //!
 //! In each connected part of the network, an echo election from the catalogue *chooses* one
 //! candidate and a spanning tree. That candidate leads only while a majority of the voters *grant*
-//! it a lease, so a partition cannot make two leaders.
+//! it a lease, so a partition cannot make two leaders. Keys rest on leases of the same kind.
 
 // How the crate is put together. No module imports one that is further up.
 //

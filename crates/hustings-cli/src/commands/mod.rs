@@ -3,7 +3,9 @@
 pub(crate) mod check;
 pub(crate) mod compare;
 pub(crate) mod drain;
+pub(crate) mod keys;
 pub(crate) mod list;
+pub(crate) mod lock;
 pub(crate) mod node;
 pub(crate) mod run;
 pub(crate) mod status;

@@ -7,6 +7,7 @@ mod command;
 mod drain;
 mod failover;
 mod http;
+mod keys;
 mod manual;
 mod settings;
 mod takeover;

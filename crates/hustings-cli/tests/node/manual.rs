@@ -52,6 +52,21 @@ fn three_commands_in_the_readme_start_a_cluster_that_outlives_its_leader() {
 }
 
 #[test]
+fn the_locks_in_the_manual_run_their_commands() {
+    let (commands, site) = block("README.md", "sh", "hustings node");
+    let nodes: Vec<_> = commands.lines().map(|line| start(&site, line)).collect();
+    leader_after(&nodes, 0);
+    fn word_after<'a>(text: &'a str, flag: &str) -> &'a str {
+        text.split(flag).nth(1).unwrap().split_whitespace().next().unwrap()
+    }
+    for page in ["README.md", "docs/node.md"] {
+        let (line, _) = block(page, "sh", "hustings lock");
+        let line = line.replace(word_after(&line, "--join"), word_after(&commands, "--listen"));
+        assert!(start(&site, &line).wait().success(), "{line}");
+    }
+}
+
+#[test]
 fn the_file_in_the_manual_starts_a_cluster() {
     let (file, site) = block("docs/node.md", "toml", "voters");
     fs::write(site.folder().join("node.toml"), &file).unwrap();

@@ -230,8 +230,9 @@ impl KeyRequest {
             }
             None => {
                 let errors = seen.link_errors().map(|(name, error)| format!("{name}: {error}"));
-                let reasons: Vec<_> = seen.obstacles().map(String::from).chain(errors).collect();
-                format!("no majority of the voters answers ({})", reasons.join("; "))
+                let reasons = seen.obstacles().map(String::from).chain(errors);
+                let reasons: String = reasons.map(|reason| format!("; {reason}")).collect();
+                format!("no majority of the voters answers{reasons}")
             }
         };
         let key = self.key.as_deref().map_or("", |key| &key[USERS.len()..]).to_owned();

@@ -49,7 +49,7 @@ impl Witness {
             let work = witness.begin(key, &name, lease);
             async move {
                 let _work = work;
-                pending().await
+                pending::<()>().await;
             }
         };
         tokio::spawn(async move { node.distribute("tenants", keys, work).await })

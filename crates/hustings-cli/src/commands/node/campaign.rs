@@ -3,11 +3,12 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
-use hustings::service::{Error, Loss, Node};
+use hustings::service::{Loss, Node};
 use tokio::time::{Instant, sleep_until};
 
+use super::advice;
 use super::events::{Event, Events};
-use super::job::Request;
+use super::role::Role;
 use super::supervisor::{Ending, Supervisor};
 
 /// After its job has failed its health checks, a node lets the others go first for this long.
@@ -15,30 +16,34 @@ use super::supervisor::{Ending, Supervisor};
 const FIRST_REST: Duration = Duration::from_secs(5);
 const LONGEST_REST: Duration = Duration::from_secs(300);
 
-/// Leads whenever it can, if it `campaigns`.
+/// Takes the `role` whenever it can.
 pub(super) async fn run(
     node: &Node,
     mut supervisor: Supervisor,
     mut events: Events,
-    campaigns: bool,
+    role: Role,
 ) -> anyhow::Result<ExitCode> {
     let (mut rested, mut rest) = (None, FIRST_REST);
+    let mut variables = vec![("HUSTINGS_NODE", node.name())];
+    variables.extend(role.key().map(|key| ("HUSTINGS_KEY", key)));
+    let has_command = supervisor.has_job();
     loop {
         let campaign = async {
             if let Some(moment) = rested {
                 sleep_until(moment).await;
             }
-            node.campaign().await
+            role.take(node).await
         };
         let guard = tokio::select! {
             biased;
-            stopped = stopped(&mut supervisor) => return stopped.map(|()| ExitCode::SUCCESS),
-            won = campaign, if campaigns => won?,
-            () = events.follow(node) => return Err(Error::Stopped.into()),
+            stopped = supervisor.stopped() => return stopped.map(|()| ExitCode::SUCCESS),
+            won = campaign => won?,
+            error = events.follow(node, role.key()) => return Err(error.into()),
+            never = advice::when_left_alone(node), if has_command => match never {},
         };
         let (token, began) = (guard.token(), Instant::now());
         events.tell(Event::Leading { token });
-        let ending = supervisor.supervise(node, &guard, &[("HUSTINGS_NODE", node.name())]).await;
+        let ending = supervisor.supervise(node, &guard, &variables).await;
         let reason = ending.as_ref().map_or_else(ToString::to_string, ToString::to_string);
         events.tell(Event::SteppedDown { token, reason });
         if matches!(ending, Ok(Ending::Lost(Loss::Expired))) && guard.is_valid() {
@@ -60,10 +65,4 @@ pub(super) async fn run(
             }
         }
     }
-}
-
-/// Waits for a signal to stop. Those that are meant for the job find none.
-async fn stopped(supervisor: &mut Supervisor) -> anyhow::Result<()> {
-    while let Request::Forward(_) = supervisor.idle().await? {}
-    Ok(())
 }

@@ -4,12 +4,12 @@ use std::fmt;
 use std::io::Write;
 use std::sync::mpsc::{self, SyncSender};
 
-use hustings::service::Node;
+use hustings::service::{Error, Node};
 use serde::Serialize;
 
 use crate::output;
 
-/// So many events wait for a slow reader. Later ones are lost, since the node must not wait.
+/// At most this many events wait for a slow reader. Later ones are lost, since the node must not wait.
 const BACKLOG: usize = 4096;
 
 #[derive(Clone, PartialEq, Eq, Serialize)]
@@ -61,17 +61,35 @@ impl Events {
         }
     }
 
-    /// Tells of other leaders until `node` stops. Only its guard may say that it leads itself.
-    pub(super) async fn follow(&mut self, node: &Node) {
-        let mut snapshots = node.watch();
-        while let Some(seen) = snapshots.next().await {
-            match seen.leader().zip(seen.token()) {
-                Some(_) if seen.is_leader() => {}
-                Some((leader, token)) => {
-                    self.tell(Event::Following { leader: leader.into(), token });
+    /// Tells of the other leaders, or holders of `key`, until `node` stops. Only its guard may say
+    /// that it leads itself.
+    pub(super) async fn follow(&mut self, node: &Node, key: Option<&str>) -> Error {
+        let Some(key) = key else {
+            let mut snapshots = node.watch();
+            while let Some(seen) = snapshots.next().await {
+                if !seen.is_leader() {
+                    self.tell_of(seen.leader().zip(seen.token()));
                 }
-                None => self.tell(Event::Leaderless),
+            }
+            return Error::Stopped;
+        };
+        let mut watch = match node.watch_keys(key).await {
+            Ok(watch) => watch,
+            Err(error) => return error,
+        };
+        while let Some(keys) = watch.next().await {
+            let holder = keys.get(key).map(|held| (held.holder(), held.token()));
+            if holder.is_none_or(|(name, _)| name != node.name()) {
+                self.tell_of(holder);
             }
         }
+        Error::Stopped
+    }
+
+    fn tell_of(&mut self, leader: Option<(&str, u64)>) {
+        self.tell(match leader {
+            Some((leader, token)) => Event::Following { leader: leader.into(), token },
+            None => Event::Leaderless,
+        });
     }
 }

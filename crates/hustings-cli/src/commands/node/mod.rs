@@ -1,5 +1,6 @@
 //! `hustings node`
 
+mod advice;
 mod campaign;
 mod config_file;
 mod etcd;
@@ -8,6 +9,7 @@ mod health;
 mod http;
 #[cfg_attr(not(unix), path = "job/unsupported.rs")]
 pub(crate) mod job;
+mod role;
 mod settings;
 pub(crate) mod streams;
 pub(crate) mod supervisor;
@@ -56,7 +58,8 @@ impl Args {
             Some(path) => self.settings.or(config_file::read(path)?),
             None => self.settings,
         };
-        let (builder, json) = (settings.builder()?, settings.json.unwrap_or_default());
+        let (builder, role) = (settings.builder()?, settings.role()?);
+        let json = settings.json.unwrap_or_default();
 
         // The node logs, and so can block on stderr. That must not keep the command alive past its
         // deadline, so the supervisor has a thread and timers of its own.
@@ -77,9 +80,7 @@ impl Args {
                     http.serve(node.clone(), serving.handle().clone(), supervisor.serving())?;
                 output::note(format_args!("{}: serving HTTP at {at}", node.name()));
             }
-            let campaigns = !settings.vote_only.unwrap_or_default();
-            let outcome =
-                campaign::run(&node, supervisor, Events::new(&node, json), campaigns).await;
+            let outcome = campaign::run(&node, supervisor, Events::new(&node, json), role).await;
             node.shutdown().await;
             outcome
         });

@@ -12,12 +12,11 @@ use serde::{Deserialize, Deserializer, de};
 
 use super::etcd::EtcdSettings;
 use super::health::HealthCheck;
+use super::role::Role;
+use super::supervisor::TIME_TO_KILL;
 use crate::tls::TlsFiles;
 
 const DEFAULT_GRACE: Duration = Duration::from_secs(10);
-/// The service would give up the lease as the grace period ends, which is just when the command is
-/// killed. It is told to wait so much longer, so that the supervisor decides.
-const TIME_TO_KILL: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -98,10 +97,14 @@ pub(super) struct Settings {
     #[arg(long, env = "HUSTINGS_PREEMPT", switch = ())]
     preempt: Option<bool>,
 
+    /// Run COMMAND while this node holds KEY, and not while it leads, so that many jobs can share a cluster
+    #[arg(id = "held-key", long = "key", env = "HUSTINGS_KEY", value_name = "KEY")]
+    key: Option<String>,
+
     /// Vote and relay, but never lead
     #[arg(long, env = "HUSTINGS_VOTE_ONLY", switch = ())]
     #[serde(alias = "vote_only")]
-    pub(super) vote_only: Option<bool>,
+    vote_only: Option<bool>,
 
     /// Vouch that this node replaces a voter whose data directory is lost
     #[arg(long, env = "HUSTINGS_REJOIN", switch = ())]
@@ -170,6 +173,7 @@ impl Settings {
             health_interval: self.health_interval.or(file.health_interval),
             priority: self.priority.or(file.priority),
             preempt: self.preempt.or(file.preempt),
+            key: self.key.or(file.key),
             vote_only: self.vote_only.or(file.vote_only),
             rejoin: self.rejoin.or(file.rejoin),
             longest_lease: self.longest_lease.or(file.longest_lease),
@@ -198,6 +202,20 @@ impl Settings {
             "`--health-check` tests the node's command, but there is none; give it after `--`"
         );
         HealthCheck::new(script, self.health_interval).map(Some)
+    }
+
+    pub(super) fn role(&self) -> anyhow::Result<Role> {
+        match &self.key {
+            _ if self.vote_only == Some(true) => Ok(Role::Voter),
+            None => Ok(Role::Leader),
+            Some(key) => {
+                ensure!(
+                    self.priority.unwrap_or_default() == 0 && self.preempt != Some(true),
+                    "a key goes to its waiters in turn; drop `--priority` and `--preempt`, or `--key`"
+                );
+                Ok(Role::HolderOf(key.clone()))
+            }
+        }
     }
 
     pub(super) fn builder(&self) -> anyhow::Result<NodeBuilder> {

@@ -4,7 +4,6 @@
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Streams {
     /// Stdin, stdout and stderr.
-    #[expect(dead_code, reason = "for `hustings lock`")]
     All,
     /// It has no stdin.
     Output,

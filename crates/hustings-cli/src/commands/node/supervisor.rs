@@ -24,6 +24,9 @@ const TERMINATE_PART: u32 = 5;
 /// The watchdog hears of a renewal within this part of the lease, and of a new neighbour within that time.
 const LOOK_PART: u32 = 50;
 const LONGEST_STEP: Duration = Duration::from_millis(100);
+/// The service would give up the lease as the grace period ends, which is just when the command is
+/// killed. It is told to wait this much longer, so that the supervisor decides.
+pub(crate) const TIME_TO_KILL: Duration = Duration::from_secs(60);
 
 /// It must have a thread that never blocks, on a runtime that the node does not share.
 pub(crate) struct Supervisor {
@@ -39,7 +42,7 @@ pub(crate) struct Supervisor {
 #[derive(Clone, Copy)]
 pub(crate) enum Ending {
     /// This process was asked to stop, and the command then ended with this status, if by itself.
-    Signalled(#[expect(dead_code, reason = "for `hustings lock`")] Option<u8>),
+    Signalled(Option<u8>),
     /// The command has ended unasked, with this status.
     Done(u8),
     Lost(Loss),
@@ -58,7 +61,7 @@ impl fmt::Display for Ending {
 }
 
 impl Supervisor {
-    /// From now on signals no longer end the process, but come to [`idle`](Self::idle) or
+    /// From now on signals no longer end the process, but come to [`stopped`](Self::stopped) or
     /// [`supervise`](Self::supervise). A job that is asked to end has `grace` to do so.
     pub(crate) fn new(job: Option<Job>, grace: Duration) -> anyhow::Result<Self> {
         Ok(Self {
@@ -79,13 +82,22 @@ impl Supervisor {
         self.serving.subscribe()
     }
 
-    /// To be awaited while there is no lease. Gives the next signal; cancelling it loses none.
-    pub(crate) async fn idle(&mut self) -> anyhow::Result<Request> {
-        let Some(job) = &mut self.job else { return Ok(self.signals.next().await) };
-        tokio::select! {
-            request = self.signals.next() => Ok(request),
-            error = job.stand_by() => Err(error),
+    pub(crate) fn has_job(&self) -> bool {
+        self.job.is_some()
+    }
+
+    /// To be awaited while no job runs. Waits for a signal to stop; cancelling it loses none.
+    pub(crate) async fn stopped(&mut self) -> anyhow::Result<()> {
+        // Those that are meant for the job find none.
+        let signalled = async { while let Request::Forward(_) = self.signals.next().await {} };
+        match &mut self.job {
+            Some(job) => tokio::select! {
+                () = signalled => {}
+                error = job.stand_by() => return Err(error),
+            },
+            None => signalled.await,
         }
+        Ok(())
     }
 
     /// Runs the job under `lease`, with `HUSTINGS_TOKEN` and `variables` set. When this returns,

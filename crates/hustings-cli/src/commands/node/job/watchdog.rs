@@ -137,7 +137,7 @@ impl Watchdog {
                 }
             }
             Order::Stop(signal) => {
-                self.stop(Signal::from_named_raw(signal).unwrap_or(Signal::TERM))
+                self.stop(Signal::from_named_raw(signal).unwrap_or(Signal::TERM));
             }
             Order::Kill => self.stage = Stage::Killing { retry: FIRST_RETRY },
             Order::Check(script) if self.stage == Stage::Running => {

@@ -1,0 +1,138 @@
+//! `hustings lock`
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use hustings::service::{Error, KeyGuard, Node, NodeBuilder};
+use tokio::runtime::Builder;
+use tokio::time::{Instant, sleep};
+
+use super::node::job::Job;
+use super::node::streams::Streams;
+use super::node::supervisor::{Ending, Supervisor, TIME_TO_KILL};
+use crate::client::ClientSettings;
+use crate::output;
+
+/// `EX_TEMPFAIL` of sysexits.h.
+const NO_KEY: u8 = 75;
+
+const AFTER_HELP: &str = "\
+It needs no name, port or disk. COMMAND gets its stdin and stdout, HUSTINGS_KEY and HUSTINGS_TOKEN, \
+and is killed if the key is lost.
+
+Try, with a cluster running:
+  hustings lock migration --join 127.0.0.1:7401 -- ./migrate
+  hustings lock nightly --join 127.0.0.1:7401 --no-wait --hold 50s -- ./report
+
+Exit status: COMMAND's own, 75 if the key was not got or was lost, 2 if COMMAND cannot start.";
+
+#[derive(clap::Args)]
+#[command(after_help = AFTER_HELP)]
+pub(crate) struct Args {
+    /// Any text
+    #[arg(id = "held-key", value_name = "KEY")]
+    key: String,
+
+    /// Where some nodes of the cluster listen. One is enough
+    #[arg(long, env = "HUSTINGS_JOIN", value_name = "HOST:PORT,…")]
+    #[arg(required = true, value_delimiter = ',')]
+    join: Vec<String>,
+
+    /// Give up if the key is not granted in this time [default: wait for ever]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    timeout: Option<Duration>,
+
+    /// Give up if another holds the key
+    #[arg(long, conflicts_with = "timeout")]
+    no_wait: bool,
+
+    /// Keep the key at least this long, so that a machine whose cron is late does not run it again
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    hold: Option<Duration>,
+
+    /// How long the key outlasts this process if that dies [default: 1s]
+    #[arg(long, env = "HUSTINGS_LEASE", value_name = "TIME")]
+    #[arg(value_parser = humantime::parse_duration)]
+    lease: Option<Duration>,
+
+    /// How long COMMAND has to end after it is asked to
+    #[arg(long, env = "HUSTINGS_GRACE", value_name = "TIME", default_value = "10s")]
+    #[arg(value_parser = humantime::parse_duration)]
+    grace: Duration,
+
+    #[command(flatten)]
+    client: ClientSettings,
+
+    /// What to run while the key is held
+    #[arg(last = true, required = true)]
+    command: Vec<OsString>,
+}
+
+impl Args {
+    pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
+        let builder =
+            self.client.builder(&self.join)?.grace(self.grace.saturating_add(TIME_TO_KILL));
+        let builder = self.lease.into_iter().fold(builder, NodeBuilder::lease);
+
+        // As for `hustings node`, the supervisor has a thread and timers of its own.
+        let serving = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        let outcome = Builder::new_current_thread().enable_all().build()?.block_on(async {
+            let job = Job::new(&self.command, Streams::All, &self.client.tls)?;
+            let mut supervisor = Supervisor::new(Some(job), self.grace)?;
+            let node = serving.spawn(builder.start()).await??;
+            let outcome = self.run(&node, &mut supervisor).await;
+            node.shutdown().await;
+            outcome
+        });
+        serving.shutdown_background();
+        outcome.map(ExitCode::from)
+    }
+
+    async fn run(&self, node: &Node, supervisor: &mut Supervisor) -> anyhow::Result<u8> {
+        let acquired = tokio::select! {
+            biased;
+            stopped = supervisor.stopped() => return stopped.map(|()| NO_KEY),
+            acquired = self.acquire(node) => acquired,
+        };
+        let guard = match acquired {
+            Ok(guard) => guard,
+            Err(Error::Busy { by }) => return Ok(fail(&format!("`{by}` holds {:?}", self.key))),
+            Err(error @ (Error::KeyTimeout { .. } | Error::KeyLimit(_))) => {
+                return Ok(fail(&error.to_string()));
+            }
+            Err(error) => return Err(error.into()),
+        };
+        let granted = Instant::now();
+        match supervisor.supervise(node, &guard, &[("HUSTINGS_KEY", &self.key)]).await? {
+            Ending::Done(status) => {
+                if let Some(hold) = self.hold {
+                    tokio::select! {
+                        () = sleep(hold.saturating_sub(granted.elapsed())) => {}
+                        stopped = supervisor.stopped() => stopped?,
+                        _ = guard.lost() => {}
+                    }
+                }
+                Ok(status)
+            }
+            // Without a status, it outlasted its grace and was killed.
+            Ending::Signalled(status) => Ok(status.unwrap_or(128 + 9)),
+            ending => {
+                Ok(fail(&format!("lost {:?}, so the command was stopped: {ending}", self.key)))
+            }
+        }
+    }
+
+    async fn acquire(&self, node: &Node) -> Result<KeyGuard, Error> {
+        match self.timeout {
+            Some(timeout) if !timeout.is_zero() => node.acquire_timeout(&self.key, timeout).await,
+            None if !self.no_wait => node.acquire(&self.key).await,
+            _ => node.try_acquire(&self.key).await,
+        }
+    }
+}
+
+fn fail(reason: &str) -> u8 {
+    output::note(output::plain(reason));
+    NO_KEY
+}
