@@ -2,8 +2,11 @@
 
 pub(crate) mod check;
 pub(crate) mod compare;
+pub(crate) mod drain;
 pub(crate) mod explain;
+pub(crate) mod keys;
 pub(crate) mod list;
+pub(crate) mod lock;
 pub(crate) mod node;
 pub(crate) mod run;
 pub(crate) mod status;

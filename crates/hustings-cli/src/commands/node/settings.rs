@@ -11,12 +11,12 @@ use hustings::service::{Node, NodeBuilder};
 use serde::{Deserialize, Deserializer, de};
 
 use super::etcd::EtcdSettings;
+use super::health::HealthCheck;
+use super::role::Role;
+use super::supervisor::TIME_TO_KILL;
 use crate::tls::TlsFiles;
 
 const DEFAULT_GRACE: Duration = Duration::from_secs(10);
-/// The service would give up the lease as the grace period ends, which is just when the command is
-/// killed. It is told to wait so much longer, so that the supervisor decides.
-const TIME_TO_KILL: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -28,6 +28,10 @@ pub(super) struct Settings {
     /// Where to take connections from peers and from `hustings status`
     #[arg(long, env = "HUSTINGS_LISTEN", value_name = "HOST:PORT")]
     listen: Option<String>,
+
+    /// Where to serve /healthz, /readyz, /leader, /status and /metrics, read-only and without TLS
+    #[arg(long, env = "HUSTINGS_HTTP", value_name = "HOST:PORT")]
+    pub(super) http: Option<String>,
 
     /// A node to keep a link to. It is enough that either lists the other
     #[arg(long = "peer", env = "HUSTINGS_PEERS", value_name = "NAME=HOST:PORT")]
@@ -74,6 +78,17 @@ pub(super) struct Settings {
     #[serde(deserialize_with = "duration")]
     grace: Option<Duration>,
 
+    /// A shell command that tests COMMAND. If it fails three times in a row, the node hands over
+    #[arg(long, env = "HUSTINGS_HEALTH_CHECK", value_name = "SCRIPT")]
+    #[serde(alias = "health_check")]
+    health_check: Option<String>,
+
+    /// How often to run --health-check, and how long it may take [default: 10s]
+    #[arg(long, env = "HUSTINGS_HEALTH_INTERVAL", value_name = "TIME")]
+    #[arg(value_parser = humantime::parse_duration)]
+    #[serde(alias = "health_interval", deserialize_with = "duration")]
+    health_interval: Option<Duration>,
+
     /// The highest wins an election, and of equals the last name [default: 0]
     #[arg(long, env = "HUSTINGS_PRIORITY", value_name = "N", allow_negative_numbers = true)]
     priority: Option<i32>,
@@ -82,10 +97,14 @@ pub(super) struct Settings {
     #[arg(long, env = "HUSTINGS_PREEMPT", switch = ())]
     preempt: Option<bool>,
 
+    /// Run COMMAND while this node holds KEY, and not while it leads, so that many jobs can share a cluster
+    #[arg(id = "held-key", long = "key", env = "HUSTINGS_KEY", value_name = "KEY")]
+    key: Option<String>,
+
     /// Vote and relay, but never lead
     #[arg(long, env = "HUSTINGS_VOTE_ONLY", switch = ())]
     #[serde(alias = "vote_only")]
-    pub(super) vote_only: Option<bool>,
+    vote_only: Option<bool>,
 
     /// Vouch that this node replaces a voter whose data directory is lost
     #[arg(long, env = "HUSTINGS_REJOIN", switch = ())]
@@ -109,7 +128,7 @@ pub(super) struct Settings {
     resources: Option<Vec<(String, Vec<String>)>>,
 
     #[command(flatten)]
-    tls: TlsFiles,
+    pub(super) tls: TlsFiles,
 
     #[command(flatten)]
     etcd: EtcdSettings,
@@ -141,6 +160,7 @@ impl Settings {
         Self {
             id: self.id.or(file.id),
             listen: self.listen.or(file.listen),
+            http: self.http.or(file.http),
             peers: self.peers.or(file.peers),
             voters,
             join,
@@ -149,8 +169,11 @@ impl Settings {
             lease: self.lease.or(file.lease),
             margin: self.margin.or(file.margin),
             grace: self.grace.or(file.grace),
+            health_check: self.health_check.or(file.health_check),
+            health_interval: self.health_interval.or(file.health_interval),
             priority: self.priority.or(file.priority),
             preempt: self.preempt.or(file.preempt),
+            key: self.key.or(file.key),
             vote_only: self.vote_only.or(file.vote_only),
             rejoin: self.rejoin.or(file.rejoin),
             longest_lease: self.longest_lease.or(file.longest_lease),
@@ -170,6 +193,29 @@ impl Settings {
 
     pub(super) fn grace(&self) -> Duration {
         self.grace.unwrap_or(DEFAULT_GRACE)
+    }
+
+    pub(super) fn health_check(&self) -> anyhow::Result<Option<HealthCheck>> {
+        let Some(script) = self.health_check.clone() else { return Ok(None) };
+        ensure!(
+            self.command.is_some() || self.vote_only == Some(true),
+            "`--health-check` tests the node's command, but there is none; give it after `--`"
+        );
+        HealthCheck::new(script, self.health_interval).map(Some)
+    }
+
+    pub(super) fn role(&self) -> anyhow::Result<Role> {
+        match &self.key {
+            _ if self.vote_only == Some(true) => Ok(Role::Voter),
+            None => Ok(Role::Leader),
+            Some(key) => {
+                ensure!(
+                    self.priority.unwrap_or_default() == 0 && self.preempt != Some(true),
+                    "a key goes to its waiters in turn; drop `--priority` and `--preempt`, or `--key`"
+                );
+                Ok(Role::HolderOf(key.clone()))
+            }
+        }
     }
 
     pub(super) fn builder(&self) -> anyhow::Result<NodeBuilder> {
