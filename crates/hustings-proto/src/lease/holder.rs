@@ -1,6 +1,7 @@
 //! The side of the lease that asks.
 
 use std::cmp::Reverse;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
 use super::quorum::{Quorum, VoterId};
@@ -257,9 +258,7 @@ impl Holder {
     fn count_refusal(&mut self, now: Time, wait: Duration, out: &mut Vec<HolderEvent>) {
         let may_grant = |name: &Name| self.find(name).map_or(true, |at| self.votes[at].1.granted);
         let is_hopeless = !self.quorum.may_be_met(may_grant);
-        // Only voters hear of a session's release, so whoever wants one must keep asking.
-        let is_session = matches!(self.slot, Slot::Session(_));
-        let wait = if is_session { wait.min(self.timing.lease / 4) } else { wait };
+        let wait = if let Slot::Session(_) = self.slot { wait.min(self.pause()) } else { wait };
         if let State::Asking { retry, .. } = &mut self.state {
             *retry = (*retry).min(now + wait);
             if is_hopeless {
@@ -267,6 +266,14 @@ impl Holder {
                 self.stand_back(now, retry, out);
             }
         }
+    }
+
+    /// Only voters hear of a session's release, so whoever wants one must keep asking. The pause
+    /// varies, or a restarted node and the arbiter could split the votes between them for ever.
+    fn pause(&self) -> Duration {
+        let mut hasher = DefaultHasher::new();
+        (self.me.incarnation, self.highest).hash(&mut hasher);
+        self.timing.lease / 64 * (4 + (hasher.finish() % 13) as u32)
     }
 
     /// The latest moment, if it is `after` the given one, such that a majority has granted a request
