@@ -86,6 +86,15 @@ impl Arbiter {
                     out.post(To::Peer(request.holder.clone()), attach);
                 }
             }
+            // This node's own session reaches the voters as well as the arbiter does, so it can be left
+            // to win its slot. The two would only take each other's votes.
+            Kind::Acquire
+                if *name == self.rival.name
+                    && self.roster.get(name).is_some()
+                    && request.holder.incarnation == !self.rival.incarnation =>
+            {
+                self.roster.touch(name, now + self.timing.lease / 2);
+            }
             // A holder stops before it releases, so this frees all of the session's keys.
             Kind::Release if self.roster.session(name).is_some_and(|each| is_attached(each)) => {
                 self.remove(name);
@@ -322,7 +331,7 @@ impl Arbiter {
         if has_won {
             rival.release(now, &mut events);
         }
-        let retry = events.iter().any(|event| matches!(event, HolderEvent::Unanswered(_)));
+        let retry = rival.is_struggling();
         for event in events {
             if let HolderEvent::Ask(request) = event {
                 out.ask_voters(request, retry);

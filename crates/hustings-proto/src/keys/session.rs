@@ -315,7 +315,9 @@ impl Session {
             match event {
                 HolderEvent::Ask(request) => {
                     let retry = match request.kind {
-                        Kind::Acquire => self.is_unanswered,
+                        Kind::Acquire => {
+                            self.is_unanswered || self.holder.iter().any(Holder::is_struggling)
+                        }
                         // The arbiter learns of a session from its renewals, and may be a voter to
                         // which no route is known. The first renewal gets the benefit of the doubt.
                         Kind::Renew { .. } if self.attachment.is_none() => {

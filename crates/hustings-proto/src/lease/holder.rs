@@ -50,6 +50,8 @@ pub struct Holder {
     highest: u64,
     /// The latest word of each voter on the current token and quorum, in order of name.
     votes: Vec<(VoterId, Word)>,
+    /// How many attempts on a session's slot it has made since it last won.
+    attempts: u8,
     state: State,
 }
 
@@ -84,7 +86,16 @@ struct Word {
 impl Holder {
     /// A holder that has not asked for anything yet.
     pub fn new(me: Peer, slot: Slot, timing: Timing, quorum: Quorum) -> Self {
-        Self { me, slot, timing, quorum, highest: 0, votes: Vec::new(), state: State::Idle }
+        Self {
+            me,
+            slot,
+            timing,
+            quorum,
+            highest: 0,
+            votes: Vec::new(),
+            attempts: 0,
+            state: State::Idle,
+        }
     }
 
     /// Notes a token that has been used, which spares the next attempt a refusal.
@@ -101,6 +112,11 @@ impl Holder {
         self.state == State::Idle
     }
 
+    /// Whether it has failed to get a session's slot more often than a stale token explains.
+    pub(crate) fn is_struggling(&self) -> bool {
+        self.attempts > 2
+    }
+
     /// The token of the lease, if that is valid at `now`.
     pub fn token(&self, now: Time) -> Option<u64> {
         match self.state {
@@ -113,6 +129,9 @@ impl Holder {
     pub fn acquire(&mut self, now: Time, out: &mut Vec<HolderEvent>) {
         if !self.is_idle() {
             return;
+        }
+        if let Slot::Session(_) = self.slot {
+            self.attempts = self.attempts.saturating_add(1);
         }
         let token = self.next_token();
         self.learn(token);
@@ -234,7 +253,8 @@ impl Holder {
         match self.state {
             State::Asking { token, give_up, .. } if now < give_up => {
                 let Some(backed) = self.latest_backed(None) else { return };
-                self.state = State::Holding { token, backed, last_asked: backed };
+                (self.state, self.attempts) =
+                    (State::Holding { token, backed, last_asked: backed }, 0);
                 out.push(HolderEvent::Won { token, until: self.deadline(backed) });
             }
             // Once the deadline has passed, a rival may have come and gone with a higher token.
@@ -258,7 +278,11 @@ impl Holder {
     fn count_refusal(&mut self, now: Time, wait: Duration, out: &mut Vec<HolderEvent>) {
         let may_grant = |name: &Name| self.find(name).map_or(true, |at| self.votes[at].1.granted);
         let is_hopeless = !self.quorum.may_be_met(may_grant);
-        let wait = if let Slot::Session(_) = self.slot { wait.min(self.pause()) } else { wait };
+        let wait = match self.slot {
+            Slot::Session(_) if self.is_struggling() => self.pause(),
+            Slot::Session(_) => wait.min(self.pause()),
+            _ => wait,
+        };
         if let State::Asking { retry, .. } = &mut self.state {
             *retry = (*retry).min(now + wait);
             if is_hopeless {
