@@ -81,6 +81,10 @@ check-service:
 bench-check nodes="8":
     cargo run --release --package benches --bin check -- {{ nodes }}
 
+# Compare a protocol in Python with a bare loop that exchanges the same lines
+bench-exec:
+    cargo run --release --package benches --bin exec
+
 # Compare the three ways to run with bare tokio and with actix
 bench nodes="200000":
     cargo run --release --package benches --features actix --bin ring -- {{ nodes }}

@@ -6,6 +6,7 @@ mod options;
 mod output;
 mod output_file;
 mod source;
+mod subject;
 mod tls;
 
 use std::io::{self, IsTerminal, Write};
@@ -50,6 +51,10 @@ enum Command {
     Compare(commands::compare::Args),
     /// Try every interleaving on a small network
     Check(commands::check::Args),
+    /// Search ids, starts and delays for the costliest run
+    Worst(commands::worst::Args),
+    /// Hold a program in any language to an algorithm, in many ways
+    Grade(commands::grade::Args),
     /// Describe a topology, or export it
     Topology(commands::topology::Args),
     /// Join a cluster, and run a command only while this node leads
@@ -77,6 +82,8 @@ fn main() -> ExitCode {
         Command::Sweep(args) => args.execute(),
         Command::Compare(args) => args.execute(),
         Command::Check(args) => args.execute(),
+        Command::Worst(args) => args.execute(),
+        Command::Grade(args) => args.execute(),
         Command::Topology(args) => args.execute(),
         Command::Node(args) => args.execute(),
         Command::Status(args) => args.execute(),

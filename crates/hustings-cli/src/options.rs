@@ -122,6 +122,11 @@ impl RunOptions {
         }
     }
 
+    /// Whether `--ids all` was given, which is then no longer among the options.
+    pub(crate) fn take_every_layout(&mut self) -> bool {
+        self.ids.take_if(|layouts| layouts.is_empty()).is_some()
+    }
+
     /// The layouts of ids that were given.
     pub(crate) fn layouts(&self) -> &[Ids] {
         self.ids.as_deref().unwrap_or_default()
@@ -153,6 +158,12 @@ impl RunOptions {
     pub(crate) fn refuse_unused(&self, algorithms: &[AnyAlgorithm]) -> Result<(), Refusal> {
         if algorithms.iter().all(AnyAlgorithm::is_anonymous) {
             self.refuse(&["ids", "elect"], "anonymous nodes have no ids")?;
+        }
+        if self.ids.as_ref().is_some_and(Vec::is_empty) {
+            return Err(Refusal::new(
+                "only `check` tries `--ids all`",
+                "name a layout, or use that",
+            ));
         }
         let is_synchronous = |each: &AnyAlgorithm| each.spec().timing == Timing::Synchronous;
         if self.elect == Some(Elect::Highest) && algorithms.iter().all(is_synchronous) {
@@ -258,8 +269,11 @@ impl TypedValueParser for AlgorithmParser {
     }
 }
 
-/// A list of ids, or names of layouts with commas between.
+/// A list of ids, or names of layouts with commas between. `all` names none in particular.
 fn layouts(text: &str) -> Result<Layouts, Refusal> {
+    if text.trim().eq_ignore_ascii_case("all") {
+        return Ok(Vec::new());
+    }
     if text.split(',').all(|part| part.trim().starts_with(char::is_alphabetic)) {
         return text.split(',').map(|name| name.trim().parse()).collect();
     }

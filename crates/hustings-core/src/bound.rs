@@ -19,6 +19,8 @@ pub struct Facts {
     pub rounds: Measured,
     /// The other figures that they reported, by name.
     pub measures: BTreeMap<&'static str, Measured>,
+    /// What stands for any other name.
+    unreported: Measured,
 }
 
 impl Facts {
@@ -29,7 +31,15 @@ impl Facts {
 
     /// What was reported under `name`: all zero if nothing was.
     pub fn measure(&self, name: &str) -> Measured {
-        self.measures.get(name).copied().unwrap_or_default()
+        self.measures.get(name).copied().unwrap_or(self.unreported)
+    }
+
+    /// The same run, had every figure that nodes report been `value`. Bounds that differ between two
+    /// values rest on those reports.
+    #[doc(hidden)]
+    pub fn reporting(&self, value: u64) -> Self {
+        let all = Measured { count: value, distinct: value, sum: value, peak: value };
+        Self { rounds: all, measures: BTreeMap::new(), unreported: all, ..*self }
     }
 }
 

@@ -32,6 +32,9 @@ pub trait Knowledge: sealed::Sealed + Clone + fmt::Debug + Eq + Hash + Send + 's
     /// Whether this includes the size of the network.
     #[doc(hidden)]
     const SIZE: bool = false;
+    /// Whether this includes the ids of the neighbours.
+    #[doc(hidden)]
+    const NEIGHBOURS: bool = false;
     /// Whether this includes link weights.
     #[doc(hidden)]
     const WEIGHTS: bool = false;
@@ -160,6 +163,7 @@ impl Knowledge for Size {
 impl sealed::Sealed for Neighbours {}
 impl Knowledge for Neighbours {
     const IDS: bool = true;
+    const NEIGHBOURS: bool = true;
 
     fn learn(seat: &impl Seat) -> Self {
         Self(Port::all(seat.degree()).map(|port| seat.neighbour(port)).collect())
@@ -169,6 +173,7 @@ impl Knowledge for Neighbours {
 impl sealed::Sealed for LinkKeys {}
 impl Knowledge for LinkKeys {
     const IDS: bool = true;
+    const NEIGHBOURS: bool = true;
     const WEIGHTS: bool = true;
 
     fn learn(seat: &impl Seat) -> Self {
@@ -183,6 +188,7 @@ macro_rules! tuple_knowledge {
         impl<$($part: Knowledge),+> Knowledge for ($($part,)+) {
             const IDS: bool = $($part::IDS)||+;
             const SIZE: bool = $($part::SIZE)||+;
+            const NEIGHBOURS: bool = $($part::NEIGHBOURS)||+;
             const WEIGHTS: bool = $($part::WEIGHTS)||+;
 
             fn learn(seat: &impl Seat) -> Self {

@@ -357,6 +357,8 @@ pub enum Winner {
     HighestInitiator,
     /// The lowest id among them.
     LowestInitiator,
+    /// The highest among them and any others that choose to stand: no initiator is higher.
+    HighestCandidate,
     /// The highest id of all.
     Highest,
     /// Any node that started by itself.
@@ -370,6 +372,7 @@ impl fmt::Display for Winner {
         f.pad(match self {
             Self::HighestInitiator => "the highest initiator",
             Self::LowestInitiator => "the lowest initiator",
+            Self::HighestCandidate => "the highest candidate",
             Self::Highest => "the highest id",
             Self::AnyInitiator => "an initiator",
             Self::Any => "any node",

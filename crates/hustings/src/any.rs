@@ -7,12 +7,12 @@ use std::sync::Arc;
 use futures::FutureExt;
 use futures::future::{BoxFuture, ready};
 use hustings_core::{Algorithm, Bound, Ending, Facts, Instance, Knowledge, Spec};
-use hustings_core::{Protocol, Refusal, Starters, Timing};
+use hustings_core::{Protocol, Quantity, Refusal, Starters, Timing};
 use hustings_runtime::{Plan, Record, run_live, simulate, simulate_inline};
 use hustings_topology::Network;
 
-use crate::Clock;
 use crate::boxed::AnyMachine;
+use crate::{Clock, Program};
 
 /// In a debug build, the time to compile matters more than the last bit of speed.
 const BOX_EVERYTHING: bool = cfg!(debug_assertions);
@@ -37,6 +37,11 @@ impl AnyAlgorithm {
     /// Its name, what it needs and what it promises.
     pub fn spec(&self) -> Spec {
         self.0.spec()
+    }
+
+    /// How a command line names it: by its name, or with `--exec`.
+    pub fn arguments(&self) -> String {
+        self.0.program().map_or_else(|| self.spec().name.to_owned(), Program::arguments)
     }
 
     /// Whether its nodes cannot read ids.
@@ -66,6 +71,15 @@ impl AnyAlgorithm {
         needs.into_iter().filter_map(|(need, needed)| needed.then_some(need)).collect()
     }
 
+    /// The most messages that a run with these facts may send, unless that rests on what nodes report.
+    pub(crate) fn fixed_bound(&self, facts: &Facts) -> Option<u128> {
+        let most = |reported| {
+            let bounds = self.0.bounds(&facts.reporting(reported)).into_iter();
+            bounds.filter(|it| it.quantity == Quantity::Messages).map(|it| it.most).min()
+        };
+        most(1).filter(|&bound| most(1000) == Some(bound))
+    }
+
     /// The same algorithm with one of its [`Spec::parameters`] set from text.
     pub fn set(&self, key: &str, value: &str) -> Result<Self, Refusal> {
         let Spec { name, parameters, .. } = self.spec();
@@ -89,9 +103,11 @@ impl fmt::Debug for AnyAlgorithm {
     }
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Knows {
     pub(crate) ids: bool,
-    size: bool,
+    pub(crate) size: bool,
+    pub(crate) neighbours: bool,
     pub(crate) weights: bool,
 }
 
@@ -105,9 +121,13 @@ pub(crate) trait Erased: Send + Sync {
     fn run_inline(&self, plan: Plan) -> Record;
     fn run_tasks(&self, plan: Plan, clock: Clock) -> Running;
     fn boxed(&self, network: &Network) -> Result<Vec<AnyMachine>, Ending>;
+
+    fn program(&self) -> Option<&Program> {
+        None
+    }
 }
 
-type Running = BoxFuture<'static, Option<Record>>;
+pub(crate) type Running = BoxFuture<'static, Option<Record>>;
 
 #[derive(Clone)]
 struct Typed<A: Algorithm> {
@@ -119,7 +139,7 @@ fn boxed_all<P: Protocol>(machines: Vec<P>) -> Vec<AnyMachine> {
     machines.into_iter().map(AnyMachine::new).collect()
 }
 
-fn run_tasks<P: Protocol>(machines: Vec<P>, plan: Plan, clock: Clock) -> Running {
+pub(crate) fn run_tasks<P: Protocol>(machines: Vec<P>, plan: Plan, clock: Clock) -> Running {
     match clock {
         Clock::Virtual => simulate(plan, machines).boxed(),
         Clock::Real => run_live(plan, machines).boxed(),
@@ -132,7 +152,12 @@ impl<A: Algorithm> Erased for Typed<A> {
     }
 
     fn knows(&self) -> Knows {
-        Knows { ids: A::Knows::IDS, size: A::Knows::SIZE, weights: A::Knows::WEIGHTS }
+        Knows {
+            ids: A::Knows::IDS,
+            size: A::Knows::SIZE,
+            neighbours: A::Knows::NEIGHBOURS,
+            weights: A::Knows::WEIGHTS,
+        }
     }
 
     fn bounds(&self, facts: &Facts) -> Vec<Bound> {

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::{ReadError, Refusal};
+use crate::{ProgramError, ReadError, Refusal};
 
 /// Why a run could not be made. A run that is made and fails verification is no error: it gives a
 /// [`Report`](crate::Report) with its verdict.
@@ -15,6 +15,9 @@ pub enum Error {
     /// A topology file could not be read.
     #[error(transparent)]
     Read(#[from] ReadError),
+    /// A [`Program`](crate::Program) did not answer as it should.
+    #[error(transparent)]
+    Program(#[from] ProgramError),
     /// Output could not be written, or a thread could not be started.
     #[error(transparent)]
     Io(#[from] io::Error),

@@ -22,7 +22,7 @@
 //! | run it once, or on many seeds | [`Run`], [`Sweep`] |
 //! | try every interleaving on a small network | `check`, a default feature |
 //! | run it on a network from a file | [`Topology::read`] |
-//! | write your own | [`protocol`] |
+//! | write your own | [`protocol`]; in another language, [`Program`] |
 //! | elect a leader or share devices in your own program | `service`, a default feature |
 
 mod any;
@@ -30,16 +30,22 @@ mod boxed;
 pub mod catalogue;
 #[cfg(feature = "check")]
 pub mod check;
+mod counterexample;
 mod error;
 mod faults;
+#[cfg(feature = "check")]
+mod grade;
 mod html;
+mod program;
 mod replay;
 mod run;
 mod schedule;
+mod shrink;
 mod starts;
 mod sweep;
 mod trace;
 mod trial;
+mod worst;
 
 #[doc(inline)]
 pub use hustings_algorithms as algorithms;
@@ -54,6 +60,7 @@ pub use hustings_topology::{Format, Ids, Ports, ReadError, ReadOptions, Topology
 pub use self::any::AnyAlgorithm;
 pub use self::error::Error;
 pub use self::faults::Target;
+pub use self::program::{Program, ProgramError};
 pub use self::run::{Clock, Elect, Engine, Run};
 pub use self::schedule::Schedule;
 pub use self::starts::Initiators;
@@ -82,5 +89,10 @@ pub mod report {
     pub use hustings_core::{Detail, Event, Happening, Packet};
     pub use hustings_metrics::{BoundCheck, Messages, NodeName, NodeTraffic, Time, Tree, Waits};
 
+    pub use crate::counterexample::{Counterexample, Step};
+    #[cfg(feature = "check")]
+    pub use crate::grade::{Grade, GradedTrial};
+    pub use crate::shrink::Smallest;
     pub use crate::sweep::{ErrorRate, Failure, Spread, Summary, chart};
+    pub use crate::worst::Worst;
 }

@@ -14,7 +14,7 @@ impl Run {
     /// The `hustings` command that makes this run again, quoted for a POSIX shell.
     pub fn command_line(&self) -> String {
         let spec = self.algorithm.spec();
-        let mut words = vec![format!("hustings run {}", spec.name)];
+        let mut words = vec![format!("hustings run {}", self.algorithm.arguments())];
         words.extend(self.topology.iter().map(|it| typed(("topology", it.to_string()))));
         let usual = catalogue::find(spec.name).map(|usual| usual.spec().parameters);
         for parameter in spec.parameters {

@@ -49,6 +49,8 @@ pub struct Run {
     pub(crate) until: Option<Duration>,
     pub(crate) budget: Option<u64>,
     pub(crate) checked: bool,
+    /// Whether a program is audited after this run. Many runs share one audit.
+    pub(crate) audited: bool,
     pub(crate) script: Option<Arc<Script>>,
 }
 
@@ -76,6 +78,7 @@ impl Run {
             until: None,
             budget: None,
             checked: true,
+            audited: true,
             script: None,
         }
     }
@@ -159,6 +162,10 @@ impl Run {
     /// Runs although the algorithm's needs are not met, to watch it fail.
     pub fn unchecked(self) -> Self {
         Self { checked: false, ..self }
+    }
+
+    pub(crate) fn unaudited(self) -> Self {
+        Self { audited: false, ..self }
     }
 
     /// Builds the network and refuses what is wrong, but runs nothing yet.

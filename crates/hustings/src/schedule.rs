@@ -163,6 +163,10 @@ impl Schedule {
         Ok(Self { header, script: Arc::new(script) })
     }
 
+    pub(crate) fn into_script(self) -> Script {
+        Arc::unwrap_or_clone(self.script)
+    }
+
     /// The spec of the topology that it was recorded on, or the path of that topology's file.
     pub fn topology(&self) -> &str {
         &self.header.topology
@@ -282,6 +286,13 @@ pub(crate) fn follow(run: &Run, plan: &Plan, script: &Script) -> Result<Record, 
         let cause = format!("the schedule stops fitting at step {step}: {why}");
         Refusal::new(cause, "replay it with the network and the settings that it was recorded with")
     })
+}
+
+/// The index of the first step of `script` that cannot be taken, if there is one.
+pub(crate) fn first_misfit(run: &Run, plan: &Plan, script: &Script) -> Option<usize> {
+    let machines = run.algorithm.0.boxed(&plan.network).ok()?;
+    let misfit = hustings_runtime::follow(plan, &run.algorithm.spec(), &machines, script).err()?;
+    Some(misfit.step - 1)
 }
 
 /// Refuses an algorithm whose steps are ordered by the clock, and so cannot be chosen.

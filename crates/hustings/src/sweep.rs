@@ -10,7 +10,8 @@ use std::{fmt, panic, thread};
 pub use self::chart::chart;
 use self::summary::Totals;
 pub use self::summary::{ErrorRate, Failure, Spread, Summary};
-use crate::{Clock, Engine, Error, Refusal, Run};
+use crate::shrink::shrink;
+use crate::{Clock, Engine, Error, Program, Refusal, Run, Verdict};
 
 /// Runs that differ only in their seeds. [`Run::sweep`] makes one.
 ///
@@ -30,6 +31,7 @@ pub struct Sweep {
     runs: u64,
     engine: Engine,
     threads: NonZeroUsize,
+    shrinks: bool,
     progress: Box<dyn Fn(u64) + Send + Sync>,
 }
 
@@ -37,7 +39,7 @@ impl Sweep {
     pub(crate) fn new(run: Run, runs: u64) -> Self {
         let engine = if run.clock == Clock::Real { Engine::Tasks } else { Engine::Inline };
         let threads = thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
-        Self { run, runs, engine, threads, progress: Box::new(|_| {}) }
+        Self { run, runs, engine, threads, shrinks: true, progress: Box::new(|_| {}) }
     }
 
     /// Uses this engine. The default is inline, unless the clock is real.
@@ -48,6 +50,11 @@ impl Sweep {
     /// Makes so many runs at once, each on a thread of its own. The default is one for each core.
     pub fn threads(self, threads: NonZeroUsize) -> Self {
         Self { threads, ..self }
+    }
+
+    /// Leaves out the search for the [smallest](Summary::smallest) failure.
+    pub fn without_shrinking(self) -> Self {
+        Self { shrinks: false, ..self }
     }
 
     /// Calls `progress` as runs finish, with how many have since its last call.
@@ -74,14 +81,26 @@ impl Sweep {
             }
             Ok::<_, Error>(totals)
         })?;
-        Ok(totals.summary(&self.run))
+        let mut summary = totals.summary(&self.run);
+        if let Some(impurity) = self.run.algorithm.0.program().and_then(Program::audit) {
+            let (seed, verdict, replay) =
+                (self.run.seed, Verdict::Violated, self.run.command_line());
+            summary.failures.retain(|failure| failure.seed != seed);
+            summary
+                .failures
+                .insert(0, Failure { seed, verdict, violations: vec![impurity], replay });
+            summary.error_rate = None;
+        } else if self.shrinks && self.run.clock == Clock::Virtual && !summary.is_ok() {
+            summary.smallest = shrink(&self.run.clone().seed(summary.failures[0].seed));
+        }
+        Ok(summary)
     }
 
     fn work(&self, taken: &AtomicU64) -> Result<Totals, Error> {
         // Runs are taken in batches, so that tiny ones do not contend for the counter.
         let batch = (self.runs / 1024).clamp(1, 256);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
-        let (mut run, mut totals) = (self.run.clone(), Totals::default());
+        let (mut run, mut totals) = (self.run.clone().unaudited(), Totals::default());
         loop {
             let first = taken.fetch_add(batch, Ordering::Relaxed);
             if first >= self.runs {

@@ -22,7 +22,7 @@ use crate::faults::Fault;
 use crate::html::Html;
 use crate::schedule::follow;
 use crate::trace::Trace;
-use crate::{AnyAlgorithm, Clock, Error, Refusal, Report, Run, Verdict};
+use crate::{AnyAlgorithm, Clock, Error, Program, Refusal, Report, Run, Verdict};
 
 /// A [`Run`] that has passed every check, and has its network. Say who is to watch, then `.await`
 /// it or run it [`inline`](Self::inline).
@@ -110,12 +110,25 @@ impl Trial {
     }
 
     pub(crate) fn conclude(self, record: Record, began: Instant) -> Result<Report, Error> {
+        let program = self.algorithm.0.program();
+        if let Some(error) = program.and_then(Program::error) {
+            return Err(error.into());
+        }
         let Record { ending, tally, virtual_time, trace_hash } = record;
         let (seed, until, wall_time) = (self.plan.seed, self.plan.until, began.elapsed());
         let end = Conclusion { seed, ending, tally, virtual_time, until, wall_time, trace_hash };
         let mut audience = self.audience.lock().unwrap_or_else(PoisonError::into_inner);
         let mut report = audience.collector.report(end, |facts| self.algorithm.0.bounds(facts));
         report.faults = self.faults.iter().map(Fault::to_string).collect();
+        if let Some(impurity) = program.filter(|_| self.run.audited).and_then(Program::audit) {
+            (report.verdict, report.verified) = (Verdict::Violated, Vec::new());
+            report.violations.insert(0, impurity);
+        }
+        if program.is_some() && report.messages.bound.is_none() {
+            report
+                .not_verified
+                .push("a bound on messages: none applies to this program".to_owned());
+        }
         if report.verdict == Verdict::Stalled && self.run.replays_counterexample() {
             report.verdict = Verdict::Violated;
         }

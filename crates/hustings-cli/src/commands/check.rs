@@ -7,10 +7,11 @@ use std::process::ExitCode;
 use hustings::check::{Check, Counterexample, Findings, Verdict};
 use hustings::{AnyAlgorithm, Elect, Run, Topology};
 
-use crate::options::{AlgorithmParser, RunOptions};
+use crate::options::RunOptions;
 use crate::output::{self, Out, counted};
 use crate::output_file::{Content, Outputs};
 use crate::source::suitable_family;
+use crate::subject::Subject;
 
 /// Options that a check shares with a run, but for which it has no use.
 const TIMES: [&str; 4] = ["delay", "clock", "engine", "threads"];
@@ -18,9 +19,8 @@ const TIMES: [&str; 4] = ["delay", "clock", "engine", "threads"];
 #[derive(clap::Args)]
 #[command(mut_args = reword)]
 pub(crate) struct Args {
-    /// One of those that `list` shows
-    #[arg(value_parser = AlgorithmParser, hide_possible_values = true)]
-    algorithm: AnyAlgorithm,
+    #[command(flatten)]
+    subject: Subject,
 
     /// Print JSON
     #[arg(long)]
@@ -62,6 +62,8 @@ pub(crate) struct Args {
 fn reword(arg: clap::Arg) -> clap::Arg {
     match arg.get_id().as_str() {
         "topology" => arg.help("A spec, such as ring:4, or a file [default: three or four nodes]"),
+        "ids" => arg
+            .help("A layout such as ascending, a list such as 5,2,9, or all: every layout in turn"),
         "budget" => arg.help("Give up after so many states [default: 10000000]"),
         "crash" => arg.help("A node that is down at once, as in 5@0s, or at any moment: 5@1s"),
         "restart" => arg.help("A crashed node that comes back, at any later moment: 5@2s"),
@@ -83,13 +85,19 @@ fn reword(arg: clap::Arg) -> clap::Arg {
 }
 
 impl Args {
-    pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
-        let run = self.run()?;
+    pub(crate) fn execute(mut self) -> anyhow::Result<ExitCode> {
+        let algorithm = self.subject.start()?;
+        let every_layout = !algorithm.is_anonymous() && self.options.take_every_layout();
+        let run = self.run(&algorithm)?;
         let source = self.options.topology.as_deref().map(Path::new);
         let paths = [(Content::Trace, &self.trace), (Content::Page, &self.html)];
-        let outputs = Outputs::open(&paths, &[source])?;
-        let findings = self.limit(run.check()).execute()?;
-        output::present(&findings, self.json, |findings, out| self.describe(findings, out))?;
+        let outputs =
+            Outputs::open(&paths, &Vec::from_iter(self.subject.files().map(Some).chain([source])))?;
+        let check = if every_layout { run.check().every_layout() } else { run.check() };
+        let findings = self.limit(check).execute()?;
+        output::present(&findings, self.json, |findings, out| {
+            self.describe(findings, &algorithm, out)
+        })?;
         match &findings.counterexample {
             _ if self.trace.is_none() && self.html.is_none() => {}
             Some(counterexample) => record(counterexample, outputs)?,
@@ -102,16 +110,16 @@ impl Args {
     }
 
     /// An algorithm's example network is too large to check, so the default is a smaller one.
-    fn run(&self) -> anyhow::Result<Run> {
+    fn run(&self, algorithm: &AnyAlgorithm) -> anyhow::Result<Run> {
         self.options.refuse(&TIMES, "a check tries every order of steps, in one loop")?;
-        let run = self.options.run(self.algorithm.clone())?;
+        let run = self.options.run(algorithm.clone())?;
         if self.options.topology.is_some() {
             return Ok(run);
         }
-        if let Some(topology) = self.algorithm.spec().checked_on {
+        if let Some(topology) = algorithm.spec().checked_on {
             return Ok(run.topology(topology.parse()?));
         }
-        let family = suitable_family(&[self.options.configure(self.algorithm.clone())?]);
+        let family = suitable_family(&[self.options.configure(algorithm.clone())?]);
         let small = (3..=5).flat_map(|nodes| Topology::near(family.unwrap_or("complete"), nodes));
         let mut runs = small.map(|topology| run.clone().topology(topology));
         Ok(runs.find(|run| run.prepare().is_ok()).unwrap_or(run))
@@ -129,7 +137,12 @@ impl Args {
         if self.no_bounds { check.without_bounds() } else { check }
     }
 
-    fn describe(&self, findings: &Findings, out: &mut Out) -> io::Result<()> {
+    fn describe(
+        &self,
+        findings: &Findings,
+        subject: &AnyAlgorithm,
+        out: &mut Out,
+    ) -> io::Result<()> {
         let Findings { algorithm, topology, states, steps, depth, coverage, .. } = findings;
         let (states, steps) =
             (counted(*states as usize, "state"), counted(*steps as usize, "step"));
@@ -180,13 +193,17 @@ impl Args {
             (_, Some(path)) => {
                 let path = shell_escape::unix::escape(path.to_string_lossy());
                 let flags = self.options.file.flags();
-                writeln!(out, "replay: hustings run {algorithm} --schedule {path}{flags}")
+                writeln!(
+                    out,
+                    "replay: hustings run {} --schedule {path}{flags}",
+                    subject.arguments()
+                )
             }
         }
     }
 }
 
-fn record(counterexample: &Counterexample, outputs: Outputs) -> anyhow::Result<()> {
+pub(super) fn record(counterexample: &Counterexample, outputs: Outputs) -> anyhow::Result<()> {
     drop(outputs.attach(counterexample.replay().prepare()?).inline()?);
     Ok(outputs.finish()?)
 }

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, ensure};
 use clap::builder::RangedU64ValueParser;
 use hustings::report::{self, Summary};
-use hustings::{AnyAlgorithm, Ids, Run, Sweep, Topology};
+use hustings::{AnyAlgorithm, Ids, Program, Run, Sweep, Topology};
 use serde::Serialize;
 
 use crate::options::{AlgorithmParser, RunOptions};
@@ -31,8 +31,12 @@ const IDS_HELP: &str = "Some of random, ascending, descending, bit-reversal and 
 pub(crate) struct Args {
     /// Some of those that `list` shows, with commas between
     #[arg(value_parser = AlgorithmParser, hide_possible_values = true)]
-    #[arg(required = true, value_delimiter = ',')]
+    #[arg(required_unless_present = "exec", value_delimiter = ',')]
     algorithms: Vec<AnyAlgorithm>,
+
+    /// A protocol in any language, to measure beside them
+    #[arg(long, value_name = "COMMAND")]
+    exec: Option<String>,
 
     /// Numbers of nodes; each becomes the nearest that the family can build
     #[arg(long, value_name = "N,N,…", value_delimiter = ',', default_value = "8,16,32,64,128,256")]
@@ -69,7 +73,13 @@ struct Comparison {
 }
 
 impl Args {
-    pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
+    pub(crate) fn execute(mut self) -> anyhow::Result<ExitCode> {
+        if let Some(command) = &self.exec {
+            let program = Program::start(command)?;
+            let name = AnyAlgorithm::from(program.clone()).spec().name;
+            let is_taken = self.algorithms.iter().any(|other| other.spec().name == name);
+            self.algorithms.push(if is_taken { program.called("program") } else { program }.into());
+        }
         self.options.file.refuse_any("compare builds its own networks")?;
         let family = self.family()?;
         self.options.refuse_unused(&self.algorithms)?;
@@ -143,7 +153,10 @@ impl Args {
             // All begin from one seed, so that the algorithms meet the same networks.
             let run = sweeps.first().map(|first| first.seed).into_iter().fold(run, Run::seed);
             let progress = progress.clone();
-            let mut sweep = run.sweep(self.runs).on_progress(move |runs| progress.inc(runs));
+            let mut sweep = run
+                .sweep(self.runs)
+                .without_shrinking()
+                .on_progress(move |runs| progress.inc(runs));
             sweep = self.options.engine.into_iter().fold(sweep, Sweep::engine);
             sweep = self.options.threads.into_iter().fold(sweep, Sweep::threads);
             sweeps.push(sweep.execute().context(title)?);

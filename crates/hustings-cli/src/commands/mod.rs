@@ -3,6 +3,7 @@
 pub(crate) mod check;
 pub(crate) mod compare;
 pub(crate) mod explain;
+pub(crate) mod grade;
 pub(crate) mod list;
 pub(crate) mod node;
 pub(crate) mod run;
@@ -10,3 +11,4 @@ pub(crate) mod status;
 pub(crate) mod sweep;
 pub(crate) mod topology;
 pub(crate) mod voters;
+pub(crate) mod worst;

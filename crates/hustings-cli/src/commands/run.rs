@@ -12,17 +12,17 @@ use hustings::report::Tree;
 use hustings::{AnyAlgorithm, Clock, Engine, Report, Schedule, Trial};
 use tokio::runtime::{Builder, Runtime};
 
-use crate::options::{AlgorithmParser, RunOptions};
+use crate::options::RunOptions;
 use crate::output::{self, Out, counted};
 use crate::output_file::{Content, Outputs};
+use crate::subject::Subject;
 
 const FAULTS_SHOWN: usize = 6;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// One of those that `list` shows
-    #[arg(value_parser = AlgorithmParser, hide_possible_values = true)]
-    algorithm: AnyAlgorithm,
+    #[command(flatten)]
+    subject: Subject,
 
     /// Print JSON
     #[arg(long)]
@@ -50,19 +50,21 @@ impl Args {
             self.options.refuse(&["threads"], "the inline engine is one loop")?;
         }
         let schedule = self.schedule.as_deref().map(read_schedule).transpose()?;
+        let algorithm = self.subject.start()?;
         let run = match &schedule {
-            Some(schedule) => self.options.replay(self.algorithm.clone(), schedule)?,
-            None => self.options.run(self.algorithm.clone())?,
+            Some(schedule) => self.options.replay(algorithm.clone(), schedule)?,
+            None => self.options.run(algorithm.clone())?,
         };
         let trial = run.prepare()?;
         let source = self.options.topology.as_deref().or(schedule.as_ref().map(Schedule::topology));
-        let inputs = [source.map(Path::new), self.schedule.as_deref()];
+        let mut inputs = vec![source.map(Path::new), self.schedule.as_deref()];
+        inputs.extend(self.subject.files().map(Some));
         let paths = [(Content::Trace, &self.trace), (Content::Page, &self.html)];
         let outputs = Outputs::open(&paths, &inputs)?;
         let report = self.drive(outputs.attach(trial))?;
         outputs.finish()?;
         output::present(&report, self.json, |report, out| {
-            describe(report, &self.algorithm, out)?;
+            describe(report, &algorithm, out)?;
             if !report.is_ok() && schedule.is_none() {
                 writeln!(out, "replay: {}{}", run.command_line(), self.options.file.flags())?;
             }

@@ -2,21 +2,25 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use hustings::report::{Spread, Summary};
-use hustings::{AnyAlgorithm, Sweep};
+use hustings::Sweep;
+use hustings::report::{Smallest, Spread, Summary};
 
-use crate::options::{AlgorithmParser, RunOptions};
-use crate::output::{self, Out};
+use super::check::record;
+use crate::options::RunOptions;
+use crate::output::{self, Out, counted};
+use crate::output_file::{Content, Outputs};
+use crate::subject::Subject;
 
 const FAILURES_SHOWN: usize = 3;
+const STEPS_SHOWN: usize = 40;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// One of those that `list` shows
-    #[arg(value_parser = AlgorithmParser, hide_possible_values = true)]
-    algorithm: AnyAlgorithm,
+    #[command(flatten)]
+    subject: Subject,
 
     /// How many runs to make
     #[arg(long, value_name = "N", default_value_t = 1000)]
@@ -26,6 +30,14 @@ pub(crate) struct Args {
     #[arg(long)]
     json: bool,
 
+    /// Write the steps of the smallest failure to this file, for `run --schedule`
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+
+    /// Write a page that replays the smallest failure to this file
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+
     #[command(flatten)]
     options: RunOptions,
 }
@@ -34,14 +46,24 @@ impl Args {
     pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
         let options = &self.options;
         let progress = output::progress(Some(self.runs), "runs");
-        let mut sweep = options.run(self.algorithm)?.sweep(self.runs);
+        let mut sweep = options.run(self.subject.start()?)?.sweep(self.runs);
+        let source = options.topology.as_deref().map(Path::new);
+        let inputs = Vec::from_iter(self.subject.files().map(Some).chain([source]));
+        let outputs =
+            Outputs::open(&[(Content::Trace, &self.trace), (Content::Page, &self.html)], &inputs)?;
         sweep = options.engine.into_iter().fold(sweep, Sweep::engine);
         sweep = options.threads.into_iter().fold(sweep, Sweep::threads);
         let mut summary = sweep.on_progress(move |runs| progress.inc(runs)).execute()?;
         for failure in &mut summary.failures {
             failure.replay += &options.file.flags();
         }
+        summary.smallest.iter_mut().for_each(|smallest| smallest.replay += &options.file.flags());
         output::present(&summary, self.json, describe)?;
+        match summary.smallest.as_ref().and_then(|smallest| smallest.schedule.as_ref()) {
+            _ if self.trace.is_none() && self.html.is_none() => {}
+            Some(schedule) => record(schedule, outputs)?,
+            None => output::note("note: there are no steps of a failure, so no file is written"),
+        }
         Ok(output::exit_code(summary.is_ok()))
     }
 }
@@ -93,7 +115,20 @@ fn describe(summary: &Summary, out: &mut Out) -> io::Result<()> {
     if failures.len() > FAILURES_SHOWN {
         writeln!(out, "\nand {} more, which `--json` lists", failures.len() - FAILURES_SHOWN)?;
     }
-    Ok(())
+    summary.smallest.iter().try_for_each(|smallest| describe_smallest(smallest, out))
+}
+
+fn describe_smallest(smallest: &Smallest, out: &mut Out) -> io::Result<()> {
+    let Smallest { topology, nodes, initiators, faults, steps, .. } = smallest;
+    let sizes = [(*nodes, "node"), (*initiators, "initiator"), (faults.len(), "fault")];
+    let sizes = sizes.into_iter().chain(steps.map(|steps| (steps, "step")));
+    let sizes: Vec<_> = sizes.map(|(count, noun)| counted(count, noun)).collect();
+    writeln!(out, "\nsmallest failure, on {topology}: {}\n", sizes.join(", "))?;
+    match &smallest.schedule {
+        Some(schedule) if schedule.steps.len() <= STEPS_SHOWN => writeln!(out, "{schedule}")?,
+        _ => writeln!(out, "{}: {}", smallest.verdict, smallest.violations.join("; "))?,
+    }
+    writeln!(out, "replay: {}", smallest.replay)
 }
 
 fn row(label: &str, spread: Spread<impl Display>, bound: Option<String>) -> [String; 5] {

@@ -7,6 +7,7 @@ mod files;
 mod html;
 mod manual;
 mod outputs;
+mod programs;
 mod refusals;
 mod released;
 mod rings;

@@ -4,8 +4,8 @@ use std::fs;
 
 use crate::{root, shell_in};
 
-const SUBCOMMANDS: [&str; 7] =
-    ["check", "compare", "completions", "list", "run", "sweep", "topology"];
+const SUBCOMMANDS: [&str; 9] =
+    ["grade", "worst", "check", "compare", "completions", "list", "run", "sweep", "topology"];
 
 /// The lines of `sh` blocks that run the binary and end by themselves.
 fn commands(page: &str) -> Vec<String> {

@@ -101,6 +101,12 @@ fn wrong_winner(scene: Scene<'_>, leader: NodeId, winner: Winner) -> Option<Stri
     let (rightful, title) = match (winner, scene.network.is_mirrored()) {
         (Winner::Any, _) => return None,
         (Winner::AnyInitiator, _) => return (!is_initiator).then(no_initiator),
+        (Winner::HighestCandidate, false) => {
+            (initiators.chain([leader]).max(), "the highest initiator")
+        }
+        (Winner::HighestCandidate, true) => {
+            (initiators.chain([leader]).min(), "the lowest initiator")
+        }
         (Winner::Highest, false) => (everyone.max(), "the highest id"),
         (Winner::Highest, true) => (everyone.min(), "the lowest id"),
         (Winner::HighestInitiator, false) | (Winner::LowestInitiator, true) => {

@@ -6,6 +6,8 @@ use serde::Serialize;
 
 use crate::AnyAlgorithm;
 
+const LAYOUT: &str = "the layout of ids";
+
 /// What a check did and did not try, each as a phrase for people.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
@@ -29,6 +31,11 @@ impl Coverage {
         coverage
     }
 
+    pub(super) fn vary_layouts(&mut self, layouts: u64) {
+        self.not_varied.retain(|phrase| !phrase.starts_with(LAYOUT));
+        self.varied.insert(0, format!("{LAYOUT}: all {layouts}"));
+    }
+
     fn vary(&mut self, what: impl Into<String>) {
         self.varied.push(what.into());
     }
@@ -43,7 +50,7 @@ impl Coverage {
         self.fix(format!("the topology, with its ports{weights}"));
         if knows.ids {
             let ids = named(scenario, 0..scenario.network.nodes());
-            self.fix(format!("the layout of ids: {ids}"));
+            self.fix(format!("{LAYOUT}: {ids}"));
         }
         if scenario.reorder {
             self.vary("the order of deliveries, with overtaking on every link");

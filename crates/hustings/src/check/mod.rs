@@ -14,7 +14,6 @@
 //! # Ok::<(), hustings::Error>(())
 //! ```
 
-mod counterexample;
 mod coverage;
 mod scenario;
 
@@ -25,10 +24,12 @@ use hustings_check::{Limit, Limits, Scenario, Survey};
 use hustings_core::{Facts, Script, Timing};
 use serde::Serialize;
 
-pub use self::counterexample::{Counterexample, Step};
 pub use self::coverage::Coverage;
+pub use crate::counterexample::{Counterexample, Step};
 use crate::schedule::require_asynchrony;
-use crate::{Clock, Error, Links, Refusal, Run};
+use crate::{Clock, Error, Ids, Links, Refusal, Run};
+
+const MOST_NODES_FOR_EVERY_LAYOUT: usize = 8;
 
 /// An exhaustive check, made by [`Run::check`].
 ///
@@ -44,6 +45,7 @@ pub struct Check {
     terms: u64,
     draws: u64,
     bounds: bool,
+    every_layout: bool,
     progress: Box<dyn Fn(u64) + Send>,
 }
 
@@ -51,7 +53,16 @@ impl Run {
     /// A check of every way in which this run could go.
     pub fn check(self) -> Check {
         let (limits, progress) = (Limits::default(), Box::new(|_| {}));
-        Check { run: self, limits, rounds: 2, terms: 2, draws: 4, bounds: true, progress }
+        Check {
+            run: self,
+            limits,
+            rounds: 2,
+            terms: 2,
+            draws: 4,
+            bounds: true,
+            every_layout: false,
+            progress,
+        }
     }
 }
 
@@ -88,6 +99,11 @@ impl Check {
         Self { bounds: false, ..self }
     }
 
+    /// Checks every layout of the ids 1 to n in turn, for at most 8 nodes. They share the states.
+    pub fn every_layout(self) -> Self {
+        Self { every_layout: true, ..self }
+    }
+
     /// Calls `progress` now and then, with how many states the present search has been through.
     pub fn on_progress(self, progress: impl Fn(u64) + Send + 'static) -> Self {
         Self { progress: Box::new(progress), ..self }
@@ -96,7 +112,54 @@ impl Check {
     /// Searches on this thread, which it blocks until it is done.
     pub fn execute(self) -> Result<Findings, Error> {
         let began = Instant::now();
-        let (run, spec) = (&self.run, self.run.algorithm.spec());
+        let findings = if self.every_layout {
+            self.each_layout()
+        } else {
+            self.search(&self.run, self.limits)
+        };
+        if let Some(program) = self.run.algorithm.0.program() {
+            if let Some(error) = program.error() {
+                return Err(error.into());
+            }
+            if let Some(impurity) = program.audit() {
+                return Err(
+                    Refusal::new(impurity, "no check of such a program means anything").into()
+                );
+            }
+        }
+        Ok(Findings { wall_ms: began.elapsed().as_micros() as f64 / 1e3, ..findings? })
+    }
+
+    fn each_layout(&self) -> Result<Findings, Error> {
+        let nodes = self.run.prepare()?.plan.network.nodes();
+        if nodes > MOST_NODES_FOR_EVERY_LAYOUT {
+            let cause = format!("{nodes} nodes have too many layouts of ids to check them all");
+            return Err(
+                Refusal::new(cause, format!("take at most {MOST_NODES_FOR_EVERY_LAYOUT}")).into()
+            );
+        }
+        let mut ids: Vec<u64> = (1..=nodes as u64).collect();
+        let (mut states, mut steps, mut depth, mut tallied) = (0, 0, 0, 0);
+        loop {
+            let limits =
+                Limits { states: self.limits.states.saturating_sub(states), ..self.limits };
+            let mut found = self.search(&self.run.clone().ids(Ids::List(ids.clone())), limits)?;
+            (states, steps, depth) =
+                (states + found.states, steps + found.steps, depth.max(found.depth));
+            tallied += found.tallied_states.unwrap_or(0);
+            let is_complete = found.is_ok() && !next_permutation(&mut ids);
+            if is_complete {
+                found.coverage.vary_layouts((1..=nodes as u64).product());
+            }
+            if is_complete || !found.is_ok() {
+                let tallied_states = found.tallied_states.map(|_| tallied);
+                return Ok(Findings { states, steps, depth, tallied_states, ..found });
+            }
+        }
+    }
+
+    fn search(&self, run: &Run, limits: Limits) -> Result<Findings, Error> {
+        let spec = run.algorithm.spec();
         require_asynchrony(&spec)?;
         if self.rounds == 0 || self.terms == 0 || self.draws == 0 {
             let cause = "a check of no rounds, terms or draws would find nothing";
@@ -118,13 +181,16 @@ impl Check {
             terms: self.terms,
             rounds: self.rounds,
             draws: self.draws,
-            limits: self.limits,
+            limits,
             progress: &self.progress,
         };
         let mut survey = match run.algorithm.0.boxed(&plan.network) {
             Ok(machines) => hustings_check::survey(&scenario, &machines),
             // Making a node panics, as a replay of no steps will tell.
-            Err(_) => Survey { counterexample: Some(Script::default()), ..Survey::default() },
+            Err(_) => Survey {
+                counterexample: Some(Script { is_counterexample: true, ..Script::default() }),
+                ..Survey::default()
+            },
         };
 
         if survey.observed.read_clock && spec.timing != Timing::Clocks {
@@ -160,9 +226,18 @@ impl Check {
             stopped_at,
             coverage: Coverage::new(&scenario, &survey, &run.algorithm),
             counterexample,
-            wall_ms: began.elapsed().as_micros() as f64 / 1e3,
+            wall_ms: 0.0,
         })
     }
+}
+
+/// Puts `items` in the next order by the alphabet, and says whether there was one.
+fn next_permutation(items: &mut [u64]) -> bool {
+    let Some(pivot) = items.windows(2).rposition(|pair| pair[0] < pair[1]) else { return false };
+    items[pivot + 1..].reverse();
+    let successor = items[pivot + 1..].partition_point(|&item| item < items[pivot]);
+    items.swap(pivot, pivot + 1 + successor);
+    true
 }
 
 impl fmt::Debug for Check {

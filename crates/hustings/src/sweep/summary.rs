@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use hustings_core::Quantity::{LastTick, TimeFromFirstStart, TimeFromLastStart};
 use serde::Serialize;
 
+use crate::shrink::Smallest;
 use crate::{Report, Run, Verdict};
 
 /// An error rate is refuted when chance would give one so high less often than this.
@@ -29,6 +30,8 @@ pub struct Summary {
     pub runs: u64,
     /// Those that failed verification, in the order of their seeds.
     pub failures: Vec<Failure>,
+    /// The smallest failure like the first that was found, on the virtual clock.
+    pub smallest: Option<Smallest>,
     /// The messages of a run.
     pub messages: Spread<u64>,
     /// The greatest of the runs' message bounds.
@@ -228,6 +231,7 @@ impl Totals {
             seed: run.seed,
             runs,
             failures: self.failures,
+            smallest: None,
             messages: self.messages.spread(|count| count as u64).expect("a sweep has runs"),
             bound: self.bound,
             virtual_ms: self.nanos.in_millis(),

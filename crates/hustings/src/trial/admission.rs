@@ -89,7 +89,10 @@ fn has_something_to_verify(run: &Run, spec: &Spec, network: &Network) -> Result<
         && run.algorithm.0.bounds(&facts).is_empty()
     {
         let cause = format!("{} promises nothing, so there is nothing to verify", spec.name);
-        let fix = "give its `Spec` a promise, if only `Promise::Termination`";
+        let fix = match run.algorithm.0.program() {
+            Some(_) => "list its `promises`, or name an algorithm to hold it to",
+            None => "give its `Spec` a promise, if only `Promise::Termination`",
+        };
         return Err(Refusal::new(cause, fix));
     }
     Ok(())
@@ -178,6 +181,9 @@ fn ample_budget(run: &Run, network: &Network, initiators: usize, until: Option<T
     let twice_the_bound = u64::try_from(bound).unwrap_or(u64::MAX).saturating_mul(2);
     let spec = run.algorithm.spec();
     let seconds = spec.endless.and(until).map_or(0, |until| until.duration().as_secs());
-    let each = 1000_u64.max(32 * u64::from(spec.repeats)).max(1000 * seconds);
-    twice_the_bound.saturating_add(1_000_000).saturating_add(each.saturating_mul(n + e))
+    // A program takes a thousand times as long over a step.
+    let (base, each) =
+        if run.algorithm.0.program().is_some() { (20_000, 100) } else { (1_000_000, 1000) };
+    let each = (32 * u64::from(spec.repeats)).max(1000 * seconds).max(each);
+    twice_the_bound.saturating_add(base).saturating_add(each.saturating_mul(n + e))
 }

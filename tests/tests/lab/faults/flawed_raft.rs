@@ -139,11 +139,12 @@ const FLAWS: [(Flaw, &str); 4] = [
 
 #[test]
 fn a_sweep_catches_each_flaw_and_only_a_flaw() {
-    let failures = |flaw| on(flaw, "complete:3").chaos().sweep(2000).execute().unwrap().failures;
+    let failures = |flaw| {
+        on(flaw, "complete:3").chaos().sweep(2000).without_shrinking().execute().unwrap().failures
+    };
     assert_eq!(failures(Flaw::None), []);
     for (flaw, violation) in FLAWS {
         let failures = failures(flaw);
-        println!("{flaw:?}: {} of 2000", failures.len());
         assert!(failures.iter().any(|it| it.violations[0].contains(violation)), "{flaw:?}");
     }
 }
@@ -155,4 +156,19 @@ fn a_check_catches_each_flaw_and_only_a_flaw() {
     for (flaw, violation) in FLAWS {
         violated(flaw, run(flaw).check().terms(1), violation);
     }
+}
+
+#[test]
+fn a_failed_sweep_shrinks_to_what_the_flaw_needs() {
+    let smallest = |flaw, runs| {
+        on(flaw, "complete:3").chaos().sweep(runs).execute().unwrap().smallest.unwrap()
+    };
+    // Each of two nodes starts, stands, votes for the other, and wins.
+    let double_vote = smallest(Flaw::VotesTwice, 200);
+    assert_eq!((double_vote.nodes, double_vote.faults.len(), double_vote.steps), (2, 0, Some(8)));
+
+    let schedule = smallest(Flaw::ForgetsItsVote, 2000).schedule.unwrap();
+    assert!(schedule.steps.len() <= 25, "{schedule}");
+    assert!(schedule.steps.iter().any(|step| step.cause == "restarts"), "{schedule}");
+    assert_eq!(schedule.replay().inline().unwrap().violations, schedule.violations);
 }

@@ -9,9 +9,9 @@ use serde::Serialize;
 
 use crate::{Error, Refusal, Run, Verdict};
 
-/// A run that goes wrong. It has been made again outside the checker, and failed verification.
+/// A run that goes wrong. It has been made again step by step, and failed verification.
 ///
-/// No shorter run breaks a promise. If none does, no shorter one breaks a bound.
+/// If a check found it, no shorter run breaks a promise; and if none does, no shorter one a bound.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Counterexample {
@@ -21,6 +21,8 @@ pub struct Counterexample {
     pub steps: Vec<Step>,
     /// The number, from 1, of the step from which the rest repeat for ever, if they do.
     pub cycle_from: Option<usize>,
+    #[serde(skip)]
+    verdict: Verdict,
     #[serde(skip)]
     run: Box<Run>,
 }
@@ -41,9 +43,9 @@ pub struct Step {
 }
 
 impl Counterexample {
-    pub(super) fn new(run: &Run, script: Script) -> Result<Self, Error> {
+    pub(crate) fn new(run: &Run, script: Script) -> Result<Self, Error> {
         let cycle_from = script.cycle_from.map(|index| index + 1);
-        let run = run.clone().following(Arc::new(script));
+        let run = run.clone().following(Arc::new(script)).unaudited();
         let unrepeatable = |why: &str| {
             let fix = "make handlers deterministic, and derive `Debug`, `Eq` and `Hash`";
             Refusal::new(format!("a run went wrong in the check, but {why}"), fix)
@@ -62,7 +64,13 @@ impl Counterexample {
         for event in events.iter().filter(|event| !(has_words && is_routine(&event.what))) {
             narrate(&network, event, &mut steps);
         }
-        Ok(Self { violations: report.violations, steps, cycle_from, run: Box::new(run) })
+        Ok(Self {
+            violations: report.violations,
+            steps,
+            cycle_from,
+            verdict: report.verdict,
+            run: Box::new(run),
+        })
     }
 
     /// The run that takes these steps. [Prepare](Run::prepare) it to watch it or write its trace.
@@ -144,6 +152,13 @@ fn narrate(network: &Network, event: &Event, steps: &mut Vec<Step>) {
     }
 }
 
+impl PartialEq for Counterexample {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.violations, &self.steps, self.cycle_from)
+            == (&other.violations, &other.steps, other.cycle_from)
+    }
+}
+
 /// The steps, one on a line, and then what is wrong.
 impl fmt::Display for Counterexample {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -154,6 +169,8 @@ impl fmt::Display for Counterexample {
             let colon = if effects.is_empty() { "" } else { ": " };
             writeln!(f, "{number:4}. node {name} {cause}{colon}{}", effects.join("; "))?;
         }
-        self.violations.iter().try_for_each(|violation| write!(f, "\nviolated: {violation}"))
+        self.violations
+            .iter()
+            .try_for_each(|violation| write!(f, "\n{}: {violation}", self.verdict))
     }
 }
