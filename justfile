@@ -26,6 +26,14 @@ lint:
 lint-page: page-tools
     npm --prefix crates/hustings-view run lint
 
+# Lint and type-check the starters in samples/
+lint-samples: page-tools
+    [ -x target/tools/python/bin/mypy ] || python3 -m pip install --quiet --target target/tools/python ruff==0.17.8 mypy==2.5.0
+    target/tools/python/bin/ruff check --no-cache samples
+    PYTHONPATH=target/tools/python python3 -m mypy --strict --cache-dir target/mypy samples/*.py
+    crates/hustings-view/node_modules/.bin/eslint --max-warnings 0 --config crates/hustings-view/eslint.config.js samples
+    crates/hustings-view/node_modules/.bin/tsc --checkJs --noEmit --strict --skipLibCheck --module nodenext --types node --typeRoots crates/hustings-view/node_modules/@types samples/ring.mjs
+
 # Test the replay page in headless Chromium
 browser: page-tools
     cargo build --package hustings-cli

@@ -168,7 +168,8 @@ fn a_failed_sweep_shrinks_to_what_the_flaw_needs() {
     assert_eq!((double_vote.nodes, double_vote.faults.len(), double_vote.steps), (2, 0, Some(8)));
 
     let schedule = smallest(Flaw::ForgetsItsVote, 2000).schedule.unwrap();
-    assert!(schedule.steps.len() <= 25, "{schedule}");
+    // The terms before the fatal one must be entered too, but their heartbeats need not be sent.
+    assert!(schedule.steps.iter().all(|step| !step.cause.contains("`heartbeat`")), "{schedule}");
     assert!(schedule.steps.iter().any(|step| step.cause == "restarts"), "{schedule}");
     assert_eq!(schedule.replay().inline().unwrap().violations, schedule.violations);
 }
