@@ -36,6 +36,11 @@ pictures: page-tools
 page-tools:
     cd crates/hustings-view && [ node_modules -nt package-lock.json ] || npm ci --no-audit --no-fund
 
+# Check the files in deploy/; needs etcd, kube-apiserver, kubectl, openssl and systemd-analyze
+check-recipes:
+    cargo build --package hustings-cli
+    deploy/check target/debug/hustings
+
 # Run every example to its end
 examples:
     for file in examples/*.rs; do cargo run --quiet --example "$(basename "$file" .rs)" || exit 1; done

@@ -115,6 +115,16 @@ fn the_key_of_a_killed_client_passes_on_and_a_lost_key_ends_the_command() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn the_watchdog_of_a_killed_client_frees_its_key_long_before_the_lease_would() {
+    let site = voters();
+    let mut first = Process::start(&mut lock(&site, "job --lease 60s", HOLDER));
+    token(&first);
+    first.signal(Signal::KILL);
+    assert_eq!(run(&mut lock(&site, "job --timeout 30s", "true")).0, 0);
+}
+
+#[test]
 fn bad_usage_exits_2() {
     let mut site = voters();
     let (at, nowhere) = (site.address('a').to_owned(), site.pin('z'));

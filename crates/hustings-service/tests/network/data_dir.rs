@@ -165,8 +165,8 @@ async fn an_idle_voter_notices_that_its_directory_is_gone_and_writes_to_no_other
     until(&a, "it is ready", Snapshot::is_ready).await;
     fs::rename(site.path("a"), site.path("unmounted")).unwrap();
     fs::create_dir(site.path("a")).unwrap();
-    let seen = until(&a, "it notices", |seen| seen.storage_error().is_some()).await;
-    assert!(seen.storage_error().unwrap().contains("gone or was replaced") && !seen.is_ready());
+    let notices = |seen: &Snapshot| seen.storage_error().is_some_and(|it| it.contains("is gone"));
+    assert!(!until(&a, "it notices", notices).await.is_ready());
     assert!(timeout(3 * BRISK, a.campaign()).await.is_err());
 
     fs::remove_dir(site.path("a")).unwrap();

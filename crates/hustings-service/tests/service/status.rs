@@ -89,7 +89,7 @@ async fn a_grant_that_is_waited_out_is_named_with_the_time_that_it_has_left() {
     drop(a);
     let a = cluster.restart("a").await.unwrap();
     let _campaign = challenge(&a);
-    for left in ["1040.0s", "1030.0s"] {
+    for left in ["17m 20s", "17m 10s"] {
         sleep(10 * LEASE).await;
         assert_eq!(obstacles(&a), format!("waiting out the grant to b, which lasts {left} more"));
     }

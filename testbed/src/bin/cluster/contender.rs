@@ -2,11 +2,13 @@
 
 use std::fs::File;
 use std::io::{self, Write};
+use std::process::Command;
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use anyhow::{Context, Result, bail};
 use etcd_client::{Client, LockOptions, ResignOptions};
 use hustings_service::Node;
+use rustix::process::{Pid, Signal, kill_process, set_parent_process_death_signal};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 use tokio::time::sleep;
@@ -39,6 +41,8 @@ fn log(name: &str) -> io::Result<File> {
 }
 
 async fn write(name: &str) -> Result<()> {
+    // Nothing else would end it when one of etcd's candidates is killed.
+    set_parent_process_death_signal(Some(Signal::KILL))?;
     let mut writes = log(WRITES)?;
     loop {
         writes.write_all(format!("{name} {}\n", now().as_micros()).as_bytes())?;
@@ -61,16 +65,16 @@ async fn session(member: &str, seconds: i64) -> Result<(Client, i64)> {
     Ok((client, lease.id()))
 }
 
-/// It writes by itself, which spares it the start of a command that `hustings node` pays for.
+/// As `hustings node` does, it starts the writer on winning and lets it end before it resigns.
 async fn lead_with_etcd(name: &str, member: &str) -> Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
     // etcd rounds this up to its shortest.
     let (mut client, lease) = session(member, 1).await?;
     let leader = client.campaign("leader", name, lease).await?.take_leader().context("no key")?;
-    tokio::select! {
-        failed = write(name) => failed?,
-        _ = terminate.recv() => {}
-    }
+    let mut writer = Command::new(std::env::current_exe()?).args(["write", name]).spawn()?;
+    terminate.recv().await;
+    kill_process(Pid::from_child(&writer), Signal::TERM)?;
+    writer.wait()?;
     client.resign(Some(ResignOptions::new().with_leader(leader))).await?;
     Ok(())
 }

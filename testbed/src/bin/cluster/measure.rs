@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
+use rustix::process::{Pid, kill_process};
 use testbed::{Process, Signal, find};
 
 use crate::contender::{HOLDERS, WRITES, now};
@@ -17,6 +18,7 @@ const CONTENTION: Duration = Duration::from_secs(3);
 struct Figures {
     lease_ms: f64,
     takeover_ms: Vec<f64>,
+    expiry_ms: Vec<f64>,
     hand_over_ms: Vec<f64>,
     member_mb: f64,
     repeated_lock_us: f64,
@@ -40,12 +42,11 @@ pub(crate) fn compare(rounds: usize) {
     row("Lease, ms", 0, less, |it| it.lease_ms);
     row("Takeover after `kill -9`, median ms", 0, less, |it| median(&it.takeover_ms));
     row("Takeover after `kill -9`, worst ms", 0, less, |it| worst(&it.takeover_ms));
+    row("The same with the watchdog killed too, median ms", 0, less, |it| median(&it.expiry_ms));
     row("Hand-over after SIGTERM, median ms", 1, less, |it| median(&it.hand_over_ms));
     row("Hand-over after SIGTERM, worst ms", 1, less, |it| worst(&it.hand_over_ms));
     row("Resident memory of a member, MB", 1, less, |it| it.member_mb);
-    println!(
-        "\nA hustings node starts a command on winning; etcd's candidates write by themselves.\n"
-    );
+    println!();
     header("One lock, three sharers");
     row("Taken again by its last holder, median µs", 1, less, |it| it.repeated_lock_us);
     row("Taken after another's release, median µs", 0, less, |it| it.passed_lock_us);
@@ -55,13 +56,14 @@ pub(crate) fn compare(rounds: usize) {
 fn measure(system: &System, rounds: usize) -> Figures {
     let mut candidates = [0, 1, 2].map(|member| system.candidate(member));
     let mut random = Pcg64::seed_from_u64(1);
-    let mut succeed = |signal| {
+    let mut succeed = |fault| {
         // Time for the last victim to return, and a random point between two renewals.
         let pause = Duration::from_millis(random.random_range(1000..1667));
-        succession(system, &mut candidates, pause, signal)
+        succession(system, &mut candidates, pause, fault)
     };
-    let takeover_ms = (0..rounds).map(|_| succeed(Signal::KILL).0).collect();
-    let hand_over_ms = (0..rounds).map(|_| succeed(Signal::TERM).1).collect();
+    let takeover_ms = (0..rounds).map(|_| succeed(Fault::Kill).0).collect();
+    let expiry_ms = (0..rounds).map(|_| succeed(Fault::KillWithWatchdog).0).collect();
+    let hand_over_ms = (0..rounds).map(|_| succeed(Fault::Terminate).1).collect();
 
     // Before the locks, whose history etcd would keep.
     sleep(Duration::from_secs(1));
@@ -91,6 +93,7 @@ fn measure(system: &System, rounds: usize) -> Figures {
     Figures {
         lease_ms,
         takeover_ms,
+        expiry_ms,
         hand_over_ms,
         member_mb,
         repeated_lock_us,
@@ -99,20 +102,40 @@ fn measure(system: &System, rounds: usize) -> Figures {
     }
 }
 
+#[derive(Clone, Copy)]
+enum Fault {
+    Terminate,
+    Kill,
+    /// As when a container or a machine dies.
+    KillWithWatchdog,
+}
+
 /// Signals the leader after `pause`, and starts it again once it has a successor. Gives the
 /// milliseconds to the successor's first write, from the signal and from the leader's last write.
 fn succession(
     system: &System,
     candidates: &mut [Process; 3],
     pause: Duration,
-    signal: Signal,
+    fault: Fault,
 ) -> (f64, f64) {
     loop {
         sleep(pause);
         fs::write(system.file(WRITES), "").unwrap();
         let (leader, _) = find("a leader writes", || writes(system).pop());
+        if let Fault::KillWithWatchdog = fault {
+            // Frozen, it cannot act on the death of the watchdog, nor that on its own.
+            candidates[leader].signal(Signal::STOP);
+            for watchdog in watchdogs(&candidates[leader]) {
+                kill_process(Pid::from_raw(watchdog.parse().unwrap()).unwrap(), Signal::KILL)
+                    .unwrap();
+            }
+        }
         let signalled = now().as_secs_f64() * 1e3;
-        candidates[leader].signal(signal);
+        candidates[leader].signal(if let Fault::Terminate = fault {
+            Signal::TERM
+        } else {
+            Signal::KILL
+        });
         let [last, first] = find("a successor writes", || {
             // Seldom, to leave the processor to them. The times are in the file.
             sleep(Duration::from_millis(50));
@@ -152,18 +175,23 @@ fn lock(lockers: &mut [Process], time: Duration) -> f64 {
 
 /// What is resident of `member`, and what its watchdog, which is the same program, adds to that.
 fn megabytes(member: &Process) -> f64 {
-    let read = |id: &str, file: &str| fs::read_to_string(format!("/proc/{id}/{file}")).ok();
-    let field = |id: &str, name: &str| -> Option<f64> {
-        let status = read(id, "status")?;
-        status.split_once(name)?.1.split_whitespace().next()?.parse().ok()
-    };
+    let added: f64 = watchdogs(member).filter_map(|id| field(&id, "RssAnon:")).sum();
+    (field(&member.id().to_string(), "VmRSS:").unwrap() + added) * 1024.0 / 1e6
+}
+
+fn watchdogs(member: &Process) -> impl Iterator<Item = String> {
     let all =
         fs::read_dir("/proc").unwrap().filter_map(|it| it.ok()?.file_name().into_string().ok());
-    let watchdogs = all
-        .filter(|id| field(id, "PPid:") == Some(member.id().into()))
-        .filter(|id| read(id, "cmdline").is_some_and(|words| words.contains("watchdog")));
-    let added: f64 = watchdogs.filter_map(|id| field(&id, "RssAnon:")).sum();
-    (field(&member.id().to_string(), "VmRSS:").unwrap() + added) * 1024.0 / 1e6
+    all.filter(|id| field(id, "PPid:") == Some(member.id().into()))
+        .filter(|id| read(id, "cmdline").is_some_and(|words| words.contains("watchdog")))
+}
+
+fn read(process: &str, file: &str) -> Option<String> {
+    fs::read_to_string(format!("/proc/{process}/{file}")).ok()
+}
+
+fn field(process: &str, name: &str) -> Option<f64> {
+    read(process, "status")?.split_once(name)?.1.split_whitespace().next()?.parse().ok()
 }
 
 fn median(figures: &[f64]) -> f64 {

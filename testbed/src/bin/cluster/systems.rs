@@ -6,7 +6,7 @@ use std::process::Command;
 use testbed::{Process, Site, free_address};
 
 pub(crate) const NAMES: [&str; 3] = ["a", "b", "c"];
-pub(crate) const LEASE_MS: u64 = 500;
+pub(crate) const LEASE_MS: u64 = 4000;
 
 pub(crate) struct System {
     /// None for hustings, whose contenders are its members.

@@ -94,6 +94,8 @@ impl Job {
                 return error;
             }
             self.deaths.recv().await;
+            // One that dies as it starts must not keep a core busy.
+            sleep(DYING).await;
         }
     }
 

@@ -1,7 +1,7 @@
 //! Finding and signalling the processes of a job.
 
 use std::collections::HashMap;
-use std::fs;
+use std::fs::{self, DirEntry};
 
 use rustix::process::{Pid, Signal, WaitStatus, getsid, kill_process, kill_process_group};
 
@@ -18,16 +18,10 @@ pub(super) fn signal_group(leader: Pid, signal: Signal) {
 /// Processes come and go while this reads, so it can miss one. Whoever must reach them all asks
 /// again until `wait` says that there is no child left.
 pub(super) fn groups_below(root: Pid) -> Vec<Pid> {
-    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    let ids = entries.filter_map(|entry| parse_id(entry.file_name().to_str()?));
-    let mut children = HashMap::<_, Vec<_>>::new();
-    for process in ids.filter_map(Process::read) {
-        children.entry(process.parent).or_default().push(process);
-    }
-    let spared = getsid(Some(root)).ok();
+    let (spared, mut children) = (getsid(Some(root)).ok(), Children::new());
     let (mut parents, mut groups) = (vec![root], Vec::new());
     while let Some(parent) = parents.pop() {
-        for child in children.remove(&parent).into_iter().flatten() {
+        for child in children.of(parent) {
             parents.push(child.id);
             // To `kill`, group 1 means every process.
             if Some(child.session) != spared && !child.group.is_init() {
@@ -44,6 +38,41 @@ pub(super) fn groups_below(root: Pid) -> Vec<Pid> {
 pub(super) fn shell_status(status: WaitStatus) -> u8 {
     let by_signal = status.terminating_signal().map(|signal| 128 + signal);
     status.exit_status().or(by_signal).unwrap_or(1) as u8
+}
+
+enum Children {
+    /// The kernel lists them, so the cost does not grow with what else the machine runs.
+    Listed,
+    /// It was built without those lists, so every process has been read.
+    ByParent(HashMap<Pid, Vec<Process>>),
+}
+
+impl Children {
+    fn new() -> Self {
+        if fs::exists("/proc/thread-self/children").unwrap_or(false) {
+            return Self::Listed;
+        }
+        let mut all = HashMap::<_, Vec<_>>::new();
+        let ids = entries("/proc").filter_map(|entry| parse_id(entry.file_name().to_str()?));
+        for process in ids.filter_map(Process::read) {
+            all.entry(process.parent).or_default().push(process);
+        }
+        Self::ByParent(all)
+    }
+
+    fn of(&mut self, parent: Pid) -> Vec<Process> {
+        if let Self::ByParent(all) = self {
+            return all.remove(&parent).unwrap_or_default();
+        }
+        let threads = entries(&format!("/proc/{}/task", parent.as_raw_nonzero()));
+        let list = |thread: DirEntry| fs::read_to_string(thread.path().join("children")).ok();
+        let ids = threads.filter_map(list).collect::<Vec<_>>().join(" ");
+        ids.split_whitespace().filter_map(parse_id).filter_map(Process::read).collect()
+    }
+}
+
+fn entries(directory: &str) -> impl Iterator<Item = DirEntry> + use<> {
+    fs::read_dir(directory).into_iter().flatten().flatten()
 }
 
 struct Process {
