@@ -47,13 +47,15 @@ const SOURCES: &[&str] = sources![
 ];
 
 /// What the page of the algorithm called `name` says, without its example and its markup.
-pub fn explanation(name: &str) -> Option<String> {
+/// `others` are the sources of algorithms in other crates.
+pub fn explanation(name: &str, others: &[&str]) -> Option<String> {
     let wanted = format!("pubstruct{}", name.replace('-', ""));
     let declares = |line: &&str| {
         let start = line.split([';', '(', '{']).next().unwrap_or_default();
         start.replace(' ', "").eq_ignore_ascii_case(&wanted)
     };
-    let source = SOURCES.iter().find(|source| source.lines().any(|line| declares(&line)))?;
+    let source =
+        SOURCES.iter().chain(others).find(|source| source.lines().any(|line| declares(&line)))?;
     let above: Vec<&str> = source.lines().take_while(|line| !declares(line)).collect();
     let item = above.rsplit(|line| line.is_empty()).next()?;
     let page = item.iter().filter_map(|line| line.strip_prefix("///"));

@@ -62,6 +62,8 @@ pub fn all() -> Vec<AnyAlgorithm> {
         AnyAlgorithm::boxed(Bully),
         AnyAlgorithm::boxed(Omega),
         AnyAlgorithm::boxed(RaftElection::default()),
+        #[cfg(feature = "service")]
+        AnyAlgorithm::boxed(QuorumLease),
     ]
 }
 
@@ -74,5 +76,5 @@ pub fn find(name: &str) -> Result<AnyAlgorithm, Refusal> {
 
 /// The assumptions, rules and cost of the algorithm called `name`, in the words of its API page.
 pub fn explain(name: &str) -> Result<String, Refusal> {
-    Ok(explanation(find(name)?.spec().name).unwrap_or_default())
+    Ok(explanation(find(name)?.spec().name, &[include_str!("quorum_lease.rs")]).unwrap_or_default())
 }

@@ -37,6 +37,8 @@ mod faults;
 mod grade;
 mod html;
 mod program;
+#[cfg(feature = "service")]
+mod quorum_lease;
 mod replay;
 mod run;
 mod schedule;
@@ -47,8 +49,6 @@ mod trace;
 mod trial;
 mod worst;
 
-#[doc(inline)]
-pub use hustings_algorithms as algorithms;
 pub use hustings_core::Refusal;
 pub use hustings_metrics::{Report, Verdict};
 pub use hustings_runtime::{Delay, Links};
@@ -66,6 +66,20 @@ pub use self::schedule::Schedule;
 pub use self::starts::Initiators;
 pub use self::sweep::Sweep;
 pub use self::trial::Trial;
+
+pub mod algorithms {
+    //! The algorithms that ship, each a state machine without I/O.
+    //!
+    //! The page of each gives its authors, assumptions, idea and cost. In formulas, n counts the
+    //! nodes, e the links and k the nodes that start by themselves, and lg is the logarithm to
+    //! base 2, rounded down. The machines and their messages are private, but are there to be read:
+    //! follow an algorithm's *Source* link.
+
+    pub use hustings_algorithms::*;
+
+    #[cfg(feature = "service")]
+    pub use crate::quorum_lease::QuorumLease;
+}
 
 pub mod protocol {
     //! What an algorithm is made of.

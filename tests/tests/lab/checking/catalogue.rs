@@ -47,6 +47,7 @@ const CASES: &[(&str, &str, u64)] = &[
     ("bully", "complete:3", 116),
     ("omega", "complete:3", 461),
     ("raft-election", "complete:2", 108),
+    ("quorum-lease", "complete:3", 228),
     ("drinking meals=1", "path:3", 2623),
     ("drinking meals=unlimited", "path:2", 115),
 ];

@@ -9,7 +9,8 @@ use super::ms;
 use crate::checking::{on, states, violated};
 
 fn survivors_of_chaos() -> Vec<AnyAlgorithm> {
-    let mut all = ["omega", "raft-election"].map(|it| catalogue::find(it).unwrap()).to_vec();
+    let mut all =
+        ["omega", "raft-election", "quorum-lease"].map(|it| catalogue::find(it).unwrap()).to_vec();
     all.push(RaftElection::default().pre_vote(true).into());
     all
 }
@@ -32,7 +33,7 @@ fn each_survives_chaos() {
 
 #[test]
 fn each_passes_a_check_with_a_crash_and_a_restart() {
-    for name in ["bully", "omega", "raft-election"] {
+    for name in ["bully", "omega", "raft-election", "quorum-lease"] {
         let run =
             on(catalogue::find(name).unwrap(), "complete:3").crash(3, ms(1)).restart(3, ms(2));
         states(run.check());
