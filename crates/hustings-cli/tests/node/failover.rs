@@ -101,7 +101,8 @@ fn two_processes_with_one_name_never_both_lead_and_the_clash_is_reported() {
     start(&mut site, 'b', VOTE_ONLY);
     start(&mut site, 'a', BRISK);
     let script = format!("{}; {WRITER}", crate::PRELUDE);
-    let twin = hustings(&format!("node --id a --voters a,b,c {BRISK}"));
+    // Without `--rejoin` it would be turned away as a stranger.
+    let twin = hustings(&format!("node --id a --voters a,b,c --rejoin {BRISK}"));
     site.start('x', twin, &["--", "sh", "-c", &script]);
     sees(&site, 'b', "the clash", |seen| seen["name_clashes"] == json!(["a"]));
     site['x'].says("two running nodes have one name");
