@@ -6,6 +6,9 @@
 
 pub mod chaos;
 pub mod etcd;
+mod folder;
+pub mod kubernetes;
+pub mod postgres;
 mod process;
 mod relay;
 mod site;
