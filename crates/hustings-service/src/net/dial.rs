@@ -20,7 +20,7 @@ use super::transport::Side;
 use crate::snapshot::View;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
-const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+pub(crate) const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 /// Whom to dial.
 pub(super) enum Target {

@@ -44,6 +44,7 @@ mod tls;
 mod transport;
 
 pub(crate) use address_book::Addresses;
+pub(crate) use dial::LONGEST_PAUSE;
 pub(crate) use network::{Network, NetworkOptions};
 pub use release::Release;
 #[cfg(feature = "tls")]

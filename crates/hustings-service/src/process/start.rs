@@ -16,7 +16,7 @@ use crate::config::{Config, Options, checked_resources, checked_voters};
 use crate::driver::{Parts, assemble};
 use crate::error::Error;
 use crate::io::{Clock, Storage, Store};
-use crate::net::{Addresses, Network, NetworkOptions};
+use crate::net::{Addresses, LONGEST_PAUSE, Network, NetworkOptions};
 use crate::runtime;
 use crate::store::Choice;
 
@@ -80,6 +80,10 @@ impl NodeBuilder {
             resources: checked_resources(&self.resources)?,
             ..options.checked(&self.name, rand::random(), self.grantor()?)?
         };
+        if self.voters == [self.name.clone()] && self.network.listen.is_some() {
+            // Its cluster may have grown since. If so it must be dialled before it founds another.
+            settings.longest_lease = settings.longest_lease.max(LONGEST_PAUSE);
+        }
         match &self.store {
             Some(store) if store.counts_whole_seconds() => {
                 let seconds = settings.timing.lease.as_secs_f64().ceil();
