@@ -6,11 +6,10 @@ default:
 test:
     cargo test --workspace
 
-# Run those too that need other software: etcd, etcdctl, libfaketime, openssl and protoc
-test-all: test
-    cargo test --package hustings-service --features etcd --test etcd
-    cargo test --package hustings-service --features etcd --test network -- --include-ignored tls:: wall_clock::
-    cargo test --package hustings-cli --features etcd --test etcd
+# Run them with every feature. That needs the programs that .ci/run installs
+test-all:
+    cargo test --workspace --all-features
+    cargo test --workspace --all-features --test network -- --ignored tls:: wall_clock::
 
 # Check formatting, lints and the API docs, with warnings denied
 lint:
@@ -89,3 +88,7 @@ bench-scale:
 bench-cluster rounds="15":
     cargo build --release --package hustings-cli
     cargo run --release --package testbed --features etcd --bin cluster -- {{ rounds }}
+
+# Measure keys on etcd and PostgreSQL beside their own locks; needs what test-all does
+bench-stores:
+    cargo bench --package hustings-service --all-features --bench stores

@@ -7,6 +7,9 @@
 //! ```text
 //! replicas a 127.0.0.1:8001 a=127.0.0.1:7401 b=127.0.0.1:7402 c=127.0.0.1:7403
 //! ```
+//!
+//! With `STORE` set to `etcd=URL` or `postgres=URL`, and the feature of that
+//! name, the store takes the place of the voters. `LEASE` is the lease in seconds.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -20,7 +23,7 @@ use axum::extract::State;
 use axum::http::{HeaderMap, Request, StatusCode};
 use axum::routing::{get, post};
 use http_body_util::BodyExt;
-use hustings::service::{KeySet, KeyWatch, Lease, Node};
+use hustings::service::{KeySet, KeyWatch, Lease, Node, NodeBuilder};
 use hyper_util::client::legacy::Client;
 use hyper_util::rt::TokioExecutor;
 use tokio::net::TcpListener;
@@ -67,6 +70,7 @@ impl Replica {
 async fn migrate(lease: Lease) -> Result<()> {
     if !Path::new("state/schema").exists() {
         sleep(Duration::from_millis(200)).await;
+        fs::create_dir_all("state")?;
         fs::write("state/schema", "1")?;
         println!("migrated with token {}", lease.token());
     }
@@ -80,9 +84,10 @@ async fn serve_tenant(_tenant: String, _lease: Lease) {
     }
 }
 
-/// Every replica serves, once the schema is there and it can reach a majority.
+/// Every replica serves, once the schema is there and it can reach a majority, or its store.
 async fn ready(State(replica): State<Arc<Replica>>) -> Reply {
-    match replica.is_migrated.load(Relaxed) && replica.node.snapshot().has_quorum() {
+    let seen = replica.node.snapshot();
+    match replica.is_migrated.load(Relaxed) && seen.has_quorum() && seen.store_error().is_none() {
         true => (StatusCode::OK, "ready".into()),
         false => (StatusCode::SERVICE_UNAVAILABLE, "not ready".into()),
     }
@@ -123,14 +128,35 @@ async fn call(request: axum::http::request::Builder) -> Result<Reply> {
     Ok((status, String::from_utf8(response.collect().await?.to_bytes().into())?))
 }
 
-async fn run(name: &str, http: &str, voters: &[String]) -> Result<()> {
+/// Nothing else depends on who grants the leases.
+fn settings(name: &str, voters: &[String]) -> Result<NodeBuilder> {
+    let node = Node::builder(name);
+    let Ok(store) = std::env::var("STORE") else { return with_voters(node, name, voters) };
+    match store.split_once('=') {
+        #[cfg(feature = "etcd")]
+        Some(("etcd", urls)) => Ok(node.etcd(hustings::service::Etcd::new(urls.split(',')))),
+        #[cfg(feature = "postgres")]
+        Some(("postgres", url)) => Ok(node.postgres(hustings::service::Postgres::new(url))),
+        _ => Err("give STORE as KIND=WHERE, and build with `--features KIND`".into()),
+    }
+}
+
+fn with_voters(node: NodeBuilder, name: &str, voters: &[String]) -> Result<NodeBuilder> {
     let voters: Option<Vec<_>> = voters.iter().map(|voter| voter.split_once('=')).collect();
     let voters = voters.ok_or("give each voter as NAME=ADDRESS")?;
-    let mut node = Node::builder(name).voters(voters.iter().map(|&(voter, _)| voter));
+    let mut node = node.voters(voters.iter().map(|&(voter, _)| voter));
     for (voter, address) in voters {
         node = if voter == name { node.listen(address) } else { node.peer(voter, address) };
     }
-    let node = node.data_dir(format!("state/{name}")).advertise(http.to_owned()).start().await?;
+    Ok(node.data_dir(format!("state/{name}")))
+}
+
+async fn run(name: &str, http: &str, voters: &[String]) -> Result<()> {
+    let mut node = settings(name, voters)?.advertise(http.to_owned());
+    if let Ok(seconds) = std::env::var("LEASE") {
+        node = node.lease(Duration::from_secs(seconds.parse()?));
+    }
+    let node = node.start().await?;
 
     let (is_migrated, term, watch) = Default::default();
     let replica = Arc::new(Replica { node: node.clone(), is_migrated, term, tenants: watch });
@@ -151,7 +177,7 @@ async fn run(name: &str, http: &str, voters: &[String]) -> Result<()> {
 #[tokio::main]
 async fn main() -> Result<()> {
     match &std::env::args().skip(1).collect::<Vec<_>>()[..] {
-        [] => timeout(Duration::from_secs(120), demonstrate()).await?,
+        [] => timeout(Duration::from_secs(600), demonstrate()).await?,
         [name, http, voters @ ..] => run(name, http, voters).await,
         _ => Err("give NAME HTTP_ADDRESS VOTER=ADDRESS…".into()),
     }

@@ -7,8 +7,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::Command;
 
-use tempfile::TempDir;
-
+use crate::folder::{Folder, run};
 use crate::{Process, Relay};
 
 /// The user of a [`Server::secured`], who may use the election of that name.
@@ -21,7 +20,7 @@ pub const PASSWORD: &str = "correct horse";
 pub struct Server {
     members: Vec<Member>,
     is_secured: bool,
-    directory: TempDir,
+    folder: Folder,
 }
 
 #[derive(Debug)]
@@ -32,7 +31,7 @@ struct Member {
 }
 
 impl Server {
-    /// So many members, without TLS or users.
+    /// A cluster of `members`, without TLS or users.
     pub fn start(members: usize) -> Self {
         Self::new(members, false).launch()
     }
@@ -41,20 +40,16 @@ impl Server {
     /// are `ca.pem`, `client.pem` and `client.key`, and `stranger.pem` from another authority.
     pub fn secured() -> Self {
         let server = Self::new(1, true);
-        server.certify("ca", "");
-        server.certify("stranger", "");
-        let issued = "-CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 \
-                      -addext basicConstraints=critical,CA:FALSE";
-        server.certify("server", issued);
-        // etcd takes this name for a user's, where no password is given.
-        server.certify("root", issued);
-        server.certify("client", issued);
+        // etcd takes the name `root` for a user's, where no password is given.
+        server.folder.certify(&["server", "root", "client"]);
         let server = server.launch();
         server.ctl(&["user", "add", "root", "--no-password"]);
         server.ctl(&["user", "grant-role", "root", "root"]);
         server.ctl(&["user", "add", &format!("{USER}:{PASSWORD}")]);
         server.ctl(&["role", "add", USER]);
-        server.ctl(&["role", "grant-permission", USER, "readwrite", "--prefix", "billing/"]);
+        for prefix in ["billing/", "billing:keys/"] {
+            server.ctl(&["role", "grant-permission", USER, "readwrite", "--prefix", prefix]);
+        }
         server.ctl(&["user", "grant-role", USER, USER]);
         server.ctl(&["auth", "enable"]);
         server
@@ -64,7 +59,7 @@ impl Server {
         let member =
             |_| Member { process: None, clients: Relay::unaimed(), peers: Relay::unaimed() };
         let members = (0..members).map(member).collect();
-        Self { members, is_secured, directory: TempDir::new().unwrap() }
+        Self { members, is_secured, folder: Folder::new() }
     }
 
     fn launch(mut self) -> Self {
@@ -75,7 +70,7 @@ impl Server {
 
     /// A file in its folder.
     pub fn file(&self, name: &str) -> PathBuf {
-        self.directory.path().join(name)
+        self.folder.file(name)
     }
 
     /// Where its members serve clients.
@@ -99,6 +94,20 @@ impl Server {
     pub fn restart(&mut self, member: usize) {
         self.spawn(member);
         self.await_clients(member);
+    }
+
+    /// Starts a killed member again with no data, as a cluster of its own.
+    pub fn wipe(&mut self, member: usize) {
+        std::fs::remove_dir_all(self.file(&format!("m{member}.etcd"))).unwrap();
+        self.restart(member);
+    }
+
+    /// The member that leads etcd itself.
+    pub fn leader(&self) -> usize {
+        crate::find("etcd has a leader", || {
+            let status = self.ctl(&["endpoint", "status"]);
+            status.lines().position(|line| line.split(", ").nth(4) == Some("true"))
+        })
     }
 
     /// A second way to the first member, for a test to cut.
@@ -127,6 +136,12 @@ impl Server {
         value.unwrap_or_else(|| panic!("no {name} in {fields}")).trim_matches('"').into()
     }
 
+    /// Revokes the lease of the election's oldest key.
+    pub fn revoke_oldest(&self, election: &str) -> String {
+        let lease: u64 = self.field(election, "Lease").parse().unwrap();
+        self.ctl(&["lease", "revoke", &format!("{lease:x}")])
+    }
+
     /// The ids of all leases, in hexadecimal.
     pub fn leases(&self) -> Vec<String> {
         self.ctl(&["lease", "list"]).lines().skip(1).map(String::from).collect()
@@ -135,7 +150,7 @@ impl Server {
     fn spawn(&mut self, index: usize) {
         let peer_url = |index: usize| format!("http://{}", self.members[index].peers.address());
         let all = (0..self.members.len()).map(|index| format!("m{index}={}", peer_url(index)));
-        let mut etcd = self.command("etcd");
+        let mut etcd = self.folder.command("etcd");
         etcd.args(["--name", &format!("m{index}"), "--logger=zap", "--enable-grpc-gateway=false"])
             .args(["--listen-client-urls", &self.url(([127, 0, 0, 1], 0).into())])
             .args(["--advertise-client-urls", &self.urls()[index]])
@@ -157,7 +172,7 @@ impl Server {
     }
 
     fn etcdctl(&self) -> Command {
-        let mut etcdctl = self.command("etcdctl");
+        let mut etcdctl = self.folder.command("etcdctl");
         etcdctl.args(["--endpoints", &self.urls().join(",")]);
         etcdctl.args(["--dial-timeout=60s", "--command-timeout=60s"]);
         if self.is_secured {
@@ -165,28 +180,6 @@ impl Server {
         }
         etcdctl
     }
-
-    fn certify(&self, name: &str, options: &str) {
-        let request = format!(
-            "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -subj /CN={name} \
-             -keyout {name}.key -out {name}.pem {options}"
-        );
-        run(self.command("openssl").args(request.split_whitespace()));
-    }
-
-    /// Without the user's variables, which could point it at another etcd.
-    fn command(&self, program: &str) -> Command {
-        let mut command = Command::new(program);
-        command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
-        command.current_dir(&self.directory);
-        command
-    }
-}
-
-fn run(command: &mut Command) -> String {
-    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
 }
 
 /// The address on the line of etcd's log that has `message`.

@@ -6,6 +6,8 @@
 
 pub mod chaos;
 pub mod etcd;
+mod folder;
+pub mod postgres;
 mod process;
 mod relay;
 mod site;

@@ -1,7 +1,9 @@
 //! The short-lived node behind `lock` and `keys`.
 
+use anyhow::ensure;
 use hustings::service::{Node, NodeBuilder};
 
+use crate::store::{self, EtcdSettings, PostgresSettings};
 use crate::tls::TlsFiles;
 
 #[derive(clap::Args)]
@@ -12,15 +14,32 @@ pub(crate) struct ClientSettings {
 
     #[command(flatten)]
     pub(crate) tls: TlsFiles,
+
+    #[command(flatten)]
+    etcd: EtcdSettings,
+
+    #[command(flatten)]
+    postgres: PostgresSettings,
+
+    /// Send etcd its password beyond loopback without TLS
+    #[arg(long, env = "HUSTINGS_INSECURE", value_parser = clap::builder::BoolishValueParser::new())]
+    insecure: bool,
 }
 
 impl ClientSettings {
-    /// A client of the cluster at `addresses`.
+    /// A client of the cluster at `addresses`, or else of the store.
     pub(crate) fn builder(&self, addresses: &[String]) -> anyhow::Result<NodeBuilder> {
+        let has_address = !addresses.is_empty();
         let addresses = addresses.iter().map(|address| address.trim());
-        let mut node = Node::builder(name()).client(true).join(addresses);
+        let mut node = Node::builder(name()).client(true).join(addresses).insecure(self.insecure);
         node = self.cluster.iter().fold(node, NodeBuilder::cluster);
-        Ok(self.tls.load()?.into_iter().fold(node, NodeBuilder::tls))
+        node = self.tls.load()?.into_iter().fold(node, NodeBuilder::tls);
+        let on_store = store::choose(&node, &self.etcd, &self.postgres)?;
+        ensure!(
+            on_store.is_some() != has_address,
+            "give either the address of a node or one of `--etcd` and `--postgres`"
+        );
+        Ok(on_store.unwrap_or(node))
     }
 }
 

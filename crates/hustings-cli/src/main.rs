@@ -6,6 +6,7 @@ mod options;
 mod output;
 mod output_file;
 mod source;
+mod store;
 mod tls;
 
 use std::io::{self, IsTerminal, Write};
@@ -62,6 +63,8 @@ enum Command {
     Voters(commands::voters::Args),
     /// Have a running node give up what it holds, as before a restart
     Drain(commands::drain::Args),
+    /// Print the script that makes the tables for --postgres
+    Tables,
     #[command(flatten)]
     Helper(commands::node::job::Helper),
     /// Print a script that completes this command in a shell
@@ -87,6 +90,7 @@ fn main() -> ExitCode {
         Command::Status(args) => args.execute(),
         Command::Voters(args) => args.execute(),
         Command::Drain(args) => args.execute(),
+        Command::Tables => store::print_tables(),
         Command::Helper(helper) => helper.execute(),
         Command::Completions { shell } => completions(shell),
     };

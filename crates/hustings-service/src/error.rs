@@ -126,9 +126,15 @@ pub enum Error {
     #[error(transparent)]
     KeyLimit(KeyLimit),
 
-    /// Only voters grant keys.
-    #[error("etcd grants only the leadership; keys need a cluster with voters")]
-    NoKeys,
+    /// The node holds or awaits as many keys as its store allows.
+    #[error("on {store} a node can hold or await at most {limit} keys; free some, or add nodes")]
+    #[non_exhaustive]
+    StoreLimit {
+        /// Which store that is.
+        store: &'static str,
+        /// The leadership, and what `members` and `distribute` hold, count too.
+        limit: usize,
+    },
 
     /// The node is drained, so a key could only be had by waiting until that is undone.
     #[error("this node is drained, and takes no key until that is undone")]
@@ -305,6 +311,26 @@ pub enum Error {
         /// What is wrong with them, and what to do.
         reason: String,
     },
+
+    /// The settings for PostgreSQL cannot work.
+    #[error("cannot use PostgreSQL: {reason}")]
+    #[non_exhaustive]
+    Postgres {
+        /// What is wrong with them, and what to do.
+        reason: String,
+    },
+
+    /// A node was given a store, and also voters or a cluster to join.
+    #[error("{store} takes the place of the voters; give one or the other")]
+    #[non_exhaustive]
+    StoreWithVoters {
+        /// Which store that is.
+        store: &'static str,
+    },
+
+    /// A cluster with voters was asked for a fault of its store.
+    #[error("this cluster has voters and no store; build it with `fake_store`")]
+    NoStore,
 
     /// The resources do not fit in a handshake.
     #[error(

@@ -26,7 +26,7 @@
 // How the crate is put together. No module imports one that is further up.
 //
 //   cluster/  a cluster in one process       process/  a node in a process of its own
-//                                            net/ (TCP and TLS), store/ (etcd)
+//                                            net/ (TCP and TLS), store/ (etcd and the like)
 //   api/      the handles and guards         driver/   one task for each node
 //        └──► mailbox.rs, shared.rs ◄────────────┘ │
 //   io/       links, storage and clocks ◄──────────┤
@@ -51,7 +51,6 @@ mod process;
 mod runtime;
 mod shared;
 mod snapshot;
-#[cfg(feature = "etcd")]
 mod store;
 mod subscribers;
 mod sync;
@@ -73,5 +72,7 @@ pub use process::NodeBuilder;
 pub use snapshot::Snapshot;
 #[cfg(feature = "etcd")]
 pub use store::Etcd;
+#[cfg(feature = "postgres")]
+pub use store::Postgres;
 pub use subscribers::{Broadcast, Question};
 pub use traffic::Traffic;

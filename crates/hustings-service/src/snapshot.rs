@@ -34,8 +34,9 @@ pub(crate) struct View {
     pub(crate) obstacles: Vec<String>,
     pub(crate) lease: Duration,
     pub(crate) storage_error: Option<String>,
-    pub(crate) etcd_error: Option<String>,
     pub(crate) is_drained: bool,
+    pub(crate) store: Option<String>,
+    pub(crate) store_error: Option<String>,
     pub(crate) is_stopped: bool,
 }
 
@@ -131,7 +132,7 @@ impl Snapshot {
         self.0.is_rejoining
     }
 
-    /// The length of the lease that this node asks for, or that etcd last granted it.
+    /// The length of the lease that this node asks for, or that its store last granted it.
     pub fn lease(&self) -> Duration {
         self.0.lease
     }
@@ -142,9 +143,19 @@ impl Snapshot {
         self.0.storage_error.as_deref()
     }
 
-    /// Why etcd could not be used, if it grants the lease and the last attempt failed.
+    /// The store that grants the leases, if voters do not: `etcd` or `PostgreSQL`.
+    pub fn store(&self) -> Option<&str> {
+        self.0.store.as_deref()
+    }
+
+    /// Why that store cannot be used, while it cannot.
+    pub fn store_error(&self) -> Option<&str> {
+        self.0.store_error.as_deref()
+    }
+
+    /// The [`store_error`](Self::store_error), if the store is etcd.
     pub fn etcd_error(&self) -> Option<&str> {
-        self.0.etcd_error.as_deref()
+        self.store_error().filter(|_| self.store() == Some("etcd"))
     }
 
     /// Whether the node has been [drained](crate::Node::drain).
@@ -167,7 +178,7 @@ impl Snapshot {
 impl View {
     pub(crate) fn is_ready(&self) -> bool {
         let is_founded = self.cluster.is_some() && !self.is_unrecorded || self.voters.is_empty();
-        let has_error = self.storage_error.is_some() || self.etcd_error.is_some();
+        let has_error = self.storage_error.is_some() || self.store_error.is_some();
         self.has_quorum && is_founded && !(self.is_rejoining || has_error || self.is_drained)
     }
 

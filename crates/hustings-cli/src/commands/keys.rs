@@ -6,12 +6,13 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::bail;
-use hustings::service::{HeldKey, Keys};
+use hustings::service::{HeldKey, Keys, Node};
 use serde::Serialize;
 use tokio::time::timeout;
 
 use crate::client::ClientSettings;
 use crate::output::{self, Out, plain};
+use crate::store;
 
 /// The answer may have to wait for this many leases, as after a failure of the arbiter.
 const LEASES: u32 = 3;
@@ -20,8 +21,8 @@ const MIN_PATIENCE: Duration = Duration::from_secs(5);
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Where any node of the cluster listens
-    #[arg(value_name = "HOST:PORT")]
-    address: String,
+    #[arg(value_name = "HOST:PORT", required_unless_present_any = store::FLAGS)]
+    address: Option<String>,
 
     /// Show only the keys that begin with this
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
@@ -54,9 +55,13 @@ impl Args {
     }
 
     async fn read(&self) -> anyhow::Result<Keys> {
+        let node = self.client.builder(self.address.as_slice())?;
+        let Some(address) = &self.address else {
+            return self.read_store(node.start().await?).await;
+        };
         // This fails at once where nothing listens, which a node would keep trying.
-        let theirs = self.client.tls.remote(&self.address)?.status().await?;
-        let node = self.client.builder(std::slice::from_ref(&self.address))?.start().await?;
+        let theirs = self.client.tls.remote(address)?.status().await?;
+        let node = node.start().await?;
         let patience = (theirs.lease() * LEASES).max(MIN_PATIENCE);
         let watch = timeout(patience, node.watch_keys(&self.prefix)).await;
         let seen = node.snapshot();
@@ -68,6 +73,17 @@ impl Args {
             bail!("no majority of the voters answered in {patience:?}{reasons}");
         };
         Ok(watch?.current())
+    }
+
+    /// This gives up at the first fault, where a node would keep trying.
+    async fn read_store(&self, node: Node) -> anyhow::Result<Keys> {
+        tokio::select! {
+            watch = node.watch_keys(&self.prefix) => Ok(watch?.current()),
+            Ok(seen) = node.wait_for(|seen| seen.store_error().is_some()) => {
+                let (store, error) = seen.store().zip(seen.store_error()).unwrap_or_default();
+                bail!("cannot use {store}: {}", plain(error))
+            }
+        }
     }
 }
 

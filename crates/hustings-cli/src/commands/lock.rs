@@ -12,7 +12,7 @@ use super::node::job::Job;
 use super::node::streams::Streams;
 use super::node::supervisor::{Ending, Supervisor, TIME_TO_KILL};
 use crate::client::ClientSettings;
-use crate::output;
+use crate::{output, store};
 
 /// `EX_TEMPFAIL` of sysexits.h.
 const NO_KEY: u8 = 75;
@@ -36,7 +36,7 @@ pub(crate) struct Args {
 
     /// Where some nodes of the cluster listen. One is enough
     #[arg(long, env = "HUSTINGS_JOIN", value_name = "HOST:PORT,…")]
-    #[arg(required = true, value_delimiter = ',')]
+    #[arg(required_unless_present_any = store::FLAGS, value_delimiter = ',')]
     join: Vec<String>,
 
     /// Give up if the key is not granted in this time [default: wait for ever]
@@ -51,7 +51,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     hold: Option<Duration>,
 
-    /// How long the key outlasts this process if that dies [default: 1s]
+    /// How long the key outlasts this process if that dies [default: 1s, or longer with a store]
     #[arg(long, env = "HUSTINGS_LEASE", value_name = "TIME")]
     #[arg(value_parser = humantime::parse_duration)]
     lease: Option<Duration>,

@@ -61,6 +61,8 @@ pub(crate) struct Status<'a> {
     is_drained: bool,
     is_ready: bool,
     storage_error: Option<&'a str>,
+    store: Option<&'a str>,
+    store_error: Option<&'a str>,
     etcd_error: Option<&'a str>,
 }
 
@@ -84,7 +86,7 @@ const NO_QUORUM: &str = "a majority of the voters is out of reach";
 
 /// Why the node is not ready, if it is not.
 pub(crate) fn unreadiness(seen: &Snapshot) -> Option<String> {
-    let reason = match seen.storage_error().or(seen.etcd_error()) {
+    let reason = match seen.storage_error().or(seen.store_error()) {
         _ if seen.is_ready() => return None,
         Some(error) => error,
         None if seen.is_stopped() => "the node has stopped",
@@ -119,6 +121,8 @@ impl<'a> From<&'a Snapshot> for Status<'a> {
             is_drained: seen.is_drained(),
             is_ready: seen.is_ready(),
             storage_error: seen.storage_error(),
+            store: seen.store(),
+            store_error: seen.store_error(),
             etcd_error: seen.etcd_error(),
         }
     }
@@ -161,7 +165,8 @@ impl Status<'_> {
             if self.is_rejoining { "does not vote until the others have taken it in" } else { "" },
         )?;
         row("drained", if self.is_drained { "takes nothing until `drain --undo`" } else { "" })?;
-        row("cannot use etcd", self.etcd_error.unwrap_or_default())?;
+        row("store", self.store.unwrap_or_default())?;
+        row("cannot use it", self.store_error.unwrap_or_default())?;
         row("cannot store", self.storage_error.unwrap_or_default())
     }
 }

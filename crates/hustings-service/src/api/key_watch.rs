@@ -32,7 +32,7 @@ impl Node {
     /// ```
     ///
     /// # Errors
-    /// [`Error::KeyTooLong`], [`Error::KeyLimit`], [`Error::NoKeys`] or [`Error::Stopped`].
+    /// [`Error::KeyTooLong`], [`Error::KeyLimit`] or [`Error::Stopped`].
     pub async fn watch_keys(&self, prefix: impl AsRef<str>) -> Result<KeyWatch, Error> {
         let prefix = users_key(prefix.as_ref())?;
         self.watch_prefix(prefix, USERS.into()).await
@@ -41,7 +41,6 @@ impl Node {
     /// Follows keys in any part of the [key space](crate::key_space). Their names are shown without
     /// `hidden`, with which `prefix` begins.
     pub(super) async fn watch_prefix(&self, prefix: Key, hidden: Key) -> Result<KeyWatch, Error> {
-        self.require_keys()?;
         let call = |answer| Call::Watch { prefix, answer };
         let (mut copy, call) = self.shared.mailbox.call(call).await?;
         copy.mark_changed();

@@ -6,7 +6,7 @@ use std::ops::Deref;
 use std::time::Duration;
 
 use bytes::Bytes;
-use hustings_proto::{Grantor, Key};
+use hustings_proto::Key;
 use tokio::time::{sleep, timeout};
 
 use super::lease::{Guard, Lease};
@@ -46,7 +46,7 @@ impl Node {
     /// ```
     ///
     /// # Errors
-    /// [`Error::KeyTooLong`], [`Error::KeyLimit`], [`Error::NoKeys`] or [`Error::Stopped`].
+    /// [`Error::KeyTooLong`], [`Error::KeyLimit`], [`Error::StoreLimit`] or [`Error::Stopped`].
     pub async fn acquire(&self, key: impl AsRef<str>) -> Result<KeyGuard, Error> {
         self.key(key).acquire().await
     }
@@ -95,7 +95,6 @@ impl Node {
         value: &Bytes,
         wait: bool,
     ) -> Result<Guard, Error> {
-        self.require_keys()?;
         loop {
             let (key, value) = (key.clone(), value.clone());
             let call = |answer| Call::Acquire { key, value, wait, answer };
@@ -110,13 +109,6 @@ impl Node {
             if let Some(guard) = Guard::if_valid(self, grant, call) {
                 return Ok(guard);
             }
-        }
-    }
-
-    pub(super) fn require_keys(&self) -> Result<(), Error> {
-        match self.shared.config.settings.grantor {
-            Grantor::Voters(_) => Ok(()),
-            Grantor::Store => Err(Error::NoKeys),
         }
     }
 }
@@ -223,6 +215,10 @@ impl KeyRequest {
             Some(me) if me == seen.name() => "another call on this node holds it".into(),
             Some(holder) => format!("`{holder}` holds it"),
             None if seen.is_drained() => Error::Drained.to_string(),
+            None if seen.store_error().is_some() => {
+                let (store, error) = seen.store().zip(seen.store_error()).unwrap_or_default();
+                format!("cannot use {store}: {error}")
+            }
             None if seen.has_quorum() => {
                 "the cluster has not answered yet, as happens for a lease or two after a start or \
                  a failure; allow longer"

@@ -31,7 +31,7 @@ impl Node {
     /// ```
     ///
     /// # Errors
-    /// [`Error::KeyLimit`], [`Error::NoKeys`] or [`Error::Stopped`].
+    /// [`Error::KeyLimit`], [`Error::StoreLimit`] or [`Error::Stopped`].
     pub async fn members(&self) -> Result<KeyWatch, Error> {
         self.enrol(&Handle::try_current().map_err(|_| Error::NoRuntime)?);
         let members = self.watch_prefix(MEMBERS.into(), MEMBERS.into()).await?;

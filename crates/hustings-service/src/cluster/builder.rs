@@ -24,6 +24,7 @@ pub struct ClusterBuilder {
     seed: u64,
     names: Option<Vec<String>>,
     voters: Option<Vec<String>>,
+    has_store: bool,
     resources: Vec<(String, Vec<String>)>,
     options: Options,
     priorities: BTreeMap<String, i32>,
@@ -47,6 +48,7 @@ impl Cluster {
             seed: 0,
             names: None,
             voters: None,
+            has_store: false,
             resources: Vec::new(),
             options: Options::default(),
             priorities: BTreeMap::new(),
@@ -67,6 +69,14 @@ impl ClusterBuilder {
     /// [changed](crate::Node::set_voters). The default is all of them.
     pub fn voters(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
         self.voters = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Has a store in memory grant the leadership and keys in place of voters, as etcd or
+    /// PostgreSQL would. No cut keeps a node from it, but it can be
+    /// [stopped](Cluster::stop_store).
+    pub fn fake_store(mut self) -> Self {
+        self.has_store = true;
         self
     }
 
@@ -156,16 +166,22 @@ impl ClusterBuilder {
                 return Err(unknown_node(name, &*roster));
             }
         }
-        let record = Record::of_new_cluster(checked_voters(voters)?);
+        // No node founds a cluster: each has it in its record, or else rejoins.
+        let (grantor, record) = match (self.has_store, &self.voters) {
+            (true, Some(_)) => return Err(Error::StoreWithVoters { store: "the fake store" }),
+            (true, None) => (Grantor::Store, None),
+            (false, _) => {
+                (Grantor::Voters([].into()), Some(Record::of_new_cluster(checked_voters(voters)?)))
+            }
+        };
         let resources = checked_resources(&self.resources)?;
         require_linked_sharers(&resources, &names, &links)?;
         let configs = names.iter().map(|name| {
-            // No node founds a cluster: each has it in its record, or else rejoins.
-            let settings = self.options_of(name).checked(name, 0, Grantor::Voters([].into()))?;
+            let settings = self.options_of(name).checked(name, 0, grantor.clone())?;
             let settings = Settings { resources: resources.clone(), ..settings };
             Ok(Config { settings, roster: roster.clone(), address: None, has_tls: false })
         });
-        Network::start(configs.collect::<Result<_, Error>>()?, &record, &links).map(Cluster)
+        Network::start(configs.collect::<Result<_, Error>>()?, record.as_ref(), &links).map(Cluster)
     }
 
     fn options_of(&self, name: &str) -> Options {

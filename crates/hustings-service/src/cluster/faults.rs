@@ -94,6 +94,17 @@ impl Cluster {
         self.with_host(node, |host| host.disk.delay.send_modify(|old| *old = delay))
     }
 
+    /// Takes the [fake store](super::ClusterBuilder::fake_store) down. It keeps its data, but renews
+    /// nothing, so each lease ends at its deadline. Without one this is an [`Error::NoStore`].
+    pub fn stop_store(&self) -> Result<(), Error> {
+        self.network().store.as_ref().map(|store| store.set_down(true)).ok_or(Error::NoStore)
+    }
+
+    /// Ends that outage.
+    pub fn start_store(&self) -> Result<(), Error> {
+        self.network().store.as_ref().map(|store| store.set_down(false)).ok_or(Error::NoStore)
+    }
+
     fn with_host<T>(&self, node: &str, act: impl FnOnce(&Host) -> T) -> Result<T, Error> {
         let network = self.network();
         Ok(act(&network.hosts[network.find(node)?]))

@@ -18,12 +18,14 @@ use crate::api::{Node, Owner};
 use crate::config::Config;
 use crate::driver::{Parts, assemble};
 use crate::io::LinkEvents;
+use crate::store::Fake;
 use crate::sync::lock;
 
 #[derive(Debug)]
 pub(super) struct Host {
     pub(super) disk: Disk,
     pub(super) clock: Arc<DriftingClock>,
+    store: Option<Fake>,
     /// The latest run, which may have ended.
     pub(super) run: Run,
 }
@@ -38,15 +40,20 @@ pub(super) struct Run {
 
 impl Host {
     /// The node is paused, so that it can be given its links before its first election.
-    pub(super) fn start(config: Config, record: Record, runtime: &Handle) -> Self {
+    pub(super) fn start(
+        config: Config,
+        record: Option<Record>,
+        store: Option<Fake>,
+        runtime: &Handle,
+    ) -> Self {
         let (disk, clock) = (Disk::default(), Arc::new(DriftingClock::new()));
-        *lock(&disk.record) = Some(record);
-        Self { run: Run::start(config, &disk, &clock, runtime), disk, clock }
+        *lock(&disk.record) = record;
+        Self { run: Run::start(config, &disk, &clock, store.as_ref(), runtime), disk, clock, store }
     }
 
     /// Starts the next run, likewise paused.
     pub(super) fn restart(&mut self, config: Config, runtime: &Handle) {
-        self.run = Run::start(config, &self.disk, &self.clock, runtime);
+        self.run = Run::start(config, &self.disk, &self.clock, self.store.as_ref(), runtime);
     }
 
     pub(super) fn config(&self) -> &Config {
@@ -59,7 +66,20 @@ impl Host {
 }
 
 impl Run {
-    fn start(config: Config, disk: &Disk, clock: &Arc<DriftingClock>, runtime: &Handle) -> Self {
+    fn start(
+        config: Config,
+        disk: &Disk,
+        clock: &Arc<DriftingClock>,
+        store: Option<&Fake>,
+        runtime: &Handle,
+    ) -> Self {
+        let brake = Arc::new(Brake { on: AtomicBool::new(true), tasks: Default::default() });
+        let (store, client) =
+            store.map(|store| store.start(&config.settings, clock.clone())).unzip();
+        let mut tasks = JoinSet::new();
+        if let Some(client) = client {
+            tasks.spawn_on(brake.clone().govern(STORE_CLIENT, client), runtime);
+        }
         let (links, events) = mpsc::unbounded_channel();
         let (shared, driver) = assemble(Parts {
             config,
@@ -67,11 +87,10 @@ impl Run {
             storage: Box::new(disk.clone()),
             clock: clock.clone(),
             links: events,
-            store: None,
-            tasks: JoinSet::new(),
+            store,
+            tasks,
         });
-        let brake = Arc::new(Brake { on: AtomicBool::new(true), task: AtomicWaker::new() });
-        let task = runtime.spawn(brake.clone().govern(driver)).abort_handle();
+        let task = runtime.spawn(brake.clone().govern(DRIVER, driver)).abort_handle();
         Node::unowned(shared.clone()).enrol_if_advertising(runtime);
         Self { node: Owner(shared), links, brake, task }
     }
@@ -84,23 +103,27 @@ impl Drop for Run {
     }
 }
 
-/// Keeps a task from running, as if its process were stopped.
+/// The tasks of a node.
+const DRIVER: usize = 0;
+const STORE_CLIENT: usize = 1;
+
+/// Keeps a node's tasks from running, as if its process were stopped.
 #[derive(Debug)]
 pub(super) struct Brake {
     on: AtomicBool,
-    task: AtomicWaker,
+    tasks: [AtomicWaker; 2],
 }
 
 impl Brake {
     pub(super) fn set(&self, on: bool) {
         self.on.store(on, SeqCst);
-        self.task.wake();
+        self.tasks.iter().for_each(AtomicWaker::wake);
     }
 
-    async fn govern(self: Arc<Self>, task: impl Future<Output = ()>) {
+    async fn govern(self: Arc<Self>, which: usize, task: impl Future<Output = ()>) {
         let mut task = pin!(task);
         poll_fn(|cx| {
-            self.task.register(cx.waker());
+            self.tasks[which].register(cx.waker());
             if self.on.load(SeqCst) { Poll::Pending } else { task.as_mut().poll(cx) }
         })
         .await;

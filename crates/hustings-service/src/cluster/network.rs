@@ -15,6 +15,7 @@ use crate::config::Config;
 use crate::error::Error;
 use crate::io::{Link, LinkEvent};
 use crate::runtime;
+use crate::store::Fake;
 use crate::sync::lock;
 
 #[derive(Debug)]
@@ -23,6 +24,7 @@ pub(super) struct Network {
     /// What stands in for the start of 2020, so that a recovery has a floor as it does elsewhere.
     began: Instant,
     pub(super) hosts: Vec<Host>,
+    pub(super) store: Option<Fake>,
     by_name: BTreeMap<Name, usize>,
     /// How many runs there have been, of all nodes. Each has its number as its incarnation.
     runs: u64,
@@ -34,20 +36,22 @@ pub(super) struct Network {
 }
 
 impl Network {
-    /// Starts a node for each of `configs`, with `record` on its disk.
+    /// Starts a node for each of `configs`, with `record` on its disk. Without one there are no
+    /// voters, and a fake store takes their place.
     pub(super) fn start(
         configs: Vec<Config>,
-        record: &Record,
+        record: Option<&Record>,
         links: &[(usize, usize)],
     ) -> Result<Arc<Mutex<Self>>, Error> {
         let runtime = runtime::with_timers()?;
         let by_name = configs.iter().map(|config| config.name().clone()).zip(0..).collect();
         let longest_lease = configs.iter().map(Config::lease).max().unwrap_or_default();
+        let store = record.is_none().then(Fake::default);
         let hosts = configs.into_iter().zip(1..).map(|(mut config, run)| {
             let settings = &mut config.settings;
             (settings.me.incarnation, settings.is_first_run) = (run, true);
             settings.longest_lease = longest_lease;
-            Host::start(config, record.clone(), &runtime)
+            Host::start(config, record.cloned(), store.clone(), &runtime)
         });
         let hosts: Vec<_> = hosts.collect();
         let cuts = links.iter().flat_map(|&(a, b)| [(a, b), (b, a)]);
@@ -57,6 +61,7 @@ impl Network {
                 began: Instant::now(),
                 runs: hosts.len() as u64,
                 hosts,
+                store,
                 by_name,
                 cuts: cuts.map(|way| (way, Arc::default())).collect(),
                 openings: BTreeMap::new(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use hustings_proto::{CallId, Input, Machine, Notice, Time};
+use hustings_proto::{CallId, Grantor, Input, KeyCall, Machine, Notice, Time};
 use tokio::sync::oneshot;
 
 use super::campaigns::Campaigns;
@@ -19,7 +19,7 @@ pub(super) struct Calls {
     shared: Arc<Shared>,
     campaigns: Campaigns,
     locks: Locks,
-    keys: Keys,
+    pub(super) keys: Keys,
     pub(super) tree: Tree,
     drains: Drains,
     changes: BTreeMap<CallId, Answer<()>>,
@@ -66,6 +66,10 @@ impl Calls {
                 self.is_stopping = true;
                 self.campaigns.shut_down();
                 self.locks.shut_down();
+                if self.shared.config.settings.grantor == Grantor::Store {
+                    // The machine ends only those that it serves itself.
+                    inputs.extend(self.keys.unserved().map(|id| Input::Keys(KeyCall::End(id))));
+                }
                 self.keys.shut_down();
                 self.tree.shut_down();
                 self.changes.clear();

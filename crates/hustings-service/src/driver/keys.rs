@@ -160,6 +160,15 @@ impl Keys {
         }
     }
 
+    /// The calls that hold no key.
+    pub(super) fn unserved(&self) -> impl Iterator<Item = CallId> {
+        self.waiting.keys().chain(self.watches.keys()).copied()
+    }
+
+    pub(super) fn holds_any(&self) -> bool {
+        !self.held.is_empty()
+    }
+
     pub(super) fn handle_event(&mut self, event: KeyEvent) {
         match event {
             KeyEvent::Extended(until) => {
@@ -196,7 +205,7 @@ impl Keys {
         }
     }
 
-    fn fail(&mut self, call: CallId, error: Error) {
+    pub(super) fn fail(&mut self, call: CallId, error: Error) {
         if let Some((_, answer)) = self.waiting.remove(&call) {
             let _ = answer.send(Err(error));
         } else if let Some(answer) = self.watches.remove(&call).and_then(|watch| watch.answer) {

@@ -82,8 +82,9 @@ impl Publisher {
             obstacles: Vec::new(),
             lease: old.view.lease,
             storage_error: old.view.storage_error.clone(),
-            etcd_error: old.view.etcd_error.clone(),
             is_drained: old.view.is_drained,
+            store: old.view.store.clone(),
+            store_error: old.view.store_error.clone(),
             is_stopped: false,
         };
         let new = Published { view, obstacles: status.obstacles };

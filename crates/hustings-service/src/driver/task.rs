@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, Once};
 use std::task::{Context, Poll};
 
 use futures::stream::{self, StreamExt};
-use hustings_proto::{Effect, Input, Machine, Record, StoreCall, Time};
+use hustings_proto::{Effect, Input, Machine, Record, Time};
 use tokio::sync::mpsc;
 use tokio::task::{JoinSet, coop};
 use tracing::Instrument;
@@ -16,7 +16,8 @@ use super::disk::Disk;
 use super::links::{Arrival, Links};
 use super::status::Publisher;
 use crate::config::Config;
-use crate::io::{Clock, LinkEvent, Storage, Store, StoreReport};
+use crate::error::Error;
+use crate::io::{Clock, LinkEvent, Storage, Store, StoreReport, StoreRequest};
 use crate::mailbox::{self, Inbox};
 use crate::metrics::WaitMetrics;
 use crate::shared::Shared;
@@ -49,6 +50,7 @@ pub(crate) fn assemble(parts: Parts) -> (Arc<Shared>, impl Future<Output = ()> +
     let (name, lease, now) = (config.name().clone(), config.lease(), clock.now());
     let machine = Machine::start(now, config.settings.clone(), record);
     let mut status = Publisher::new(name.clone(), lease);
+    status.edit(|view| view.store = store.as_ref().map(|store| store.name.into()));
     status.handle_status(now, machine.status(now));
     let (mailbox, inbox) = mailbox::channel();
     let shared = Arc::new(Shared {
@@ -74,6 +76,8 @@ pub(crate) fn assemble(parts: Parts) -> (Arc<Shared>, impl Future<Output = ()> +
         links: Links::new(links, reports.boxed()),
         disk: Disk::new(storage, lease),
         store,
+        has_stopped: false,
+        grace_ends: Time::NEVER,
         inputs: Vec::new(),
         effects: Vec::new(),
         shared: shared.clone(),
@@ -99,7 +103,11 @@ struct Driver {
     calls: Calls,
     links: Links,
     disk: Disk,
-    store: Option<mpsc::UnboundedSender<StoreCall>>,
+    store: Option<mpsc::UnboundedSender<StoreRequest>>,
+    /// Whether the machine has shut down. Keys from a store may still be in use.
+    has_stopped: bool,
+    /// In a shutdown, when to stop waiting for the guards of those keys.
+    grace_ends: Time,
     inputs: Vec<Input>,
     effects: Vec<Effect>,
     shared: Arc<Shared>,
@@ -120,6 +128,7 @@ impl Driver {
                 return;
             }
             let due = self.machine.wake_at().min(self.status.wake_at()).min(self.calls.wake_at());
+            let due = if self.has_stopped { due.min(self.grace_ends) } else { due };
             alarm.set(due, &*self.shared.clock);
             coop::consume_budget().await;
         }
@@ -163,8 +172,12 @@ impl Driver {
     fn handle_report(&mut self, report: StoreReport) {
         match report {
             StoreReport::Leadership(event) => self.inputs.push(Input::FromStore(event)),
+            StoreReport::Keys(event) => self.calls.keys.handle_event(event),
+            StoreReport::Full { call, store, limit } => {
+                self.calls.keys.fail(call, Error::StoreLimit { store, limit });
+            }
             StoreReport::Lease(lease) => self.status.edit(|view| view.lease = lease),
-            StoreReport::Error(error) => self.status.edit(|view| view.etcd_error = error),
+            StoreReport::Error(error) => self.status.edit(|view| view.store_error = error),
         }
     }
 
@@ -174,21 +187,29 @@ impl Driver {
         let now = self.shared.clock.now();
         self.calls.handle_timeout(now, &mut self.inputs);
         for input in self.inputs.drain(..) {
-            self.machine.handle(now, input);
+            if matches!(input, Input::Shutdown) {
+                self.grace_ends = now + self.shared.config.settings.grace;
+            }
+            match (input, &self.store) {
+                (Input::Keys(call), Some(store)) => drop(store.send(StoreRequest::Keys(call))),
+                (input, _) => self.machine.handle(now, input),
+            }
         }
         self.machine.advance(now);
         self.machine.take_effects(&mut self.effects);
         // Before any grant is told, so that whoever has one finds its lease here.
         *lock(&self.shared.leases) = self.machine.leases(now);
-        let life = self.carry_out_effects(now);
+        self.carry_out_effects(now);
         self.status.handle_timeout(now);
         self.calls.end_turn(now, &self.machine, &mut self.inputs);
         self.status.handle_drained(self.calls.is_drained());
-        life
+        let awaits_guards =
+            self.store.is_some() && self.calls.keys.holds_any() && now < self.grace_ends;
+        if self.has_stopped && !awaits_guards { Life::Over } else { Life::Running }
     }
 
-    fn carry_out_effects(&mut self, now: Time) -> Life {
-        let (mut life, mut changed) = (Life::Running, false);
+    fn carry_out_effects(&mut self, now: Time) {
+        let mut changed = false;
         for effect in self.effects.drain(..) {
             match effect {
                 Effect::Send(link, message) => {
@@ -202,16 +223,18 @@ impl Driver {
                 Effect::Close(link) => self.links.close(link),
                 Effect::Reject(link, why) => self.links.reject(link, why),
                 Effect::Store(record) => self.disk.store(*record),
-                Effect::ToStore(call) => drop(self.store.as_ref().map(|store| store.send(call))),
+                Effect::ToStore(call) => {
+                    let _ =
+                        self.store.as_ref().map(|store| store.send(StoreRequest::Leadership(call)));
+                }
                 Effect::Changed => changed = true,
                 Effect::Tell(notice) => self.calls.handle_notice(notice),
-                Effect::Stopped => life = Life::Over,
+                Effect::Stopped => self.has_stopped = true,
             }
         }
         if changed {
             self.status.handle_status(now, self.machine.status(now));
         }
-        life
     }
 }
 

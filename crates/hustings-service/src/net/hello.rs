@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::fmt::Debug;
 use std::time::Duration;
 
-use hustings_proto::{Grantor, Name, Peer, Settings, Table};
+use hustings_proto::{Name, Peer, Settings, Table};
 use prost::Message as _;
 
 use super::fault::{Fault, shown};
@@ -38,11 +38,15 @@ pub(super) struct Hello {
 }
 
 impl Hello {
-    pub(super) fn new(settings: &Settings, cluster: &str) -> Result<Self, Error> {
+    pub(super) fn new(
+        settings: &Settings,
+        cluster: &str,
+        store: Option<&str>,
+    ) -> Result<Self, Error> {
         let hello = Self {
             from: settings.me.clone(),
             cluster: checked_name(cluster)?,
-            store: (settings.grantor == Grantor::Store).then(|| "etcd".into()),
+            store: store.map(String::from),
             resources: settings.resources.clone(),
             // No takeover waits for this: the node routes around a neighbour that does not answer
             // much sooner. It decides when to try a new connection.

@@ -50,11 +50,9 @@ pub use release::Release;
 pub use remote::status_tls;
 pub use remote::{Remote, status};
 pub(crate) use resolver::{Resolver, checked_address};
-#[cfg(feature = "etcd")]
-pub(crate) use throttle::Throttle;
 #[cfg(feature = "tls")]
 pub use tls::Tls;
-#[cfg(feature = "etcd")]
+#[cfg(any(feature = "etcd", feature = "postgres"))]
 pub(crate) use tls::certificates;
 #[cfg(feature = "tls")]
 pub(crate) use transport::Transport;

@@ -26,6 +26,8 @@ use crate::shared::Shared;
 #[derive(Clone, Debug)]
 pub(crate) struct NetworkOptions {
     pub(crate) cluster: String,
+    /// The kind of store that grants the leases, if voters do not.
+    pub(crate) store: Option<&'static str>,
     pub(crate) listen: Option<String>,
     pub(crate) peers: Vec<(String, String)>,
     pub(crate) join: Vec<String>,
@@ -37,7 +39,16 @@ pub(crate) struct NetworkOptions {
 impl Default for NetworkOptions {
     fn default() -> Self {
         let (listen, peers, join, transport, insecure, resolver) = Default::default();
-        Self { cluster: "hustings".into(), listen, peers, join, transport, insecure, resolver }
+        Self {
+            cluster: "hustings".into(),
+            store: None,
+            listen,
+            peers,
+            join,
+            transport,
+            insecure,
+            resolver,
+        }
     }
 }
 
@@ -53,9 +64,9 @@ pub(crate) struct Network {
 
 impl Network {
     pub(crate) async fn bind(options: NetworkOptions, settings: &Settings) -> Result<Self, Error> {
-        let NetworkOptions { cluster, listen, peers, join, transport, insecure, resolver } =
+        let NetworkOptions { cluster, store, listen, peers, join, transport, insecure, resolver } =
             options;
-        let mut hello = Hello::new(settings, &cluster)?;
+        let mut hello = Hello::new(settings, &cluster, store)?;
         #[cfg(feature = "tls")]
         if let (Transport::Tls(tls), false) = (&transport, settings.is_client) {
             tls.check_name(&settings.me.name)?;

@@ -155,13 +155,15 @@ pub(super) struct Status {
     #[prost(string, optional, tag = 15)]
     pub(super) storage_error: Option<String>,
     #[prost(string, optional, tag = 16)]
-    pub(super) etcd_error: Option<String>,
+    pub(super) store_error: Option<String>,
     #[prost(bool, tag = 17)]
     pub(super) is_stopped: bool,
     #[prost(bool, tag = 18)]
     pub(super) is_drained: bool,
     #[prost(bool, tag = 19)]
     pub(super) is_unrecorded: bool,
+    #[prost(string, optional, tag = 20)]
+    pub(super) store: Option<String>,
 }
 
 #[derive(prost::Message)]
@@ -270,9 +272,10 @@ impl From<View> for Status {
             obstacles: view.obstacles,
             lease_ns: view.lease.as_nanos().try_into().unwrap_or(u64::MAX),
             storage_error: view.storage_error,
-            etcd_error: view.etcd_error,
             is_unrecorded: view.is_unrecorded,
             is_drained: view.is_drained,
+            store: view.store,
+            store_error: view.store_error,
             is_stopped: view.is_stopped,
         }
     }
@@ -303,9 +306,10 @@ impl From<Status> for View {
             obstacles: status.obstacles,
             lease: Duration::from_nanos(status.lease_ns),
             storage_error: status.storage_error,
-            etcd_error: status.etcd_error,
             is_unrecorded: status.is_unrecorded,
             is_drained: status.is_drained,
+            store: status.store,
+            store_error: status.store_error,
             is_stopped: status.is_stopped,
         }
     }

@@ -12,6 +12,7 @@ use futures::FutureExt;
 use crate::api::Node;
 use crate::config::Options;
 use crate::net::{NetworkOptions, Resolver};
+use crate::store::Choice;
 
 /// Settings for a [`Node`] that reaches its peers over TCP. They are checked by
 /// [`start`](Self::start).
@@ -25,8 +26,9 @@ pub struct NodeBuilder {
     pub(super) name: String,
     pub(super) network: NetworkOptions,
     pub(super) voters: Vec<String>,
-    #[cfg(feature = "etcd")]
-    pub(super) etcd: Option<crate::store::Etcd>,
+    pub(super) store: Option<Choice>,
+    /// Its default depends on the store.
+    pub(super) lease: Option<Duration>,
     pub(super) resources: Vec<(String, Vec<String>)>,
     pub(super) data_dir: Option<PathBuf>,
     pub(super) options: Options,
@@ -56,8 +58,8 @@ impl Node {
             name: name.into(),
             network: NetworkOptions::default(),
             voters: Vec::new(),
-            #[cfg(feature = "etcd")]
-            etcd: None,
+            store: None,
+            lease: None,
             resources: Vec::new(),
             data_dir: None,
             options: Options::default(),
@@ -108,17 +110,29 @@ impl NodeBuilder {
         self
     }
 
-    /// Has etcd grant the lease, in place of [`voters`](Self::voters). The election there bears
-    /// the [`cluster`](Self::cluster)'s name. Nodes then need no peers, and no data directory unless
-    /// they share a resource.
+    /// Has etcd grant the leadership and keys, in place of [`voters`](Self::voters). The election
+    /// there bears the [`cluster`](Self::cluster)'s name. Nodes then need no peers, and no data
+    /// directory unless they share a resource.
     ///
     /// The [`lease`](Self::lease) is rounded up to whole seconds, and etcd may lengthen it to its own
-    /// minimum. The node starts whether or not etcd answers: see [`Snapshot::etcd_error`].
+    /// minimum. The node starts whether or not etcd answers: see [`Snapshot::store_error`].
     ///
-    /// [`Snapshot::etcd_error`]: crate::Snapshot::etcd_error
+    /// [`Snapshot::store_error`]: crate::Snapshot::store_error
     #[cfg(feature = "etcd")]
     pub fn etcd(mut self, etcd: crate::store::Etcd) -> Self {
-        self.etcd = Some(etcd);
+        self.store = Some(Choice::Etcd(etcd));
+        self
+    }
+
+    /// Has PostgreSQL grant the leadership and keys, in place of [`voters`](Self::voters). Nodes
+    /// then need no peers, and no data directory unless they share a resource.
+    ///
+    /// The node starts whether or not the database answers: see [`Snapshot::store_error`].
+    ///
+    /// [`Snapshot::store_error`]: crate::Snapshot::store_error
+    #[cfg(feature = "postgres")]
+    pub fn postgres(mut self, postgres: crate::store::Postgres) -> Self {
+        self.store = Some(Choice::Postgres(postgres));
         self
     }
 
@@ -181,9 +195,10 @@ impl NodeBuilder {
     }
 
     /// For how long this node leads without a renewal, and so about how long the cluster is without
-    /// a leader if it crashes: from 20 ms to an hour. The default is one second.
+    /// a leader if it crashes: from 20 ms to an hour. The default is one second with voters, 10 s
+    /// with etcd and 30 s with PostgreSQL.
     pub fn lease(mut self, lease: Duration) -> Self {
-        self.options.lease = lease;
+        self.lease = Some(lease);
         self
     }
 

@@ -12,12 +12,13 @@ use super::builder::NodeBuilder;
 use super::clock::{SystemClock, since_2020};
 use super::data_dir::{DataDir, Nowhere};
 use crate::api::{Node, Owner};
-use crate::config::{Config, checked_resources, checked_voters};
+use crate::config::{Config, Options, checked_resources, checked_voters};
 use crate::driver::{Parts, assemble};
 use crate::error::Error;
 use crate::io::{Clock, Storage, Store};
-use crate::net::{Addresses, Network};
+use crate::net::{Addresses, Network, NetworkOptions};
 use crate::runtime;
+use crate::store::Choice;
 
 impl NodeBuilder {
     /// Opens the data directory, listens, and starts the node on the current tokio runtime, which
@@ -30,11 +31,13 @@ impl NodeBuilder {
     pub async fn start(self) -> Result<Node, Error> {
         let runtime = runtime::with_sockets()?;
         let settings = self.settings()?;
-        let network = Network::bind(self.network.clone(), &settings).await?;
+        let options =
+            NetworkOptions { store: self.store.as_ref().map(Choice::name), ..self.network.clone() };
+        let network = Network::bind(options, &settings).await?;
         let has_tls = !self.network.transport.is_plain();
         let config = Config { settings, roster: [].into(), address: network.address(), has_tls };
         let clock: Arc<dyn Clock> = Arc::new(SystemClock::new());
-        let (store, mut tasks) = self.store(&config, &clock)?;
+        let (store, mut tasks) = self.store(&config.settings, &clock).await?;
         let (directory, record, addresses) = self.directory().await?;
         let is_alone = self.network.peers.iter().all(|(peer, _)| *peer == self.name)
             && self.voters == [self.name.clone()];
@@ -68,30 +71,32 @@ impl NodeBuilder {
     }
 
     fn settings(&self) -> Result<Settings, Error> {
+        let default_lease = self.store.as_ref().map_or(self.options.lease, Choice::default_lease);
+        let options =
+            Options { lease: self.lease.unwrap_or(default_lease), ..self.options.clone() };
         let mut settings = Settings {
             has_disk: self.data_dir.is_some(),
             is_client: self.is_client,
             resources: checked_resources(&self.resources)?,
-            ..self.options.checked(&self.name, rand::random(), self.grantor()?)?
+            ..options.checked(&self.name, rand::random(), self.grantor()?)?
         };
-        if settings.grantor == Grantor::Store {
-            // etcd counts in whole seconds.
-            let seconds = settings.timing.lease.as_secs_f64().ceil();
-            settings.timing = settings.timing.with_lease(Duration::from_secs_f64(seconds));
-        } else {
-            settings.since_2020 = since_2020()?;
+        match &self.store {
+            Some(store) if store.counts_whole_seconds() => {
+                let seconds = settings.timing.lease.as_secs_f64().ceil();
+                settings.timing = settings.timing.with_lease(Duration::from_secs_f64(seconds));
+            }
+            Some(_) => {}
+            None => settings.since_2020 = since_2020()?,
         }
         Ok(settings)
     }
 
     fn grantor(&self) -> Result<Grantor, Error> {
-        #[cfg(feature = "etcd")]
-        if self.etcd.is_some() {
-            if !self.voters.is_empty() {
-                let reason = "it takes the place of the voters; give one or the other".into();
-                return Err(Error::Etcd { reason });
-            }
-            return Ok(Grantor::Store);
+        if let Some(store) = &self.store {
+            return match self.voters.is_empty() && self.network.join.is_empty() {
+                true => Ok(Grantor::Store),
+                false => Err(Error::StoreWithVoters { store: store.name() }),
+            };
         }
         match (self.voters.is_empty(), self.network.join.is_empty()) {
             (true, false) => Ok(Grantor::Voters(BTreeSet::new())),
@@ -101,19 +106,15 @@ impl NodeBuilder {
     }
 
     /// The store that grants the leases, if there is one, and its task.
-    #[cfg_attr(not(feature = "etcd"), expect(unused_variables))]
-    fn store(
+    async fn store(
         &self,
-        config: &Config,
+        settings: &Settings,
         clock: &Arc<dyn Clock>,
     ) -> Result<(Option<Store>, JoinSet<()>), Error> {
-        #[cfg(feature = "etcd")]
-        if let Some(etcd) = &self.etcd {
-            let crate::net::NetworkOptions { cluster, insecure, .. } = &self.network;
-            let (store, task) = etcd.store(cluster, config, clock.clone(), *insecure)?;
-            return Ok((Some(store), JoinSet::from_iter([task])));
-        }
-        Ok((None, JoinSet::new()))
+        let Some(choice) = &self.store else { return Ok((None, JoinSet::new())) };
+        let NetworkOptions { cluster, insecure, .. } = &self.network;
+        let (store, task) = choice.start(cluster, *insecure, settings, clock.clone()).await?;
+        Ok((Some(store), JoinSet::from_iter([task])))
     }
 
     /// The node's data directory, if it has one, and what that holds.

@@ -3,7 +3,6 @@
 mod advice;
 mod campaign;
 mod config_file;
-mod etcd;
 mod events;
 mod health;
 mod http;

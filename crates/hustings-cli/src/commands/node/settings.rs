@@ -10,10 +10,10 @@ use clap::builder::{Arg, BoolishValueParser};
 use hustings::service::{Node, NodeBuilder};
 use serde::{Deserialize, Deserializer, de};
 
-use super::etcd::EtcdSettings;
 use super::health::HealthCheck;
 use super::role::Role;
 use super::supervisor::TIME_TO_KILL;
+use crate::store::{self, EtcdSettings, PostgresSettings};
 use crate::tls::TlsFiles;
 
 const DEFAULT_GRACE: Duration = Duration::from_secs(10);
@@ -60,7 +60,7 @@ pub(super) struct Settings {
     #[arg(long, env = "HUSTINGS_CLUSTER", value_name = "NAME")]
     cluster: Option<String>,
 
-    /// How long this node leads without a renewal [default: 1s]
+    /// How long this node leads without a renewal [default: 1s, or longer with a store]
     #[arg(long, env = "HUSTINGS_LEASE", value_name = "TIME")]
     #[arg(value_parser = humantime::parse_duration)]
     #[serde(deserialize_with = "duration")]
@@ -133,6 +133,9 @@ pub(super) struct Settings {
     #[command(flatten)]
     etcd: EtcdSettings,
 
+    #[command(flatten)]
+    postgres: PostgresSettings,
+
     /// Listen beyond loopback without TLS, where anyone can pose as a node
     #[arg(long, env = "HUSTINGS_INSECURE", switch = ())]
     insecure: Option<bool>,
@@ -181,6 +184,7 @@ impl Settings {
             resources: self.resources.or(file.resources),
             tls: self.tls.or(file.tls),
             etcd: self.etcd.or(file.etcd),
+            postgres: self.postgres.or(file.postgres),
             insecure: self.insecure.or(file.insecure),
             json: self.json.or(file.json),
             command: self.command.or(command),
@@ -251,10 +255,10 @@ impl Settings {
 
     /// Chooses who grants the lease.
     fn with_authority(&self, node: NodeBuilder) -> anyhow::Result<NodeBuilder> {
-        // The service refuses voters beside etcd or `join`.
+        // The service refuses voters beside a store or `join`.
         let node = node.voters(self.voters.iter().flatten());
-        if self.etcd.is_given() {
-            return self.etcd.apply(node);
+        if let Some(node) = store::choose(&node, &self.etcd, &self.postgres)? {
+            return Ok(node);
         }
         ensure!(
             self.voters.is_some() || self.join.is_some(),

@@ -1,7 +1,12 @@
-//! etcd as the grantor of the leadership.
+//! etcd as the store.
+//!
+//! A session is an etcd lease, and a claim is a key under it. The token is the revision that
+//! created that key. Claims are served in that order, so tokens rise.
 
 mod connection;
+mod layout;
+mod queues;
 mod settings;
-mod task;
 
+pub(super) use connection::Connection;
 pub use settings::Etcd;

@@ -6,14 +6,16 @@ use std::net::SocketAddr;
 use etcd_client::{Certificate, ConnectOptions, Identity, TlsOptions};
 use tonic::transport::Endpoint;
 
-use super::connection::root_cause;
+use super::connection::Target;
+use super::layout::Layout;
 use crate::error::Error;
 use crate::net::{certificates, checked_address};
+use crate::store::seam::root_cause;
 
 /// Each connection begins with a call to every endpoint.
 const MAX_ENDPOINTS: usize = 64;
 
-/// An etcd cluster that grants the lease in place of voters, for
+/// An etcd cluster that grants leases in place of voters, for
 /// [`NodeBuilder::etcd`](crate::NodeBuilder::etcd). It is checked when the node starts.
 ///
 /// ```no_run
@@ -55,15 +57,14 @@ impl Etcd {
         self
     }
 
-    /// Logs in as a user who may read and write the keys that begin with the cluster's name and `/`.
-    /// Beyond loopback this needs TLS, or [`insecure`](crate::NodeBuilder::insecure).
+    /// Logs in as a user who may read and write the keys that begin with `CLUSTER/` and
+    /// `CLUSTER:keys/`. Beyond loopback this needs TLS, or [`insecure`](crate::NodeBuilder::insecure).
     pub fn user(mut self, name: impl Into<String>, password: impl Into<String>) -> Self {
         self.user = Some((name.into(), password.into()));
         self
     }
 
-    /// The URL of each member, and the options for all.
-    pub(super) fn checked(&self, insecure: bool) -> Result<(Vec<String>, ConnectOptions), Error> {
+    pub(in crate::store) fn target(&self, cluster: &str, insecure: bool) -> Result<Target, Error> {
         if !(1..=MAX_ENDPOINTS).contains(&self.endpoints.len()) {
             return Err(unusable(format!("give 1 to {MAX_ENDPOINTS} endpoints")));
         }
@@ -77,7 +78,7 @@ impl Etcd {
         if let Some((name, password)) = &self.user {
             options = options.with_user(name, password).with_auto_token_refresh(true);
         }
-        Ok((urls, options))
+        Ok(Target { urls, options, layout: Layout::new(cluster) })
     }
 
     fn url(&self, endpoint: &str, insecure: bool) -> Result<String, Error> {

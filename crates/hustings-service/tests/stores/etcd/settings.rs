@@ -24,7 +24,7 @@ async fn a_node_leads_with_the_right_certificates_and_password_and_says_which_is
     ] {
         // A node finds out without campaigning.
         let wrong = wrong.start().await.unwrap();
-        until(&wrong, reason, |seen| seen.etcd_error().is_some_and(|e| e.contains(reason))).await;
+        until(&wrong, reason, |seen| seen.store_error().is_some_and(|e| e.contains(reason))).await;
     }
     let mismatched = right.clone().identity(pem("client.pem"), pem("server.key"));
     let error = start(mismatched).start().await.unwrap_err().to_string();
@@ -34,13 +34,14 @@ async fn a_node_leads_with_the_right_certificates_and_password_and_says_which_is
     let (a, b) = (a.start().await.unwrap(), b.start().await.unwrap());
     let first = lead(&a).await;
     let second = challenge(&b);
-    assert_eq!(server.field(ELECTION, "Value"), "a");
+    drop(take(&a, "job").await);
+    assert_eq!(server.field(CLUSTER, "Value"), "a");
     // This voids the tokens that etcd gave at logging in.
     server.ctl(&["auth", "disable"]);
     server.ctl(&["auth", "enable"]);
     first.resign().await;
     let _second = second.await.unwrap();
-    assert_eq!(server.field(ELECTION, "Value"), "b");
+    assert_eq!(server.field(CLUSTER, "Value"), "b");
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
@@ -48,7 +49,7 @@ async fn nodes_that_differ_in_their_authority_do_not_link() {
     let server = Server::start(1);
     let a = node("a", Etcd::new(server.urls()), STEADY).listen("127.0.0.1:0");
     let a = a.start().await.unwrap();
-    let b = Node::builder("b").cluster(ELECTION).voters(["a"]).peer("a", a.local_addr().unwrap());
+    let b = Node::builder("b").cluster(CLUSTER).voters(["a"]).peer("a", a.local_addr().unwrap());
     let differ = |(_, error): (&str, &str)| error.contains(r#""etcd" there, "voters" here"#);
     until(&b.start().await.unwrap(), "b is refused", |seen| seen.link_errors().any(differ)).await;
 }

@@ -1,4 +1,4 @@
-//! `hustings node --etcd`. With the feature `etcd` these start a real one: see `just test-all`.
+//! `node`, `lock` and `keys` on a store. With its feature these start a real one: see `just test-all`.
 #![cfg(unix)]
 
 use std::process::Command;
@@ -25,8 +25,76 @@ fn a_build_without_etcd_says_how_to_get_one() {
     refuses(&[], "--features etcd");
 }
 
+#[cfg(not(feature = "postgres"))]
+#[test]
+fn a_build_without_postgres_says_how_to_get_one() {
+    let mut keys = Command::new(env!("CARGO_BIN_EXE_hustings"));
+    Process::start(keys.args(["keys", "--postgres=?"])).says("--features postgres");
+}
+
+#[test]
+fn two_stores_are_refused() {
+    refuses(&["--postgres", "not a URL"], "give only one of");
+}
+
+/// Takes a key with `lock`, lists it with `keys`, and then leads with `node`.
+#[cfg(any(feature = "etcd", feature = "postgres"))]
+fn each_command_works(store: impl Fn(&mut Command) -> &mut Command) {
+    let start = |command: &str, rest: &[&str]| {
+        let mut hustings = Command::new(env!("CARGO_BIN_EXE_hustings"));
+        Process::start(store(hustings.arg(command)).args(rest))
+    };
+    let mut first = start("lock", &["job", "--", "sh", "-c", "echo has $HUSTINGS_TOKEN; read _"]);
+    let token: u64 = first.says("has ").parse().unwrap();
+    let mut keys = start("keys", &["--json"]);
+    assert!(keys.wait().success());
+    let keys: serde_json::Value = serde_json::from_str(&keys.stdout().concat()).unwrap();
+    assert_eq!((keys[0]["key"].as_str(), keys[0]["token"].as_u64()), (Some("job"), Some(token)));
+    assert_eq!(start("lock", &["job", "--no-wait", "--", "true"]).wait().code(), Some(75));
+    first.tell("");
+    assert!(first.wait().success());
+    assert_eq!(
+        start("lock", &["job", "--no-wait", "--", "sh", "-c", "exit 3"]).wait().code(),
+        Some(3)
+    );
+
+    let node = start("node", &["--id", "a", "--", "sh", "-c", "echo has $HUSTINGS_TOKEN"]);
+    assert!(node.says("has ").parse::<u64>().unwrap() > token);
+}
+
 #[cfg(feature = "etcd")]
-mod with_the_feature {
+#[test]
+fn each_command_works_on_etcd() {
+    let server = testbed::etcd::Server::start(1);
+    each_command_works(|command| command.args(["--etcd", &server.urls()[0]]));
+}
+
+#[cfg(feature = "postgres")]
+#[test]
+fn each_command_works_on_postgres() {
+    let server = testbed::postgres::Server::start();
+    let hustings = || Command::new(env!("CARGO_BIN_EXE_hustings"));
+    server.sql(&format!(
+        "SET ROLE billing; {}",
+        String::from_utf8(hustings().arg("tables").output().unwrap().stdout).unwrap()
+    ));
+    let url = format!("postgres://billing@{}/billing", server.address());
+    let password = testbed::postgres::PASSWORD;
+    each_command_works(|command| command.args(["--postgres", &url]).env("PGPASSWORD", password));
+
+    std::fs::write(server.file("node.toml"), format!("id = 'a'\npostgres = '{url}'")).unwrap();
+    let mut node = hustings();
+    node.env("PGPASSWORD", "guess").args(["node", "--config"]).arg(server.file("node.toml"));
+    Process::start(&mut node).says("password authentication failed");
+    let mut keys = hustings();
+    let mut keys =
+        Process::start(keys.args(["keys", "--postgres", &url]).env("PGPASSWORD", "guess"));
+    assert_eq!(keys.wait().code(), Some(2));
+    assert!(!keys.stderr().concat().contains("guess"));
+}
+
+#[cfg(feature = "etcd")]
+mod with_etcd {
     use std::time::{Duration, Instant};
 
     use testbed::{Signal, until};

@@ -5,9 +5,9 @@ use hustings_service::Loss;
 use super::*;
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
-async fn etcdctl_names_each_leader_and_only_the_leader_has_a_lease() {
+async fn etcdctl_names_each_leader_and_a_node_that_stops_leaves_no_lease() {
     let server = Server::start(1);
-    let listener = server.ctl_in_background(&["elect", "--listen", ELECTION]);
+    let listener = server.ctl_in_background(&["elect", "--listen", CLUSTER]);
     // Even to listen, etcdctl takes a lease.
     eventually("etcdctl listens", || server.leases().len() == 1).await;
     let listeners = server.leases();
@@ -19,10 +19,10 @@ async fn etcdctl_names_each_leader_and_only_the_leader_has_a_lease() {
     let first = lead(&a).await;
     let second = challenge(&b);
     until(&b, "b follows", |seen| seen.token() == Some(first.token())).await;
-    assert_eq!(server.field(ELECTION, "CreateRevision"), first.token().to_string());
-    let lease: u64 = server.field(ELECTION, "Lease").parse().unwrap();
+    assert_eq!(server.field(CLUSTER, "CreateRevision"), first.token().to_string());
+    let lease: u64 = server.field(CLUSTER, "Lease").parse().unwrap();
     assert_eq!(leases(), [format!("{lease:016x}")]);
-    let key = format!("{ELECTION}/{lease:x}");
+    let key = format!("{CLUSTER}/{lease:x}-1");
     listener.prints("a's key and name", |lines| lines.ends_with(&[&key, "a"]).then_some(()));
 
     // Only a revocation can end a lease of an hour in time.
@@ -33,7 +33,7 @@ async fn etcdctl_names_each_leader_and_only_the_leader_has_a_lease() {
     listener.prints("b's name", |lines| lines.ends_with(&["b"]).then_some(()));
 
     drop(second);
-    b.shutdown().await;
+    tokio::join!(a.shutdown(), b.shutdown());
     assert_eq!(leases(), [""; 0]);
 }
 
@@ -45,8 +45,7 @@ async fn nodes_without_links_take_turns_through_compactions() {
     for turn in 1..=4 {
         let next = challenge(&nodes[turn % 2]);
         server.ctl(&["put", "elsewhere", "anything"]);
-        server.ctl(&["compact", "--physical", &server.field(ELECTION, "Revision")]);
-        assert_eq!(server.leases().len(), 1, "one who waits needs no lease");
+        server.ctl(&["compact", "--physical", &server.field(CLUSTER, "Revision")]);
         assert!(leader.is_valid() && !next.is_finished());
 
         let token = leader.token();
@@ -60,17 +59,17 @@ async fn nodes_without_links_take_turns_through_compactions() {
 async fn a_node_and_etcdctl_wait_for_each_other() {
     let server = Server::start(1);
     let elected = |name| move |lines: &[&str]| lines.ends_with(&[name]).then_some(());
-    let earlier = server.ctl_in_background(&["elect", ELECTION, "earlier"]);
+    let earlier = server.ctl_in_background(&["elect", CLUSTER, "earlier"]);
     earlier.prints("its election", elected("earlier"));
     let a = alone("a", &server, ENDLESS).await;
     assert!(timeout(Duration::from_secs(1), a.campaign()).await.is_err());
 
     drop(earlier);
-    server.ctl(&["lease", "revoke", &server.leases()[0]]);
+    server.revoke_oldest(CLUSTER);
     let leadership = lead(&a).await;
-    let later = server.ctl_in_background(&["elect", ELECTION, "later"]);
-    eventually("etcdctl stands in line", || server.field(ELECTION, "Count") == "2").await;
-    assert_eq!(server.field(ELECTION, "Value"), "a");
+    let later = server.ctl_in_background(&["elect", CLUSTER, "later"]);
+    eventually("etcdctl stands in line", || server.field(CLUSTER, "Count") == "2").await;
+    assert_eq!(server.field(CLUSTER, "Value"), "a");
     leadership.resign().await;
     later.prints("its election", elected("later"));
 }
@@ -93,11 +92,10 @@ async fn the_lease_is_as_long_as_etcd_makes_it() {
 async fn losing_the_key_or_the_lease_ends_the_term_at_the_next_renewal() {
     let server = Server::start(1);
     let a = alone("a", &server, STEADY).await;
-    let delete = || server.ctl(&["del", "--prefix", ELECTION]);
-    let revoke = || server.ctl(&["lease", "revoke", &server.leases()[0]]);
+    let delete = || server.ctl(&["del", "--prefix", CLUSTER]);
+    let revoke = || server.revoke_oldest(CLUSTER);
     for damage in [&delete as &dyn Fn() -> String, &revoke] {
         let leadership = lead(&a).await;
-        assert_eq!(server.leases().len(), 1);
         damage();
         let deadline = std::time::Instant::now() + leadership.remaining();
         assert_eq!(soon("the term ends", leadership.lost()).await, Loss::Expired);
