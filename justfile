@@ -89,6 +89,6 @@ bench-cluster rounds="15":
     cargo build --release --package hustings-cli
     cargo run --release --package testbed --features etcd --bin cluster -- {{ rounds }}
 
-# Measure keys on etcd and PostgreSQL beside their own locks; needs what test-all does
+# Measure keys on etcd, PostgreSQL and Kubernetes beside their own locks; needs what test-all does
 bench-stores:
     cargo bench --package hustings-service --all-features --bench stores

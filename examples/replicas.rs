@@ -8,7 +8,7 @@
 //! replicas a 127.0.0.1:8001 a=127.0.0.1:7401 b=127.0.0.1:7402 c=127.0.0.1:7403
 //! ```
 //!
-//! With `STORE` set to `etcd=URL` or `postgres=URL`, and the feature of that
+//! With `STORE` set to `etcd=URL`, `postgres=URL` or `kubernetes=NAMESPACE`, and the feature of that
 //! name, the store takes the place of the voters. `LEASE` is the lease in seconds.
 
 use std::collections::BTreeMap;
@@ -137,6 +137,8 @@ fn settings(name: &str, voters: &[String]) -> Result<NodeBuilder> {
         Some(("etcd", urls)) => Ok(node.etcd(hustings::service::Etcd::new(urls.split(',')))),
         #[cfg(feature = "postgres")]
         Some(("postgres", url)) => Ok(node.postgres(hustings::service::Postgres::new(url))),
+        #[cfg(feature = "kubernetes")]
+        Some(("kubernetes", at)) => Ok(node.kubernetes(hustings::service::Kubernetes::new(at))),
         _ => Err("give STORE as KIND=WHERE, and build with `--features KIND`".into()),
     }
 }

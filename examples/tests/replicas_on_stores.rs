@@ -3,7 +3,7 @@
 
 use std::process::Command;
 
-use testbed::{etcd, postgres};
+use testbed::{etcd, kubernetes, postgres};
 
 fn replicas(store: &str) -> Command {
     let tests = std::env::current_exe().unwrap();
@@ -32,4 +32,13 @@ fn on_etcd() {
 fn on_postgres() {
     let server = postgres::Server::start();
     survives_its_leader(&mut replicas(&format!("postgres={}", server.url())));
+}
+
+#[test]
+fn on_kubernetes() {
+    let server = kubernetes::Server::start();
+    let kubeconfig = server.kubeconfig(server.address(), kubernetes::TOKEN);
+    survives_its_leader(
+        replicas("kubernetes=default").env("KUBECONFIG", kubeconfig).env("LEASE", "15"),
+    );
 }

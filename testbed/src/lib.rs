@@ -7,6 +7,7 @@
 pub mod chaos;
 pub mod etcd;
 mod folder;
+pub mod kubernetes;
 pub mod postgres;
 mod process;
 mod relay;

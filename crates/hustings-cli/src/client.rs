@@ -3,7 +3,7 @@
 use anyhow::ensure;
 use hustings::service::{Node, NodeBuilder};
 
-use crate::store::{self, EtcdSettings, PostgresSettings};
+use crate::store::{self, EtcdSettings, KubernetesSettings, PostgresSettings};
 use crate::tls::TlsFiles;
 
 #[derive(clap::Args)]
@@ -21,6 +21,9 @@ pub(crate) struct ClientSettings {
     #[command(flatten)]
     postgres: PostgresSettings,
 
+    #[command(flatten)]
+    kubernetes: KubernetesSettings,
+
     /// Send etcd its password beyond loopback without TLS
     #[arg(long, env = "HUSTINGS_INSECURE", value_parser = clap::builder::BoolishValueParser::new())]
     insecure: bool,
@@ -34,10 +37,10 @@ impl ClientSettings {
         let mut node = Node::builder(name()).client(true).join(addresses).insecure(self.insecure);
         node = self.cluster.iter().fold(node, NodeBuilder::cluster);
         node = self.tls.load()?.into_iter().fold(node, NodeBuilder::tls);
-        let on_store = store::choose(&node, &self.etcd, &self.postgres)?;
+        let on_store = store::choose(&node, &self.etcd, &self.postgres, &self.kubernetes)?;
         ensure!(
             on_store.is_some() != has_address,
-            "give either the address of a node or one of `--etcd` and `--postgres`"
+            "give either the address of a node or one of `--etcd`, `--postgres` and `--kubernetes`"
         );
         Ok(on_store.unwrap_or(node))
     }

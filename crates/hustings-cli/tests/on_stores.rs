@@ -25,11 +25,14 @@ fn a_build_without_etcd_says_how_to_get_one() {
     refuses(&[], "--features etcd");
 }
 
-#[cfg(not(feature = "postgres"))]
+#[cfg(not(any(feature = "postgres", feature = "kubernetes")))]
 #[test]
-fn a_build_without_postgres_says_how_to_get_one() {
-    let mut keys = Command::new(env!("CARGO_BIN_EXE_hustings"));
-    Process::start(keys.args(["keys", "--postgres=?"])).says("--features postgres");
+fn a_build_without_the_other_stores_says_how_to_get_one() {
+    for store in ["postgres", "kubernetes"] {
+        let mut keys = Command::new(env!("CARGO_BIN_EXE_hustings"));
+        Process::start(keys.args(["keys", &format!("--{store}=?")]))
+            .says(&format!("--features {store}"));
+    }
 }
 
 #[test]
@@ -38,7 +41,7 @@ fn two_stores_are_refused() {
 }
 
 /// Takes a key with `lock`, lists it with `keys`, and then leads with `node`.
-#[cfg(any(feature = "etcd", feature = "postgres"))]
+#[cfg(any(feature = "etcd", feature = "postgres", feature = "kubernetes"))]
 fn each_command_works(store: impl Fn(&mut Command) -> &mut Command) {
     let start = |command: &str, rest: &[&str]| {
         let mut hustings = Command::new(env!("CARGO_BIN_EXE_hustings"));
@@ -91,6 +94,16 @@ fn each_command_works_on_postgres() {
         Process::start(keys.args(["keys", "--postgres", &url]).env("PGPASSWORD", "guess"));
     assert_eq!(keys.wait().code(), Some(2));
     assert!(!keys.stderr().concat().contains("guess"));
+}
+
+#[cfg(feature = "kubernetes")]
+#[test]
+fn each_command_works_on_kubernetes() {
+    let server = testbed::kubernetes::Server::start();
+    let file = server.kubeconfig(server.address(), testbed::kubernetes::TOKEN);
+    each_command_works(|command| {
+        command.args(["--kubernetes", "default"]).env("KUBECONFIG", &file)
+    });
 }
 
 #[cfg(feature = "etcd")]

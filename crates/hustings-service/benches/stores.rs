@@ -16,8 +16,8 @@ mod bench {
     use std::time::{Duration, Instant};
 
     use etcd_client::LockOptions;
-    use hustings_service::{Etcd, KeyGuard, Node, NodeBuilder, Postgres};
-    use testbed::{Flow, Relay, etcd, postgres};
+    use hustings_service::{Etcd, KeyGuard, Kubernetes, Node, NodeBuilder, Postgres};
+    use testbed::{Flow, Relay, etcd, kubernetes, postgres};
     use tokio::time::sleep;
 
     const ROUNDS: usize = 50;
@@ -170,5 +170,15 @@ mod bench {
             let cut_off = at("c", relay.address());
             takeover(store, relay, cut_off, at("d", server.address())).await;
         }
+
+        let server = kubernetes::Server::start();
+        let at = |name: &str, address| {
+            let kubeconfig = server.kubeconfig(address, kubernetes::TOKEN);
+            Node::builder(name).kubernetes(Kubernetes::new("default").kubeconfig(kubeconfig))
+        };
+        compare("Kubernetes", |name| at(name, server.address()), None::<[Node; 2]>).await;
+        let relay = Relay::to(server.address());
+        let cut_off = at("c", relay.address());
+        takeover("Kubernetes", relay, cut_off, at("d", server.address())).await;
     }
 }

@@ -320,6 +320,14 @@ pub enum Error {
         reason: String,
     },
 
+    /// The settings for Kubernetes cannot work.
+    #[error("cannot use Kubernetes: {reason}")]
+    #[non_exhaustive]
+    Kubernetes {
+        /// What is wrong with them, and what to do.
+        reason: String,
+    },
+
     /// A node was given a store, and also voters or a cluster to join.
     #[error("{store} takes the place of the voters; give one or the other")]
     #[non_exhaustive]

@@ -72,6 +72,8 @@ pub use process::NodeBuilder;
 pub use snapshot::Snapshot;
 #[cfg(feature = "etcd")]
 pub use store::Etcd;
+#[cfg(feature = "kubernetes-any-version")]
+pub use store::Kubernetes;
 #[cfg(feature = "postgres")]
 pub use store::Postgres;
 pub use subscribers::{Broadcast, Question};

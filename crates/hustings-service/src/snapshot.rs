@@ -143,7 +143,7 @@ impl Snapshot {
         self.0.storage_error.as_deref()
     }
 
-    /// The store that grants the leases, if voters do not: `etcd` or `PostgreSQL`.
+    /// The store that grants the leases, if voters do not: `etcd`, `PostgreSQL` or `Kubernetes`.
     pub fn store(&self) -> Option<&str> {
         self.0.store.as_deref()
     }

@@ -72,8 +72,8 @@ impl ClusterBuilder {
         self
     }
 
-    /// Has a store in memory grant the leadership and keys in place of voters, as etcd or
-    /// PostgreSQL would. No cut keeps a node from it, but it can be
+    /// Has a store in memory grant the leadership and keys in place of voters, as etcd, PostgreSQL
+    /// or Kubernetes would. No cut keeps a node from it, but it can be
     /// [stopped](Cluster::stop_store).
     pub fn fake_store(mut self) -> Self {
         self.has_store = true;

@@ -136,6 +136,20 @@ impl NodeBuilder {
         self
     }
 
+    /// Has Kubernetes grant the leadership and keys, in place of [`voters`](Self::voters). The
+    /// leader's Lease bears the [`cluster`](Self::cluster)'s name. Nodes then need no peers, and no
+    /// data directory unless they share a resource.
+    ///
+    /// The [`lease`](Self::lease) is rounded up to whole seconds. The node starts whether or not the
+    /// API server answers: see [`Snapshot::store_error`].
+    ///
+    /// [`Snapshot::store_error`]: crate::Snapshot::store_error
+    #[cfg(feature = "kubernetes-any-version")]
+    pub fn kubernetes(mut self, kubernetes: crate::store::Kubernetes) -> Self {
+        self.store = Some(Choice::Kubernetes(kubernetes));
+        self
+    }
+
     /// Declares a resource that its `sharers` can lock. Each two of them need a link.
     pub fn resource(
         mut self,
@@ -196,7 +210,7 @@ impl NodeBuilder {
 
     /// For how long this node leads without a renewal, and so about how long the cluster is without
     /// a leader if it crashes: from 20 ms to an hour. The default is one second with voters, 10 s
-    /// with etcd and 30 s with PostgreSQL.
+    /// with etcd, 15 s with Kubernetes and 30 s with PostgreSQL.
     pub fn lease(mut self, lease: Duration) -> Self {
         self.lease = Some(lease);
         self

@@ -15,6 +15,8 @@ pub(crate) enum Choice {
     Etcd(super::etcd::Etcd),
     #[cfg(feature = "postgres")]
     Postgres(super::postgres::Postgres),
+    #[cfg(feature = "kubernetes-any-version")]
+    Kubernetes(super::kubernetes::Kubernetes),
 }
 
 #[allow(unused_variables, reason = "which are used depends on the features")]
@@ -25,17 +27,21 @@ impl Choice {
             Self::Etcd(_) => "etcd",
             #[cfg(feature = "postgres")]
             Self::Postgres(_) => "PostgreSQL",
+            #[cfg(feature = "kubernetes-any-version")]
+            Self::Kubernetes(_) => "Kubernetes",
         }
     }
 
     /// A lease survives an outage of about two thirds of its length. These outlast an election in
-    /// etcd, and a restart or a switchover of PostgreSQL.
+    /// etcd, a restart or a switchover of PostgreSQL, and what client-go's default does.
     pub(crate) fn default_lease(&self) -> Duration {
         match *self {
             #[cfg(feature = "etcd")]
             Self::Etcd(_) => Duration::from_secs(10),
             #[cfg(feature = "postgres")]
             Self::Postgres(_) => Duration::from_secs(30),
+            #[cfg(feature = "kubernetes-any-version")]
+            Self::Kubernetes(_) => Duration::from_secs(15),
         }
     }
 
@@ -45,6 +51,8 @@ impl Choice {
             Self::Etcd(_) => true,
             #[cfg(feature = "postgres")]
             Self::Postgres(_) => false,
+            #[cfg(feature = "kubernetes-any-version")]
+            Self::Kubernetes(_) => true,
         }
     }
 
@@ -66,6 +74,11 @@ impl Choice {
             Self::Postgres(ref postgres) => {
                 let target = postgres.target(cluster)?;
                 Ok(super::task::start::<super::postgres::Connection>(target, settings, clock))
+            }
+            #[cfg(feature = "kubernetes-any-version")]
+            Self::Kubernetes(ref kubernetes) => {
+                let target = kubernetes.target(cluster).await?;
+                Ok(super::task::start::<super::kubernetes::Connection>(target, settings, clock))
             }
         }
     }

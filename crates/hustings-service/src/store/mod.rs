@@ -2,7 +2,7 @@
 //!
 //! | File | Job |
 //! |---|---|
-//! | `seam.rs` | What a store must do. `etcd/`, `postgres/` and `fake.rs` do it |
+//! | `seam.rs` | What a store must do. `etcd/`, `postgres/`, `kubernetes/` and `fake.rs` do it |
 //! | `client.rs`, `health.rs` | The connection, time limits, pauses between tries, and the status |
 //! | `session.rs` | Renewals and the deadline, with the safety argument |
 //! | `call.rs` | One claim or watch, and the check that tokens have not fallen |
@@ -15,6 +15,8 @@ mod client;
 mod etcd;
 mod fake;
 mod health;
+#[cfg(feature = "kubernetes-any-version")]
+mod kubernetes;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod seam;
@@ -25,5 +27,7 @@ pub(crate) use choice::Choice;
 #[cfg(feature = "etcd")]
 pub use etcd::Etcd;
 pub(crate) use fake::Fake;
+#[cfg(feature = "kubernetes-any-version")]
+pub use kubernetes::Kubernetes;
 #[cfg(feature = "postgres")]
 pub use postgres::Postgres;

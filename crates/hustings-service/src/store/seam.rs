@@ -152,13 +152,13 @@ impl Failure {
 }
 
 /// The outer errors of a transport say only that it failed.
-#[cfg(any(feature = "etcd", feature = "postgres"))]
+#[cfg(any(feature = "etcd", feature = "postgres", feature = "kubernetes-any-version"))]
 pub(super) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
     std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
 }
 
 /// For a store that reads all the keys of a watch each time: tells of them if they are news.
-#[cfg(feature = "postgres")]
+#[cfg(any(feature = "postgres", feature = "kubernetes-any-version"))]
 pub(super) fn tell_all(
     held: std::collections::BTreeMap<Key, hustings_proto::KeyInfo>,
     told: &mut Option<std::collections::BTreeMap<Key, hustings_proto::KeyInfo>>,

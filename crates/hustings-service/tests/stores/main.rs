@@ -12,6 +12,8 @@
 mod etcd;
 mod fake;
 mod host;
+#[cfg(feature = "kubernetes")]
+mod kubernetes;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod suite;
@@ -27,9 +29,9 @@ const CLUSTER: &str = "billing";
 /// A lease that is short enough to wait for, one that outlasts any stall of the machine, and one
 /// that outlasts the test.
 const BRIEF: Duration = Duration::from_secs(3);
-#[cfg(any(feature = "etcd", feature = "postgres"))]
+#[cfg(any(feature = "etcd", feature = "postgres", feature = "kubernetes"))]
 const STEADY: Duration = Duration::from_secs(12);
-#[cfg(any(feature = "etcd", feature = "postgres"))]
+#[cfg(any(feature = "etcd", feature = "postgres", feature = "kubernetes"))]
 const ENDLESS: Duration = Duration::from_secs(3600);
 
 macro_rules! not_run_without {
@@ -48,6 +50,11 @@ not_run_without!(
     "postgres",
     postgres,
     "needs the feature `postgres` and a server: see `just test-all`"
+);
+not_run_without!(
+    "kubernetes",
+    kubernetes,
+    "needs the feature `kubernetes` and a server: see `just test-all`"
 );
 
 async fn soon<T>(what: &str, future: impl Future<Output = T>) -> T {

@@ -13,7 +13,7 @@ use serde::{Deserialize, Deserializer, de};
 use super::health::HealthCheck;
 use super::role::Role;
 use super::supervisor::TIME_TO_KILL;
-use crate::store::{self, EtcdSettings, PostgresSettings};
+use crate::store::{self, EtcdSettings, KubernetesSettings, PostgresSettings};
 use crate::tls::TlsFiles;
 
 const DEFAULT_GRACE: Duration = Duration::from_secs(10);
@@ -136,6 +136,9 @@ pub(super) struct Settings {
     #[command(flatten)]
     postgres: PostgresSettings,
 
+    #[command(flatten)]
+    kubernetes: KubernetesSettings,
+
     /// Listen beyond loopback without TLS, where anyone can pose as a node
     #[arg(long, env = "HUSTINGS_INSECURE", switch = ())]
     insecure: Option<bool>,
@@ -185,6 +188,7 @@ impl Settings {
             tls: self.tls.or(file.tls),
             etcd: self.etcd.or(file.etcd),
             postgres: self.postgres.or(file.postgres),
+            kubernetes: self.kubernetes.or(file.kubernetes),
             insecure: self.insecure.or(file.insecure),
             json: self.json.or(file.json),
             command: self.command.or(command),
@@ -257,7 +261,7 @@ impl Settings {
     fn with_authority(&self, node: NodeBuilder) -> anyhow::Result<NodeBuilder> {
         // The service refuses voters beside a store or `join`.
         let node = node.voters(self.voters.iter().flatten());
-        if let Some(node) = store::choose(&node, &self.etcd, &self.postgres)? {
+        if let Some(node) = store::choose(&node, &self.etcd, &self.postgres, &self.kubernetes)? {
             return Ok(node);
         }
         ensure!(

@@ -1,0 +1,28 @@
+//! `--kubernetes`.
+
+use hustings::service::NodeBuilder;
+use serde::Deserialize;
+
+#[derive(clap::Args, Default, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct KubernetesSettings {
+    /// A namespace whose Leases stand in place of voters. It is reached as kubectl reaches it
+    #[arg(id = "kubernetes", long, env = "HUSTINGS_KUBERNETES", value_name = "NAMESPACE")]
+    pub(super) namespace: Option<String>,
+}
+
+impl KubernetesSettings {
+    pub(crate) fn or(self, other: Self) -> Self {
+        Self { namespace: self.namespace.or(other.namespace) }
+    }
+}
+
+#[cfg(feature = "kubernetes")]
+pub(super) fn apply(node: NodeBuilder, namespace: &str) -> anyhow::Result<NodeBuilder> {
+    Ok(node.kubernetes(hustings::service::Kubernetes::new(namespace.trim())))
+}
+
+#[cfg(not(feature = "kubernetes"))]
+pub(super) fn apply(_: NodeBuilder, _: &str) -> anyhow::Result<NodeBuilder> {
+    super::not_built("Kubernetes", "kubernetes")
+}

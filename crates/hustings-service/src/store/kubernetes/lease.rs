@@ -1,0 +1,208 @@
+//! What a `Lease` object says of a key, and what it is called.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use hustings_proto::{Key, KeyInfo, Name};
+use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
+use k8s_openapi::jiff::Timestamp;
+use kube::ResourceExt;
+use ring::digest::{SHA256, digest};
+
+use crate::store::seam::{Claim, LEADER, SessionId};
+
+/// The label of a cluster's keys.
+const CLUSTER: &str = "hustings/cluster";
+/// Annotations. The token and the value are those of the claim, which a rival of another make
+/// leaves in place when it takes the Lease.
+const KEY: &str = "hustings/key";
+const CLAIM: &str = "hustings/claim";
+const TOKEN: &str = "hustings/token";
+const VALUE: &str = "hustings/value";
+
+/// The identity of one claim that waits, if any does. `distribute` gives up a key only then.
+const WANTED: &str = "hustings/wanted";
+
+const UNIX_2020: i64 = 1_577_836_800;
+
+/// The names of one cluster's Leases.
+#[derive(Clone)]
+pub(super) struct Names {
+    cluster: String,
+    label: String,
+    leader: String,
+}
+
+impl Names {
+    /// The leader's Lease bears the cluster's own name where it can, for other programs to share.
+    pub(super) fn new(cluster: &str) -> Self {
+        let label = name_for(cluster, cluster);
+        let is_label = |part: &str| !part.is_empty() && part == slug(part);
+        let is_name = cluster.len() <= 253 && cluster.split('.').all(is_label);
+        let leader = if is_name { cluster.into() } else { label.clone() };
+        Self { cluster: cluster.into(), label, leader }
+    }
+
+    pub(super) fn of(&self, key: &str) -> String {
+        let Self { cluster, leader, .. } = self;
+        match key {
+            LEADER => leader.clone(),
+            // No cluster's name has a line break.
+            _ => name_for(&format!("{cluster}-{key}"), &format!("{cluster}\n{key}")),
+        }
+    }
+
+    pub(super) fn key(&self, lease: &Lease) -> Option<Key> {
+        let is_leader = lease.metadata.name.as_ref() == Some(&self.leader);
+        if is_leader { Some(LEADER.into()) } else { annotation(lease, KEY).map(Key::from) }
+    }
+
+    /// The field selector of the leader's Lease, and the label selector of all others.
+    pub(super) fn selectors(&self) -> (String, String) {
+        (format!("metadata.name={}", self.leader), format!("{CLUSTER}={}", self.label))
+    }
+
+    /// A Lease for `key` that nobody holds.
+    pub(super) fn vacant(&self, key: &str) -> Lease {
+        let spec = LeaseSpec { renew_time: now(), ..LeaseSpec::default() };
+        let mut lease = Lease { spec: Some(spec), ..Lease::default() };
+        lease.metadata.name = Some(self.of(key));
+        if key != LEADER {
+            lease.labels_mut().insert(CLUSTER.into(), self.label.clone());
+            lease.annotations_mut().insert(KEY.into(), key.into());
+        }
+        lease
+    }
+}
+
+/// A DNS label: a little of `readable`, and 128 bits of the SHA-256 of `exact`.
+fn name_for(readable: &str, exact: &str) -> String {
+    let mut name = slug(&String::from_iter(readable.chars().take(30)));
+    name.push(if name.is_empty() { 'x' } else { '-' });
+    for byte in &digest(&SHA256, exact.as_bytes()).as_ref()[..16] {
+        let _ = write!(name, "{byte:02x}");
+    }
+    name
+}
+
+fn slug(text: &str) -> String {
+    let dashed = text.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    dashed.trim_matches('-').to_ascii_lowercase()
+}
+
+/// What stands for a claim as a Lease's holder. As with client-go, the name ends at the last `_`.
+pub(super) fn identity(session: SessionId, claim: &Claim) -> String {
+    format!("{}_{session:x}-{}", claim.holder, claim.number)
+}
+
+pub(super) fn holder(lease: &Lease) -> Option<&str> {
+    lease.spec.as_ref()?.holder_identity.as_deref().filter(|holder| !holder.is_empty())
+}
+
+pub(super) fn holder_name(identity: &str) -> Name {
+    identity.rsplit_once('_').map_or(identity, |(name, _)| name).into()
+}
+
+pub(super) fn duration(lease: &Lease) -> Duration {
+    let seconds = lease.spec.as_ref().and_then(|spec| spec.lease_duration_seconds);
+    Duration::from_secs(seconds.unwrap_or(0).max(0) as u64)
+}
+
+/// How long ago it was last written, going by two wall clocks. This never decides who holds it.
+pub(super) fn apparent_age(lease: &Lease) -> Duration {
+    let written = lease.spec.as_ref().and_then(|spec| spec.renew_time.as_ref());
+    let age = |written: &MicroTime| Timestamp::now().duration_since(written.0).try_into();
+    written.map_or(Duration::MAX, |written| age(written).unwrap_or_default())
+}
+
+/// The token of its last grant to a node of ours, or 0.
+pub(super) fn token(lease: &Lease) -> u64 {
+    annotation(lease, TOKEN).and_then(|token| token.parse().ok()).unwrap_or(0)
+}
+
+pub(super) fn info(lease: &Lease) -> Option<KeyInfo> {
+    let identity = holder(lease)?;
+    let is_ours = annotation(lease, CLAIM) == Some(identity);
+    let value = annotation(lease, VALUE).filter(|_| is_ours).unwrap_or_default();
+    Some(KeyInfo {
+        holder: holder_name(identity),
+        token: if is_ours { token(lease) } else { 0 },
+        value: BASE64_STANDARD.decode(value).unwrap_or_default().into(),
+        waiters: waiter(lease).is_some().into(),
+    })
+}
+
+/// Makes `identity` the holder, under the next token.
+///
+/// That is above the last one in the Lease, but the Lease may be deleted. So it is also at least
+/// the second of the Lease's creation, times 2^21, plus its resource version. Neither falls when a
+/// Lease is made again, the version rises with every grant, and the second carries tokens over to
+/// a cluster that is built anew.
+pub(super) fn take(lease: &mut Lease, identity: &str, claim: &Claim, floor: u64) {
+    let created = lease.creation_timestamp().map_or(0, |time| time.0.as_second() - UNIX_2020);
+    let version = lease.resource_version().and_then(|version| version.parse().ok()).unwrap_or(0);
+    let least = ((created.max(0) as u64) << 21).saturating_add(version);
+    let token = least.max(token(lease).max(floor).saturating_add(1));
+    lease.annotations_mut().remove(WANTED);
+    lease.annotations_mut().extend([
+        (CLAIM.into(), identity.into()),
+        (TOKEN.into(), token.to_string()),
+        (VALUE.into(), BASE64_STANDARD.encode(&claim.value)),
+    ]);
+    let spec = lease.spec.get_or_insert_default();
+    (spec.holder_identity, spec.acquire_time) = (Some(identity.into()), now());
+    spec.lease_transitions = Some(spec.lease_transitions.map_or(0, |n| n.saturating_add(1)));
+}
+
+pub(super) fn renew(lease: &mut Lease, length: Duration) {
+    let spec = lease.spec.get_or_insert_default();
+    // An update that changes nothing keeps the version, and so would not be seen.
+    let last = spec.renew_time.as_ref().map(|last| last.0.as_microsecond());
+    let micros = Timestamp::now().as_microsecond();
+    let micros = micros + i64::from(last == Some(micros));
+    spec.renew_time = Timestamp::from_microsecond(micros).ok().map(MicroTime);
+    // client-go compares times in whole seconds, so it may count from a renewal one second earlier.
+    spec.lease_duration_seconds = Some(length.as_secs() as i32 + 1);
+}
+
+pub(super) fn waiter(lease: &Lease) -> Option<&str> {
+    annotation(lease, WANTED)
+}
+
+/// Whether `claim` should show that it waits. The leader's Lease is left alone, since a write could
+/// fail a renewal by client-go.
+pub(super) fn lacks_waiter(lease: &Lease, claim: &Claim) -> bool {
+    claim.wait && &*claim.key != LEADER && waiter(lease).is_none()
+}
+
+pub(super) fn want(lease: &mut Lease, identity: &str) {
+    lease.annotations_mut().insert(WANTED.into(), identity.into());
+}
+
+/// Takes `identity` out of the Lease, as its holder or its waiter.
+pub(super) fn give_up(lease: &mut Lease, identity: &str) {
+    if waiter(lease) == Some(identity) {
+        lease.annotations_mut().remove(WANTED);
+    }
+    if holder(lease) == Some(identity) {
+        lease.annotations_mut().remove(VALUE);
+        let spec = lease.spec.get_or_insert_default();
+        (spec.holder_identity, spec.renew_time) = (None, now());
+    }
+}
+
+/// Whether nobody has taken, renewed or freed it between these two versions.
+pub(super) fn is_unchanged(old: &Lease, new: &Lease) -> bool {
+    old.metadata.uid == new.metadata.uid && old.spec == new.spec
+}
+
+fn annotation<'a>(lease: &'a Lease, name: &str) -> Option<&'a str> {
+    lease.annotations().get(name).map(String::as_str)
+}
+
+fn now() -> Option<MicroTime> {
+    Some(MicroTime(Timestamp::now()))
+}

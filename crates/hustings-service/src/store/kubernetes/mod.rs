@@ -1,0 +1,14 @@
+//! Kubernetes as the store.
+//!
+//! Each key is a `Lease` object, taken and renewed by an update that names the version it replaces.
+//! Nothing in Kubernetes stands for a session: renewing one renews each of its Leases. A Lease
+//! expires as client-go has it, when it has not changed for its duration on the observer's own
+//! clock. There is no queue, so the quickest waiter wins.
+
+mod connection;
+mod lease;
+mod observer;
+mod settings;
+
+pub(super) use connection::Connection;
+pub use settings::Kubernetes;

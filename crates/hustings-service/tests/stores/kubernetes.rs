@@ -1,0 +1,120 @@
+//! Nodes on a real API server. These need `kube-apiserver`, `kube-scheduler`, `etcd` and `curl`.
+
+use futures::future::join_all;
+use hustings_service::{Error, Kubernetes, Loss, NodeBuilder};
+use testbed::kubernetes::{LEASES, Server, TOKEN};
+use testbed::{Flow, Relay};
+use tokio::time::sleep;
+
+use super::suite::{Grantor, conforms, start, take};
+use super::*;
+
+impl Grantor for Server {
+    const HAS_QUEUES: bool = false;
+
+    fn node(&self, name: &str) -> (NodeBuilder, Vec<Relay>) {
+        let relay = Relay::to(self.address());
+        let store = Kubernetes::new("default").kubeconfig(self.kubeconfig(relay.address(), TOKEN));
+        (Node::builder(name).kubernetes(store), vec![relay])
+    }
+
+    fn stop(&mut self) {
+        self.kill();
+    }
+
+    async fn restart(&mut self) {
+        Self::restart(self);
+    }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn kubernetes_conforms() {
+    conforms(&mut Server::start()).await;
+}
+
+/// The server is slow to start, so these share one.
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn what_is_particular_to_kubernetes_holds() {
+    let server = Server::start();
+    faults_are_named_without_the_token(&server).await;
+    tokens_rise_after_a_lease_is_deleted_by_hand(&server).await;
+    a_node_and_the_scheduler_never_both_hold_a_lease(&server).await;
+    a_node_is_refused_past_256_keys(&server).await;
+}
+
+async fn faults_are_named_without_the_token(server: &Server) {
+    let node = |namespace, token| {
+        let store =
+            Kubernetes::new(namespace).kubeconfig(server.kubeconfig(server.address(), token));
+        Node::builder("a").kubernetes(store).start()
+    };
+    for (namespace, token, reason) in [
+        ("default", "wrong-secret", "refuses the credentials"),
+        ("kube-system", TOKEN, "is forbidden"),
+    ] {
+        assert!(!trouble(&node(namespace, token).await.unwrap(), reason).await.contains("secret"));
+    }
+    for (namespace, token, reason) in [
+        ("a/../b", TOKEN, "cannot be a namespace"),
+        ("default", "[secret", "kubeconfig is malformed"),
+    ] {
+        let error = node(namespace, token).await.unwrap_err().to_string();
+        assert!(error.contains(reason) && !error.contains("secret"), "{error}");
+    }
+}
+
+async fn tokens_rise_after_a_lease_is_deleted_by_hand(server: &Server) {
+    let delete = || server.request("DELETE", &format!("{LEASES}/{CLUSTER}"));
+    // Each node is new, and some Leases are made within one second.
+    let mut last = 0;
+    for _ in 0..5 {
+        let node = start(server, "new", ENDLESS).await;
+        for _ in 0..3 {
+            let token = lead(&node).await.token();
+            assert!(token > std::mem::replace(&mut last, token));
+        }
+        node.shutdown().await;
+        delete();
+    }
+    // A node that has seen the holder waits for its lease even so.
+    let (a, b) = (start(server, "a", BRIEF).await, start(server, "b", STEADY).await);
+    let first = lead(&a).await;
+    until(&b, "b follows", |seen| seen.token() == Some(first.token())).await;
+    delete();
+    let second = lead(&b).await;
+    assert!(!first.is_valid() && second.token() > first.token());
+    assert_eq!(first.lost().await, Loss::Expired);
+    drop((first, second));
+    tokio::join!(a.shutdown(), b.shutdown());
+}
+
+async fn a_node_and_the_scheduler_never_both_hold_a_lease(server: &Server) {
+    let a = start(server, "a", 2 * BRIEF).await;
+    let first = lead(&a).await;
+    let scheduler = server.scheduler(CLUSTER);
+    let has_won = || scheduler.stderr().iter().any(|line| line.contains("uccessfully acquired"));
+    scheduler.says("to acquire leader lease");
+    sleep(3 * BRIEF).await;
+    assert!(first.is_valid() && !has_won());
+
+    a.set(Flow::Silent);
+    eventually("the scheduler leads", has_won).await;
+    assert!(!first.is_valid());
+    let token = first.token();
+    drop(first);
+    a.set(Flow::Both);
+    until(&a, "a follows the scheduler", |seen| seen.token() == Some(0)).await;
+    assert!(timeout(3 * BRIEF, a.campaign()).await.is_err());
+
+    drop(scheduler);
+    assert!(lead(&a).await.token() > token);
+    a.shutdown().await;
+}
+
+async fn a_node_is_refused_past_256_keys(server: &Server) {
+    let store = Kubernetes::new("default").kubeconfig(server.kubeconfig(server.address(), TOKEN));
+    let a = Node::builder("a").kubernetes(store).lease(ENDLESS).start().await.unwrap();
+    let _guards = join_all((0..256).map(async |key| take(&a, &key.to_string()).await)).await;
+    let refused = a.acquire("one more").await.unwrap_err();
+    assert!(matches!(refused, Error::StoreLimit { limit: 256, .. }), "{refused}");
+}
