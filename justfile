@@ -56,7 +56,7 @@ soak runs="20000":
 simulate seeds="0..100000":
     SEEDS={{ seeds }} cargo test --release --package hustings-proto --lib every_promise_holds -- --nocapture
 
-# Kill, pause and partition real processes, on three fully linked nodes and on five in a ring
+# Kill, pause and partition real processes, on three fully linked nodes and on five in a ring, and clients that lock a key
 chaos rounds="200" seed="1":
     ROUNDS={{ rounds }} SEED={{ seed }} cargo test --package testbed --test workers chaos -- --nocapture
     ROUNDS={{ rounds }} SEED={{ seed }} cargo test --package hustings-cli --test node chaos:: -- --nocapture
@@ -88,6 +88,13 @@ bench-scale:
 bench-cluster rounds="15":
     cargo build --release --package hustings-cli
     cargo run --release --package testbed --features etcd --bin cluster -- {{ rounds }}
+
+# Measure keys beside etcd's locks, 100,000 keys on 100 nodes, and clients that come and go; needs etcd and protoc
+bench-keys rounds="7" clients="100000":
+    cargo run --release --package testbed --features etcd --bin cluster -- keys {{ rounds }}
+    cargo run --release --package testbed --features etcd --bin cluster -- fleet clients {{ rounds }}
+    cargo run --release --package testbed --features etcd --bin cluster -- fleet members {{ rounds }}
+    cargo run --release --package testbed --features etcd --bin cluster -- clients {{ clients }}
 
 # Measure keys on etcd and PostgreSQL beside their own locks; needs what test-all does
 bench-stores:

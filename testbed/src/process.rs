@@ -76,9 +76,17 @@ impl Process {
     /// Signals it, and none of its children.
     #[track_caller]
     pub fn signal(&mut self, signal: Signal) {
+        assert!(self.try_signal(signal), "the process has ended");
+    }
+
+    /// Signals it unless it has ended, and says whether it did.
+    pub fn try_signal(&mut self, signal: Signal) -> bool {
         // Until it is reaped, the id cannot be another's.
-        assert_eq!(self.child.try_wait().unwrap(), None, "the process has ended");
-        kill_process(Pid::from_child(&self.child), signal).unwrap();
+        let is_running = self.child.try_wait().unwrap().is_none();
+        if is_running {
+            kill_process(Pid::from_child(&self.child), signal).unwrap();
+        }
+        is_running
     }
 
     /// Waits until it has ended, and so has every descendant that shares its stdout or stderr.

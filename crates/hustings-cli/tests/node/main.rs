@@ -7,6 +7,7 @@ mod command;
 mod drain;
 mod failover;
 mod http;
+mod key_chaos;
 mod keys;
 mod manual;
 mod settings;

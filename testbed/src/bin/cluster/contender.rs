@@ -7,7 +7,7 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use anyhow::{Context, Result, bail};
 use etcd_client::{Client, LockOptions, ResignOptions};
-use hustings_service::Node;
+use hustings_service::{Node, NodeBuilder, Snapshot};
 use rustix::process::{Pid, Signal, kill_process, set_parent_process_death_signal};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
@@ -27,6 +27,7 @@ pub(crate) fn play(role: &[&str]) -> Result<()> {
             ["etcd-lead", name, member] => lead_with_etcd(name, member).await,
             ["etcd-lock", name, member] => lock_with_etcd(name, member).await,
             ["lock", name, ref addresses @ ..] => lock(name, addresses).await,
+            ["vote", name, ref addresses @ ..] => vote(name, addresses).await,
             _ => bail!("give the number of rounds"),
         }
     })
@@ -92,11 +93,28 @@ async fn lock_with_etcd(name: &str, member: &str) -> Result<()> {
     .await
 }
 
-async fn lock(name: &str, addresses: &[&str]) -> Result<()> {
-    let mut node = Node::builder(name).data_dir(name).voters(NAMES).resource("lock", NAMES);
+fn voter(name: &str, addresses: &[&str]) -> NodeBuilder {
+    let mut node = Node::builder(name).data_dir(name).voters(NAMES);
     for (peer, address) in NAMES.into_iter().zip(addresses) {
         node = if peer == name { node.listen(address) } else { node.peer(peer, address) };
     }
+    node
+}
+
+/// Answers each line of stdin with how many messages it has sent: about `keys`, or else in all.
+async fn vote(name: &str, addresses: &[&str]) -> Result<()> {
+    let (node, mut orders) = (voter(name, addresses).start().await?, orders());
+    node.wait_for(Snapshot::is_ready).await?;
+    eprintln!("{name} is ready");
+    while let Some(kind) = orders.recv().await {
+        let sent = node.traffic();
+        println!("{}", if kind? == "keys" { sent.keys() } else { sent.total() });
+    }
+    Ok(())
+}
+
+async fn lock(name: &str, addresses: &[&str]) -> Result<()> {
+    let node = voter(name, addresses).resource("lock", NAMES);
     let (node, mut holders) = (node.start().await?, log(HOLDERS)?);
     node.wait_for(|seen| seen.neighbours().count() == 2).await?;
     println!("ready");
@@ -110,11 +128,17 @@ async fn lock(name: &str, addresses: &[&str]) -> Result<()> {
     .await
 }
 
+/// The lines of stdin.
+fn orders() -> mpsc::UnboundedReceiver<io::Result<String>> {
+    let (order, orders) = mpsc::unbounded_channel();
+    std::thread::spawn(move || io::stdin().lines().try_for_each(|line| order.send(line)));
+    orders
+}
+
 /// For each line of stdin, takes turns for that many milliseconds, and at least one.
 /// It answers with the nanoseconds for which the last turn waited.
 async fn take_orders(mut turn: impl AsyncFnMut() -> Result<Duration>) -> Result<()> {
-    let (order, mut orders) = mpsc::unbounded_channel();
-    std::thread::spawn(move || io::stdin().lines().try_for_each(|line| order.send(line)));
+    let mut orders = orders();
     while let Some(line) = orders.recv().await {
         let end = Instant::now() + Duration::from_millis(line?.parse()?);
         let mut waited = turn().await?;

@@ -190,14 +190,26 @@ fn read(process: &str, file: &str) -> Option<String> {
     fs::read_to_string(format!("/proc/{process}/{file}")).ok()
 }
 
-fn field(process: &str, name: &str) -> Option<f64> {
+/// A number from the kernel's status of a process.
+pub(crate) fn field(process: &str, name: &str) -> Option<f64> {
     read(process, "status")?.split_once(name)?.1.split_whitespace().next()?.parse().ok()
 }
 
-fn median(figures: &[f64]) -> f64 {
+/// As in `5 (2 to 9)`: the median, the least and the most.
+pub(crate) fn range(figures: impl IntoIterator<Item = f64>, decimals: usize) -> String {
+    let figures: Vec<f64> = figures.into_iter().collect();
+    let least = figures.iter().copied().fold(f64::INFINITY, f64::min);
+    format!(
+        "{:.decimals$} ({least:.decimals$} to {:.decimals$})",
+        median(&figures),
+        worst(&figures)
+    )
+}
+
+pub(crate) fn median(figures: &[f64]) -> f64 {
     *figures.to_vec().select_nth_unstable_by(figures.len() / 2, f64::total_cmp).1
 }
 
-fn worst(figures: &[f64]) -> f64 {
+pub(crate) fn worst(figures: &[f64]) -> f64 {
     figures.iter().copied().fold(0.0, f64::max)
 }

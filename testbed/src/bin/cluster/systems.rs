@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::process::Command;
 
+use hustings_service::{Node, NodeBuilder};
 use testbed::{Process, Site, free_address};
 
 pub(crate) const NAMES: [&str; 3] = ["a", "b", "c"];
@@ -12,7 +13,7 @@ pub(crate) struct System {
     /// None for hustings, whose contenders are its members.
     pub(crate) servers: Vec<Process>,
     /// Where each member serves.
-    addresses: [String; 3],
+    pub(crate) addresses: [String; 3],
     site: Site,
 }
 
@@ -72,6 +73,22 @@ impl System {
             true => locker.args(["lock", NAMES[member]]).args(&self.addresses),
             false => locker.args(["etcd-lock", NAMES[member], &self.addresses[member]]),
         })
+    }
+
+    /// A process that only votes.
+    pub(crate) fn voter(&self, member: usize) -> Process {
+        self.start(Command::new(this_program()).args(["vote", NAMES[member]]).args(&self.addresses))
+    }
+
+    pub(crate) fn voters(&self) -> [Process; 3] {
+        let voters = [0, 1, 2].map(|member| self.voter(member));
+        voters.iter().for_each(|voter| _ = voter.says("is ready"));
+        voters
+    }
+
+    /// A node with a new name that will join the voters.
+    pub(crate) fn joiner(&self) -> NodeBuilder {
+        Node::builder(format!("{:016x}", rand::random::<u64>())).join(&self.addresses)
     }
 
     fn start(&self, command: &mut Command) -> Process {
