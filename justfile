@@ -78,7 +78,7 @@ sift dimensions="16":
 simulate seeds="0..100000":
     SEEDS={{ seeds }} cargo test --release --package hustings-proto --lib every_promise_holds -- --nocapture
 
-# Kill, pause and partition real processes, on three fully linked nodes and on five in a ring
+# Kill, pause and partition real processes, on three fully linked nodes and on five in a ring, and clients that lock a key
 chaos rounds="200" seed="1":
     ROUNDS={{ rounds }} SEED={{ seed }} cargo test --package testbed --test workers chaos -- --nocapture
     ROUNDS={{ rounds }} SEED={{ seed }} cargo test --package hustings-cli --test node chaos:: -- --nocapture
@@ -86,6 +86,7 @@ chaos rounds="200" seed="1":
 # Replace three nodes of the 0.1.0 binary at this path, one by one, under a running job
 upgrade-from binary:
     OLD_BINARY={{ absolute_path(binary) }} cargo test --package hustings-cli --test node upgrade -- --ignored --nocapture
+
 # Search every run of the service's lease and locks, in larger scopes than the tests do
 check-service:
     cargo test --release --package hustings-proto --lib exhaustive -- --ignored --nocapture
@@ -114,6 +115,13 @@ bench-scale:
 bench-cluster rounds="15":
     cargo build --release --package hustings-cli
     cargo run --release --package testbed --features etcd --bin cluster -- {{ rounds }}
+
+# Measure keys beside etcd's locks, 100,000 keys on 100 nodes, and clients that come and go; needs etcd and protoc
+bench-keys rounds="7" clients="100000":
+    cargo run --release --package testbed --features etcd --bin cluster -- keys {{ rounds }}
+    cargo run --release --package testbed --features etcd --bin cluster -- fleet clients {{ rounds }}
+    cargo run --release --package testbed --features etcd --bin cluster -- fleet members {{ rounds }}
+    cargo run --release --package testbed --features etcd --bin cluster -- clients {{ clients }}
 
 # Measure keys on etcd, PostgreSQL and Kubernetes beside their own locks; needs what test-all does
 bench-stores:
