@@ -1,4 +1,4 @@
-//! The example `replicas` on each store. A whole `cargo test` builds it, as `just test-all` does.
+//! The example `replicas` on each store. `just test-all` builds it first.
 #![cfg(unix)]
 
 use std::process::Command;

@@ -202,6 +202,11 @@ impl Holder {
                 out.push(HolderEvent::Unanswered(silent.cloned().collect()));
                 self.release(now, out);
             }
+            // With a voter silent, it has kept its votes until now. If it asked again at once, a rival
+            // that does the same would never find them free.
+            State::Asking { .. } if self.is_struggling() => {
+                self.stand_back(now, now + self.pause(), out);
+            }
             State::Asking { retry, .. } => self.stand_back(now, retry, out),
             State::Holding { backed, .. } if now >= self.deadline(backed) => self.lapse(now, out),
             State::Holding { backed, last_asked, .. } => {

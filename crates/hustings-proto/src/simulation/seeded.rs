@@ -11,7 +11,7 @@ use crate::rule::Rule;
 
 fn simulate(seed: u64, is_verbose: bool) -> Result<Counts, Violation> {
     let mut world = World::new(Plan::new(seed, Aim::of(seed)), is_verbose);
-    world.network.encodes = seed % 17 == 0;
+    world.network.encodes = seed.is_multiple_of(17);
     for _ in 0..world.plan.faults {
         world.suffer_a_fault()?;
     }
@@ -74,6 +74,11 @@ fn every_promise_holds_under_seeded_faults() {
     if runs >= 500 {
         assert_eq!(counts.unseen(), [], "the runs are too tame to prove much");
     }
+}
+
+#[test]
+fn a_session_and_the_arbiter_do_not_split_the_votes_for_ever() {
+    assert_eq!(simulate_each([1754, 14736, 18256, 25224, 85567].into_iter(), false).1, 0);
 }
 
 #[test]
