@@ -7,7 +7,8 @@ use testbed::{Signal, Site, free_address, until};
 
 use crate::http::get;
 use crate::{
-    ENDLESS, TRIANGLE, VOTE_ONLY, WRITER, founded_site, hustings, led_by_a, ready, run, sees, start,
+    ENDLESS, TRIANGLE, VOTE_ONLY, WRITER, hustings, led_by_a, ready, run, sees, start,
+    three_candidates,
 };
 
 fn drain(site: &Site, node: char, flags: &str) -> Value {
@@ -65,8 +66,7 @@ fn a_rolling_restart_moves_the_job_at_most_twice_and_only_one_node_ever_says_tha
             ready(site, node);
         }
     };
-    let mut site = founded_site();
-    "abc".chars().for_each(|node| start(&mut site, node, &flags(node)));
+    let mut site = three_candidates(flags);
     linked(&site);
     let is_over = AtomicBool::new(false);
     std::thread::scope(|scope| {

@@ -164,16 +164,18 @@ fn nodes_with_different_keys_run_at_once_and_those_with_one_key_in_turn() {
 }
 
 #[test]
-fn the_last_of_three_nodes_that_each_run_a_step_says_why_it_waits() {
+fn a_node_that_is_left_alone_says_why_its_command_waits() {
     let mut site = Site::new(TRIANGLE);
-    let step = "while [ ! -e go ]; do sleep 0.05; done; echo $HUSTINGS_NODE >>done";
-    "cba".chars().for_each(|node| start_with(&mut site, node, BRISK, step));
+    start(&mut site, 'c', &format!("{STEADY} {VOTE_ONLY}"));
+    start(&mut site, 'b', STEADY);
+    site.witness().leader_after(0);
+    start(&mut site, 'a', BRISK);
     "abc".chars().for_each(|node| settled(&site, node));
-    fs::write(site.folder().join("go"), "").unwrap();
-    let advised =
-        |node: &char| site[*node].stderr().iter().any(|it| it.contains("hustings lock KEY"));
-    let last = find("advice", || "abc".chars().find(advised));
-    assert!(!fs::read_to_string(site.folder().join("done")).unwrap().contains(last));
+    // A leader that exits may still vote for its successor, if there is time. A dead one cannot.
+    site.stop('c', Signal::TERM);
+    site.stop('b', Signal::KILL);
+    site['a'].says("hustings lock KEY");
+    assert!(events(&site['a']).iter().all(|event| event["event"] != "leading"));
 }
 
 #[test]

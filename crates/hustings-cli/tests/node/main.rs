@@ -87,6 +87,20 @@ fn led_by_a(flags: &str, script: &str, flags_of_b: &str) -> (Site, u64) {
     (site, token)
 }
 
+/// Three candidates, of which `a` leads. They join one by one: a bid that is made while links come
+/// up can go unanswered for half a lease, which may be endless.
+fn three_candidates(flags: impl Fn(char) -> String) -> Site {
+    let mut site = founded_site();
+    start(&mut site, 'c', &format!("{ENDLESS} {VOTE_ONLY}"));
+    start(&mut site, 'a', &flags('a'));
+    site.witness().leader_after(0);
+    start(&mut site, 'b', &flags('b'));
+    site['b'].says(r#""following","leader":"a""#);
+    site.stop('c', Signal::TERM);
+    start(&mut site, 'c', &flags('c'));
+    site
+}
+
 /// The events so far. Every line of stdout must be one.
 fn events(node: &Process) -> Vec<Value> {
     node.stdout().iter().map(|line| serde_json::from_str(line).expect(line)).collect()

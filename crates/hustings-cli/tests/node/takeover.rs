@@ -17,9 +17,8 @@ fn kill_and_find_successor(site: &mut Site, node: char) -> char {
 
 #[test]
 fn a_killed_leader_is_replaced_at_once_whether_it_dialled_or_was_dialled() {
-    let mut site = founded_site();
     // Of these `a` only dials, and `c` knows no address but those that the others tell it.
-    "abc".chars().for_each(|node| start(&mut site, node, ENDLESS));
+    let mut site = crate::three_candidates(|_| ENDLESS.to_owned());
     let mut killed = String::new();
     for next in "acb".chars() {
         let leader = site.witness().more_writes(1).leader.unwrap().0;
