@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fs::{self, DirEntry};
 
-use rustix::process::{Pid, Signal, WaitStatus, getsid, kill_process, kill_process_group};
+use rustix::process::{Pid, Signal, WaitStatus, kill_process, kill_process_group};
 
 /// Signals the process group that `leader` has founded, or else `leader`, which has yet to.
 pub(super) fn signal_group(leader: Pid, signal: Signal) {
@@ -18,14 +18,15 @@ pub(super) fn signal_group(leader: Pid, signal: Signal) {
 /// Processes come and go while this reads, so it can miss one. Whoever must reach them all asks
 /// again until `wait` says that there is no child left.
 pub(super) fn groups_below(root: Pid) -> Vec<Pid> {
-    let (spared, mut children) = (getsid(Some(root)).ok(), Children::new());
-    let (mut parents, mut groups) = (vec![root], Vec::new());
+    let (spared, mut children) = (Process::read(root).map(|root| root.session), Children::new());
+    // Twice, for those whose parent ends meanwhile and leaves them to `root`.
+    let (mut parents, mut groups) = (vec![root, root], Vec::new());
     while let Some(parent) = parents.pop() {
         for child in children.of(parent) {
             parents.push(child.id);
-            // To `kill`, group 1 means every process.
-            if Some(child.session) != spared && !child.group.is_init() {
-                groups.push(child.group);
+            if Some(child.session) != spared {
+                // To `kill`, group 1 means every process.
+                groups.extend(child.group.filter(|group| !group.is_init()));
             }
         }
     }
@@ -44,7 +45,7 @@ enum Children {
     /// The kernel lists them, so the cost does not grow with what else the machine runs.
     Listed,
     /// It was built without those lists, so every process has been read.
-    ByParent(HashMap<Pid, Vec<Process>>),
+    ByParent(HashMap<Option<Pid>, Vec<Process>>),
 }
 
 impl Children {
@@ -62,7 +63,7 @@ impl Children {
 
     fn of(&mut self, parent: Pid) -> Vec<Process> {
         if let Self::ByParent(all) = self {
-            return all.remove(&parent).unwrap_or_default();
+            return all.remove(&Some(parent)).unwrap_or_default();
         }
         let threads = entries(&format!("/proc/{}/task", parent.as_raw_nonzero()));
         let list = |thread: DirEntry| fs::read_to_string(thread.path().join("children")).ok();
@@ -77,9 +78,10 @@ fn entries(directory: &str) -> impl Iterator<Item = DirEntry> + use<> {
 
 struct Process {
     id: Pid,
-    parent: Pid,
-    group: Pid,
-    session: Pid,
+    // Each is `None` if it lies outside our PID namespace, as after `docker exec`.
+    parent: Option<Pid>,
+    group: Option<Pid>,
+    session: Option<Pid>,
 }
 
 impl Process {
@@ -88,7 +90,7 @@ impl Process {
         // The program's name, in brackets, may hold anything. Its state follows.
         let after_name = str::from_utf8(stat.rsplit(|&byte| byte == b')').next()?).ok()?;
         let mut ids = after_name.split_whitespace().skip(1).map(parse_id);
-        Some(Self { id, parent: ids.next()??, group: ids.next()??, session: ids.next()?? })
+        Some(Self { id, parent: ids.next()?, group: ids.next()?, session: ids.next()? })
     }
 }
 

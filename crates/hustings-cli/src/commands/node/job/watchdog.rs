@@ -167,6 +167,8 @@ impl Watchdog {
             Stage::Running => return terminate.saturating_sub(channel::now()),
             Stage::Stopping => return kill.saturating_sub(channel::now()),
         };
+        // Most jobs are one group, which need not wait for the search.
+        self.signal_own_group(Signal::KILL);
         self.signal_all(&[Signal::KILL]);
         self.stage = Stage::Killing { retry: (retry * 2).min(LONGEST_SLEEP) };
         retry
@@ -188,18 +190,22 @@ impl Watchdog {
     }
 
     fn signal_all(&self, signals: &[Signal]) {
-        // Most jobs are one group, which need not wait for the search.
+        // The search comes first, since it can miss the children of a process that is dying.
+        let mut others = groups_below(process::getpid());
+        others.retain(|&group| Some(group) != self.group);
         for &signal in signals {
-            match (self.job, self.group) {
-                (Some(job), _) => signal_group(job, signal),
-                (None, Some(group)) => _ = process::kill_process_group(group, signal),
-                (None, None) => {}
-            }
-        }
-        for group in groups_below(process::getpid()) {
-            for &signal in signals.iter().filter(|_| Some(group) != self.group) {
+            self.signal_own_group(signal);
+            for &group in &others {
                 let _ = process::kill_process_group(group, signal);
             }
+        }
+    }
+
+    fn signal_own_group(&self, signal: Signal) {
+        match (self.job, self.group) {
+            (Some(job), _) => signal_group(job, signal),
+            (None, Some(group)) => _ = process::kill_process_group(group, signal),
+            (None, None) => {}
         }
     }
 
