@@ -24,7 +24,8 @@ function testPage(promise, run, check, screens = SCREENS) {
   for (const screen of screens) {
     test(`${promise}, ${screen.viewport?.width} wide: ${run} --seed 7`, async () => {
       const { page, report, faults } = await session.replay(`${run} --seed 7`, screen);
-      page.setDefaultTimeout(20_000);
+      // Only a hang should reach this, however busy the machine.
+      page.setDefaultTimeout(120_000);
       await check(page, report);
       assert.deepEqual(faults, []);
       assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), screen.viewport?.width);
@@ -57,14 +58,22 @@ testPage("it steps both ways", "chang-roberts -t ring:6", async (page) => {
 });
 
 testPage("it plays to the end, and pauses", "chang-roberts -t ring:4", async (page) => {
+  // The page's time passes only when the test says so.
+  await page.clock.install({ time: 0 });
+  await page.clock.pauseAt(3_600_000);
+  await page.selectOption("#speed", "4");
   await page.keyboard.press(" ");
-  await page.waitForSelector("#network .node.leader");
-  await page.waitForSelector('#play[aria-pressed="false"]');
-  assert.equal(await nodes(page, "decided").count(), 3);
-  await page.selectOption("#speed", "0.25");
-  await page.click("#play");
-  await page.click("#play");
+  await page.clock.runFor(10_000);
   assert.equal(await page.getAttribute("#play", "aria-pressed"), "false");
+  assert.equal(await nodes(page, "leader").count(), 1);
+  assert.equal(await nodes(page, "decided").count(), 3);
+  await page.click("#play");
+  await page.clock.runFor(300);
+  await page.click("#play");
+  const paused = await step(page);
+  await page.clock.runFor(10_000);
+  assert.ok(paused > 0);
+  assert.equal(await step(page), paused);
   assert.equal(await nodes(page, "decided").count(), 0);
 });
 
@@ -150,6 +159,12 @@ const stories = (page) =>
       return document.getElementById("story")?.textContent;
     }).join("\n");
   });
+/** Goes to the first step whose story matches. @param {Page} page @param {RegExp} pattern */
+async function seek(page, pattern) {
+  const index = (await stories(page)).split("\n").findIndex((story) => pattern.test(story));
+  assert.ok(index >= 0, `no step says ${pattern}`);
+  await page.locator("#scrub").fill(String(index + 1));
+}
 /** Waits until the page has drawn what it was last told. @param {Page} page */
 const drawn = (page) => page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
 /** Where a node is on the screen. @param {Page} page @param {number} node */
@@ -197,6 +212,7 @@ testPage("fragments have colours and links have weights", "ghs -t grid:3x3", asy
   assert.equal(await page.locator("#network .weight").count(), 12);
   await page.locator("#scrub").fill("35");
   assert.ok((await colours()) > 1);
+  assert.ok((await page.locator("#network .sapling[style*=group]").count()) > 1);
   await page.keyboard.press("End");
   assert.equal(await colours(), 1);
 });
@@ -204,6 +220,14 @@ testPage("fragments have colours and links have weights", "ghs -t grid:3x3", asy
 testPage("each fork and each turn is at one holder", "philosophers -t ring:5 --set meals=1", async (page) => {
   await page.keyboard.press("End");
   assert.equal(await strokes(page, "#network .things"), 10);
+});
+
+testPage("one that eats has both its forks beside it", "philosophers -t ring:5 --set meals=1", async (page) => {
+  await seek(page, /has all its forks/);
+  const eater = await nodes(page, "eating").first().getAttribute("data-node");
+  const [x, y] = ((await page.getAttribute(`[data-node="${eater}"]`, "transform"))?.match(/[\d.]+/g) ?? []).map(Number);
+  const forks = [...((await page.getAttribute("#network .things", "d")) ?? "").matchAll(/M([\d.]+) ([\d.]+)m0 7/g)];
+  assert.equal(forks.filter(([, u, v]) => Math.hypot(Number(u) - x, Number(v) - y) < 45).length, 2);
 });
 
 testPage("a bound reads as on the terminal", "chang-roberts -t ring:4", async (page) => {
@@ -238,7 +262,99 @@ writeFileSync(tables, "1 2\n3 4\n");
 const starving = `check philosophers --set meals=unlimited -t ${tables} --unchecked --ids ascending --initiators ids:1,3 --crash 2@0s`;
 testPage("a cycle is marked where it starts", starving, async (page, { counterexample }) => {
   assert.equal(await step(page), counterexample.cycle_from);
-  assert.match(await text(page, "#story"), /the steps repeat for ever/);
+  assert.match(await text(page, "#story"), /^Node 1 starves.*the steps repeat for ever/);
+  assert.equal(await strokes(page, "#network .culprits"), 1);
+  assert.equal(await strokes(page, "#diagram .cycle"), 1);
+  await page.keyboard.press("Home");
+  await landmark(page, "cycle").click();
+  assert.equal(await step(page), counterexample.cycle_from);
+});
+
+testPage("a label that is the id is not written twice", starving, async (page) => {
+  assert.equal(await page.locator("#network .name").count(), 0);
+});
+
+for (const run of [starving, "ghs -t samples/europe.gml", "raft-election --partition leader@500ms..1200ms --until 2s"]) {
+  testPage("the first screen holds the network, the controls and the whole story", run, async (page) => {
+    if ((await step(page)) === 0) await page.locator("#scrub").fill("100");
+    const [stage, transport] = [await page.locator("#stage").boundingBox(), await page.locator("#transport").boundingBox()];
+    assert.ok(stage && transport && stage.y + stage.height <= transport.y && transport.y + transport.height <= 720);
+    assert.ok(await page.$eval("#story", (story) => story.scrollHeight <= story.clientHeight));
+  });
+}
+
+testPage("each mark on the slider goes to its own step", "raft-election -t complete:3 --loss 0.05 --duplicate 0.05 --until 2s", async (page) => {
+  for (const [kind, told] of /** @type {const} */ ([["lost", /\(lost\)/], ["duplicate", / again/]])) {
+    await landmark(page, kind).click();
+    assert.match((await landmark(page, kind).getAttribute("title")) ?? "", new RegExp(`^Step ${await step(page)}:`));
+    assert.match(await text(page, "#story"), told);
+  }
+});
+
+testPage("a lease is drawn from its winning to its end", "quorum-lease --pause leader@1s..3s --until 4s", async (page, report) => {
+  /** Where the leases in sight begin and end, and their heights. */
+  const bars = async () =>
+    Array.from(((await page.getAttribute("#diagram .leases", "d")) ?? "").matchAll(/M(\S+) (\S+?)H([^M]+)/g), (bar) => bar.slice(1).map(Number));
+  const now = () => page.$eval("#future", (line) => new DOMMatrix(line.style.transform).e);
+  /** The node whose line is just above a height. @param {number} y */
+  const holder = (y) => page.$$eval("#diagram .id", (ids, y) => ids.findLast((id) => Number(id.getAttribute("y")) < y)?.textContent, y);
+
+  await seek(page, /has a majority/);
+  const first = await nodes(page, "leader").locator("text").textContent();
+  const [[begins, y, ends], ...others] = await bars();
+  assert.deepEqual([await holder(y), others], [first, []]);
+  assert.ok(begins <= (await now()) && (await now()) < ends);
+  assert.ok((await page.getAttribute("#diagram .steps", "d"))?.includes(`M${begins.toFixed(1)} `), "it begins at a step");
+  assert.equal(await page.textContent("#diagram .notes .lease"), "lease 1");
+  assert.match(await text(page, "#details"), /lease\s+token 1,/);
+  assert.match(await text(page, "#diagram-legend"), /lease/);
+
+  // The paused node still believes that it leads, but its lease has run out.
+  await seek(page, new RegExp(`^Node ${report.leader} .*has a majority`));
+  assert.equal(await nodes(page, "leader").count(), 2);
+  const clock = await now();
+  const valid = (await bars()).filter(([begins, , ends]) => begins <= clock && clock < ends);
+  assert.deepEqual(await Promise.all(valid.map(([, y]) => holder(y))), [String(report.leader)]);
+  assert.match(await text(page, "#details"), /lease\s+token 2,/);
+  await nodes(page, "paused").click();
+  assert.match(await text(page, "#details"), new RegExp(`^Node ${first} `));
+  assert.doesNotMatch(await text(page, "#details"), /token/);
+});
+
+testPage("a program's steps are told, with what its messages say", "--exec 'python3 samples/ring.py' -t ring:3 --ids 3,5,4", async (page, report) => {
+  assert.equal(await text(page, "#algorithm"), "ring.py");
+  await seek(page, /^Node 5 gets token 3 from 3: drops 3, which is below 5\./);
+  assert.ok((await page.locator("#network .captions text").allTextContents()).includes("token 5"));
+  await page.click("#details summary");
+  assert.equal(await text(page, "#details pre"), "candidate: true");
+  await page.keyboard.press("End");
+  assert.equal(await nodes(page, "leader").locator("text").textContent(), "5");
+  assert.equal(await text(page, ".tally b"), String(report.messages.total));
+});
+
+testPage("a program's terms, timers and crash are shown", "--exec 'python3 samples/raft.py' --crash leader@500ms --until 1500ms", async (page, report) => {
+  assert.match(await stories(page), /has its election timer run out.*Sends request-vote from=\d term=1 to/);
+  await landmark(page, "crash").click();
+  assert.deepEqual([await nodes(page, "crashed").count(), await nodes(page, "leader").count()], [1, 0]);
+  assert.ok((await strokes(page, "#diagram .timers")) > 0);
+  await page.keyboard.press("End");
+  assert.equal(await nodes(page, "leader").locator("text").textContent(), String(report.leader));
+  assert.deepEqual(await page.locator("#network .term").allTextContents(), Array(4).fill(`term ${report.terms}`));
+  assert.deepEqual(await collisions(page), []);
+});
+
+// Every node takes itself for the leader.
+const vain = join(session.folder, "vain.py");
+writeFileSync(vain, `import json, sys
+for call in map(json.loads, sys.stdin):
+    spec = {"name": "vain", "knows": ["id"], "promises": ["leader"]}
+    print(json.dumps(spec if call["call"] == "spec" else {"effects": [{"decide": call["node"]["id"]}]}), flush=True)
+`);
+testPage("a faulty program opens at its violation", `--exec 'python3 ${vain}' -t ring:4`, async (page) => {
+  assert.match(await text(page, "#verdict"), /violated/);
+  assert.equal(await step(page), 2);
+  assert.equal(await nodes(page, "leader").count(), 2);
+  assert.equal(await strokes(page, "#network .culprits"), 2);
 });
 
 testPage("Raft is seen to get through a partition", "raft-election -t complete:5 --partition leader@500ms..1200ms --until 2s", async (page) => {
@@ -287,6 +403,10 @@ testPage("wheel, keys, drag and pinch zoom and pan", "ghs -t random:400,900", as
   assert.equal(await strokes(page, "#network .chosen"), 0);
   await page.keyboard.press("0");
   assert.ok(Math.abs((await spread(page)) - whole) < 1);
+  await page.keyboard.press("i");
+  assert.ok((await spread(page)) > 1.5 * whole);
+  await page.keyboard.press("o");
+  assert.ok(Math.abs((await spread(page)) - whole) < 1);
 
   const device = await page.context().newCDPSession(page);
   for (const [type, apart] of /** @type {const} */ ([["touchStart", 20], ["touchMove", 40], ["touchMove", 60]])) {
@@ -308,8 +428,24 @@ testPage("a search brings a node into sight, with its name", "ghs -t random:400,
 
 testPage("labels find room, and can be searched", "ghs -t samples/europe.gml", async (page) => {
   await page.locator("#scrub").fill("300");
-  assert.ok((await page.locator("#network .name").count()) >= 40);
+  // How many of the 50 fit on a phone depends on the font.
+  assert.ok((await page.locator("#network .name").count()) >= 35);
   assert.deepEqual(await collisions(page), []);
+  const layers = await page.$$eval("#network :is(.mark, .name)", (all) => all.map((element) => element.matches(".name")));
+  assert.ok(layers.lastIndexOf(false) < layers.indexOf(true), "labels are painted over messages");
+  assert.ok((await page.locator("#diagram .id").allTextContents()).includes("Paris"));
+  for (const key of "iii") await page.keyboard.press(key);
+  await drawn(page);
+  const unnamed = await page.$eval("#network", (network) => {
+    const frame = network.getBoundingClientRect();
+    const names = Array.from(network.querySelectorAll(".name"), (name) => `(${name.textContent})`);
+    return [...network.querySelectorAll(".node")].filter((node) => {
+      const { left, right, top, bottom } = node.getBoundingClientRect();
+      const isInside = left > frame.left && right < frame.right && top > frame.top && bottom < frame.bottom;
+      return isInside && !names.some((name) => node.textContent.endsWith(name));
+    }).map((node) => node.textContent);
+  });
+  assert.deepEqual(unnamed, [], "zooming makes room for every name");
   await page.fill("#search", "nowhere");
   assert.match(await text(page, "#found"), /No node/);
   await page.fill("#search", "PAR");
@@ -337,4 +473,15 @@ testPage("the address and the page follow each other", "chang-roberts -t ring:5 
     }), hash);
     assert.deepEqual([await step(page), await strokes(page, "#network .chosen")], [count, chosen], hash);
   }
+  // The page may update its address between a change and the news of it.
+  await page.evaluate(() => new Promise((done) => {
+    addEventListener("hashchange", done);
+    location.hash = "#step=7&node=2";
+    history.replaceState(null, "", "#step=0");
+  }));
+  assert.equal(await step(page), 7);
+  await page.waitForFunction(() => location.hash === "#step=7&node=2");
+  await page.reload();
+  assert.equal(await step(page), 7);
+  assert.match(await text(page, "#details"), /^Node 2 /);
 });

@@ -10,18 +10,20 @@ export function connectAddress(view) {
   const { run, player } = view;
   let pending = 0;
 
-  function obey() {
-    const fields = new URLSearchParams(location.hash.slice(1));
+  /** @param {string} hash */
+  function obey(hash) {
+    const fields = new URLSearchParams(hash.slice(1));
     const step = /^\d+$/.test(fields.get("step") ?? "") ? Number(fields.get("step")) : 0;
     const node = run.nodes.findIndex(({ id }) => id === fields.get("node"));
     const { failure } = run.replay;
-    if (location.hash === "" && failure) player.seek(failure.step + 1);
+    if (hash === "" && failure) player.seek(failure.step + 1);
     else player.seek(step <= run.steps.length ? step : 0);
     if (node < 0) player.choose(null);
     else view.follow(node);
   }
-  addEventListener("hashchange", obey);
-  obey();
+  // By the time of the event, a pending update may have written over the address.
+  addEventListener("hashchange", ({ newURL }) => obey(new URL(newURL).hash));
+  obey(location.hash);
 
   const wanted = () => `#step=${player.count}${player.chosen === null ? "" : `&node=${run.nodes[player.chosen].id}`}`;
   let written = wanted();

@@ -1,6 +1,6 @@
 // Buttons, the slider and the keyboard.
 
-import { byId, set } from "./dom.js";
+import { byId, html, set } from "./dom.js";
 import { figure } from "./words.js";
 /** @import { NetworkView } from "./network.js" */
 
@@ -79,6 +79,10 @@ export function connectControls(view) {
     scrub.valueAsNumber = count;
     set(byId("play"), { "aria-pressed": String(playing) });
     set(byId("story"), { "aria-live": playing ? "off" : "polite" });
-    byId("position").textContent = `step ${figure(count)} of ${figure(run.steps.length)} · ${run.time(count - 1).replace(" ", "\u00a0")}`;
+    byId("position").replaceChildren(
+      html("span", {}, [`step ${figure(count)} of ${figure(run.steps.length)}`]),
+      html("span", { class: "between" }, [" · "]),
+      html("span", {}, [run.time(count - 1)]),
+    );
   };
 }

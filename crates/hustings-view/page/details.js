@@ -36,9 +36,9 @@ function facts({ run, player: { count } }, node, history) {
     leader,
     name,
     parent: parent !== null && peer(parent),
-    lease: lease && `token ${lease.token}, until ${run.timeInWords(Number(lease.until))}`,
-    timers: timers.map((timer) => `${timer.name || "one"}, set at ${run.time(timer.set)}`).join("; "),
-    holds: [...held].map(([thing, all]) => `the ${thing} shared with ${all.map(([port]) => peer(port)).join(", ")}`).join("; "),
+    lease: lease && `token ${lease.token}, which with its renewals lasts until ${run.timeInWords(Number(lease.until))}`,
+    timers: timers.map((timer) => `${timer.name && `${timer.name}, `}set at ${run.time(timer.set)}`).join("; "),
+    holds: [...held].map(([thing, all]) => `the ${thing}${all.length > 1 ? "s" : ""} shared with ${all.map(([port]) => peer(port)).join(", ")}`).join("; "),
     messages: `${figure(sent)} sent, ${figure(received)} received`,
   };
 }
@@ -48,7 +48,7 @@ export function connectDetails(view) {
   const { run, player } = view;
   const [heading, list, neighbours, state] = [html("h2"), html("div"), html("dd", { id: "neighbours" }), html("div")];
   const links = html("dl", {}, [html("dt", {}, ["links to"]), neighbours]);
-  const debug = html("details", run.hasWords ? {} : { open: "" }, [html("summary", {}, ["Its machine, as Debug shows it"]), state]);
+  const debug = html("details", run.hasWords ? {} : { open: "" }, [html("summary", {}, ["Its state in full"]), state]);
   const hint = html("p", { class: "quiet" }, ["Click a node to follow it."]);
   byId("details").append(hint, heading, list, links, debug);
   /** The buttons stay while the node does, so that they can be pressed during play. @type {number | undefined} */
@@ -69,7 +69,7 @@ export function connectDetails(view) {
     state.replaceChildren(...machine(run, history));
     if (node === shown) return;
     shown = node;
-    const weight = (/** @type {number} */ link) => (run.replay.weighted ? ` · ${figure(run.replay.drawing.links[link].weight)}` : "");
+    const weight = (/** @type {number} */ link) => (run.replay.weighted ? ` · weight ${figure(run.replay.drawing.links[link].weight)}` : "");
     neighbours.replaceChildren(...run.ways[node].map((way, port) => Object.assign(nodeButton(view, way.peer, weight(way.link)), { title: `Port ${port}` })));
   };
 }

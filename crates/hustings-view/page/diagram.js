@@ -8,13 +8,16 @@ import { shortened } from "./words.js";
 /** @import { Player } from "./player.js" */
 /** @import { Flight, Run } from "./run.js" */
 
-const GUTTER = 34;
+/** The most letters of an id, and of a label, down the side. */
+const [ID_LETTERS, LABEL_LETTERS] = [5, 11];
 const AXIS = 20;
 const PIXELS_FOR_A_DELAY = 26;
 const PIXELS_FOR_A_TIME = 130;
 /** How near to a step a click must be, in pixels, to mean that very step. */
 const SNAP = 10;
 const MOST_ZIGZAGS = 8;
+/** The least height of a row that has room for its name, and for a term above it and a lease below. */
+const [NAMED_ROW, NOTED_ROW] = [10, 36];
 
 /** The nodes in depth-first order, which keeps neighbours near and leaves a ring as it is. @param {Run} run */
 function rowOrder(run) {
@@ -40,21 +43,26 @@ class Stretch {
     this.width = width;
     this.from = from;
     this.to = from + span;
-    this.unit = (width - GUTTER - 8) / span;
-    this.row = Math.min(34, Math.max(170 / run.nodes.length, Math.min(10, 520 / run.nodes.length)));
-    this.bottom = this.row * (run.nodes.length + 0.5);
+    this.names = run.nodes.map(({ id, label }) => (label === null || label === id ? shortened(id, ID_LETTERS) : shortened(label, LABEL_LETTERS)));
+    this.gutter = 6 + 6.5 * Math.max(4, ...this.names.map((name) => name.length));
+    this.unit = (width - this.gutter - 8) / span;
+    const hasNotes = run.replay.leases.length > 0 || run.standings.some(({ term }) => term !== null);
+    this.row = Math.max(Math.min(34, 170 / run.nodes.length), Math.min(hasNotes ? NOTED_ROW : NAMED_ROW, 520 / run.nodes.length));
+    /** Above the first row there is room for its name, however low the rows are. */
+    this.top = Math.max(6, 0.75 * this.row);
+    this.bottom = this.top + this.row * (run.nodes.length - 0.25);
     const [first, last] = [from, this.to].map((time) => countBelow(run.times, time));
     this.steps = Array.from({ length: last - first }, (_, index) => first + index);
   }
 
   /** @param {number} time */
   x(time) {
-    return GUTTER + 6 + (time - this.from) * this.unit;
+    return this.gutter + 6 + (time - this.from) * this.unit;
   }
 
   /** @param {number} node @param {number} below So many rows further down. */
   y(node, below = 0) {
-    return (this.rowOf[node] + below + 0.75) * this.row;
+    return this.top + (this.rowOf[node] + below) * this.row;
   }
 
   /** A message's line, and where that ends. @param {Flight} flight */
@@ -85,7 +93,7 @@ class Stretch {
     });
     const lost = flights.filter(({ fate }) => fate === "lost").map((flight) => crossPath(this.thread(flight).end, 2.5));
     const crosses = svg("path", { class: "losses", d: lost.join("") });
-    return svg("g", { class: flights.length > 400 ? "crowded" : "" }, [...lines, crosses]);
+    return svg("g", { class: flights.length > 1500 ? "packed" : flights.length > 400 ? "crowded" : "" }, [...lines, crosses]);
   }
 
   /** Each node's line, drawn by the role that it has at the time. */
@@ -124,10 +132,16 @@ class Stretch {
     return svg("path", { class: "partition", d: blocks.join("") });
   }
 
+  /** Behind the steps that repeat for ever. */
+  cycle() {
+    const begins = this.run.times[this.run.replay.cycle ?? -1];
+    return svg("path", { class: "cycle", d: begins < this.to ? `M${this.x(begins)} 0V${this.bottom}H${this.x(this.run.end)}V0z` : "" });
+  }
+
   /** Timers above each node's line, leases below it, and the number of each term where it begins. */
   spans() {
     const { run } = this;
-    if (this.row < 10) return [];
+    if (this.row < NAMED_ROW) return [];
     const offset = Math.min(7, this.row / 3);
     const timers = run.replay.timers.map(({ node, set, ended, fired }) => {
       const bar = fired || ended === null ? this.bar(node, run.times[set], run.times[ended ?? -1] ?? run.end, -offset) : "";
@@ -169,7 +183,7 @@ class Stretch {
     const { steps, times, replay } = this.run;
     /** @type {(step: number) => [number, number]} */
     const at = (step) => [this.x(times[step]), this.y(steps[step].node)];
-    const dots = this.steps.map((step) => `M${xy(at(step))}h0`);
+    const dots = this.steps.filter((step) => steps[step].cause !== "drop").map((step) => `M${xy(at(step))}h0`);
     const crashes = this.steps.filter((step) => steps[step].cause === "crash").map((step) => crossPath(at(step), 4.5));
     const zigzag = "l3 5-3 5".repeat(this.bottom / 10);
     const cuts = this.steps.filter((step) => replay.moments[step].cut).map((step) => `M${this.x(times[step] - 1.5)} 0${zigzag}`);
@@ -182,11 +196,11 @@ class Stretch {
     ];
   }
 
-  /** Ids down the side, and along the foot the run's own time at some of the steps. */
+  /** Names down the side, and along the foot the run's own time at some of the steps. */
   axes() {
-    const every = Math.ceil(10 / this.row);
-    const texts = this.run.nodes.flatMap(({ id }, node) =>
-      this.rowOf[node] % every ? [] : [svg("text", { class: "id", x: GUTTER - 4, y: this.y(node) }, [shortened(id, 5)])],
+    const every = Math.ceil(NAMED_ROW / this.row);
+    const texts = this.names.flatMap((name, node) =>
+      this.rowOf[node] % every ? [] : [svg("text", { class: "id", x: this.gutter - 4, y: this.y(node) }, [name])],
     );
     let [free, ticks, last] = [0, "", ""];
     for (const step of this.steps) {
@@ -200,18 +214,19 @@ class Stretch {
   }
 
   draw() {
-    const lifelines = this.run.nodes.map((_, node) => `M${GUTTER} ${this.y(node)}H${this.width}`);
-    const plot = { x: GUTTER, width: this.width - GUTTER, height: this.bottom };
+    const lifelines = this.run.nodes.map((_, node) => `M${this.gutter} ${this.y(node)}H${this.width}`);
+    const plot = { x: this.gutter, width: this.width - this.gutter, height: this.bottom };
     return [
       this.axes(),
       // An inner frame clips what runs out of the window.
-      svg("svg", { ...plot, viewBox: `${GUTTER} 0 ${plot.width} ${plot.height}` }, [
+      svg("svg", { ...plot, viewBox: `${this.gutter} 0 ${plot.width} ${plot.height}` }, [
         svg("path", { class: "lifelines", d: lifelines.join("") }),
         this.partitions(),
+        this.cycle(),
         ...this.spells(),
         this.threads(),
-        ...this.spans(),
         ...this.marks(),
+        ...this.spans(),
       ]),
     ];
   }
@@ -242,9 +257,9 @@ export function drawDiagram(player) {
     const [x, y] = [clientX - left, clientY - top];
     const step = stretch.stepAt(x, y);
     const time = stretch.from + (x - stretch.x(stretch.from)) / stretch.unit;
-    player.choose(run.steps[step]?.node ?? stretch.order[Math.round((y - stretch.y(0)) / stretch.row)] ?? player.chosen);
+    player.choose(run.steps[step]?.node ?? stretch.order[Math.round((y - stretch.top) / stretch.row)] ?? player.chosen);
     if (step !== undefined) player.seek(step + 1);
-    else if (x > GUTTER) player.seek(countBelow(run.times, time));
+    else if (x > stretch.gutter) player.seek(countBelow(run.times, time));
   };
 
   return () => {

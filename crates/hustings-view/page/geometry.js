@@ -6,8 +6,9 @@ import { xy } from "./marks.js";
 /** @import { Viewport } from "./viewport.js" */
 
 const LARGEST_RADIUS = 17;
-const SMALLEST_RADIUS = 2;
-const MARGIN = 30;
+const SMALLEST_RADIUS = 2.5;
+/** Room for a node and a line of text beyond it. */
+const MARGIN = 36;
 /** Keeps a network of two or three from sprawling. */
 const WIDEST_SPACING = 260;
 
@@ -33,8 +34,8 @@ export class Fit {
       return [Math.min(...values), Math.max(...values)];
     });
     const room = spacing(places);
-    const margin = Math.min(MARGIN, width / 16);
-    this.scale = Math.min((width - 2 * margin) / (right - left), (height - 2 * margin) / (bottom - top), WIDEST_SPACING / room);
+    const [across, down] = [width - 2 * Math.min(MARGIN, width / 14), height - 2 * Math.min(MARGIN, height / 9)];
+    this.scale = Math.min(across / (right - left), down / (bottom - top), WIDEST_SPACING / room);
     /** The usual distance between neighbours, in pixels. */
     this.room = room * this.scale;
     this.middle = [(left + right) / 2, (top + bottom) / 2];
@@ -94,6 +95,17 @@ export class Geometry {
     return size >= 7.5 ? size : 0;
   }
 
+  /** The direction that leads away from a node's links, taken together. @param {Way[]} ways @returns {Point} */
+  away(ways) {
+    /** @type {Point} */
+    const sum = [0, 0];
+    for (const { link, forward } of ways) {
+      const [from, to] = (forward ? [0, 1] : [3, 2]).map((index) => this.curves[link][index]);
+      for (const axis of [0, 1]) sum[axis] += (from[axis] - to[axis]) / (distance(from, to) || 1);
+    }
+    return sum;
+  }
+
   /** A point near the start of a link, and `aside` pixels to its right. @param {Way} way @param {number} aside @returns {Point} */
   beside(way, aside) {
     const [[x, y], ahead] = [this.along(way, 0), this.along(way, 0.05)];
@@ -109,7 +121,7 @@ export class Geometry {
   along({ link, forward }, share, behind = 0) {
     const curve = this.curves[link];
     const length = 3 * distance(curve[0], curve[1]) || 1;
-    const rim = Math.min(0.4, (this.radius + 3) / length);
+    const rim = Math.min(0.4, (1.3 * this.radius + 2) / length);
     const covered = Math.max(0, rim + (1 - 2 * rim) * share - behind / length);
     const t = forward ? covered : 1 - covered;
     const [u, [a, b, c, d]] = [1 - t, curve];

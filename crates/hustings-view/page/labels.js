@@ -25,10 +25,23 @@ function measure(text, size, bold) {
   return [ruler.measureText(text).width + 3, size + 1];
 }
 
+/** @param {number[]} direction @param {Point} other */
+function agreement([x, y], [u, v]) {
+  return (x * u + y * v) / Math.hypot(x, y);
+}
+
+/** Points along a line, closer together than a text is high. @param {Point} from @param {Point} to @returns {Point[]} */
+function dotted([x, y], [u, v]) {
+  const count = Math.ceil(Math.hypot(u - x, v - y) / 4);
+  return Array.from({ length: count }, (_, index) => [x + ((u - x) * index) / count, y + ((v - y) * index) / count]);
+}
+
 /** The boxes that are taken in a frame, kept in a grid. */
 export class Room {
   /** @type {Map<number, Box[]>} */
   cells = new Map();
+  /** Those that hold a text. @type {Box[]} */
+  texts = [];
 
   /** @param {Geometry} geometry @param {Room} [beneath] What was taken before. */
   constructor(geometry, beneath) {
@@ -58,22 +71,31 @@ export class Room {
     return inFrame && (this.beneath?.isFree(box) ?? true);
   }
 
+  /** Whether a line passes under a text, and so seems to end there. @param {Point} from @param {Point} to */
+  crossesText(from, to) {
+    return dotted(from, to).some(([x, y]) => this.texts.some(([u, v, w, h]) => 2 * Math.abs(u - x) < w && 2 * Math.abs(v - y) < h));
+  }
+
   /**
    * A text at the first free spot that is one of the `gaps` away from `point`.
    * @param {string} text @param {string} classes @param {Point} point @param {number[]} gaps 0 for the point itself.
-   * @param {boolean} bold
+   * @param {{bold?: boolean, towards?: Point, pointer?: boolean}} options `towards` is the side to try
+   * first, and `pointer` keeps the way from the point to the text clear of other texts.
    */
-  write(text, classes, [x, y], gaps, bold = false) {
+  write(text, classes, [x, y], gaps, { bold = false, towards, pointer = false } = {}) {
+    const directions = towards ? DIRECTIONS.toSorted((a, b) => agreement(b, towards) - agreement(a, towards)) : DIRECTIONS;
     const isSmall = classes === "name" && this.geometry.radius < TINY_RADIUS;
     const [width, height] = measure(text, isSmall ? 9 : bold ? 11 : 10.5, bold);
     for (const gap of gaps) {
-      for (const [dx, dy] of gap === 0 ? [[0, 0]] : DIRECTIONS) {
+      for (const [dx, dy] of gap === 0 ? [[0, 0]] : directions) {
         /** @type {Point} */
         const corner = [x + dx * gap, y + dy * gap];
         /** @type {Box} */
         const box = [corner[0] + (Math.sign(dx) * width) / 2, corner[1] + (Math.sign(dy) * height) / 2, width, height];
-        if (!this.isFree(box)) continue;
+        if (!this.isFree(box) || (pointer && this.crossesText([x, y], corner))) continue;
         this.take(box);
+        this.texts.push(box);
+        if (pointer) for (const at of dotted([x, y], corner)) this.take([...at, 1, 1]);
         return { element: svg("text", { class: `caption ${classes}`, x: box[0], y: box[1] }, [text]), corner };
       }
     }
@@ -100,13 +122,14 @@ export function placeLabels(run, geometry, near) {
   /** Says whether the node needs no more. @param {number} node @param {number[]} beyond */
   function name(node, beyond) {
     const { id, label } = run.nodes[node];
-    const text = label === null ? (geometry.idSize(id) ? "" : id) : shortened(label, 18);
+    const text = label === null || label === id ? (geometry.idSize(id) ? "" : id) : shortened(label, 18);
     const isNear = near.includes(node);
     const gaps = beyond.map((gap) => radius + gap);
-    const placed = text && room.write(text, isNear ? "near" : "name", centres[node], gaps, isNear);
+    const pointer = beyond[0] > 4;
+    const placed = text && room.write(text, isNear ? "near" : "name", centres[node], gaps, { bold: isNear, pointer });
     if (!placed) return text === "";
     texts.push(placed.element);
-    if (beyond[0] > 4) pointers += `M${xy(centres[node])}L${xy(placed.corner)}`;
+    if (pointer) pointers += `M${xy(centres[node])}L${xy(placed.corner)}`;
     return true;
   }
   const [close, far] = [[1, 4], [9, 14, 20, 27, 35]];

@@ -1,13 +1,14 @@
 // The steps worth going to, and their marks on the slider.
 
 import { byId, html, svg } from "./dom.js";
+import { listed } from "./words.js";
 /** @import { Player } from "./player.js" */
 /** @import { Run } from "./run.js" */
 
 /** The shape of each kind. Where two fall on one spot, the earlier kind is shown. */
 const LANDMARKS = {
-  cause: "M8 14 2 3h12z",
   cycle: "M12.5 5.5A5 5 0 1 0 13 8M13 2v4H9",
+  cause: "M8 14 2 3h12z",
   crash: "M3 3l10 10M13 3 3 13",
   restart: "M8 14V3M4 7l4-4 4 4",
   partition: "M1 8h4M11 8h4M10 2 6 14",
@@ -49,7 +50,7 @@ export function findLandmarks(run) {
     }
   });
   for (const { side, first, after } of run.partitions) {
-    const names = [...side].map((node) => run.name(node)).join(", ");
+    const names = `${side.size === 1 ? "node" : "nodes"} ${listed([...side].map((node) => run.name(node)))}`;
     found.push({ kind: "partition", step: first, words: `A partition has cut off ${names}` });
     found.push({ kind: "heal", step: after, words: `The partition that cut off ${names} has healed` });
   }

@@ -1,7 +1,7 @@
 // The keys to the two pictures. Each explains only the shapes that this run has need of.
 
 import { byId, html, set, svg } from "./dom.js";
-import { crossPath, groupColour, nodeClasses, nodeShape, ringPath, thingPath } from "./marks.js";
+import { crossPath, groupStyle, markPath, nodeClasses, nodeShape, ringPath, thingPath } from "./marks.js";
 /** @import { Run } from "./run.js" */
 
 /** @typedef {[meaning: string, shape: Element, needed?: boolean]} Key */
@@ -18,7 +18,7 @@ function showKeys(id, keys) {
 
 /** @param {Run} run */
 export function showLegends(run) {
-  const { failure, timers, leases } = run.replay;
+  const { failure, timers, leases, cycle, moments } = run.replay;
   const standings = [...new Set(run.standings)];
   /** @type {Map<string, string>} */
   const looks = new Map([["asleep", "asleep"]]);
@@ -32,15 +32,16 @@ export function showLegends(run) {
   if (looks.has("thinking")) looks.delete("awake");
   const things = new Set(standings.flatMap((standing) => standing.things.map(([, thing]) => thing)));
   const hasLosses = run.flights.some((flight) => flight.fate === "lost");
-  const grouped = set(nodeShape("awake", 5.5), { style: `--group: ${groupColour(0)}` });
+  const grouped = set(nodeShape("awake", 5.5), { style: groupStyle(0) });
 
   showKeys("legend", [
     ...[...looks].map(([meaning, classes]) => /** @type {Key} */ ([meaning, nodeShape(classes, 5.5)])),
     ["a colour for each group", grouped, standings.some(({ group }) => group !== null)],
     ...[...things].map((thing) => /** @type {Key} */ ([thing, keyPath("things", thingPath(thing, [0, 0]))])),
+    ["in use", keyPath("in-use", "M-7 0H7"), looks.has("eating") || looks.has("drinking")],
     ["parent for now", keyPath("sapling", "M-7 0H9"), standings.some(({ branch }) => branch !== null)],
     ["to the parent", keyPath("tree", "M-9 0H9M-2-3 2 0-2 3z"), standings.some(({ parent }) => parent !== null)],
-    ["arrives next", keyPath("next", ringPath([0, 0], 7)), run.flights.length > 0],
+    ["arrives next", svg("g", { class: "quiet" }, [keyPath("next", ringPath([0, 0], 8)), keyPath("mark", markPath(0, [0, 0], 3.5))]), run.flights.length > 0],
     ["lost", keyPath("losses", crossPath([0, 0], 4)), hasLosses],
     ["cut off", keyPath("severed", "M-9 0H9"), run.partitions.length > 0],
     ["concerned in the failure", keyPath("culprits", ringPath([0, 0], 7)), Boolean(failure?.nodes.length)],
@@ -48,9 +49,15 @@ export function showLegends(run) {
   showKeys("diagram-legend", [
     ["candidate", keyPath("spell candidate", "M-9 0H9"), looks.has("candidate")],
     ["leads", keyPath("spell leader", "M-9 0H9"), looks.has("leader")],
+    ["decided", keyPath("spell decided", "M-9 0H9"), looks.has("decided")],
+    ["hungry", keyPath("spell hungry", "M-9 0H9"), looks.has("hungry")],
+    ["eats", keyPath("spell eating", "M-9 0H9"), looks.has("eating")],
+    ["drinks", keyPath("spell drinking", "M-9 0H9"), looks.has("drinking")],
     ["paused", keyPath("spell paused", "M-9 0H9"), looks.has("paused")],
     ["a timer, until it runs out", keyPath("timers", "M-9-2H6v5"), timers.some(({ fired }) => fired)],
     ["lease", keyPath("leases", "M-9 0H9"), leases.length > 0],
     ["cut off from the rest", keyPath("partition", "M-9-6H9V6H-9z"), run.partitions.length > 0],
+    ["repeats for ever", keyPath("cycle", "M-9-6H9V6H-9z"), cycle !== null],
+    ["a silence, cut short", keyPath("cuts", "M-1-10l3 5-3 5 3 5-3 5"), moments.some(({ cut }) => cut)],
   ]);
 }

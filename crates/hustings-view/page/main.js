@@ -11,7 +11,7 @@ import { NetworkView } from "./network.js";
 import { Player } from "./player.js";
 import { Run } from "./run.js";
 import { connectSearch } from "./search.js";
-import { showStory } from "./story.js";
+import { fitStory, showStory } from "./story.js";
 import { showHeading, showTallies } from "./summary.js";
 /** @import { Contents, Replay, Summary } from "./types.js" */
 
@@ -42,15 +42,19 @@ function showReplay(summary, replay) {
     if (told === `${count} ${chosen} ${playing}`) return;
     told = `${count} ${chosen} ${playing}`;
     showControls();
-    showStory(player, landmarks);
+    showStory(run, count, landmarks);
     showDetails();
     showTallies(summary, ({ kinds, value }) => kinds?.reduce((sum, kind) => sum + run.sent(kind, count), 0) ?? value);
     showAddress();
   }
 
   function fit() {
-    network.resize();
     drawLandmarks(player, landmarks);
+    fitStory(run, landmarks);
+    // The network takes what the heading and the controls leave of the first screen.
+    const taken = byId("stage").getBoundingClientRect().top + scrollY + byId("transport").offsetHeight;
+    byId("stage").style.setProperty("--taken", `${Math.ceil(taken)}px`);
+    network.resize();
     player.views = [showWords, drawDiagram(player), () => network.show()];
     player.show();
   }

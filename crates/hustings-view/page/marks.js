@@ -75,10 +75,15 @@ export function nodeClasses({ role, part, paused }) {
   return role + running + (paused ? " paused" : "");
 }
 
-/** Hues a golden angle apart, so that groups that arise one after another differ most. @param {number} group */
-export function groupColour(group) {
+/**
+ * A group's colour: soft under an id, and strong for lines and dots. Hues are a golden angle apart, so
+ * that groups that arise one after another differ most.
+ * @param {number | null} group
+ */
+export function groupStyle(group) {
+  if (group === null) return "";
   const hue = (200 + group * 137.5) % 360;
-  return `light-dark(oklch(0.86 0.11 ${hue}), oklch(0.47 0.11 ${hue}))`;
+  return `--group: light-dark(oklch(0.86 0.11 ${hue}), oklch(0.47 0.11 ${hue})); --strong: oklch(0.66 0.14 ${hue})`;
 }
 
 /** @param {Point} centre @param {number} radius */

@@ -1,12 +1,12 @@
 // The network: nodes in their roles, the tree so far, and messages in flight.
 //
-// It has three layers. Links are at the bottom, then messages, and on top the nodes and their
-// labels, which nothing may hide.
+// It has four layers. Links are at the bottom, then trees, then messages, and on top the nodes and
+// their labels, which nothing may hide.
 
 import { byId, set, svg } from "./dom.js";
 import { Fit, Geometry } from "./geometry.js";
 import { placeLabels, Room, TINY_RADIUS } from "./labels.js";
-import { groupColour, nodeClasses, nodeShape, ringPath, thingPath, xy } from "./marks.js";
+import { groupStyle, nodeClasses, nodeShape, ringPath, thingPath, xy } from "./marks.js";
 import { Traffic } from "./traffic.js";
 import { Viewport } from "./viewport.js";
 /** @import { Player } from "./player.js" */
@@ -22,7 +22,11 @@ function paths(...names) {
 
 export class NetworkView {
   frame = byId("network");
-  below = paths("acting", "links", "chosen-links", "severed", "in-use", "sapling", "tree", "arrows", "pointers");
+  below = paths("acting", "links", "chosen-links", "severed", "in-use");
+  saplings = svg("g");
+  /** The links to parents for now, with a path for each group. @type {Map<number | null, SVGElement>} */
+  saplingOf = new Map();
+  between = paths("tree", "arrows", "pointers");
   above = paths("things", "neighbours", "chosen", "culprits");
   nodeLayer = svg("g");
   labels = svg("g", { class: "labels" });
@@ -46,7 +50,8 @@ export class NetworkView {
     /** What the labels leave free, and what the terms then leave. */
     this.room = this.roomLeft = new Room(this.geometry);
     const top = svg("svg", {}, [this.nodeLayer, ...Object.values(this.above), this.labels, this.terms]);
-    this.frame.replaceChildren(svg("svg", {}, Object.values(this.below)), this.traffic.layer, top);
+    const trees = svg("svg", {}, [this.saplings, ...Object.values(this.between)]);
+    this.frame.replaceChildren(svg("svg", {}, Object.values(this.below)), trees, this.traffic.layer, top);
 
     let pending = 0;
     this.viewport.onchange = () => {
@@ -117,35 +122,52 @@ export class NetworkView {
     this.room = room;
     this.labels.replaceChildren(...texts);
     this.frame.classList.toggle("has-choice", chosen !== null);
-    set(this.below.pointers, { d: pointers });
+    set(this.between.pointers, { d: pointers });
     set(this.below["chosen-links"], { d: this.linkPaths(ways.map((way) => way.link)) });
     set(this.above.chosen, { d: this.rings(this.near.slice(0, 1), 5) });
     set(this.above.neighbours, { d: this.rings(this.near.slice(1), 3) });
   }
 
   drawStep() {
-    const { run, geometry, below, above } = this;
+    const { run, geometry, below, between, above } = this;
     const { count } = this.player;
     const standings = run.nodes.map((_, node) => run.standing(node, count));
     standings.forEach((standing, node) => {
       if (standing === this.standings[node]) return;
-      const style = standing.group === null ? "" : `--group: ${groupColour(standing.group)}`;
+      const style = groupStyle(standing.group);
       set(this.shapes[node], { class: `node ${nodeClasses(standing)}${this.near.includes(node) ? " near" : ""}`, style });
     });
     this.standings = standings;
 
     const upwards = standings.flatMap(({ parent }, node) => run.ways[node][parent ?? -1] ?? []);
-    const branches = standings.flatMap(({ parent, branch }, node) => (parent === null && run.ways[node][branch ?? -1]) || []);
     const used = standings.flatMap(({ role, drinks }, node) => (role === "eating" ? run.ways[node] : drinks.map((port) => run.ways[node][port])));
-    set(below.sapling, { d: this.linkPaths(new Set(branches.map((way) => way.link))) });
-    set(below.tree, { d: this.linkPaths(upwards.map((way) => way.link)) });
-    set(below.arrows, { d: geometry.radius < 5 ? "" : upwards.map((way) => geometry.arrow(way)).join("") });
+    this.drawSaplings();
+    set(between.tree, { d: this.linkPaths(upwards.map((way) => way.link)) });
+    set(between.arrows, { d: geometry.radius < 5 ? "" : upwards.map((way) => geometry.arrow(way)).join("") });
     set(below["in-use"], { d: this.linkPaths(used.map((way) => way.link)) });
     set(below.severed, { d: this.linkPaths(this.severed()) });
     set(below.acting, { d: this.rings(count > 0 && !this.player.playing ? [run.steps[count - 1].node] : [], 9) });
     const { failure } = run.replay;
     set(above.culprits, { d: this.rings(failure && count > failure.step ? failure.nodes : [], 7.5) });
     this.drawThings();
+  }
+
+  drawSaplings() {
+    /** The two ends of a link may be each other's parent, and it is drawn once. @type {Map<number, number | null>} */
+    const groupOf = new Map();
+    this.standings.forEach(({ parent, branch, group }, node) => {
+      if (parent === null && branch !== null && this.run.ways[node][branch]) groupOf.set(this.run.ways[node][branch].link, group);
+    });
+    const links = Map.groupBy(groupOf.keys(), (link) => groupOf.get(link) ?? null);
+    for (const [group, path] of this.saplingOf) {
+      if (links.has(group)) continue;
+      path.remove();
+      this.saplingOf.delete(group);
+    }
+    for (const [group, own] of links) {
+      const path = this.saplingOf.get(group) ?? this.saplings.appendChild(svg("path", { class: "sapling", style: groupStyle(group) }));
+      this.saplingOf.set(group, set(path, { d: this.linkPaths(own) }));
+    }
   }
 
   /** The links that a partition cuts now. */
@@ -166,7 +188,10 @@ export class NetworkView {
     );
     set(this.above.things, { d: things.join("") });
     const terms = standings.flatMap(({ term }, node) => {
-      return (term !== null && room.write(`term ${term}`, "term", geometry.centres[node], [geometry.radius + 5])?.element) || [];
+      if (term === null) return [];
+      // On the side of the links it would cover the messages that come and go.
+      const towards = geometry.away(run.ways[node]);
+      return room.write(`term ${term}`, "term", geometry.centres[node], [geometry.radius + 6], { towards })?.element ?? [];
     });
     if (terms.length + this.terms.childElementCount > 0) this.terms.replaceChildren(...terms);
   }

@@ -1,6 +1,6 @@
 // A recorded run, indexed so that any moment of it can be looked up at once.
 
-import { figure } from "./words.js";
+import { figure, jsonFields, shortened } from "./words.js";
 /** @import { Message, Replay, Standing } from "./types.js" */
 
 /** @typedef {{link: number, forward: boolean, peer: number}} Way Where a port leads. */
@@ -17,6 +17,8 @@ import { figure } from "./words.js";
  * @property {number} ends When it has gone as far as it will.
  * @property {number} reach The share of its link that it covers.
  */
+
+const LONGEST_FIELDS = 40;
 
 /** @type {Standing} */
 const ASLEEP = {
@@ -87,7 +89,7 @@ export class Run {
     const leaves = this.times[message.sent];
     const known = { message, kind: this.kinds.indexOf(message.kind), from, way, leaves, until: Infinity };
     if (arrival !== undefined && this.steps[arrival].cause === "drop") {
-      return { ...known, fate: "lost", ends: this.times[arrival], reach: 0.85 };
+      return { ...known, fate: "lost", ends: this.times[arrival], reach: 1 };
     }
     if (arrival !== undefined) {
       return { ...known, fate: "delivered", until: arrival, ends: this.times[arrival], reach: 1 };
@@ -139,6 +141,12 @@ export class Run {
   /** A message in a word or two. Without words for its steps, a protocol has only `Debug`. @param {Message} message */
   caption({ kind, value, text }) {
     if (value !== null) return `${kind} ${value}`;
-    return this.hasWords || this.replay.mirrored ? kind : text || kind;
+    if (this.replay.mirrored) return kind;
+    const fields = jsonFields(text);
+    if (fields.length === 0) return this.hasWords ? kind : text || kind;
+    // A program cannot say which field matters most. A lone one needs no name.
+    const rest = fields.filter(([name]) => name !== "kind");
+    const said = rest.length === 1 ? rest[0][1] : rest.map((field) => field.join("=")).join(" ");
+    return `${kind} ${shortened(said, LONGEST_FIELDS)}`.trim();
   }
 }

@@ -1,18 +1,12 @@
 // The last step, in words.
 
 import { byId, html } from "./dom.js";
-import { counted } from "./words.js";
+import { counted, listed } from "./words.js";
 /** @import { Landmark } from "./landmarks.js" */
-/** @import { Player } from "./player.js" */
 /** @import { Flight, Run } from "./run.js" */
 
-const MOST_LISTED = 6;
-
-/** @param {string[]} items */
-function listed(items) {
-  const more = items.length - MOST_LISTED;
-  return items.slice(0, MOST_LISTED).join(", ") + (more > 0 ? ` and ${more} more` : "");
-}
+/** The kinds of landmark that the step itself does not tell of, in the order of telling. */
+const REMARKED = ["cause", "cycle", "overtake", "partition", "heal"];
 
 /** @param {Run} run @param {Flight} flight */
 function quoted(run, { message }) {
@@ -47,14 +41,14 @@ function cue(run, index) {
   return [cues[cause]];
 }
 
-/** @param {Player} player @param {Landmark[]} landmarks */
-export function showStory({ run, count }, landmarks) {
+/** @param {Run} run @param {number} count @param {Landmark[]} landmarks */
+export function showStory(run, count, landmarks) {
   const step = run.steps[count - 1];
   if (!step) return byId("story").replaceChildren("Nothing has happened yet. Press play, or step forward.");
   const account = step.words.length > 0 ? step.words : step.outcomes;
   const sent = sendings(run, run.sentIn[count - 1]).flatMap((phrase, index) => [index ? "; " : " Sends ", ...phrase]);
-  // The step itself tells of the other kinds.
-  const remarks = landmarks.filter((it) => it.step === count - 1 && ["cause", "cycle", "overtake", "partition", "heal"].includes(it.kind));
+  const here = landmarks.filter((it) => it.step === count - 1);
+  const remarks = REMARKED.flatMap((kind) => here.filter((it) => it.kind === kind));
   byId("story").replaceChildren(
     ...remarks.map(({ kind, words }) => html("span", { class: kind === "heal" ? "" : "trouble" }, [`${words}. `])),
     html("b", {}, [`Node ${run.name(step.node)}`]),
@@ -63,4 +57,24 @@ export function showStory({ run, count }, landmarks) {
     account.length > 0 ? `: ${account.join("; ")}.` : ".",
     html("span", { class: "quiet" }, sent.length > 0 ? [...sent, "."] : []),
   );
+}
+
+/**
+ * Makes the story as high as its longest steps need, so that stepping never moves the buttons. Past the
+ * style sheet's limit it scrolls.
+ * @param {Run} run @param {Landmark[]} landmarks
+ */
+export function fitStory(run, landmarks) {
+  const story = byId("story");
+  const shown = [...story.childNodes];
+  const lengths = run.steps.map(({ words, outcomes }, step) => (words.length > 0 ? words : outcomes).join().length + 12 * run.sentIn[step].length);
+  const longest = [...lengths.keys()].sort((a, b) => lengths[b] - lengths[a]).slice(0, 8);
+  const remarked = landmarks.filter(({ kind }) => REMARKED.includes(kind)).slice(0, 8).map(({ step }) => step);
+  story.style.height = "";
+  const heights = [-1, ...longest, ...remarked].map((step) => {
+    showStory(run, step + 1, landmarks);
+    return story.offsetHeight;
+  });
+  story.style.height = `${Math.max(...heights) + 1}px`;
+  story.replaceChildren(...shown);
 }

@@ -56,7 +56,7 @@ export class Traffic {
     for (const { at } of captioned) room.take([...at, 2 * size, 2 * size]);
     const captions = [...new Set([next ?? [], captioned].flat())].flatMap(({ flight, at }) => {
       const text = shortened(run.caption(flight.message).replace(/ [{}]|[:,](?= )/g, ""), 26);
-      return room.write(text, kindClass(flight.kind), at, [size + 4, size + 12], true)?.element ?? [];
+      return room.write(text, kindClass(flight.kind), at, [size + 4, size + 12], { bold: true })?.element ?? [];
     });
     this.captions.replaceChildren(...captions);
   }
