@@ -132,7 +132,7 @@ impl World {
         self.hosts[node].run.as_mut().expect("the node is running")
     }
 
-    fn run_id(&self, node: usize) -> RunId {
+    pub(super) fn run_id(&self, node: usize) -> RunId {
         (node, self.run(node).peer.incarnation)
     }
 
