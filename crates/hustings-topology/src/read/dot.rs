@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::MAX_DEPTH;
 use super::dot_tokens::{Id, Token, Tokens};
 use super::draft::{Draft, check_edge_count};
-use super::error::Fault;
+use super::error::{Fault, quoted};
 use super::node::Appearance;
 use super::weight::Weight;
 
@@ -199,9 +199,14 @@ impl<'a> Parser<'a, '_> {
             while !self.tokens.eat("]")? {
                 let at = self.tokens.at;
                 let name = self.tokens.id("an attribute or `]`")?.text;
-                if self.tokens.eat("=")? {
-                    attributes.push(Attribute { name, value: self.tokens.id("a value")?, at });
+                // As the `5` in `weight=1,5`.
+                if !self.tokens.eat("=")? {
+                    let cause = format!("the attribute {} has no value", quoted(&name));
+                    let fix = "write `name=value`, with double quotes around a value that has \
+                               commas or blanks";
+                    return Err(Fault::at(at, cause, fix));
                 }
+                attributes.push(Attribute { name, value: self.tokens.id("a value")?, at });
                 while self.tokens.eat(",")? || self.tokens.eat(";")? {}
             }
         }

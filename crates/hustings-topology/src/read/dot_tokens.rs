@@ -124,18 +124,24 @@ impl<'a> Tokens<'a> {
     /// A keyword, a name or a numeral.
     fn word(&mut self) -> Result<Token<'a>, Fault> {
         let in_word = |c: char| c.is_ascii_alphanumeric() || "_.".contains(c) || !c.is_ascii();
-        let after = self.rest.strip_prefix('-').unwrap_or(self.rest).trim_start_matches(in_word);
+        let ends_word = |&(at, c): &(usize, char)| match c {
+            '-' => self.rest[at + 1..].starts_with(['-', '>']),
+            _ => !in_word(c) && c != '#',
+        };
+        let length = self.rest.char_indices().find(ends_word).map_or(self.rest.len(), |(at, _)| at);
         // An ASCII character that starts no token is a word by itself, and refused below.
-        let word = self.take(offset_in(self.rest, after).max(1));
+        let word = self.take(length.max(1));
         if let Some(keyword) = KEYWORDS.iter().find(|keyword| keyword.eq_ignore_ascii_case(word)) {
             return Ok(Token::Symbol(keyword));
         }
-        let is_name =
-            word.starts_with(|c: char| in_word(c) && !c.is_ascii_digit()) && !word.contains('.');
-        // Graphviz would split `1a` or `a.b` into two ids, which nobody means.
+        // Graphviz would split `1a`, `a.b` or `leaf-1` into two ids, and take a word processor's
+        // dashes, quotes and blanks for letters. Nobody means either.
+        let is_name = word.starts_with(|c: char| in_word(c) && !c.is_ascii_digit())
+            && !word.contains(|c: char| c.is_whitespace() || ".-#–—“”„".contains(c));
         if !is_name && word.parse::<f64>().is_err() {
             let cause = format!("{} is neither a name nor a number", quoted(word));
-            return Err(Fault::at(self.at, cause, "put the whole id in double quotes"));
+            let fix = "put the whole id in double quotes, or retype what a word processor changed";
+            return Err(Fault::at(self.at, cause, fix));
         }
         Ok(Token::Id(Id { text: word.into(), html: false }))
     }

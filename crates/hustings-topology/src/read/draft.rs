@@ -10,6 +10,9 @@ use super::node::{Appearance, label};
 use super::weight::{Scales, Wanted, Weight, number};
 use crate::graph::{Gaps, Graph, MAX_EDGES, MAX_NODES, Vertex};
 
+/// Characters without width, which come along with a name that is pasted.
+const UNSEEN: [char; 6] = ['\u{ad}', '\u{200b}', '\u{200e}', '\u{200f}', '\u{2060}', '\u{feff}'];
+
 /// The nodes and edges found so far. Every `at` is an offset into the file's text.
 #[derive(Debug, Default)]
 pub(super) struct Draft {
@@ -216,8 +219,8 @@ fn lookalikes(ids: &HashMap<Box<str>, Known>) -> Option<String> {
     let fold =
         |id: &str| match number(id).filter(|number| number.fract() == 0.0 && number.abs() < 1e15) {
             Some(whole) => whole.to_string(),
-            None if id.is_ascii() => id.trim().trim_end_matches('.').to_ascii_lowercase(),
-            None => id.trim().nfkc().flat_map(char::to_lowercase).collect(),
+            None if id.is_ascii() => tidied(&id.to_ascii_lowercase()),
+            None => tidied(&id.nfkc().collect::<String>().to_lowercase().replace(UNSEEN, "")),
         };
     let mut unusual: Vec<_> = ids
         .iter()
@@ -233,7 +236,8 @@ fn lookalikes(ids: &HashMap<Box<str>, Known>) -> Option<String> {
         (other != *id).then_some([other, *id])
     });
     let pair = twins.next()?;
-    let look_the_same = pair[0].nfkc().eq(pair[1].nfkc());
+    let [one, other] = pair.map(|id| id.nfkc().filter(|c| !UNSEEN.contains(c)));
+    let look_the_same = one.eq(other);
     let [one, other] = pair.map(|id| match look_the_same && !id.is_ascii() {
         true => format!("{} ({})", quoted(id), one_line(&id.escape_default().to_string(), 60)),
         false => quoted(id),
@@ -243,6 +247,12 @@ fn lookalikes(ids: &HashMap<Box<str>, Known>) -> Option<String> {
         more => format!(", and likewise {}", counted(more, "more pair")),
     };
     Some(format!("took {one} and {other} for two nodes{more}"))
+}
+
+/// A name without stray blanks, quotes around it or a period after it.
+fn tidied(name: &str) -> String {
+    let name = name.trim().trim_end_matches('.').trim_matches(['"', '\'', '“', '”', '‘', '’']);
+    name.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// Each pair of ends once, in the order of the file, and its least weight: NaN if any is missing.

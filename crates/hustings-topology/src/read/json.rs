@@ -42,6 +42,9 @@ pub(super) fn read(text: &str, draft: &mut Draft) -> Result<(), Fault> {
     }
     for link in links {
         let ([source, target], attributes) = ends_and_attributes(link)?;
+        if nodes.is_empty() {
+            check_undeclared([source, target], link.at())?;
+        }
         let mut resolve = |end: Json<'_>| match end.position() {
             Some(position) if key == Key::Position => Ok(position),
             _ => draft.mention(&end.text(), end.at()),
@@ -54,6 +57,23 @@ pub(super) fn read(text: &str, draft: &mut Draft) -> Result<(), Fault> {
         draft.link(ends, weight, link.at())?;
     }
     if nodes.is_empty() { Ok(()) } else { draft.check_declared() }
+}
+
+/// Without a list of nodes, anything would pass for one.
+fn check_undeclared(ends: [Json<'_>; 2], at: usize) -> Result<(), Fault> {
+    let names = ends.map(Json::text);
+    let doubt = if names.iter().any(|name| name.is_empty() || name == "NaN") {
+        "may lack an end"
+    } else if ends[0].is_list() != ends[1].is_list() {
+        "may be a node and its neighbours"
+    } else if ENDS.iter().any(|header| names == *header) {
+        "may be a header"
+    } else {
+        return Ok(());
+    };
+    let [source, target] = names.map(|name| quoted(&name));
+    let fix = "list only edges, each with two ends, or declare the `nodes` if these are two";
+    Err(Fault::at(at, format!("the pair {source}, {target} {doubt}"), fix))
 }
 
 /// The lists in a file, wherever its writer keeps them.
@@ -92,8 +112,9 @@ impl<'a> Parts<'a> {
                 "keep one",
             ));
         }
-        let nodes =
-            graph.take(&["nodes"]).map_or(Ok(Vec::new()), |nodes| nodes.list("the nodes"))?;
+        let nodes = graph
+            .take(&["nodes", "vertices"])
+            .map_or(Ok(Vec::new()), |nodes| nodes.list("the nodes"))?;
         Ok(Self { nodes, links: links.list("the edges")?, directed, is_cytoscape })
     }
 
@@ -298,11 +319,11 @@ impl<'a> Object<'a> {
 
     /// Adds the fields that some programs keep one level down.
     fn flattened(mut self) -> Result<Self, Fault> {
-        if let Some(place) = self.find(&["attributes", "data", "metadata"])
-            && self.0[place].1.is_object()
-        {
-            let (name, inner) = self.0.remove(place);
-            self.0.extend(inner.object(&name)?.0);
+        for name in ["attributes", "data", "metadata", "properties"] {
+            if let Some(place) = self.find(&[name]).filter(|&place| self.0[place].1.is_object()) {
+                let (_, inner) = self.0.remove(place);
+                self.0.extend(inner.object(name)?.0);
+            }
         }
         Ok(self)
     }

@@ -37,10 +37,14 @@ pub(super) struct Scales {
     /// The first weight that is no finite number.
     pub(super) first_unreadable: Option<Fault>,
     doubt: Option<Fault>,
-    first_with_point: Option<String>,
+    first_with_point: Option<(usize, String)>,
     first_with_comma: Option<(usize, String)>,
     /// Whether some comma cannot be one that groups thousands.
     commas_are_decimal: bool,
+    /// Likewise for points.
+    points_are_decimal: bool,
+    /// Whether the file is written as is usual where points group thousands.
+    pub(super) points_may_group: bool,
 }
 
 impl Scales {
@@ -92,14 +96,12 @@ impl Scales {
                 let cause = format!("the weight {} is not a finite number", quoted(text));
                 Fault::at(at, cause, "write it like 1234.5, with no unit or thousands separator")
             });
-        } else if let Some((whole, fraction)) = text.split_once(',') {
-            let whole = whole.trim_start_matches(['+', '-', '−']);
-            let may_be_thousands =
-                (1..=3).contains(&whole.len()) && !whole.starts_with('0') && fraction.len() == 3;
-            self.commas_are_decimal |= !may_be_thousands;
+        } else if let Some(parts) = text.split_once(',') {
+            self.commas_are_decimal |= !may_be_thousands(parts);
             self.first_with_comma.get_or_insert_with(|| (at, quoted(text)));
-        } else if text.contains('.') {
-            self.first_with_point.get_or_insert_with(|| quoted(text));
+        } else if let Some(parts) = text.split_once('.') {
+            self.points_are_decimal |= !may_be_thousands(parts);
+            self.first_with_point.get_or_insert_with(|| (at, quoted(text)));
         }
         // Adding zero turns -0 into 0, so that equal weights are equal in every order.
         let value = (!text.is_empty()).then(|| value.unwrap_or(f64::NAN) + 0.0);
@@ -138,18 +140,35 @@ impl Scales {
         }
     }
 
-    /// Commas that could be read in two ways.
+    /// Commas or points that could be read in two ways.
     fn notation(&self) -> Option<Fault> {
-        let (at, comma) = self.first_with_comma.as_ref()?;
-        let cause = match &self.first_with_point {
-            Some(point) => {
-                format!("the weights mix commas, as in {comma}, and points, as in {point}")
-            }
-            None if self.commas_are_decimal => return None,
-            None => format!("the comma in the weight {comma} may mark decimals or thousands"),
+        let plainly = "write weights with a decimal point and no thousands separator";
+        let (at, cause, fix) = match (&self.first_with_comma, &self.first_with_point) {
+            (Some((at, comma)), Some((_, point))) => (
+                at,
+                format!("the weights mix commas, as in {comma}, and points, as in {point}"),
+                plainly,
+            ),
+            (Some((at, comma)), None) if !self.commas_are_decimal => (
+                at,
+                format!("the comma in the weight {comma} may mark decimals or thousands"),
+                plainly,
+            ),
+            (None, Some((at, point))) if self.points_may_group && !self.points_are_decimal => (
+                at,
+                format!("the point in the weight {point} may mark decimals or thousands"),
+                "remove the points if they mark thousands, or else add a 0 to this weight",
+            ),
+            _ => return None,
         };
-        Some(Fault::at(*at, cause, "write weights with a decimal point and no thousands separator"))
+        Some(Fault::at(*at, cause, fix))
     }
+}
+
+/// Whether the mark between these parts of a number may group thousands, as in `1,200`.
+fn may_be_thousands((whole, fraction): (&str, &str)) -> bool {
+    let whole = whole.trim_start_matches(['+', '-', '−']);
+    (1..=3).contains(&whole.len()) && !whole.starts_with('0') && fraction.len() == 3
 }
 
 /// Reads a number with a decimal point or comma, or one of NumPy's, such as `np.float64(2.5)`.

@@ -9,6 +9,10 @@ use crate::read::draft::Draft;
 use crate::read::error::{Fault, quoted};
 use crate::read::weight::{is_gap, number};
 
+/// How programs write an empty cell. Letter case counts, since `Nan` and `none` are words.
+const MISSING: [&str; 11] =
+    ["NA", "<NA>", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N"];
+
 /// What a field looks like.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {
@@ -50,6 +54,8 @@ pub(super) struct Survey<'a> {
     kinds: [BTreeSet<Kind>; 3],
     /// The first row whose third field is neither a number nor a gap.
     text_third: Option<Row<'a>>,
+    /// The first two rows with an end that is no number.
+    with_text: Vec<Row<'a>>,
     /// Whether some end is a number such as `7.0`.
     has_point_zero: bool,
 }
@@ -69,11 +75,15 @@ impl<'a> Survey<'a> {
         }
         self.kinds[2].extend(third);
         self.has_point_zero |= [source, target].iter().any(|&end| row.field(end).ends_with(".0"));
+        let kinds = [source, target].map(|end| Kind::of(row.field(end)));
+        if self.with_text.len() < 2 && !kinds.iter().all(|kind| kind.is_number()) {
+            self.with_text.push(row.clone());
+        }
         if self.first.is_none() {
             self.first = Some(row.clone());
         } else {
-            self.kinds[0].insert(Kind::of(row.field(source)));
-            self.kinds[1].insert(Kind::of(row.field(target)));
+            self.kinds[0].insert(kinds[0]);
+            self.kinds[1].insert(kinds[1]);
         }
         if let Some(previous) = self.last.replace(row) {
             self.fewest_cells = Some(previous.cells.min(self.fewest_cells.unwrap_or(usize::MAX)));
@@ -109,13 +119,24 @@ impl<'a> Survey<'a> {
         }
     }
 
+    /// Among numbered nodes, a single row with text is a total, a remark or a spoilt cell.
+    pub(super) fn check_lone_text(&self) -> Result<(), Fault> {
+        match &self.with_text[..] {
+            [row] if self.rows > 2 => Err(Fault::at(
+                row.at,
+                format!("only the row {} has an end that is no number", row.shown()),
+                "correct or remove it, or give `--ends` if it is an edge",
+            )),
+            _ => Ok(()),
+        }
+    }
+
     /// Without a header, the columns must be two ends and perhaps a number.
     pub(super) fn check_columns(&self, most: usize) -> Result<(), Fault> {
         let (Some(narrowest), Some(widest)) = (&self.narrowest, &self.widest) else {
             return Ok(());
         };
         let has = |column: usize, kind| self.kinds[column].contains(&kind);
-        let is_numbers = |column: usize| self.kinds[column].iter().all(|kind| kind.is_number());
         let third_may_be_node = self.text_third.is_some()
             || self.is_all(2, Kind::Whole) && (has(0, Kind::Whole) || has(1, Kind::Whole));
         if narrowest.width() < widest.width() && (third_may_be_node || widest.width() > most) {
@@ -128,10 +149,10 @@ impl<'a> Survey<'a> {
                        or give `--ends 1,2` if each row is one edge";
             return Err(Fault::at(narrowest.at.max(widest.at), cause, fix));
         }
-        // As in `1 feeds 2`, or in `0.5 1 2`.
-        let third_is_like_an_end = self.is_all(2, Kind::Whole)
-            && (self.is_all(0, Kind::Whole) && !has(1, Kind::Whole)
-                || has(0, Kind::Fraction) && is_numbers(0) && self.is_all(1, Kind::Whole));
+        // As in `1 feeds 2`, `e 1 2` or `0.5 1 2`.
+        let differ =
+            |a, b| self.is_all(a, Kind::Whole) && (!has(b, Kind::Whole) || has(b, Kind::Fraction));
+        let third_is_like_an_end = self.is_all(2, Kind::Whole) && (differ(0, 1) || differ(1, 0));
         let unclear = (widest.width() > most || third_is_like_an_end).then_some(widest);
         self.text_third.as_ref().or(unclear).map_or(Ok(()), |row| {
             let cause = format!("no header says which two fields of {} are nodes", row.shown());
@@ -153,7 +174,7 @@ impl<'a> Survey<'a> {
         let counts: Result<Vec<usize>, _> =
             first.fields.iter().map(|field| field.parse()).collect();
         let is_counts = match counts.as_deref() {
-            Ok(&[n, e]) if e == edges && n >= nodes => true,
+            Ok(&[n, e] | &[n, e, _]) if e == edges && n >= nodes => true,
             Ok(&[n, e]) => edges > 4 && [(e, n), (n, 2 * e)].contains(&(nodes, edges)),
             Ok(&[n, m, e]) => n == m && n >= nodes && e == edges,
             _ => false,
@@ -259,6 +280,39 @@ impl<'a> Survey<'a> {
     }
 }
 
+/// The ends of an edge must be names, and not what else a program puts in their place.
+pub(super) fn check_ends(row: &Row<'_>, table: &Table<'_>, draft: &Draft) -> Result<(), Fault> {
+    let ends = table.ends.map(|column| row.bare(column).unwrap_or_default());
+    let is_blank = |end: &&str| {
+        MISSING.contains(end) || end.contains('-') && end.trim_matches(['-', ':']).is_empty()
+    };
+    let is_split = |[open, close]: [char; 2]| {
+        let [source, target] = ends;
+        source.contains(open)
+            && !source.contains(close)
+            && target.contains(close)
+            && !target.contains(open)
+    };
+    let repeats = |header: &Row<'_>| {
+        let is_heading = |field| {
+            table.ends.iter().any(|&end| header.field(end).eq_ignore_ascii_case(row.field(field)))
+        };
+        table.ends.into_iter().all(is_heading)
+            && table.is_foreign(row, draft)
+            && row.fields.iter().all(|field| number(field).is_none())
+    };
+    let (cause, fix) = if let Some(end) = ends.into_iter().find(is_blank) {
+        (format!("{} may be a node, or stand for none", quoted(end)), "remove the row")
+    } else if [['(', ')'], ['[', ']'], ['{', '}']].into_iter().any(is_split) {
+        (format!("the brackets in {} may enclose the edge", row.shown()), "remove them")
+    } else if table.header.is_some_and(repeats) {
+        (format!("{} may be a second header", row.shown()), "bring the rows under one header")
+    } else {
+        return Ok(());
+    };
+    Err(Fault::at(row.at, cause, format!("{fix}, or give `--ends` if the names are as written")))
+}
+
 /// Punctuation at the end of a name that is not in quotes was probably meant to separate.
 pub(super) fn check_name(row: &Row<'_>, column: usize, dialect: Dialect) -> Result<(), Fault> {
     let Some(name) = row.bare(column).filter(|_| dialect.comments) else { return Ok(()) };
@@ -274,7 +328,10 @@ pub(super) fn check_name(row: &Row<'_>, column: usize, dialect: Dialect) -> Resu
 /// A cell such as `b;c;d`, where each of these is a node, is a list of neighbours.
 pub(super) fn check_not_lists(rows: &[Row<'_>], column: usize, draft: &Draft) -> Result<(), Fault> {
     let is_list = |row: &&Row<'_>| {
-        let parts = row.field(column).split([',', ';', '|', ' ']).filter(|part| !part.is_empty());
+        let parts = row
+            .field(column)
+            .split([',', ';', '|', ' ', '[', ']', '\''])
+            .filter(|part| !part.is_empty());
         parts.clone().count() > 1 && parts.clone().all(|part| draft.knows(part))
     };
     rows.iter().find(is_list).map_or(Ok(()), |row| {

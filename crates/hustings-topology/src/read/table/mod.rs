@@ -27,6 +27,8 @@ pub(super) fn read(
     draft: &mut Draft,
 ) -> Result<(), Fault> {
     let (dialect, body) = dialect::of(text, format)?;
+    // Spreadsheets separate with semicolons where the comma marks decimals.
+    draft.scales.points_may_group = dialect.separator == Some(';');
     let rows = Rows::new(text, body, dialect);
     let sample: Vec<Row<'_>> = rows.clone().take(SAMPLE_ROWS).collect::<Result<_, _>>()?;
     let ends_are_given = options.ends.is_some();
@@ -50,6 +52,9 @@ pub(super) fn read(
         let is_header = header.iter().any(|header| header.fields == row.fields)
             && table.is_foreign(&row, draft);
         if !(is_header || row.filled() == 1 && row.is_marked()) {
+            if !ends_are_given {
+                doubts::check_ends(&row, &table, draft)?;
+            }
             table.edge(&row, draft)?;
             survey.add(row, table.ends);
         }
@@ -63,9 +68,7 @@ pub(super) fn read(
     titles.iter().chain(inferred).try_for_each(|row| survey.check_title(row, table.ends, draft))?;
     if !ends_are_given {
         survey.check_numerals()?;
-        if table.header.and_then(named_ends).is_none() {
-            doubts::check_not_lists(below, table.ends[1], draft)?;
-        }
+        doubts::check_not_lists(below, table.ends[1], draft)?;
         if table.header.is_none() {
             // KONECT's fourth column is a time.
             survey.check_columns(if konect_kind(text).is_some() { 4 } else { 3 })?;
@@ -73,6 +76,9 @@ pub(super) fn read(
     }
     if table.header.is_none() && !options.headerless {
         survey.check_first_row(&table, below.get(1..).unwrap_or_default(), draft)?;
+    }
+    if !ends_are_given {
+        survey.check_lone_text()?;
     }
     if !titles.is_empty() {
         draft.remark(format!("skipped {} above the table", counted(titles.len(), "line")));
@@ -170,8 +176,12 @@ impl<'a> Table<'a> {
             let is_text = |row: &Row<'_>| row.width() > 2;
             return Some(2).filter(|third| has_numbers(third) || !below.iter().any(is_text));
         }
-        let width = below.iter().map(Row::width).max().filter(|_| self.header.is_none())?;
-        let column = (0..width).filter(is_other).find(has_numbers)? + 1;
+        // A data frame numbers its rows in a first column without a name.
+        let is_unnamed = |&column: &usize| {
+            self.header.is_none_or(|header| column > 0 && header.field(column).is_empty())
+        };
+        let width = below.iter().map(Row::width).max()?;
+        let column = (0..width).filter(is_other).filter(is_unnamed).find(has_numbers)? + 1;
         let cause = format!("no header says whether column {column} holds the weights");
         scales.doubt(Fault::new(cause, format!("give `--weight {column}` if it does")));
         None

@@ -105,6 +105,7 @@ fn dot_is_read_by_its_grammar() {
             ("graph { \"node\" -- \"x\\\"\\\ny\" }", "node-x\"y"),
             ("graph { a [label=<<b>A</b> &amp; co>] b [label=\"B\\n2\"] a -- b }", "A & co-B 2"),
             ("graph { a -- b [weight=1] b -- a [weight=4] }", "a-b:1"),
+            ("digraph { a->-1--b [weight=1e-3] # c\n}", "a--1:0.001 -1-b:0.001"),
             ("strict graph { a -- b [weight=1] b -- a [weight=4] }", "a-b:4"),
         ],
     );
@@ -115,6 +116,13 @@ fn dot_is_read_by_its_grammar() {
             ("graph {\na -- b", 1, "never closed"),
             ("graph {\na -- node }", 2, "keyword `node`"),
             ("graph {\n10.0.0.1 -- b }", 2, "neither a name nor a number"),
+            ("graph {\nleaf-1 -- spine }", 2, "`leaf-1` is neither"),
+            ("graph {\nC# -- b\n}", 2, "`C#` is neither"),
+            ("graph {\na – b }", 2, "neither"),
+            ("graph {\n“a” -- b }", 2, "neither"),
+            ("graph {\na\u{a0}-- b }", 2, "neither"),
+            ("graph {\na -- b [weight=1,5] }", 2, "`5` has no value"),
+            ("graph {\na -- b [weight 5] }", 2, "`weight` has no value"),
             (&format!("graph {{ {{{side}}} -- {{{side}}} }}"), 1, "more than 33554432 edges"),
         ],
     );
@@ -134,6 +142,8 @@ fn json_is_read_as_its_writers_mean_it() {
         r#"{"nodes": [{"id": "a", "NaN": [NaN, -Infinity, "\\"]}, {"id": "b"}], "links": [["a", "b", 2]]}"#,
         r#"[{"data": {"source": "a", "target": "b", "weight": 2}}, {"data": {"id": "a"}}, {"data": {"id": "b"}}]"#,
         r#"[{"source": "survey", "from": "a", "to": "b", "value": 2}]"#,
+        r#"{"vertices": [{"id": 1, "name": "a"}, {"id": 2, "name": "b"}], "edges": [[1, 2, 2]]}"#,
+        r#"[{"source": "a", "target": "b", "attributes": {}, "properties": {"weight": 2}}]"#,
         r#"{"graph": {"edges": [["a", "b", 2]]}}"#,
         r#"[{"source": "a", "target": "b", "weight": 2}]"#,
     ];
@@ -149,6 +159,10 @@ fn json_is_read_as_its_writers_mean_it() {
             ("[[0, 1, 1, 0], [1, 0, 1, 1]]", 1, "which two items"),
             (r#"[{"source": "a", "target": null}]"#, 1, "lacks an end"),
             (r#"{"elements": [{"data": {"id": "e", "source": "a"}}]}"#, 1, "lacks an end"),
+            (r#"[{"source": "a", "target": NaN}]"#, 1, "may lack an end"),
+            (r#"[{"source": "", "target": "a"}]"#, 1, "may lack an end"),
+            (r#"[{"source": "a", "target": ["b", "c"]}]"#, 1, "its neighbours"),
+            (r#"[["source", "target"], ["a", "b"]]"#, 1, "a header"),
             ("{\"nodes\": []}", 0, "no `links` or `edges`"),
         ],
     );

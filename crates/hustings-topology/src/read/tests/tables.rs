@@ -1,7 +1,7 @@
 //! CSV files and edge lists, as people and programs save them.
 
 use super::Format::{Csv, EdgeList};
-use super::{ReadOptions, assert_changes, assert_reads, assert_refuses, edges, read_with};
+use super::{ReadOptions, assert_changes, assert_reads, assert_refuses, edges, read, read_with};
 
 const PATH: &str = "a-b:1.5 b-c:2";
 
@@ -89,6 +89,14 @@ fn ambiguous_or_broken_csv_is_refused_at_its_line() {
             ("a,b\nb,c\nsource,target\nc,d\n", 2, "above the table"),
             ("1,2.0\n2,3.0\n", 2, "decimal points"),
             ("1,\"2,3\"\n2,3\n", 1, "a list of them"),
+            ("source,target\na,b;c\nb,c\n", 2, "a list of them"),
+            ("source,target\na,\"['b', 'c']\"\nb,a\nc,a\n", 2, "a list of them"),
+            ("child,parent\nb,a\na,NULL\nc,NULL\n", 3, "stand for none"),
+            ("\"from\",\"to\"\n\"NA\",\"ZA\"\n\"ZA\",NA\n", 3, "stand for none"),
+            ("source,target,weight\n-,-,km\na,b,1\n", 2, "stand for none"),
+            ("source,target\n1,2\n2,3\nTotal,2\n", 4, "no number"),
+            ("source,target\n#DIV/0!,2\n2,3\n3,4\n", 2, "no number"),
+            ("source,target\na,b\nTarget,Source\nb,c\n", 3, "second header"),
             ("a,b,x;y\nb,c,x;z\n", 0, "may separate"),
             ("source,target\n\"a, b\"c,d\n", 2, "text follows the quote"),
             ("source,target\n", 0, "no nodes"),
@@ -125,6 +133,8 @@ fn edge_lists_read_as_their_writers_mean_them() {
             ("a, b\nb, c\n", "a-b b-c"),
             ("#my network\n1 2\n#2 1\n2 3 #last\n", "1-2 2-3"),
             ("\"#red\" C#\n", "#red-C#"),
+            ("s 1 5\n1 2 3\n2 t 4\n", "s-1:5 1-2:3 2-t:4"),
+            ("Nan none\nnone -1\n", "Nan-none none--1"),
             ("% bip unweighted\n1 1\n1 2\n", "1-1′ 1-2′"),
             ("0 1 2\n1 0 2\n2 0 5\n", "0-1:2 2-0:5"),
         ],
@@ -144,6 +154,12 @@ fn ambiguous_or_broken_edge_lists_are_refused_at_their_line() {
             ("4 3\n0 1\n1 2\n2 3\n", 1, "may count the nodes"),
             ("9 2\n0 1\n1 2\n", 1, "may count the nodes"),
             ("3 3 2\n1 2 0.5\n2 3 1.5\n", 1, "may count the nodes"),
+            ("4 3 1\n0 1 5\n1 2 6\n2 3 7\n", 1, "may count the nodes"),
+            ("e 1 2\ne 2 3\n", 1, "which two fields"),
+            ("(1, 2)\n(2, 3)\n", 1, "brackets"),
+            ("[1 2]\n[2 3]\n", 1, "brackets"),
+            ("| source | target |\n|:--|--:|\n| a | b |\n", 2, "stand for none"),
+            ("1 2\n// more\n2 3\n", 2, "no number"),
             ("9\n0 1\n1 2\n", 1, "counts neither"),
             ("0 1 2\n1 3\n", 2, "unequal length"),
             ("0 1 2 3\n1 0 2 3\n", 1, "which two fields"),
@@ -182,6 +198,18 @@ fn every_change_and_guess_is_told() {
 }
 
 #[test]
+fn names_that_differ_by_a_slip_stay_apart_with_a_note() {
+    for name in ["Oslo", "Köln", "São Paulo"] {
+        for slip in ["{}.", "{}\u{200b}", "“{}”", "'{}'"] {
+            let twin = slip.replace("{}", name);
+            let changes = read(Csv, format!("from,to\n{name},{twin}\n")).unwrap().changes;
+            assert!(changes.concat().contains("for two nodes"), "{twin:?}: {changes:?}");
+        }
+    }
+    assert_changes(Csv, "from,to\na b,a  b\n", &["took `a b` and `a  b` for two nodes"]);
+}
+
+#[test]
 fn the_option_that_a_refusal_names_settles_it() {
     let csv = || ReadOptions::default().format(Csv);
     let cases = [
@@ -195,6 +223,8 @@ fn the_option_that_a_refusal_names_settles_it() {
         ("who,whom\nann,bob\n", csv().ends("who", "whom"), "ann-bob"),
         ("0,1\nann,bob\n", csv().ends("0", "1"), "ann-bob"),
         ("who,whom\nann,bob\n", csv().no_header(), "who-whom ann-bob"),
+        ("from,to\nNA,ZA\n", csv().ends("from", "to"), "NA-ZA"),
+        ("1,2\n2,3\n3,hub\n", csv().ends("1", "2"), "1-2 2-3 3-hub"),
         ("3,2\n0,1\n1,2\n", csv().no_header(), "3-2 0-1 1-2"),
     ];
     for (text, options, expected) in cases {

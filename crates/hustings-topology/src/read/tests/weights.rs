@@ -24,7 +24,15 @@ fn weights_are_found_as_programs_write_them() {
     );
     assert_changes(Gml, &gml("value 6.5", "value 2"), &["took `value` for the weight"]);
     assert_reads(Dot, &[("graph { a -- b [weight=3] b -- c }", "a-b:3 b-c:1")]);
-    assert_reads(Csv, &[("source,target,weight\na,b,\nb,c,\n", "a-b b-c")]);
+    assert_reads(
+        Csv,
+        &[
+            ("source,target,weight\na,b,\nb,c,\n", "a-b b-c"),
+            (",source,target\n0,a,b\n", "a-b"),
+            ("a,b,1.200\nb,c,950\n", "a-b:1.2 b-c:950"),
+            ("a;b;1.2000\nb;c;2.125\n", "a-b:1.2 b-c:2.125"),
+        ],
+    );
 }
 
 #[test]
@@ -40,6 +48,8 @@ fn a_weight_that_is_missing_or_unclear_is_a_gap() {
             ("a,b,NA\nb,c,2\n", 1, "`NA`"),
             ("source;target;weight\na;b;1,200\n", 2, "decimals or thousands"),
             ("source;target;weight\na;b;1.200\nb;c;3,5\n", 3, "mix commas"),
+            ("source;target;weight\na;b;950\nb;c;1.200\n", 3, "decimals or thousands"),
+            ("source,target,\na,b,5\n", 0, "whether column 3"),
             ("source,target,Weight (km)\na,b,1\n", 0, "`Weight (km)` may be meant"),
             ("source,target,weight,weight\na,b,1,2\n", 1, "two columns"),
             ("source,target,value\na,b,1\nb,c,\n", 3, "has no weight"),
