@@ -352,7 +352,7 @@ impl Machine {
             let me = self.settings.me.clone();
             let (deliveries, is_mine) = self.address(to);
             for delivery in deliveries {
-                self.overlay.send(delivery, body.clone(), &mut self.out);
+                self.overlay.send(now, delivery, body.clone(), &mut self.out);
             }
             if is_mine {
                 was_any_mine = true;
@@ -400,6 +400,7 @@ impl Machine {
     fn spread_news(&mut self, now: Time) {
         if let Some(quorum) = self.membership.take_news() {
             self.has_quorum = self.membership.has_quorum(self.overlay.members());
+            self.overlay.handle_quorum(&quorum);
             self.leadership.handle_quorum(now, &quorum, &self.overlay, &mut self.out);
             self.keys.handle_quorum(
                 now,

@@ -87,8 +87,7 @@ fn led_by_a(flags: &str, script: &str, flags_of_b: &str) -> (Site, u64) {
     (site, token)
 }
 
-/// Three candidates, of which `a` leads. They join one by one: a bid that is made while links come
-/// up can go unanswered for half a lease, which may be endless.
+/// Three candidates, of which `a` leads. It starts first, whatever their ranks.
 fn three_candidates(flags: impl Fn(char) -> String) -> Site {
     let mut site = founded_site();
     start(&mut site, 'c', &format!("{ENDLESS} {VOTE_ONLY}"));

@@ -104,14 +104,14 @@ impl<T: Clone + Weight> Stream<T> {
             (self.sent, self.in_flight, self.is_stalled, self.resend_at) =
                 (0, 0, true, Time::NEVER);
         }
-        // What is sent again floods, so it goes one segment at a time.
-        let window = if self.is_stalled { 1 } else { WINDOW };
+        // What is sent again floods, so it is one item until that has been acknowledged.
+        let (window, segment) = if self.is_stalled { (1, 1) } else { (WINDOW, SEGMENT) };
         let (first, mut items, mut weight) = (self.acknowledged + self.sent as u64, Vec::new(), 0);
         if self.in_flight < window {
             for item in self.queue.range(self.sent..) {
                 items.push(item.clone());
                 weight += item.weight();
-                if weight >= SEGMENT {
+                if weight >= segment {
                     break;
                 }
             }

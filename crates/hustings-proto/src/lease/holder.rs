@@ -11,6 +11,10 @@ use crate::peer::{Name, Peer};
 use crate::rule::Rule;
 use crate::time::Time;
 
+/// After a refusal it asks again within this time. A rival's release can go unheard, and
+/// that must not cost the rest of a long lease.
+const LONGEST_WAIT: Duration = Duration::from_secs(2);
+
 /// What a [`Holder`] wants done or known.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum HolderEvent {
@@ -67,6 +71,8 @@ enum State {
         token: u64,
         give_up: Time,
         retry: Time,
+        /// A rival has released its grants since, so a refusal may be out of date when it arrives.
+        is_vacated: bool,
     },
     /// A majority has granted the request that was made at `backed`, or a later one.
     Holding {
@@ -137,7 +143,7 @@ impl Holder {
         self.learn(token);
         // A lease won later than this would run out before it could be renewed.
         let give_up = now + (self.timing.lease - self.timing.margin) / 2;
-        self.state = State::Asking { token, give_up, retry: Time::NEVER };
+        self.state = State::Asking { token, give_up, retry: Time::NEVER, is_vacated: false };
         out.push(self.ask(now, Kind::Acquire, token));
     }
 
@@ -172,7 +178,8 @@ impl Holder {
     pub fn handle_vacancy(&mut self, now: Time) {
         match &mut self.state {
             State::Waiting { .. } => self.state = State::Idle,
-            State::Asking { retry, .. } if *retry != Time::NEVER => *retry = now,
+            State::Asking { retry: Time::NEVER, is_vacated, .. } => *is_vacated = true,
+            State::Asking { retry, .. } => *retry = now,
             _ => {}
         }
     }
@@ -286,7 +293,8 @@ impl Holder {
         let wait = match self.slot {
             Slot::Session(_) if self.is_struggling() => self.pause(),
             Slot::Session(_) => wait.min(self.pause()),
-            _ => wait,
+            _ if matches!(self.state, State::Asking { is_vacated: true, .. }) => Duration::ZERO,
+            _ => wait.min(LONGEST_WAIT),
         };
         if let State::Asking { retry, .. } = &mut self.state {
             *retry = (*retry).min(now + wait);

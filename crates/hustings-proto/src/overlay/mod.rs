@@ -3,6 +3,7 @@
 //! Nothing here bears on safety. It chooses who should ask for the leadership, and carries what
 //! the other parts have to say.
 
+mod allowance;
 mod election;
 mod gather;
 mod neighbours;
@@ -19,7 +20,7 @@ use self::gather::{Branch, Gathers};
 use self::neighbours::Neighbours;
 use self::routes::{Links, Routes};
 use crate::io::Notice;
-use crate::lease::Kind;
+use crate::lease::{Kind, Quorum};
 use crate::message::{Body, Delivery, Envelope, GatherId, LinkMessage, Member, Wave};
 use crate::outbox::Outbox;
 use crate::peer::{CallId, LinkId, Name, Peer};
@@ -57,7 +58,7 @@ impl Overlay {
     pub(crate) fn new(me: Member, rank: Option<Rank>, lease: Duration) -> Self {
         Self {
             opening: rank.is_some().then(Opening::default),
-            routes: Routes::new(me.peer.clone(), rank.is_none()),
+            routes: Routes::new(me.peer.clone(), rank.is_none(), lease),
             rank,
             me: me.peer.clone(),
             lease,
@@ -115,6 +116,10 @@ impl Overlay {
     /// The run of `name` to which there is a way.
     pub(crate) fn resolve(&self, name: &Name) -> Option<&Peer> {
         self.routes.resolve(name, &self.neighbours)
+    }
+
+    pub(crate) fn handle_quorum(&mut self, quorum: &Quorum) {
+        self.routes.voters = quorum.names().cloned().collect();
     }
 
     /// A link has opened, and has yet to be greeted.
@@ -231,9 +236,9 @@ impl Overlay {
         self.routes.receive(now, link, envelope, links, out)
     }
 
-    pub(crate) fn send(&mut self, delivery: Delivery, body: Body, out: &mut Outbox) {
+    pub(crate) fn send(&mut self, now: Time, delivery: Delivery, body: Body, out: &mut Outbox) {
         let links = Links { neighbours: &self.neighbours, tree: self.election.tree() };
-        self.routes.send(delivery, body, links, out);
+        self.routes.send(now, delivery, body, links, out);
     }
 
     pub(crate) fn broadcast(&mut self, payload: Bytes, out: &mut Outbox) {

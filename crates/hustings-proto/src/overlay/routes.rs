@@ -5,11 +5,13 @@
 //! least as new, so routes form no loop. Where there is no route, an envelope floods, and the
 //! answer leaves one behind. None of this depends on the election.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use super::allowance::Allowance;
 use super::neighbours::Neighbours;
-use crate::message::{Body, Delivery, Envelope, LinkMessage};
+use crate::lease::Slot;
+use crate::message::{Body, Delivery, Envelope, KeyMessage, LinkMessage};
 use crate::outbox::Outbox;
 use crate::peer::{LinkId, Name, Peer};
 use crate::time::Time;
@@ -38,6 +40,9 @@ pub(super) struct Routes {
     sent: u64,
     /// When to look for routes that have aged.
     prune_at: Time,
+    allowance: Allowance,
+    /// Whom a session's flood is for, unless it names another.
+    pub(super) voters: Vec<Name>,
 }
 
 /// The links that an envelope may take.
@@ -48,8 +53,9 @@ pub(super) struct Links<'a> {
 }
 
 impl Routes {
-    pub(super) fn new(me: Peer, is_client: bool) -> Self {
-        Self { me, is_client, back: BTreeMap::new(), sent: 0, prune_at: Time::ZERO }
+    pub(super) fn new(me: Peer, is_client: bool, lease: Duration) -> Self {
+        let (back, allowance, voters) = (BTreeMap::new(), Allowance::new(lease), Vec::new());
+        Self { me, is_client, back, sent: 0, prune_at: Time::ZERO, allowance, voters }
     }
 
     /// The run of `name` to which there is a way: a neighbour, or else the last one heard.
@@ -68,6 +74,7 @@ impl Routes {
 
     pub(super) fn send(
         &mut self,
+        now: Time,
         delivery: Delivery,
         body: Body,
         links: Links<'_>,
@@ -75,7 +82,7 @@ impl Routes {
     ) {
         self.sent += 1;
         let envelope = Envelope { from: self.me.clone(), number: self.sent, delivery, body };
-        self.pass_on(Box::new(envelope), None, links, out);
+        self.pass_on(now, Box::new(envelope), None, links, out);
     }
 
     /// Takes an envelope that has come by `link`, and returns it if it is for this node and new.
@@ -102,10 +109,10 @@ impl Routes {
         };
         if goes_on && !self.is_client {
             if !is_mine {
-                self.pass_on(envelope, Some(link), links, out);
+                self.pass_on(now, envelope, Some(link), links, out);
                 return None;
             }
-            self.pass_on(envelope.clone(), Some(link), links, out);
+            self.pass_on(now, envelope.clone(), Some(link), links, out);
         }
         is_mine.then_some(envelope)
     }
@@ -144,7 +151,8 @@ impl Routes {
     }
 
     fn pass_on(
-        &self,
+        &mut self,
+        now: Time,
         envelope: Box<Envelope>,
         by: Option<LinkId>,
         links: Links<'_>,
@@ -158,12 +166,19 @@ impl Routes {
         };
         match (&envelope.delivery, tree) {
             (Delivery::Route { to, .. }, _) => {
-                let known = self.back.get(to).map(|route| route.link);
-                let direct = || neighbours.find(&to.name).filter(|(_, peer)| *peer == to);
-                let known = known.filter(|&link| neighbours.is_trusted(link));
-                if let Some(link) = known.or_else(|| direct().map(|(link, _)| link)) {
+                if let Some(link) = self.link_to(to, neighbours) {
                     out.send(link, LinkMessage::Routed(envelope));
                 }
+            }
+            // Past the allowance it keeps to the known ways, and the neighbours may still flood it.
+            (Delivery::Flood { only, .. }, _)
+                if is_of_a_session(&envelope.body)
+                    && !self.allowance.spend(now, || neighbours.trusted().count()) =>
+            {
+                let names = only.as_ref().map_or(&self.voters[..], std::slice::from_ref);
+                let peers = names.iter().filter_map(|name| self.resolve(name, neighbours));
+                let links = peers.filter_map(|peer| self.link_to(peer, neighbours));
+                BTreeSet::from_iter(links).into_iter().for_each(copy);
             }
             (Delivery::Tree, Some(tree)) => tree.iter().copied().for_each(copy),
             (Delivery::Flood { only: Some(name), .. }, _) => {
@@ -175,8 +190,23 @@ impl Routes {
         }
     }
 
+    fn link_to(&self, to: &Peer, neighbours: &Neighbours) -> Option<LinkId> {
+        let known = self.back.get(to).map(|route| route.link);
+        let direct = || neighbours.find(&to.name).filter(|(_, peer)| *peer == to);
+        known.filter(|&link| neighbours.is_trusted(link)).or_else(|| Some(direct()?.0))
+    }
+
     /// A client that has gone will not be back, and was the way to nobody else.
     pub(super) fn forget(&mut self, client: &Peer) {
         self.back.remove(client);
+    }
+}
+
+/// Whether there can be one such message for each session.
+fn is_of_a_session(body: &Body) -> bool {
+    match body {
+        Body::Request(request, _) => matches!(request.slot, Slot::Session(_)),
+        Body::Keys(message) => !matches!(message, KeyMessage::ListSessions { .. }),
+        _ => false,
     }
 }
