@@ -10,6 +10,7 @@ mod node;
 mod scheduler;
 mod shared;
 
+use std::ops::Range;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -23,7 +24,8 @@ use self::node::Runner;
 use self::scheduler::Scheduler;
 use self::shared::Shared;
 use crate::events::lock;
-use crate::{Plan, Record, task};
+use crate::task::Tasks;
+use crate::{Plan, Record};
 
 /// Runs `machines` on the real clock, each as a task of the current tokio runtime. Delays, timers,
 /// late starts and faults need that runtime to have its time driver enabled.
@@ -38,20 +40,36 @@ pub async fn run_live<P: Protocol>(plan: Plan, machines: Vec<P>) -> Option<Recor
     shared.settle_pending();
 
     let mut first_states = plan.first_states(&machines);
-    let mut tasks = JoinSet::new();
+    let (tasks, mut running) =
+        (Tasks::new(), Running { shared: &shared, nodes: 0..machines.len() });
     for (index, (machine, inbox)) in machines.into_iter().zip(inboxes).enumerate() {
         let runner = Runner::new(index, machine, first_states.remove(&index), Arc::clone(&shared));
-        tasks.spawn(task::serve(runner, inbox));
+        tasks.spawn(runner, inbox);
     }
-    tasks.spawn(scheduler.serve(requests));
-    // A task leaves early only by a panic, as tokio's timers do without a time driver.
-    if let Either::Right(_) = select(pin!(shared.ended.notified()), pin!(tasks.join_next())).await {
+    let mut clock = JoinSet::new();
+    clock.spawn(scheduler.serve(requests));
+    // The scheduler leaves early only by a panic, as tokio's timers do without a time driver.
+    if let Either::Right(_) = select(pin!(shared.ended.notified()), pin!(clock.join_next())).await {
         return None;
     }
-    tasks.shutdown().await;
+    clock.shutdown().await;
+    tasks.stop(&mut running.nodes, |node| shared.dismiss(node)).await;
 
     let mut tally = std::mem::take(&mut *lock(&shared.tally));
     tally.used_ports = shared.used_ports.iter().map(|used| used.load(Ordering::Relaxed)).collect();
     let ending = lock(&shared.ending).take()?;
     Some(Record { ending, tally, virtual_time: None, trace_hash: None })
+}
+
+/// Stops the nodes that still run, if the run is dropped.
+struct Running<'a, M> {
+    shared: &'a Shared<M>,
+    nodes: Range<usize>,
+}
+
+impl<M> Drop for Running<'_, M> {
+    fn drop(&mut self) {
+        self.shared.abandon();
+        self.nodes.by_ref().for_each(|node| self.shared.dismiss(node));
+    }
 }

@@ -1,6 +1,7 @@
 //! A node's task on the real clock.
 
 use std::cell::OnceCell;
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -65,16 +66,9 @@ impl<P: Protocol> Runner<P> {
             (Ok(()), None) => shared.settle_pending(),
         }
     }
-}
 
-impl<P: Protocol> Node for Runner<P> {
-    type Mail = Arrival<P::Message>;
-
-    fn handle(&mut self, arrival: Self::Mail) {
+    fn admit(&mut self, arrival: Arrival<P::Message>) {
         let state = &mut self.state;
-        if state.shared.is_over() {
-            return;
-        }
         let is_crash = matches!(arrival, Arrival::Fault(NodeFault::Crash));
         match state.gate.admit(arrival, state.shared.starts_when_reached) {
             Admission::Step(input) => return self.step(input),
@@ -86,7 +80,7 @@ impl<P: Protocol> Node for Runner<P> {
             Admission::Paused => Turn::new(state).tell(Happening::Pause),
             Admission::Resumed(missed) => {
                 Turn::new(state).tell(Happening::Resume);
-                missed.into_iter().for_each(|arrival| self.handle(arrival));
+                missed.into_iter().for_each(|arrival| _ = self.handle(arrival));
                 // A crash that ends a pause is among those, and has been settled with them.
                 if is_crash {
                     return;
@@ -97,9 +91,25 @@ impl<P: Protocol> Node for Runner<P> {
     }
 }
 
+impl<P: Protocol> Node for Runner<P> {
+    type Mail = Arrival<P::Message>;
+
+    fn handle(&mut self, arrival: Self::Mail) -> ControlFlow<()> {
+        if self.state.shared.is_over() {
+            return ControlFlow::Break(());
+        }
+        self.admit(arrival);
+        ControlFlow::Continue(())
+    }
+}
+
 /// A node hands in its counts as its task ends.
 impl<M> Drop for State<M> {
     fn drop(&mut self) {
+        // A panic or the runtime has ended the task.
+        if !self.shared.is_over() {
+            self.shared.abandon();
+        }
         let mut tally = lock(&self.shared.tally);
         tally.by_node[self.index] = self.traffic;
         for (kind, count) in self.by_kind.iter() {

@@ -121,8 +121,18 @@ impl<M> Shared<M> {
 
     pub(super) fn end(&self, ending: Ending) {
         lock(&self.ending).get_or_insert(ending);
+        self.abandon();
+    }
+
+    /// Ends the run without saying how it went, unless that is known already.
+    pub(super) fn abandon(&self) {
         self.over.store(true, Ordering::Release);
         self.ended.notify_one();
+    }
+
+    /// Once the run is over, any mail makes a node's task leave.
+    pub(super) fn dismiss(&self, node: usize) {
+        self.post(node, Arrival::Start);
     }
 
     #[inline]

@@ -5,38 +5,37 @@
 //! switch for a message and needs no lock, and as one node runs at a time, tokio's choice of order
 //! and of thread cannot change the run.
 
+use std::ops::ControlFlow;
+
 use hustings_core::{Input, Message, Protocol};
 use tokio::sync::{mpsc, oneshot};
-use tokio::task::JoinSet;
 
 use super::Simulation;
-use crate::task::{self, Node};
+use crate::task::{Node, Tasks};
 use crate::{Plan, Record};
+
+/// The only sender to each node. When they are dropped, every task ends.
+type Channels<M> = Vec<mpsc::UnboundedSender<Box<Baton<M>>>>;
 
 struct Baton<M> {
     /// What the node that gets the baton is to handle.
     input: Option<Input<M>>,
     simulation: Simulation<M>,
-    finish: oneshot::Sender<Record>,
+    channels: Channels<M>,
+    /// It is closed if the run has been dropped.
+    finish: oneshot::Sender<(Record, Channels<M>)>,
 }
 
-/// The baton, with the only sender to each node. When it is dropped, every task ends.
-struct Mail<M>(Box<(Baton<M>, Vec<mpsc::UnboundedSender<Self>>)>);
-
-impl<M: Message> Mail<M> {
+impl<M: Message> Baton<M> {
     #[inline]
-    fn pass(mut self) {
-        let (baton, channels) = &mut *self.0;
-        // Sending fails only if the run was dropped.
-        match baton.simulation.advance::<()>(&[]) {
+    fn pass(mut self: Box<Self>) {
+        match self.simulation.advance::<()>(&[]) {
+            _ if self.finish.is_closed() => {}
             Some((node, input)) => {
-                baton.input = Some(input);
-                drop(channels[node].clone().send(self));
+                self.input = Some(input);
+                drop(self.channels[node].clone().send(self));
             }
-            None => {
-                let (Baton { simulation, finish, .. }, _) = *self.0;
-                drop(finish.send(simulation.finish()));
-            }
+            None => drop(self.finish.send((self.simulation.finish(), self.channels))),
         }
     }
 }
@@ -47,15 +46,15 @@ struct Runner<P> {
 }
 
 impl<P: Protocol> Node for Runner<P> {
-    type Mail = Mail<P::Message>;
+    type Mail = Box<Baton<P::Message>>;
 
     #[inline]
-    fn handle(&mut self, mut mail: Self::Mail) {
-        let (baton, _) = &mut *mail.0;
+    fn handle(&mut self, mut baton: Self::Mail) -> ControlFlow<()> {
         if let Some(input) = baton.input.take() {
             baton.simulation.step(&mut self.machine, self.first_state.as_deref(), input);
         }
-        mail.pass();
+        baton.pass();
+        ControlFlow::Continue(())
     }
 }
 
@@ -64,21 +63,17 @@ impl<P: Protocol> Node for Runner<P> {
 /// Dropping the future ends the tasks. It gives `None` if the runtime shuts down under it.
 pub async fn simulate<P: Protocol>(plan: Plan, machines: Vec<P>) -> Option<Record> {
     let mut first_states = plan.first_states(&machines);
-    let mut tasks = JoinSet::new();
+    let tasks = Tasks::new();
     let spawn = |(index, machine)| {
         let (channel, inbox) = mpsc::unbounded_channel();
-        tasks.spawn(task::serve(
-            Runner { machine, first_state: first_states.remove(&index) },
-            inbox,
-        ));
+        tasks.spawn(Runner { machine, first_state: first_states.remove(&index) }, inbox);
         channel
     };
     let channels = machines.into_iter().enumerate().map(spawn).collect();
-    let (finish, record) = oneshot::channel();
-    let baton = Baton { input: None, simulation: Simulation::new(plan), finish };
-    Mail(Box::new((baton, channels))).pass();
+    let (finish, finished) = oneshot::channel();
+    Box::new(Baton { input: None, simulation: Simulation::new(plan), channels, finish }).pass();
 
-    let record = record.await.ok();
-    while tasks.join_next().await.is_some() {}
-    record
+    let (record, channels) = finished.await.ok()?;
+    tasks.stop(channels, drop).await;
+    Some(record)
 }
