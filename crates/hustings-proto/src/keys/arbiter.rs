@@ -220,7 +220,7 @@ impl Arbiter {
     /// Serves the calls that came while the table was being rebuilt, if it now is.
     fn serve_backlog(&mut self) {
         if self.is_rebuilt() {
-            for key in Vec::from_iter(self.table.keys("").cloned()) {
+            for key in Vec::from_iter(self.table.awaited().cloned()) {
                 self.serve(&key, true);
             }
             self.roster.touched.extend(self.roster.names());
