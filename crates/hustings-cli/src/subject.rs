@@ -30,9 +30,13 @@ impl Subject {
         })
     }
 
-    /// The words of the command, any of which may be a file that no output may overwrite.
     pub(crate) fn files(&self) -> impl Iterator<Item = &Path> {
-        let words = self.exec.iter().flat_map(|command| command.split([' ', '"', '\'']));
-        words.map(Path::new).filter(|path| path.is_file())
+        self.exec.as_deref().into_iter().flat_map(files_of)
     }
+}
+
+/// The words and quoted parts of `command` that are files, which no output may overwrite.
+pub(crate) fn files_of(command: &str) -> impl Iterator<Item = &Path> {
+    let words = command.split([' ', '\t', '"', '\'', '<', '=', ';', '|', '&']);
+    words.chain(command.split(['"', '\''])).map(Path::new).filter(|path| path.is_file())
 }

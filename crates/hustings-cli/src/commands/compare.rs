@@ -14,6 +14,7 @@ use crate::options::{AlgorithmParser, RunOptions};
 use crate::output::{self, Out, counted};
 use crate::output_file::{Content, Outputs};
 use crate::source::suitable_family;
+use crate::subject::files_of;
 
 const FAMILY_HELP: &str = "ring, path, star, tree, complete, chordal, bipartite, grid, torus, \
                            hypercube or random [default: one that suits the algorithms]";
@@ -84,8 +85,9 @@ impl Args {
         let family = self.family()?;
         self.options.refuse_unused(&self.algorithms)?;
         let runs = self.admitted_runs(&family)?;
+        let inputs = Vec::from_iter(files_of(self.exec.as_deref().unwrap_or_default()).map(Some));
         let outputs =
-            Outputs::open(&[(Content::Table, &self.csv), (Content::Chart, &self.svg)], &[])?;
+            Outputs::open(&[(Content::Table, &self.csv), (Content::Chart, &self.svg)], &inputs)?;
         let sweeps = self.measure(runs)?;
         let comparison = Comparison { family, runs: self.runs, seed: sweeps[0].seed, sweeps };
         output::present(&comparison, self.json, describe)?;

@@ -35,6 +35,19 @@ fn failed_trials(grade: &Value) -> Vec<&Value> {
 }
 
 #[test]
+fn no_output_overwrites_the_program() {
+    let (file, exec) = changed("ring.py", &[]);
+    let (path, before) = (file.path().display(), fs::read(&file).unwrap());
+    for (command, output) in
+        [("run", "trace"), ("sweep", "trace"), ("check", "html"), ("compare lelann", "csv")]
+    {
+        let ran = shell(&format!("hustings {command} {exec} --{output} {path}"));
+        assert!(ran.code == 2 && ran.stderr.contains("an input's own file"), "{}", ran.stderr);
+        assert_eq!(fs::read(&file).unwrap(), before);
+    }
+}
+
+#[test]
 fn the_starters_are_chang_and_roberts_message_for_message() {
     let options = "-t ring:9 --initiators 5 --elect lowest --seed 4";
     let own = json(&format!("hustings run chang-roberts {options}"), 0);
