@@ -123,7 +123,8 @@ impl Recorder {
         });
         let cut_off = |Partition { side, .. }: &Partition| {
             let names: Vec<String> = side.iter().map(|&node| network.name(node)).collect();
-            format!("a partition cuts off {}", names.join(", "))
+            let noun = if names.len() == 1 { "node" } else { "nodes" };
+            format!("a partition cuts off {noun} {}", names.join(", "))
         };
         let faults = self.journal.as_ref().map_or_else(
             |_| report.faults.clone(),

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use fjadra::{Collide, Link, ManyBody, Node, SimulationBuilder};
+use fjadra::{Collide, Link, ManyBody, Node, PositionX, PositionY, SimulationBuilder};
 use hustings_topology::Network;
 
 use super::Point;
@@ -30,8 +30,12 @@ fn settle(network: &Network, pins: &[Option<Point>]) -> Vec<Point> {
     let links = network.links().map(|link| (link.ends[0].node(), link.ends[1].node()));
     // Repulsion from a whole pinned map would drive the few free nodes off it.
     let repulsion = if pins.iter().any(Option::is_some) { -4.0 } else { -90.0 };
+    // Parts that no link joins would drift apart, and be drawn tiny.
+    let pull = if network.topology().component_sizes().len() > 1 { 0.1 } else { 0.0 };
     let mut simulation = SimulationBuilder::default()
         .build(nodes)
+        .add_force("x", PositionX::new().strength(pull))
+        .add_force("y", PositionY::new().strength(pull))
         .add_force("links", Link::new(links).distance(SPRING))
         .add_force("repulsion", ManyBody::new().strength(repulsion));
     simulation.step();
