@@ -189,8 +189,18 @@ impl Machine {
 
     /// What somebody who outlives this run needs, to [release](Input::Release) what it holds.
     pub fn leases(&self, now: Time) -> Leases {
-        let (leader, (arbiter, session)) = (self.leadership.token(now), self.keys.tokens(now));
-        Leases { holder: self.settings.me.clone(), leader, arbiter, session }
+        let holder = self.settings.me.clone();
+        let mut leases = Leases { holder, leader: None, arbiter: None, session: None };
+        self.refresh_leases(now, &mut leases);
+        leases
+    }
+
+    /// Brings this run's `leases` up to date. Returns whether they have changed.
+    pub fn refresh_leases(&self, now: Time, leases: &mut Leases) -> bool {
+        let before = (leases.leader, leases.arbiter, leases.session);
+        leases.leader = self.leadership.token(now);
+        (leases.arbiter, leases.session) = self.keys.tokens(now);
+        before != (leases.leader, leases.arbiter, leases.session)
     }
 
     /// What this node sees.
@@ -416,10 +426,14 @@ impl Machine {
             settings, membership, overlay, voting, leadership, keys, has_quorum, out, ..
         } = self;
         let (known, is_voter) = (membership.configuration(), membership.franchise().is_some());
+        let had_quorum = *has_quorum;
         // A result can change this node's rank, and so call for another election.
         while overlay.elect(now, leadership.rank(is_voter), out) {
             *has_quorum = membership.has_quorum(overlay.members());
             leadership.handle_election(now, overlay, *has_quorum, out);
+        }
+        if *has_quorum && !had_quorum {
+            keys.handle_majority(now, out);
         }
         let is_linked = |name: &Name| *name == settings.me.name || overlay.resolve(name).is_some();
         if settings.is_client {

@@ -152,7 +152,10 @@ impl Mailbox {
         self: &Arc<Self>,
         make: impl FnOnce(Answer<T>) -> Call,
     ) -> Result<(T, OpenCall), Error> {
-        self.room.acquire().await.map_err(|_| Error::Stopped)?.forget();
+        match self.room.try_acquire() {
+            Ok(room) => room.forget(),
+            Err(_) => self.room.acquire().await.map_err(|_| Error::Stopped)?.forget(),
+        }
         let (answer, answered) = oneshot::channel();
         let (id, call) = (CallId(self.calls.fetch_add(1, Relaxed) + 1), make(answer));
         let open = OpenCall { mailbox: self.clone(), id, kind: call.kind(), ended: None };

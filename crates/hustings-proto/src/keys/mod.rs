@@ -108,6 +108,11 @@ impl Keys {
         }
     }
 
+    /// A majority of the voters has come into reach.
+    pub(crate) fn handle_majority(&mut self, now: Time, out: &mut Outbox) {
+        self.session.start_over(now, out);
+    }
+
     fn arbiter(&mut self, now: Time) -> Option<&mut Arbiter> {
         self.office.as_mut()?.arbiter(now)
     }

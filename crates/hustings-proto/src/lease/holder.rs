@@ -118,6 +118,10 @@ impl Holder {
         self.state == State::Idle
     }
 
+    pub(crate) fn is_asking(&self) -> bool {
+        matches!(self.state, State::Asking { .. })
+    }
+
     /// Whether it has failed to get a session's slot more often than a stale token explains.
     pub(crate) fn is_struggling(&self) -> bool {
         self.attempts > 2

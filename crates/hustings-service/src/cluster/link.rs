@@ -18,7 +18,9 @@ struct Pipe {
     flow: Flow,
     /// Whether either end has been dropped.
     is_closed: bool,
+    /// Kept from one wait to the next, with whether it waits now.
     receiver: Option<Waker>,
+    is_receiver_waiting: bool,
     sender: Option<Waker>,
 }
 
@@ -42,7 +44,8 @@ impl End {
         let mut pipe = lock(&self.0);
         let message = pipe.pop();
         if message.is_none() && !pipe.is_closed {
-            pipe.receiver = Some(cx.waker().clone());
+            pipe.receiver.get_or_insert_with(|| cx.waker().clone()).clone_from(cx.waker());
+            pipe.is_receiver_waiting = true;
             return Poll::Pending;
         }
         if pipe.flow.has_room() {
@@ -90,9 +93,11 @@ impl LinkSender for Sender {
         if self.cut.load(Relaxed) || pipe.is_closed {
             return Ok(());
         }
-        let (pushed, receiver) = (pipe.flow.push(message), pipe.receiver.take());
+        let pushed = pipe.flow.push(message);
+        if std::mem::take(&mut pipe.is_receiver_waiting) {
+            pipe.receiver.iter().for_each(Waker::wake_by_ref);
+        }
         drop(pipe);
-        wake(receiver);
         pushed.map_err(|_| Overflow).inspect_err(|_| (self.redial)())
     }
 

@@ -1,17 +1,28 @@
 //! All that comes from outside the process, and the sending halves of the open links.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
+use std::future::poll_fn;
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, ready};
 
-use futures::stream::{self, AbortHandle, BoxStream, SelectAll, StreamExt};
+use futures::future::BoxFuture;
+use futures::stream::{self, AbortHandle, BoxStream, FuturesUnordered, Stream, StreamExt};
 use hustings_proto::{Input, LinkId, Message, Rejection};
 use tokio::sync::mpsc;
 
 use crate::io::{Link, LinkErrors, LinkEvent, LinkSender, Overflow, StoreReport};
+use crate::sync::lock;
+
+/// One turn takes at most this much from each source, so that none can keep the others waiting.
+const BATCH: usize = 64;
 
 pub(super) struct Links {
-    /// Only those streams are polled that have news, each in its turn.
-    incoming: SelectAll<BoxStream<'static, Event>>,
+    /// One for each source, polled only when that has news. They last as long as their sources:
+    /// `SelectAll` would allocate for each message.
+    readers: FuturesUnordered<BoxFuture<'static, ()>>,
+    /// Where the readers put what has arrived, and what this turn has taken from there.
+    arrived: Arc<Mutex<VecDeque<Event>>>,
+    taken: VecDeque<Event>,
     /// Each with the means to stop reading it.
     senders: BTreeMap<LinkId, (Box<dyn LinkSender>, AbortHandle)>,
     opened: u64,
@@ -35,17 +46,37 @@ impl Links {
         mut events: mpsc::UnboundedReceiver<LinkEvent>,
         reports: BoxStream<'static, StoreReport>,
     ) -> Self {
-        let events = stream::poll_fn(move |cx| events.poll_recv(cx)).map(Event::Link);
-        let incoming = stream::select_all([events.boxed(), reports.map(Event::Report).boxed()]);
-        Self { incoming, senders: BTreeMap::new(), opened: 0 }
+        let (readers, arrived, taken, senders) = Default::default();
+        let links = Self { readers, arrived, taken, senders, opened: 0 };
+        links.read(stream::poll_fn(move |cx| events.poll_recv(cx)).map(Event::Link));
+        links.read(reports.map(Event::Report));
+        links
     }
 
-    pub(super) fn poll_arrival(&mut self, cx: &mut Context<'_>) -> Poll<Arrival> {
+    fn read(&self, mut source: impl Stream<Item = Event> + Send + Unpin + 'static) {
+        let arrived = self.arrived.clone();
+        self.readers.push(Box::pin(poll_fn(move |cx| {
+            let mut arrived = lock(&arrived);
+            for _ in 0..BATCH {
+                match ready!(source.poll_next_unpin(cx)) {
+                    Some(event) => arrived.push_back(event),
+                    None => return Poll::Ready(()),
+                }
+            }
+            cx.waker().wake_by_ref();
+            Poll::Pending
+        })));
+    }
+
+    /// Takes what has arrived, for [`next_arrival`](Self::next_arrival) to give out in this turn.
+    pub(super) fn poll_sources(&mut self, cx: &mut Context<'_>) {
+        while let Poll::Ready(Some(())) = self.readers.poll_next_unpin(cx) {}
+        std::mem::swap(&mut self.taken, &mut lock(&self.arrived));
+    }
+
+    pub(super) fn next_arrival(&mut self) -> Option<Arrival> {
         loop {
-            let Some(event) = ready!(self.incoming.poll_next_unpin(cx)) else {
-                return Poll::Pending;
-            };
-            return Poll::Ready(match event {
+            return Some(match self.taken.pop_front()? {
                 Event::Link(LinkEvent::Opened(link)) => Arrival::Input(self.open(link)),
                 Event::Link(LinkEvent::Errors(errors)) => Arrival::LinkErrors(errors),
                 Event::Received(id, Some(message)) => Arrival::Input(Input::Message(id, message)),
@@ -62,7 +93,7 @@ impl Links {
         self.opened += 1;
         let (id, (messages, abort)) = (LinkId(self.opened), stream::abortable(link.receiver));
         let messages = messages.map(Some).chain(stream::iter([None]));
-        self.incoming.push(messages.map(move |message| Event::Received(id, message)).boxed());
+        self.read(messages.map(move |message| Event::Received(id, message)));
         self.senders.insert(id, (link.sender, abort));
         Input::LinkUp(id, link.peer, link.dialled)
     }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, Once};
 use std::task::{Context, Poll};
 
 use futures::stream::{self, StreamExt};
-use hustings_proto::{Effect, Input, Machine, Record, Time};
+use hustings_proto::{Effect, Input, Leases, Machine, Record, Time};
 use tokio::sync::mpsc;
 use tokio::task::{JoinSet, coop};
 use tracing::Instrument;
@@ -24,8 +24,7 @@ use crate::shared::Shared;
 use crate::subscribers::Subscribers;
 use crate::sync::lock;
 
-/// One turn takes at most this much mail, and as much from the links, so that neither can keep the
-/// other or a renewal waiting.
+/// One turn takes at most this much mail, so that it cannot keep the links or a renewal waiting.
 const BATCH: usize = 256;
 
 /// What one run of a node is made from.
@@ -70,6 +69,7 @@ pub(crate) fn assemble(parts: Parts) -> (Arc<Shared>, impl Future<Output = ()> +
     let reports = stream::iter(reports)
         .flat_map(|mut reports| stream::poll_fn(move |cx| reports.poll_recv(cx)));
     let mut driver = Driver {
+        leases: machine.leases(now),
         machine,
         inbox,
         calls: Calls::new(shared.clone()),
@@ -108,6 +108,8 @@ struct Driver {
     has_stopped: bool,
     /// In a shutdown, when to stop waiting for the guards of those keys.
     grace_ends: Time,
+    /// A copy of those that are shared, which spares most turns the lock.
+    leases: Leases,
     inputs: Vec<Input>,
     effects: Vec<Effect>,
     shared: Arc<Shared>,
@@ -150,8 +152,8 @@ impl Driver {
         if let Some(payload) = self.calls.tree.poll(cx, self.machine.tree(), &mut self.links) {
             self.inputs.insert(0, payload);
         }
-        for _ in 0..BATCH {
-            let Poll::Ready(arrival) = self.links.poll_arrival(cx) else { break };
+        self.links.poll_sources(cx);
+        while let Some(arrival) = self.links.next_arrival() {
             match arrival {
                 Arrival::Input(input) => self.inputs.push(input),
                 Arrival::LinkErrors(errors) => self.status.edit(|view| view.link_errors = errors),
@@ -198,7 +200,9 @@ impl Driver {
         self.machine.advance(now);
         self.machine.take_effects(&mut self.effects);
         // Before any grant is told, so that whoever has one finds its lease here.
-        *lock(&self.shared.leases) = self.machine.leases(now);
+        if self.machine.refresh_leases(now, &mut self.leases) {
+            lock(&self.shared.leases).clone_from(&self.leases);
+        }
         self.carry_out_effects(now);
         self.status.handle_timeout(now);
         self.calls.end_turn(now, &self.machine, &mut self.inputs);

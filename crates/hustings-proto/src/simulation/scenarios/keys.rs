@@ -33,6 +33,21 @@ fn a_dead_holders_key_passes_on_within_a_lease_and_a_half() {
 }
 
 #[test]
+fn a_call_that_is_made_before_the_links_are_up_is_served_as_soon_as_they_are() {
+    holds(50, |seed| {
+        let mut plan = Plan::quiet(seed, "complete:4", 0..3);
+        plan.nodes[3].timing = Timing { lease: 60 * LEASE, margin: LEASE };
+        let mut world = start(plan);
+        world.partition(|node| node == 3);
+        world.restart(3);
+        world.act(3, Action::Acquire(0));
+        world.run_for(LEASE / 10)?;
+        world.heal_all()?;
+        world.wait("the key", LEASE, |world| world.observer.key_holder(world.now(), 0).is_some())
+    });
+}
+
+#[test]
 fn clients_that_come_and_go_leave_nothing_behind() {
     holds(1, |seed| {
         let mut plan = Plan::quiet(seed, "complete:4", 0..3);
