@@ -73,8 +73,7 @@ enum Command {
     Drain(commands::drain::Args),
     /// Print the script that makes the tables for --postgres
     Tables,
-    #[command(flatten)]
-    Helper(commands::node::job::Helper),
+
     /// Print a script that completes this command in a shell
     Completions {
         /// The shell
@@ -83,9 +82,21 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    execute().unwrap_or_else(|error| {
+        output::note(format_args!("error: {error:#}"));
+        ExitCode::from(2)
+    })
+}
+
+fn execute() -> anyhow::Result<ExitCode> {
+    #[cfg(unix)]
+    if let Some(helper) = commands::node::job::Helper::of_this_process() {
+        start_logging(0);
+        return helper.execute();
+    }
     let cli = Cli::parse();
     start_logging(cli.verbose);
-    let outcome = match cli.command {
+    match cli.command {
         Command::List(args) => args.execute(),
         Command::Explain(args) => args.execute(),
         Command::Run(args) => args.execute(),
@@ -102,13 +113,9 @@ fn main() -> ExitCode {
         Command::Voters(args) => args.execute(),
         Command::Drain(args) => args.execute(),
         Command::Tables => store::print_tables(),
-        Command::Helper(helper) => helper.execute(),
+
         Command::Completions { shell } => completions(shell),
-    };
-    outcome.unwrap_or_else(|error| {
-        output::note(format_args!("error: {error:#}"));
-        ExitCode::from(2)
-    })
+    }
 }
 
 fn start_logging(verbose: u8) {

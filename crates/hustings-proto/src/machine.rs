@@ -139,6 +139,9 @@ impl Machine {
         if now >= self.due {
             self.advance_parts(now);
         }
+        if self.life != Life::Running {
+            self.voting.flush(&mut self.journal);
+        }
         while self.write() {}
         self.part(now);
     }

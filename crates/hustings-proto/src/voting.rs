@@ -16,6 +16,10 @@ use crate::time::Time;
 /// A voter keeps at most this many slots. Further sessions wait until some are forgotten.
 const MAX_SLOTS: usize = 16 * 1024;
 
+/// A release is stored after this long, so that a successor's grant can share its write and need not
+/// wait behind it. A voter that crashes meanwhile waits the old grant out, which is safe.
+const RELEASE_DELAY: Duration = Duration::from_millis(5);
+
 /// On what terms this node votes, as its membership has it.
 #[derive(Clone, Debug)]
 pub(crate) struct Franchise {
@@ -39,6 +43,8 @@ pub(crate) struct Voting {
     started: Time,
     /// When to look for slots to forget.
     wake_at: Time,
+    /// When to store the latest releases.
+    store_at: Time,
 }
 
 impl Voting {
@@ -54,7 +60,7 @@ impl Voting {
             }
         }
         let retention = timing.binding().min(Duration::from_secs(5));
-        Self { slots, forgotten, retention, started: now, wake_at: now }
+        Self { slots, forgotten, retention, started: now, wake_at: now, store_at: Time::NEVER }
     }
 
     pub(crate) fn record(&self) -> VotesRecord {
@@ -73,10 +79,10 @@ impl Voting {
         out: &mut Outbox,
     ) {
         if request.kind == Kind::Release {
-            if let Some((voter, version)) = self.slots.get_mut(&request.slot)
+            if let Some((voter, _)) = self.slots.get_mut(&request.slot)
                 && voter.handle_request(now, request, 0).store
             {
-                *version = journal.change();
+                self.store_at = self.store_at.min(now + RELEASE_DELAY);
             }
             return;
         }
@@ -101,7 +107,7 @@ impl Voting {
         } else {
             let vote = voter.handle_request(now, request, floor);
             if vote.store {
-                *version = journal.change();
+                (*version, self.store_at) = (journal.change(), Time::NEVER);
             }
             vote.verdict
         };
@@ -169,11 +175,21 @@ impl Voting {
     }
 
     pub(crate) fn wake_at(&self) -> Time {
-        self.wake_at
+        self.wake_at.min(self.store_at)
+    }
+
+    /// Has the releases stored that are waiting for that.
+    pub(crate) fn flush(&mut self, journal: &mut Journal) {
+        if std::mem::replace(&mut self.store_at, Time::NEVER) != Time::NEVER {
+            journal.change();
+        }
     }
 
     /// Forgets the sessions that ended long enough ago. One floor stands in for all their tokens.
     pub(crate) fn handle_timeout(&mut self, now: Time, journal: &mut Journal) {
+        if now >= self.store_at {
+            self.flush(journal);
+        }
         if now < self.wake_at {
             return;
         }

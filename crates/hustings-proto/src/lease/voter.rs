@@ -27,8 +27,8 @@ pub(crate) struct Grant {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Vote {
-    /// May be sent only once the [state](Voter::state) as it now stands is durable, even if an
-    /// earlier request made the last change.
+    /// May be sent only once the latest grant in the [state](Voter::state) is durable, even if an
+    /// earlier request made that.
     pub verdict: Option<Verdict>,
     /// The state has changed, and must be stored.
     pub store: bool,

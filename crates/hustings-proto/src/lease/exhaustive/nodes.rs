@@ -202,8 +202,9 @@ impl Member {
     }
 
     /// Completes any write at once. A crash before that would be no more than a restart and a lost
-    /// request, given that no answer has left yet.
+    /// request, given that no grant has left yet.
     fn store(&mut self, out: &mut Outbox) {
+        self.voting.flush(&mut self.journal);
         if self.journal.begin_write() {
             assert!(out.mail.is_empty(), "an answer leaves before it is durable");
             (self.disk.membership, self.disk.votes) =

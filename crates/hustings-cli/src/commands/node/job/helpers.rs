@@ -3,19 +3,20 @@
 use std::ffi::OsString;
 use std::process::ExitCode;
 
+use clap::Parser;
+
 use super::{launcher, watchdog};
 use crate::tls::TlsFiles;
 
-#[derive(clap::Subcommand)]
+#[derive(clap::Parser)]
 pub(crate) enum Helper {
-    #[command(hide = true)]
     Watchdog {
         #[command(flatten)]
         tls: TlsFiles,
         #[arg(last = true, required = true)]
         command: Vec<OsString>,
     },
-    #[command(hide = true)]
+
     Launch {
         #[arg(long)]
         parent: i32,
@@ -25,6 +26,13 @@ pub(crate) enum Helper {
 }
 
 impl Helper {
+    /// The one that this process was started as, if any. Building the parser of all the other
+    /// commands would delay each job's start by milliseconds.
+    pub(crate) fn of_this_process() -> Option<Self> {
+        let name = std::env::args_os().nth(1)?;
+        (name == "watchdog" || name == "launch").then(Self::parse)
+    }
+
     pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Watchdog { tls, command } => watchdog::run(command, &tls),

@@ -3,7 +3,6 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::process::ExitCode;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
@@ -99,14 +98,5 @@ impl Job {
 
     pub(crate) async fn kill(&mut self) -> bool {
         match *self {}
-    }
-}
-
-#[derive(clap::Subcommand)]
-pub(crate) enum Helper {}
-
-impl Helper {
-    pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
-        match self {}
     }
 }
