@@ -67,6 +67,11 @@ examples:
 package:
     cargo package --workspace --target-dir "$(mktemp -d)"
 
+# Check that the crates build with the oldest Rust that they promise, which must be first on the path
+check-oldest-rust:
+    rustc --version | grep -F "rustc $(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)."
+    cargo check --locked --package hustings-cli --target-dir target/oldest-rust
+
 # Make many varied runs of every algorithm, and of those under chaos
 soak runs="20000":
     RUNS={{ runs }} cargo test --package tests --test lab -- a_thousand_varied_runs faults::elections
