@@ -105,7 +105,9 @@ fn a_third_voter_that_starts_late_counts_at_once() {
     start(&mut site, 'a', STEADY);
     let (_, token) = site.witness().leader_after(0);
     start(&mut site, 'c', VOTE_ONLY);
-    sees(&site, 'c', "the leader", |seen| seen["leader"] == "a");
+    sees(&site, 'c', "the leader", |seen| {
+        seen["leader"] == "a" && seen["neighbours"] == json!(["a", "b"])
+    });
     site.stop('b', Signal::KILL);
     // These take longer than the lease.
     assert_eq!(site.witness().more_writes(65).leader, Some(('a', token)));
@@ -114,6 +116,7 @@ fn a_third_voter_that_starts_late_counts_at_once() {
 #[test]
 fn a_founding_starts_above_the_floor_that_it_is_given() {
     let mut site = Site::new("");
-    start_as(&mut site, 'a', "--id a --voters a --token-floor 8000000000000000", WRITER);
+    let flags = format!("--id a --voters a {STEADY} --token-floor 8000000000000000");
+    start_as(&mut site, 'a', &flags, WRITER);
     assert_eq!(site.witness().leader_after(0), ('a', 8_000_000_000_000_001));
 }

@@ -18,7 +18,8 @@ const FLOOR: u64 = 8_000_000_000_000_000;
 fn alone(site: &Site, flags: &str, command: &[&str]) -> (i32, String, String) {
     if !site.folder().join("a").exists() {
         // A founding waits for a lease. This run takes the token just above the floor.
-        let founder = format!("node --id a --voters a --data-dir a --token-floor {FLOOR} -- true");
+        let founder =
+            format!("node --id a --voters a --data-dir a {STEADY} --token-floor {FLOOR} -- true");
         assert_eq!(run(hustings(&founder).current_dir(site.folder())).0, 0);
     }
     let mut node = hustings(&format!("node --id a --voters a --data-dir a {ENDLESS} {flags} --"));

@@ -29,7 +29,7 @@ fn a_flag_beats_a_variable_which_beats_the_file() {
     let node = |flags: &str, variables: &[(&str, &str)]| {
         let mut node = hustings(&format!("node {flags}"));
         let (code, stdout, stderr) =
-            run(node.env("HUSTINGS_CONFIG", &file).envs(variables.to_vec()));
+            run(node.env("HUSTINGS_CONFIG", &file).env("RUST_LOG", "off").envs(variables.to_vec()));
         assert_eq!(code, 0, "{stderr}");
         // It is found beside the file, not in the working directory.
         fs::remove_dir_all(site.folder().join("state")).unwrap();

@@ -23,7 +23,9 @@ fn a_killed_leader_is_replaced_at_once_whether_it_dialled_or_was_dialled() {
     for next in "acb".chars() {
         let leader = site.witness().more_writes(1).leader.unwrap().0;
         for node in "abc".chars() {
-            sees(&site, node, "both links", |seen| seen["neighbours"][1].is_string());
+            sees(&site, node, "both links and the leader", |seen| {
+                seen["neighbours"][1].is_string() && seen["leader"].is_string()
+            });
         }
         if leader != next {
             let drain = format!("drain {} --to {next}", site.address(leader));

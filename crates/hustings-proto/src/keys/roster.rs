@@ -66,7 +66,10 @@ impl Roster {
     pub(super) fn hasten(&mut self, name: &Name, now: Time) {
         if let Some(tenant) = self.get(name).filter(|tenant| tenant.session.is_none()) {
             tenant.overdue_at = now;
-            tenant.rival.iter_mut().for_each(|rival| rival.handle_vacancy(now));
+            // One that struggles keeps to its own pauses, or it would follow each failed attempt of
+            // the session in step, and spoil the next.
+            let eager = tenant.rival.iter_mut().filter(|rival| !rival.is_struggling());
+            eager.for_each(|rival| rival.handle_vacancy(now));
             self.touched.insert(name.clone());
         }
     }

@@ -176,11 +176,8 @@ impl Session {
         }
     }
 
-    /// Gives up an attempt that the voters may never have heard of, so that the next is made at once.
     pub(super) fn start_over(&mut self, now: Time, out: &mut Outbox) {
-        if self.holder.as_ref().is_some_and(Holder::is_asking) {
-            self.drive(now, out, Holder::release);
-        }
+        self.drive(now, out, Holder::start_over);
     }
 
     pub(super) fn handle_answer(&mut self, now: Time, answer: &Answer, out: &mut Outbox) {

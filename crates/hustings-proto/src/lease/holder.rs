@@ -11,8 +11,8 @@ use crate::peer::{Name, Peer};
 use crate::rule::Rule;
 use crate::time::Time;
 
-/// After a refusal it asks again within this time. A rival's release can go unheard, and
-/// that must not cost the rest of a long lease.
+/// An attempt that cannot succeed is made again within this time. A rival's release or a session's
+/// request can go unheard, and that must not cost half of a long lease.
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
 
 /// What a [`Holder`] wants done or known.
@@ -118,10 +118,6 @@ impl Holder {
         self.state == State::Idle
     }
 
-    pub(crate) fn is_asking(&self) -> bool {
-        matches!(self.state, State::Asking { .. })
-    }
-
     /// Whether it has failed to get a session's slot more often than a stale token explains.
     pub(crate) fn is_struggling(&self) -> bool {
         self.attempts > 2
@@ -140,13 +136,16 @@ impl Holder {
         if !self.is_idle() {
             return;
         }
+        // A lease won later than this would run out before it could be renewed.
+        let mut patience = (self.timing.lease - self.timing.margin) / 2;
         if let Slot::Session(_) = self.slot {
+            // It doubles, in case the voters' disks are slow.
+            patience = patience.min(LONGEST_WAIT * (1 << self.attempts.min(8)));
             self.attempts = self.attempts.saturating_add(1);
         }
         let token = self.next_token();
         self.learn(token);
-        // A lease won later than this would run out before it could be renewed.
-        let give_up = now + (self.timing.lease - self.timing.margin) / 2;
+        let give_up = now + patience;
         self.state = State::Asking { token, give_up, retry: Time::NEVER, is_vacated: false };
         out.push(self.ask(now, Kind::Acquire, token));
     }
@@ -163,6 +162,14 @@ impl Holder {
         }
         self.votes.clear();
         self.state = State::Idle;
+    }
+
+    /// Takes back an attempt that the voters may never have heard of, so that it can be made again.
+    pub(crate) fn start_over(&mut self, now: Time, out: &mut Vec<HolderEvent>) {
+        if let State::Asking { .. } = self.state {
+            self.attempts = self.attempts.saturating_sub(1);
+            self.release(now, out);
+        }
     }
 
     /// The voters have changed. A lease keeps its deadline, which the change waits out, but from
@@ -298,7 +305,8 @@ impl Holder {
             Slot::Session(_) if self.is_struggling() => self.pause(),
             Slot::Session(_) => wait.min(self.pause()),
             _ if matches!(self.state, State::Asking { is_vacated: true, .. }) => Duration::ZERO,
-            _ => wait.min(LONGEST_WAIT),
+            _ if is_hopeless => wait.min(LONGEST_WAIT),
+            _ => wait,
         };
         if let State::Asking { retry, .. } = &mut self.state {
             *retry = (*retry).min(now + wait);

@@ -172,10 +172,12 @@ impl World {
 
     /// The newest configuration on the disk of a founder or of any later voter.
     pub(super) fn newest(&self) -> Option<&Configuration> {
-        let stored = self
-            .hosts
-            .iter()
-            .filter_map(|host| host.disk.as_ref()?.membership.configuration.as_deref());
+        self.newest_among(0..self.hosts.len())
+    }
+
+    fn newest_among(&self, nodes: impl Iterator<Item = usize>) -> Option<&Configuration> {
+        let stored = nodes
+            .filter_map(|node| self.hosts[node].disk.as_ref()?.membership.configuration.as_deref());
         stored.max_by_key(|each| (each.founded, each.quorum.id.number))
     }
 
@@ -191,7 +193,9 @@ impl World {
         let proposed = records.filter_map(|record| Some(&*record.accepted.as_ref()?.value));
         let live = proposed
             .filter(|value| value.quorum.id.number > newest.quorum.id.number)
-            .chain([newest]);
+            .chain([newest])
+            // This disk may be the only one that has the newest.
+            .chain(self.newest_among((0..self.hosts.len()).filter(|&other| other != node)));
         let is_whole = live.flat_map(|each| each.quorum.sets()).flat_map(|set| set.iter()).all(
             |(voter, disk)| {
                 let at = (0..self.hosts.len()).find(|&at| name(at) == *voter).unwrap();

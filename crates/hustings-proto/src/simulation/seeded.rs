@@ -78,7 +78,10 @@ fn every_promise_holds_under_seeded_faults() {
 
 #[test]
 fn a_session_and_the_arbiter_do_not_split_the_votes_for_ever() {
-    assert_eq!(simulate_each([1754, 14736, 18256, 25224, 85567].into_iter(), false).1, 0);
+    assert_eq!(
+        simulate_each([1754, 14736, 18256, 25224, 31930, 54694, 85567].into_iter(), false).1,
+        0
+    );
 }
 
 #[test]

@@ -163,8 +163,8 @@ impl Run<'_> {
         mut health: Health<'_>,
     ) -> anyhow::Result<Ending> {
         let (mut told, mut status) = (self.deadlines(), None);
-        let mut release = Release::default();
-        self.job.start(variables, told)?;
+        let mut release = Release::of(node);
+        self.job.start(variables, told, release.clone())?;
         loop {
             let deadlines = self.deadlines();
             let Some(spare) = deadlines.kill.checked_sub(job::now()) else { break };

@@ -103,8 +103,10 @@ impl Job {
         &mut self,
         variables: Vec<(String, String)>,
         deadlines: Deadlines,
+        release: Release,
     ) -> anyhow::Result<()> {
         self.prepare()?;
+        self.on_death(release)?;
         self.is_alive = true;
         self.order(&Order::Start(variables, deadlines))
     }

@@ -68,7 +68,12 @@ impl Job {
         match *self {}
     }
 
-    pub(crate) fn start(&mut self, _: Vec<(String, String)>, _: Deadlines) -> anyhow::Result<()> {
+    pub(crate) fn start(
+        &mut self,
+        _: Vec<(String, String)>,
+        _: Deadlines,
+        _: Release,
+    ) -> anyhow::Result<()> {
         match *self {}
     }
 

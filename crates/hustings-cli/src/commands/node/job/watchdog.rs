@@ -8,6 +8,7 @@
 //!
 //! It writes nothing while any of the job is alive, since stderr can block.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::io;
 use std::os::fd::AsFd;
@@ -48,16 +49,22 @@ pub(super) fn run(command: Vec<OsString>, tls: &TlsFiles) -> anyhow::Result<Exit
         // A service manager may signal every process, and the watch must last through the grace.
         let _ignored = Signals::listen()?;
         let mut node = Channel::new(socket)?;
-        let Some(Order::Start(variables, deadlines)) = node.receive().await else {
-            return Ok(ExitCode::SUCCESS);
+        let mut release = Release::default();
+        let (variables, deadlines) = loop {
+            match node.receive().await {
+                Some(Order::Start(variables, deadlines)) => break (variables, deadlines),
+                Some(Order::OnDeath { leases, addresses }) => {
+                    release = Release { leases, addresses }
+                }
+                _ => return release::send(release, tls).await.map(|()| ExitCode::SUCCESS),
+            }
         };
-        let (stage, release) = (Stage::Running, Release::default());
         let mut watchdog = Watchdog {
             node,
             variables,
             deadlines,
             release,
-            stage,
+            stage: Stage::Running,
             job: None,
             group: None,
             check: None,
@@ -190,14 +197,13 @@ impl Watchdog {
     }
 
     fn signal_all(&self, signals: &[Signal]) {
-        // The search comes first, since it can miss the children of a process that is dying.
-        let mut others = groups_below(process::getpid());
-        others.retain(|&group| Some(group) != self.group);
-        for &signal in signals {
-            self.signal_own_group(signal);
-            for &group in &others {
-                let _ = process::kill_process_group(group, signal);
-            }
+        // A search after the signal can miss the children of a process that is dying, and one before
+        // it a process that is just leaving the job's group.
+        let mut others = HashSet::<Pid>::from_iter(groups_below(process::getpid()));
+        signals.iter().for_each(|&signal| self.signal_own_group(signal));
+        others.extend(groups_below(process::getpid()));
+        for group in others.into_iter().filter(|&group| Some(group) != self.group) {
+            signals.iter().for_each(|&signal| _ = process::kill_process_group(group, signal));
         }
     }
 
