@@ -36,7 +36,8 @@ pub(super) fn write(contents: &impl Serialize, out: impl Write) -> io::Result<()
     let data = serde_json::to_string(contents)?.replace('<', "\\u003c");
     // The modules become one, and so have no need to import each other.
     let lines = MODULES.iter().flat_map(|module| module.split_inclusive('\n'));
-    let script: String = lines.filter(|line| !line.starts_with("import ")).collect();
+    let script: String =
+        lines.filter(|line| !line.starts_with("import ") && !is_comment(line)).collect();
     let page = FRAME.replace("/* styles */", &STYLES.concat()).replace("/* script */", &script);
     // The data goes in last, so that nothing in it is taken for a place to fill.
     let (before, after) = page.split_once("/* data */").expect("the frame has a place for data");
@@ -44,4 +45,13 @@ pub(super) fn write(contents: &impl Serialize, out: impl Write) -> io::Result<()
     let mut out = BufWriter::new(out);
     write!(out, "{before}{data}{after}")?;
     out.flush()
+}
+
+/// Whether a line of script is all comment. Those are a fifth of the page, and types for the most part.
+fn is_comment(line: &str) -> bool {
+    let line = line.trim();
+    matches!(line, "/**" | "*" | "*/")
+        || line.starts_with("* ")
+        || line.starts_with("// ")
+        || line.starts_with("/** ") && line.find("*/") == Some(line.len() - 2)
 }
