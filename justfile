@@ -65,7 +65,7 @@ examples:
 
 # Package the crates and build the packages, in a new folder: Cargo would reuse what it unpacked from an old one
 package:
-    cargo package --workspace --target-dir "$(mktemp -d)"
+    cargo package --workspace --exclude benches --exclude examples --exclude testbed --exclude tests --target-dir "$(mktemp -d)"
 
 # Check that the crates build with the oldest Rust that they promise, which must be first on the path
 check-oldest-rust:
