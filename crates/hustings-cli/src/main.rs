@@ -73,7 +73,6 @@ enum Command {
     Drain(commands::drain::Args),
     /// Print the script that makes the tables for --postgres
     Tables,
-
     /// Print a script that completes this command in a shell
     Completions {
         /// The shell
@@ -113,7 +112,6 @@ fn execute() -> anyhow::Result<ExitCode> {
         Command::Voters(args) => args.execute(),
         Command::Drain(args) => args.execute(),
         Command::Tables => store::print_tables(),
-
         Command::Completions { shell } => completions(shell),
     }
 }

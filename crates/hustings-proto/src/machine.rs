@@ -192,18 +192,8 @@ impl Machine {
 
     /// What somebody who outlives this run needs, to [release](Input::Release) what it holds.
     pub fn leases(&self, now: Time) -> Leases {
-        let holder = self.settings.me.clone();
-        let mut leases = Leases { holder, leader: None, arbiter: None, session: None };
-        self.refresh_leases(now, &mut leases);
-        leases
-    }
-
-    /// Brings this run's `leases` up to date. Returns whether they have changed.
-    pub fn refresh_leases(&self, now: Time, leases: &mut Leases) -> bool {
-        let before = (leases.leader, leases.arbiter, leases.session);
-        leases.leader = self.leadership.token(now);
-        (leases.arbiter, leases.session) = self.keys.tokens(now);
-        before != (leases.leader, leases.arbiter, leases.session)
+        let (leader, (arbiter, session)) = (self.leadership.token(now), self.keys.tokens(now));
+        Leases { holder: self.settings.me.clone(), leader, arbiter, session }
     }
 
     /// What this node sees.

@@ -200,8 +200,10 @@ impl Driver {
         self.machine.advance(now);
         self.machine.take_effects(&mut self.effects);
         // Before any grant is told, so that whoever has one finds its lease here.
-        if self.machine.refresh_leases(now, &mut self.leases) {
-            lock(&self.shared.leases).clone_from(&self.leases);
+        let leases = self.machine.leases(now);
+        if leases != self.leases {
+            lock(&self.shared.leases).clone_from(&leases);
+            self.leases = leases;
         }
         self.carry_out_effects(now);
         self.status.handle_timeout(now);

@@ -86,15 +86,19 @@ fn a_change_whose_proposer_dies_at_any_step_is_finished_or_never_begun() {
     assert!((30..120).contains(&finished), "{finished} were finished");
 }
 
+/// Two of three founders have started, and the first leads.
+fn founded_by_two(seed: u64) -> Result<World, Violation> {
+    let plan = Plan { is_founding: true, ..Plan::quiet(seed, "complete:3", 0..3) };
+    let mut world = World::dormant(plan, false);
+    (0..2).for_each(|node| world.start(node));
+    world.lead(0)?;
+    Ok(world)
+}
+
 #[test]
 fn a_founder_that_starts_after_another_has_died_makes_a_majority() {
     holds(10, |seed| {
-        let mut world = World::dormant(
-            Plan { is_founding: true, ..Plan::quiet(seed, "complete:3", 0..3) },
-            false,
-        );
-        (0..2).for_each(|node| world.start(node));
-        world.lead(0)?;
+        let mut world = founded_by_two(seed)?;
         assert!(world.now() - Default::default() < LEASE * 3 / 2, "a founding takes about a lease");
         world.stop(0);
         world.start(2);
@@ -105,12 +109,7 @@ fn a_founder_that_starts_after_another_has_died_makes_a_majority() {
 #[test]
 fn voters_that_cannot_record_a_late_founder_are_told_how_to_recover() {
     holds(3, |seed| {
-        let mut world = World::dormant(
-            Plan { is_founding: true, ..Plan::quiet(seed, "complete:3", 0..3) },
-            false,
-        );
-        (0..2).for_each(|node| world.start(node));
-        world.lead(0)?;
+        let mut world = founded_by_two(seed)?;
         world.stop(1);
         world.start(2);
         world.run_for(2 * LEASE)?;

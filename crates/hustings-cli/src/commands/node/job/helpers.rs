@@ -16,7 +16,6 @@ pub(crate) enum Helper {
         #[arg(last = true, required = true)]
         command: Vec<OsString>,
     },
-
     Launch {
         #[arg(long)]
         parent: i32,
