@@ -9,6 +9,7 @@ use tokio::runtime::Builder;
 use tokio::time::{Instant, sleep};
 
 use super::node::job::Job;
+use super::node::nesting;
 use super::node::streams::Streams;
 use super::node::supervisor::{Ending, Supervisor, TIME_TO_KILL};
 use crate::client::ClientSettings;
@@ -16,9 +17,11 @@ use crate::{output, store};
 
 /// `EX_TEMPFAIL` of sysexits.h.
 const NO_KEY: u8 = 75;
+/// The status of a command that has died of SIGINT.
+const INTERRUPTED: u8 = 128 + 2;
 
 const AFTER_HELP: &str = "\
-It needs no name, port or disk. COMMAND gets its stdin and stdout, HUSTINGS_KEY and HUSTINGS_TOKEN, \
+It needs no name, port or disk. COMMAND gets its stdin, stdout and terminal, HUSTINGS_KEY and HUSTINGS_TOKEN, \
 and is killed if the key is lost.
 
 Try, with a cluster running:
@@ -83,6 +86,7 @@ impl Args {
             let node = serving.spawn(builder.start()).await??;
             let outcome = self.run(&node, &mut supervisor).await;
             node.shutdown().await;
+            supervisor.die_if_interrupted(matches!(outcome, Ok(INTERRUPTED | NO_KEY)));
             outcome
         });
         serving.shutdown_background();
@@ -94,6 +98,13 @@ impl Args {
             biased;
             stopped = supervisor.stopped() => return stopped.map(|()| NO_KEY),
             acquired = self.acquire(node) => acquired,
+            holder = nesting::held_by_caller(node, &self.key) => {
+                return Ok(fail(&format!(
+                    "{:?} is held by `{holder}`, under which this command runs, so it would wait \
+                     for ever; drop the inner `hustings lock`, or give it another key",
+                    self.key
+                )));
+            }
         };
         let guard = match acquired {
             Ok(guard) => guard,

@@ -145,3 +145,39 @@ fn a_command_that_cannot_start_is_an_error_that_leaves_nothing_held() {
     }
     assert_eq!(alone(&site, "", &["true"]).0, 0);
 }
+
+#[test]
+fn a_lock_dies_of_a_sigint_that_its_command_has_died_of() {
+    use std::os::unix::process::ExitStatusExt;
+
+    let site = crate::keys::voters();
+    let start = |script| testbed::Process::start(&mut crate::keys::lock(&site, "job", script));
+    let mut lock = start("echo begun; exec sleep 600");
+    lock.says("begun");
+    lock.signal(Signal::INT);
+    assert_eq!(lock.wait().signal(), Some(Signal::INT.as_raw()));
+    assert_eq!(start("kill -INT $$").wait().code(), Some(130));
+}
+
+#[cfg(feature = "kubernetes")]
+#[test]
+fn the_status_of_a_credential_plugin_is_left_for_the_client_that_ran_it() {
+    use testbed::kubernetes::{Server, TOKEN};
+
+    let (site, server) = (Site::new(""), Server::start());
+    // Its token has expired, so it runs for each request. The client reads its output to the end
+    // before it waits, and the child that holds that open gives the node the time to come first.
+    let status = json!({"token": TOKEN, "expirationTimestamp": "2020-01-01T00:00:00Z"});
+    let version = "client.authentication.k8s.io/v1beta1";
+    let credential = json!({"apiVersion": version, "kind": "ExecCredential", "status": status});
+    let script = format!("echo >>runs; sleep 0.1 & echo '{credential}'");
+    let plugin = json!({"apiVersion": version, "command": "sh", "args": ["-c", script]});
+    let file = server.kubeconfig(server.address(), TOKEN);
+    let text = fs::read_to_string(&file).unwrap();
+    fs::write(&file, text.replace(&format!("token: {TOKEN}"), &format!("exec: {plugin}"))).unwrap();
+
+    let mut lock = hustings("lock job --kubernetes default --lease 6s -- sh -c");
+    lock.arg("rm runs; until [ $(cat runs 2>/dev/null | wc -l) -ge 3 ]; do sleep 0.05; done");
+    let (code, _, errors) = run(lock.env("KUBECONFIG", file).current_dir(site.folder()));
+    assert!(code == 0 && !errors.contains("credentials"), "{errors}");
+}

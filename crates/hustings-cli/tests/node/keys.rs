@@ -13,14 +13,14 @@ use crate::{events, hustings, run, settled, start, start_with};
 /// Says that it has begun, and runs until its stdin has a line.
 const HOLDER: &str = r#"echo "holds $HUSTINGS_TOKEN"; read -r line; echo "read $line""#;
 
-fn voters() -> Site {
+pub(crate) fn voters() -> Site {
     let mut site = Site::new(TRIANGLE);
     "cba".chars().for_each(|node| start(&mut site, node, VOTE_ONLY));
     "abc".chars().for_each(|node| settled(&site, node));
     site
 }
 
-fn lock(site: &Site, words: &str, script: &str) -> Command {
+pub(crate) fn lock(site: &Site, words: &str, script: &str) -> Command {
     let lease = if words.contains("--lease") { "" } else { STEADY };
     let mut command = hustings(&format!("lock {words} {lease} --join {}", site.address('a')));
     command.args(["--", "sh", "-c", script]).current_dir(site.folder());

@@ -4,13 +4,18 @@
 use std::fs;
 use std::process::Command;
 
-use testbed::{Process, Signal, Site, until};
+use testbed::{Process, Signal, Site, find, until};
 
 use crate::{BRISK, STEADY, VOTE_ONLY, WRITER, events, hustings, led_by_a, run};
 
 /// Starts workers without pause, each in a process group of its own, and one daemon.
 const FORKER: &str = "setsid sh -c 'sleep 600 &'; echo forking; \
                       while :; do timeout 600 sleep 600 & sleep 0.005; done";
+
+/// Starts a child, a grandchild in a process group of its own, and an orphan. It goes on once all run.
+pub(crate) const WORKERS: &str = "rm -f apart; sleep 600 & (sleep 600 &); \
+                                  timeout 600 sh -c 'touch apart; exec sleep 600' & \
+                                  until [ -e apart ]; do sleep 0.05; done; sleep 0.3";
 
 fn alone(site: &Site, flags: &str, script: &str) -> Process {
     let mut node = hustings(&format!("node --id a --voters a --data-dir a {flags} -- sh -c"));
@@ -21,6 +26,20 @@ fn alone(site: &Site, flags: &str, script: &str) -> Process {
 fn signal_watchdog(node: &Process, signal: &str) {
     let kill = format!("kill -{signal} {}", node.says("parent "));
     assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+}
+
+/// They are frozen first, so that none can act on the death of another.
+pub(crate) fn kill_together(processes: &[&str]) {
+    let kill = format!("kill -STOP {0}; kill -KILL {0}", processes.join(" "));
+    assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+}
+
+/// The children of `parent` whose command line holds `text`.
+fn children(parent: &str, text: &str) -> Vec<String> {
+    let read = |path: String| fs::read_to_string(path).unwrap_or_default();
+    let all = read(format!("/proc/{parent}/task/{parent}/children"));
+    let is_wanted = |child: &&str| read(format!("/proc/{child}/cmdline")).contains(text);
+    all.split_whitespace().filter(is_wanted).map(String::from).collect()
 }
 
 /// `wait` returns only when every process that shares the node's stderr has ended.
@@ -44,6 +63,52 @@ fn no_worker_or_daemon_survives_the_watchdog() {
     signal_watchdog(&node, "KILL");
     assert_eq!(node.wait().code(), Some(2));
     node.says("watchdog was killed");
+}
+
+#[test]
+fn no_worker_or_daemon_survives_when_node_and_watchdog_are_killed_together() {
+    // A change of user or group clears the parent-death signal. Only root can make one.
+    let change = match crate::unkillable::is_root() {
+        true => "setpriv --regid=65534 --clear-groups",
+        false => "setpriv --pdeathsig clear",
+    };
+    for wrapper in ["env", change] {
+        let site = Site::new("");
+        let job = format!("setsid sh -c 'sleep 600 &'; {WORKERS}; echo parent $PPID; wait");
+        fs::write(site.folder().join("job.sh"), job).unwrap();
+        let mut node = alone(&site, STEADY, &format!("exec {wrapper} sh job.sh"));
+        kill_together(&[&node.id().to_string(), &node.says("parent ")]);
+        node.wait();
+    }
+}
+
+#[test]
+fn a_sentinel_that_is_killed_is_replaced() {
+    let site = Site::new("");
+    let script =
+        "trap 'echo signalled' USR1; sleep 600 & echo parent $PPID; while :; do wait; done";
+    let mut node = alone(&site, STEADY, script);
+    let watchdog = node.says("parent ");
+    let first = find("a sentinel runs", || children(&watchdog, "sentinel").pop());
+    kill_together(&[&first]);
+    until("another runs", || children(&watchdog, "sentinel").iter().any(|id| *id != first));
+    // The watchdog passes a signal on only after it has told the new one what to kill.
+    node.signal(Signal::USR1);
+    node.says("signalled");
+    kill_together(&[&node.id().to_string(), &watchdog]);
+    node.wait();
+}
+
+#[test]
+fn a_follower_whose_launcher_is_killed_still_takes_over() {
+    let (mut site, token) = led_by_a(STEADY, WRITER, STEADY);
+    let node = site['b'].id().to_string();
+    let launcher = || children(&children(&node, "watchdog").pop()?, "launch").pop();
+    let first = find("a launcher waits", launcher);
+    kill_together(&[&first]);
+    until("another waits", || launcher().is_some_and(|id| id != first));
+    site.stop('a', Signal::TERM);
+    assert_eq!(site.witness().leader_after(token).0, 'b');
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod health;
 mod http;
 #[cfg_attr(not(unix), path = "job/unsupported.rs")]
 pub(crate) mod job;
+pub(crate) mod nesting;
 mod role;
 mod settings;
 pub(crate) mod streams;

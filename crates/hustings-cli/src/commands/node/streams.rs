@@ -3,7 +3,7 @@
 /// Which of this process's streams a job shares.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Streams {
-    /// Stdin, stdout and stderr.
+    /// Stdin, stdout and stderr, and on Linux the terminal if there is one.
     All,
     /// It has no stdin.
     Output,

@@ -7,15 +7,17 @@
 
 use std::fmt;
 use std::future::pending;
+use std::pin::pin;
 use std::time::Duration;
 
 use hustings::service::{Lease, Loss, Node, Release};
 use tokio::sync::watch;
 use tokio::task::spawn_blocking;
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::health::{Health, HealthCheck};
 use super::job::{self, Deadlines, Job, Report, Request, Signal, Signals};
+use super::nesting;
 
 /// The job is killed when this part of the lease is left, to be dead by the deadline.
 const KILL_PART: u32 = 20;
@@ -24,11 +26,13 @@ const TERMINATE_PART: u32 = 5;
 /// The watchdog hears of a renewal within this part of the lease, and of a new neighbour within that time.
 const LOOK_PART: u32 = 50;
 const LONGEST_STEP: Duration = Duration::from_millis(100);
-/// The service would give up the lease as the grace period ends, which is just when the command is
-/// killed. It is told to wait this much longer, so that the supervisor decides.
-pub(crate) const TIME_TO_KILL: Duration = Duration::from_secs(60);
+/// A job that is not dead this long after it was killed is worth a warning.
+const DYING: Duration = Duration::from_secs(1);
+/// The service would give up the lease as the grace period ends, though the command may never be
+/// dead. It is told to wait this much longer, a century, so that the supervisor decides.
+pub(crate) const TIME_TO_KILL: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
 
-/// It must have a thread that never blocks, on a runtime that the node does not share.
+/// It must have the main thread, which must never block, on a runtime that the node does not share.
 pub(crate) struct Supervisor {
     signals: Signals,
     /// Without one it only holds leases.
@@ -88,8 +92,15 @@ impl Supervisor {
 
     /// To be awaited while no job runs. Waits for a signal to stop; cancelling it loses none.
     pub(crate) async fn stopped(&mut self) -> anyhow::Result<()> {
-        // Those that are meant for the job find none.
-        let signalled = async { while let Request::Forward(_) = self.signals.next().await {} };
+        let is_at_terminal = self.job.as_ref().is_some_and(Job::is_at_terminal);
+        // Those that are meant for the job find none, but it must not start at a terminal that has closed.
+        let signalled = async {
+            while let Request::Forward(signal) = self.signals.next().await {
+                if is_at_terminal && signal == Signal::HUP {
+                    break;
+                }
+            }
+        };
         match &mut self.job {
             Some(job) => tokio::select! {
                 () = signalled => {}
@@ -100,8 +111,15 @@ impl Supervisor {
         Ok(())
     }
 
+    /// See [`Signals::die_if_interrupted`].
+    pub(crate) fn die_if_interrupted(self, was_fatal: bool) {
+        drop(self.job);
+        self.signals.die_if_interrupted(was_fatal);
+    }
+
     /// Runs the job under `lease`, with `HUSTINGS_TOKEN` and `variables` set. When this returns,
-    /// even with an error, the job is dead and the lease may be released. Do not cancel it.
+    /// even with an error, the job is dead or the lease has run out, so the lease may be released.
+    /// Do not cancel it.
     pub(crate) async fn supervise(
         &mut self,
         node: &Node,
@@ -111,24 +129,60 @@ impl Supervisor {
         let Self { signals, job, grace, health, serving } = self;
         serving.send_replace(Some(lease.clone()));
         let Some(job) = job else { return Ok(hold(signals, lease).await) };
+        let key = variables.iter().find(|(name, _)| *name == "HUSTINGS_KEY");
+        let enclosing = key.map(|(_, key)| nesting::variable(node, key, lease.token()));
         let token = lease.token().to_string();
         let variables = variables.iter().copied().chain([("HUSTINGS_TOKEN", &*token)]);
-        let variables = variables.map(|(name, value)| (name.into(), value.into())).collect();
+        let variables = variables.map(|(name, value)| (name.into(), value.into()));
+        let variables = variables.chain(enclosing).collect();
         let mut run =
             Run { job, lease, serving, grace: *grace, span: Duration::ZERO, stopping: None };
-        let ending = run.watch(node, variables, signals, Health::new(health.as_ref())).await;
-        if !job.kill().await {
-            warn("some of the command's processes could not be killed".into());
+        let mut ending = run.watch(node, variables, signals, Health::new(health.as_ref())).await;
+        serving.send_replace(None);
+        if timeout(DYING, job.kill()).await.is_err() {
+            outlast(job, lease, signals, &mut ending).await;
         }
         ending
     }
+}
+
+/// Keeps the lease until a job that could not be killed has ended. If the lease runs out meanwhile,
+/// this still waits, so that no second copy starts here, unless the process is asked to stop.
+async fn outlast(
+    job: &mut Job,
+    lease: &Lease,
+    signals: &mut Signals,
+    ending: &mut anyhow::Result<Ending>,
+) {
+    warn(format!(
+        "cannot kill what is left of the command ({}), which may belong to another user; \
+         keeping the lease until it has ended",
+        job.survivors().join(", ")
+    ));
+    let mut is_asked = matches!(ending, Ok(Ending::Signalled(_)));
+    let mut gone = pin!(job.kill());
+    while !(is_asked && lease.remaining().is_zero()) {
+        tokio::select! {
+            () = &mut gone => return,
+            request = signals.next() => if !matches!(request, Request::Forward(_)) {
+                is_asked = true;
+                match ending {
+                    Ok(Ending::Done(status)) => *ending = Ok(Ending::Signalled(Some(*status))),
+                    Ok(Ending::Lost(_) | Ending::Unhealthy) => *ending = Ok(Ending::Signalled(None)),
+                    Ok(Ending::Signalled(_)) | Err(_) => {}
+                }
+            },
+            () = sleep(LONGEST_STEP) => {}
+        }
+    }
+    warn("the lease has run out, and a part of the command still runs".into());
 }
 
 async fn hold(signals: &mut Signals, lease: &Lease) -> Ending {
     loop {
         tokio::select! {
             biased;
-            request = signals.next() => if let Request::Stop(_) = request {
+            request = signals.next() => if !matches!(request, Request::Forward(_)) {
                 return Ending::Signalled(None);
             },
             loss = lease.lost() => return Ending::Lost(loss),
@@ -184,6 +238,10 @@ impl Run<'_> {
                 biased;
                 request = signals.next() => match request {
                     Request::Stop(signal) => self.stop(Ending::Signalled(None), signal)?,
+                    Request::Interrupt => {
+                        self.begin_stopping(Ending::Signalled(None));
+                        self.job.interrupt()?;
+                    }
                     Request::Forward(signal) => self.job.forward(signal)?,
                 },
                 report = self.job.report() => match report? {
@@ -217,9 +275,13 @@ impl Run<'_> {
     }
 
     fn stop(&mut self, why: Ending, signal: Signal) -> anyhow::Result<()> {
+        self.begin_stopping(why);
+        self.job.stop(signal)
+    }
+
+    fn begin_stopping(&mut self, why: Ending) {
         self.stopping = Some((why, self.stopping.map_or_else(Instant::now, |(_, since)| since)));
         self.serving.send_replace(None);
-        self.job.stop(signal)
     }
 
     fn deadlines(&mut self) -> Deadlines {

@@ -2,10 +2,11 @@
 
 use std::io::{self, IoSlice, IoSliceMut, Write};
 use std::mem::MaybeUninit;
-use std::os::fd::{BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
+use anyhow::Context;
 use rustix::net::{self, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags};
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
 use rustix::time::{ClockId, clock_gettime};
@@ -26,6 +27,8 @@ pub(super) enum Order {
     Forward(i32),
     /// Send this signal to all of its processes.
     Stop(i32),
+    /// Send SIGINT to those that the terminal's Ctrl-C has not reached.
+    Interrupt,
     /// Kill until none is left.
     Kill,
     /// Run this health check, in place of any that has not ended.
@@ -102,7 +105,15 @@ pub(super) fn send_file(socket: &UnixStream, file: BorrowedFd<'_>) -> io::Result
     Ok(())
 }
 
-pub(super) fn receive_file(socket: &UnixStream) -> io::Result<OwnedFd> {
+/// Takes the socket that a helper is given as its stdin, and puts the file that comes through it there.
+pub(super) fn accept() -> anyhow::Result<UnixStream> {
+    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let stdin = receive_file(&socket).context("only a node can start this command")?;
+    rustix::stdio::dup2_stdin(stdin)?;
+    Ok(socket)
+}
+
+fn receive_file(socket: &UnixStream) -> io::Result<OwnedFd> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let mut control = RecvAncillaryBuffer::new(&mut space);
     net::recvmsg(socket, &mut [IoSliceMut::new(&mut [0])], &mut control, RecvFlags::empty())?;

@@ -1,11 +1,11 @@
 //! The two hidden subcommands between a node and its job.
 
-use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
 
-use super::{launcher, watchdog};
+use super::launcher::Launch;
+use super::watchdog;
 use crate::tls::TlsFiles;
 
 #[derive(clap::Parser)]
@@ -13,15 +13,10 @@ pub(crate) enum Helper {
     Watchdog {
         #[command(flatten)]
         tls: TlsFiles,
-        #[arg(last = true, required = true)]
-        command: Vec<OsString>,
+        #[command(flatten)]
+        launch: Launch,
     },
-    Launch {
-        #[arg(long)]
-        parent: i32,
-        #[arg(last = true, required = true)]
-        command: Vec<OsString>,
-    },
+    Launch(Launch),
 }
 
 impl Helper {
@@ -34,8 +29,8 @@ impl Helper {
 
     pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
         match self {
-            Self::Watchdog { tls, command } => watchdog::run(command, &tls),
-            Self::Launch { parent, command } => launcher::run(parent, &command),
+            Self::Watchdog { tls, launch } => watchdog::run(&launch, &tls),
+            Self::Launch(launch) => launch.run(),
         }
     }
 }

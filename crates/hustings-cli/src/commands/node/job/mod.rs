@@ -1,17 +1,25 @@
 //! The command that a node runs, with all of its descendants.
 //!
 //! ```text
-//! node ── orders and reports ── watchdog ── launcher, which becomes the command ── its children
+//! node ── orders and reports ── watchdog ─┬─ launcher, which becomes the command ── its children
+//!                                         └─ sentinel
 //! ```
 //!
-//! Each run has a watchdog of its own, which is started ahead of need. Node and watchdog each kill
-//! the job if the other dies or freezes.
+//! Each run has a watchdog, a launcher and a sentinel of its own, which are started ahead of need.
+//! Node and watchdog each kill the job if the other dies or freezes, and the sentinel does if both die.
+//!
+//! The command founds a session, except under a `hustings lock` that has a terminal. There it stays
+//! in the caller's process group, as it would under `flock`, so that the terminal and the shell treat
+//! it as a part of the caller's job. Its processes are then signalled one by one.
 
 mod channel;
+mod children;
 mod helpers;
 mod launcher;
 mod processes;
 mod release;
+mod secrets;
+mod sentinel;
 mod signals;
 mod watchdog;
 
@@ -27,40 +35,39 @@ use hustings::service::Release;
 pub(crate) use rustix::process::Signal;
 use rustix::process::{self, Pid, WaitOptions};
 use tokio::signal::unix::{self, SignalKind};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{sleep, timeout};
 
 use channel::{Channel, Order};
 pub(crate) use channel::{Deadlines, Report, now};
+use children::Children;
 pub(crate) use helpers::Helper;
-use processes::groups_below;
+use launcher::Launch;
 pub(crate) use signals::{Request, Signals};
 
 use super::streams::Streams;
 use crate::tls::TlsFiles;
 
-/// How long the watchdog has to kill the job before the node joins in.
-const PATIENCE: Duration = Duration::from_millis(10);
-/// How long to wait for killed processes. One that is stuck in the kernel runs no more of its code.
-const DYING: Duration = Duration::from_secs(1);
+/// How long the watchdog has to kill the job before the node joins in. The wait between the node's
+/// attempts doubles from this up to `LONGEST_RETRY`.
+const FIRST_RETRY: Duration = Duration::from_millis(10);
+const LONGEST_RETRY: Duration = Duration::from_millis(100);
+/// A watchdog that dies as it starts must not keep a core busy.
+const RESTART_DELAY: Duration = Duration::from_secs(1);
 
 const NO_WATCHDOG: &str = "the command's watchdog was killed or is stuck; start the node again";
 
-/// A command to run once under each lease. This reaps every child of the process.
+/// A command to run once under each lease. It must stay on the main thread, whose children it reaps.
 pub(crate) struct Job {
     /// Those of `hustings watchdog`.
     arguments: Vec<OsString>,
     streams: Streams,
-    /// For the present run or the next.
-    watchdog: Option<Watchdog>,
+    is_at_terminal: bool,
+    children: Children,
+    /// To the watchdog of the present run or the next.
+    channel: Option<Channel>,
     deaths: unix::Signal,
     /// Whether any process of a run may be alive.
     is_alive: bool,
-}
-
-struct Watchdog {
-    /// Until it is reaped.
-    process: Option<Pid>,
-    channel: Channel,
 }
 
 impl Job {
@@ -77,14 +84,25 @@ impl Job {
             "cannot start `{}`: there is no such program, or it is not executable",
             program.display()
         );
-        // The job comes here if its watchdog is killed.
-        #[cfg(target_os = "linux")]
-        process::set_child_subreaper(Some(process::getpid()))?;
-        let arguments = [&tls.flags()[..], &["--".into()], command].concat();
-        let deaths = unix::signal(SignalKind::child())?;
-        let mut job = Self { arguments, streams, watchdog: None, deaths, is_alive: false };
+        // Elsewhere the job's processes cannot be told from the others in the caller's group.
+        let at_terminal =
+            cfg!(target_os = "linux") && streams == Streams::All && File::open("/dev/tty").is_ok();
+        let launch = Launch { at_terminal, command: command.into() };
+        let mut job = Self {
+            arguments: [&tls.flags()[..], &launch.arguments()].concat(),
+            streams,
+            is_at_terminal: at_terminal,
+            children: Children::adopt(at_terminal)?,
+            channel: None,
+            deaths: unix::signal(SignalKind::child())?,
+            is_alive: false,
+        };
         job.prepare()?;
         Ok(job)
+    }
+
+    pub(crate) fn is_at_terminal(&self) -> bool {
+        self.is_at_terminal
     }
 
     /// Between runs, keeps a watchdog ready for the next. It returns only if that fails.
@@ -94,8 +112,7 @@ impl Job {
                 return error;
             }
             self.deaths.recv().await;
-            // One that dies as it starts must not keep a core busy.
-            sleep(DYING).await;
+            sleep(RESTART_DELAY).await;
         }
     }
 
@@ -130,6 +147,11 @@ impl Job {
         self.order(&Order::Stop(signal.as_raw()))
     }
 
+    /// Sends SIGINT to those of its processes that the terminal's Ctrl-C has not reached.
+    pub(crate) fn interrupt(&self) -> anyhow::Result<()> {
+        self.order(&Order::Interrupt)
+    }
+
     /// Runs `script` as a part of the job. If it succeeds before the next, that is reported.
     pub(crate) fn check(&self, script: &str) -> anyhow::Result<()> {
         self.order(&Order::Check(script.into()))
@@ -138,103 +160,104 @@ impl Job {
     /// The next news of the run. Cancelling this loses none.
     pub(crate) async fn report(&mut self) -> anyhow::Result<Report> {
         loop {
-            let watchdog = self.watchdog.as_mut().context(NO_WATCHDOG)?;
+            let channel = self.channel.as_mut().context(NO_WATCHDOG)?;
             tokio::select! {
                 biased;
-                report = watchdog.channel.receive() => {
+                report = channel.receive() => {
                     self.is_alive &= !matches!(report, Some(Report::Gone));
                     return report.context(NO_WATCHDOG);
                 }
-                // As the first process of a container, the node inherits strangers too.
-                _ = self.deaths.recv() => self.reap(),
+                _ = self.deaths.recv() => self.children.reap(),
             }
         }
     }
 
-    /// Ends the run. Returns whether all of it is known to be gone.
-    pub(crate) async fn kill(&mut self) -> bool {
-        let give_up = Instant::now() + DYING;
+    /// Ends the run, and returns when all of it is gone. With a process that this user may not kill,
+    /// that is when it ends by itself. If this is cancelled, call it again or drop the job.
+    pub(crate) async fn kill(&mut self) {
         if self.is_alive {
             let _ = self.order(&Order::Kill);
         }
-        while self.is_alive && Instant::now() < give_up {
-            match timeout(PATIENCE, self.report()).await {
-                Ok(Ok(_)) => {}
+        let mut retry = FIRST_RETRY;
+        while self.is_alive {
+            match timeout(retry, self.report()).await {
+                Ok(Ok(_)) => continue,
                 Err(_frozen_or_slow) => _ = self.kill_unaided(),
                 Ok(Err(_dead)) => {
                     self.is_alive = self.kill_unaided();
-                    sleep(PATIENCE).await;
+                    sleep(retry).await;
                 }
             }
+            retry = (retry * 2).min(LONGEST_RETRY);
         }
-        self.watchdog = None;
-        !std::mem::take(&mut self.is_alive)
+        self.end_watchdog();
+    }
+
+    /// Names what is left of the run.
+    pub(crate) fn survivors(&self) -> Vec<String> {
+        self.children.of_job().iter().map(ToString::to_string).collect()
     }
 
     /// Returns whether any process may be left.
     fn kill_unaided(&mut self) -> bool {
-        self.reap();
-        let watchdog = self.watchdog.as_ref().and_then(|watchdog| watchdog.process);
-        let groups = groups_below(watchdog.unwrap_or_else(process::getpid));
-        for &group in &groups {
-            let _ = process::kill_process_group(group, Signal::KILL);
-        }
-        watchdog.is_some() || !groups.is_empty()
+        self.children.reap();
+        let targets = self.children.of_job();
+        targets.iter().for_each(|target| target.signal(Signal::KILL));
+        let Some(watchdog) = self.children.watchdog else { return !targets.is_empty() };
+        // Only it can tell when they are gone.
+        let _ = process::kill_process(watchdog, Signal::CONT);
+        true
     }
 
     fn order(&self, order: &Order) -> anyhow::Result<()> {
-        self.watchdog.as_ref().context(NO_WATCHDOG)?.channel.send(order).ok().context(NO_WATCHDOG)
+        self.channel.as_ref().context(NO_WATCHDOG)?.send(order).ok().context(NO_WATCHDOG)
     }
 
     fn prepare(&mut self) -> anyhow::Result<()> {
-        self.reap();
-        if self.watchdog.as_ref().is_none_or(|watchdog| watchdog.process.is_none()) {
-            let watchdog = Watchdog::start(&self.arguments, self.streams);
-            self.watchdog = Some(watchdog.context("cannot start the command's watchdog")?);
+        self.children.reap();
+        if self.children.watchdog.is_none() {
+            self.start_watchdog().context("cannot start the command's watchdog")?;
         }
         Ok(())
     }
 
-    fn reap(&mut self) {
-        while let Ok(Some((id, _))) = process::wait(WaitOptions::NOHANG) {
-            if let Some(watchdog) = &mut self.watchdog {
-                watchdog.process.take_if(|process| *process == id);
+    fn start_watchdog(&mut self) -> io::Result<()> {
+        let (ours, theirs) = UnixStream::pair()?;
+        match self.streams {
+            Streams::All => channel::send_file(&ours, io::stdin().as_fd())?,
+            _ => channel::send_file(&ours, File::open("/dev/null")?.as_fd())?,
+        }
+        let mut watchdog = launcher::this_program("watchdog")?;
+        watchdog.args(&self.arguments).stdin(OwnedFd::from(theirs));
+        for name in secrets::variables() {
+            watchdog.env_remove(name);
+        }
+        if self.streams == Streams::Stderr {
+            watchdog.stdout(io::stderr());
+        }
+        self.channel = Some(Channel::new(ours)?);
+        self.children.watchdog = Some(Pid::from_child(&watchdog.spawn()?));
+        Ok(())
+    }
+
+    /// It dies before its socket closes, so that it takes that for the node's death only if it is.
+    fn end_watchdog(&mut self) {
+        if let Some(watchdog) = self.children.watchdog.take() {
+            let _ = process::kill_process(watchdog, Signal::KILL);
+            // On Linux it is reaped later, among the orphans.
+            if !cfg!(target_os = "linux") {
+                let _ = process::waitpid(Some(watchdog), WaitOptions::empty());
             }
         }
+        self.channel = None;
     }
 }
 
 impl Drop for Job {
     fn drop(&mut self) {
-        // Only a panic leaves a run alive.
         if self.is_alive {
             self.kill_unaided();
         }
-    }
-}
-
-impl Watchdog {
-    fn start(arguments: &[OsString], streams: Streams) -> io::Result<Self> {
-        let (ours, theirs) = UnixStream::pair()?;
-        match streams {
-            Streams::All => channel::send_file(&ours, io::stdin().as_fd())?,
-            _ => channel::send_file(&ours, File::open("/dev/null")?.as_fd())?,
-        }
-        let mut watchdog = launcher::this_program("watchdog")?;
-        watchdog.args(arguments).stdin(OwnedFd::from(theirs));
-        if streams == Streams::Stderr {
-            watchdog.stdout(io::stderr());
-        }
-        let channel = Channel::new(ours)?;
-        Ok(Self { process: Some(Pid::from_child(&watchdog.spawn()?)), channel })
-    }
-}
-
-impl Drop for Watchdog {
-    /// It dies before its socket closes, so that it takes that for the node's death only if it is.
-    fn drop(&mut self) {
-        if let Some(process) = self.process {
-            let _ = process::kill_process(process, Signal::KILL);
-        }
+        self.end_watchdog();
     }
 }

@@ -16,11 +16,13 @@ pub(crate) struct Signal;
 
 impl Signal {
     pub(crate) const TERM: Self = Self;
+    pub(crate) const HUP: Self = Self;
 }
 
 #[derive(Clone, Copy)]
 pub(crate) enum Request {
     Stop(Signal),
+    Interrupt,
     Forward(Signal),
 }
 
@@ -37,6 +39,8 @@ impl Signals {
             Err(_) => std::future::pending().await,
         }
     }
+
+    pub(crate) fn die_if_interrupted(self, _: bool) {}
 }
 
 pub(crate) enum Report {
@@ -62,6 +66,10 @@ pub(crate) enum Job {}
 impl Job {
     pub(crate) fn new(_: &[OsString], _: Streams, _: &TlsFiles) -> anyhow::Result<Self> {
         anyhow::bail!("only on Unix can a node run a command; follow the `--json` events instead")
+    }
+
+    pub(crate) fn is_at_terminal(&self) -> bool {
+        match *self {}
     }
 
     pub(crate) async fn stand_by(&mut self) -> anyhow::Error {
@@ -93,6 +101,10 @@ impl Job {
         match *self {}
     }
 
+    pub(crate) fn interrupt(&self) -> anyhow::Result<()> {
+        match *self {}
+    }
+
     pub(crate) fn check(&self, _: &str) -> anyhow::Result<()> {
         match *self {}
     }
@@ -101,7 +113,11 @@ impl Job {
         match *self {}
     }
 
-    pub(crate) async fn kill(&mut self) -> bool {
+    pub(crate) async fn kill(&mut self) {
+        match *self {}
+    }
+
+    pub(crate) fn survivors(&self) -> Vec<String> {
         match *self {}
     }
 }

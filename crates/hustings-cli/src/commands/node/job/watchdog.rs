@@ -8,11 +8,9 @@
 //!
 //! It writes nothing while any of the job is alive, since stderr can block.
 
-use std::collections::HashSet;
-use std::ffi::OsString;
+use std::fs::File;
 use std::io;
 use std::os::fd::AsFd;
-use std::os::unix::net::UnixStream;
 use std::process::{ExitCode, Stdio};
 use std::time::Duration;
 
@@ -20,13 +18,16 @@ use anyhow::Context;
 use hustings::service::Release;
 use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal, WaitOptions};
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::{self, SignalKind};
 use tokio::time::sleep;
 
 use super::channel::{self, Channel, Deadlines, Order, Report, now};
-use super::processes::{groups_below, shell_status, signal_group};
+use super::launcher::{Launch, Launcher};
+use super::processes::{Process, Target, listed_children};
+use super::processes::{shell_status, signal_group, targets_below};
+use super::release;
+use super::sentinel::Sentinel;
 use super::signals::Signals;
-use super::{launcher, release};
 use crate::tls::TlsFiles;
 
 /// How soon to kill again, for a process that was born during the last pass. It doubles up to
@@ -35,23 +36,44 @@ const FIRST_RETRY: Duration = Duration::from_millis(1);
 /// Timers stand still in a suspend, so the clock is read at least this often.
 const LONGEST_SLEEP: Duration = Duration::from_millis(100);
 
-pub(super) fn run(command: Vec<OsString>, tls: &TlsFiles) -> anyhow::Result<ExitCode> {
-    // Ctrl-Z at the node's terminal must not freeze this process too.
-    process::setsid()?;
+pub(super) fn run(launch: &Launch, tls: &TlsFiles) -> anyhow::Result<ExitCode> {
     #[cfg(target_os = "linux")]
     process::set_child_subreaper(Some(process::getpid()))?;
-    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let stdin = channel::receive_file(&socket).context("only a node can start a watchdog")?;
-    rustix::stdio::dup2_stdin(stdin)?;
+    let socket = channel::accept()?;
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(async {
         // A service manager may signal every process, and the watch must last through the grace.
         let _ignored = Signals::listen()?;
+        let mut deaths = unix::signal(SignalKind::child())?;
+        // The launcher is born in the node's session, since no process can join one later. This
+        // process then leaves, so that Ctrl-Z at the node's terminal does not freeze it too.
+        let node_group = Process::read(process::getpid()).group;
+        let launcher = launch.prepare(io::stdin().as_fd(), Stdio::inherit());
+        let launcher = launcher.context("cannot start the command's launcher")?;
+        process::setsid()?;
+        let sentinel = Sentinel::start().inspect_err(|error| {
+            // A system without a shell is a container, whose processes die together.
+            if error.kind() != io::ErrorKind::NotFound {
+                tracing::warn!(
+                    "cannot start /bin/sh, which kills the command if its watchdog dies: {error}"
+                );
+            }
+        });
+
         let mut node = Channel::new(socket)?;
         let mut release = Release::default();
         let (variables, deadlines) = loop {
-            match node.receive().await {
+            let order = tokio::select! {
+                biased;
+                order = node.receive() => order,
+                _ = deaths.recv() => match process::wait(WaitOptions::NOHANG) {
+                    // Launcher or sentinel was killed. The node starts all three anew.
+                    Ok(Some(_)) => return Ok(ExitCode::FAILURE),
+                    _only_stopped => continue,
+                },
+            };
+            match order {
                 Some(Order::Start(variables, deadlines)) => break (variables, deadlines),
                 Some(Order::OnDeath { leases, addresses }) => {
                     release = Release { leases, addresses }
@@ -61,6 +83,7 @@ pub(super) fn run(command: Vec<OsString>, tls: &TlsFiles) -> anyhow::Result<Exit
         };
         let mut watchdog = Watchdog {
             node,
+            node_group,
             variables,
             deadlines,
             release,
@@ -68,8 +91,10 @@ pub(super) fn run(command: Vec<OsString>, tls: &TlsFiles) -> anyhow::Result<Exit
             job: None,
             group: None,
             check: None,
+            sentinel: sentinel.ok(),
         };
-        watchdog.watch(command).await?;
+        watchdog.start(launcher, launch.at_terminal);
+        watchdog.watch(deaths).await;
         release::send(watchdog.release, tls).await.map(|()| ExitCode::SUCCESS)
     });
     // A look-up of a neighbour's name cannot be cancelled.
@@ -79,16 +104,20 @@ pub(super) fn run(command: Vec<OsString>, tls: &TlsFiles) -> anyhow::Result<Exit
 
 struct Watchdog {
     node: Channel,
+    /// It holds strangers, and at a terminal the job too.
+    node_group: Option<Pid>,
     variables: Vec<(String, String)>,
     deadlines: Deadlines,
     release: Release,
     stage: Stage,
     /// The job's own process, until it is reaped.
     job: Option<Pid>,
-    /// The group that it founded, until that is seen to be empty and its id may go to a stranger.
+    /// The group that it founded, if any, until that is seen to be empty and its id may go to a stranger.
     group: Option<Pid>,
     /// The health check under way.
     check: Option<Pid>,
+    /// Until it is the only child left.
+    sentinel: Option<Sentinel>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -102,18 +131,33 @@ enum Stage {
 }
 
 impl Watchdog {
-    /// Runs `command`, and returns when nothing is left of it and the node has died. A node that
-    /// lives kills its watchdog instead.
-    async fn watch(&mut self, command: Vec<OsString>) -> anyhow::Result<()> {
-        let mut deaths = signal(SignalKind::child())?;
+    fn start(&mut self, launcher: Launcher, at_terminal: bool) {
         // The order may be old, if either process was frozen.
-        if now() < self.deadlines.terminate {
-            let job = launcher::spawn(command, |job| job.envs(self.variables.clone()));
-            self.job = Some(job.context("cannot start the command")?);
-            self.group = self.job;
-        } else {
-            self.report(&Report::Expiring);
+        if now() >= self.deadlines.terminate {
+            return self.report(&Report::Expiring);
         }
+        self.job = Some(launcher.id);
+        self.group = self.job.filter(|_| !at_terminal);
+        self.launch(launcher);
+    }
+
+    fn start_check(&mut self, script: String) -> io::Result<()> {
+        let command = vec!["sh".into(), "-c".into(), script.into()];
+        let launch = Launch { at_terminal: false, command };
+        let launcher = launch.prepare(File::open("/dev/null")?.as_fd(), Stdio::null())?;
+        self.check = Some(launcher.id);
+        self.launch(launcher);
+        Ok(())
+    }
+
+    fn launch(&mut self, launcher: Launcher) {
+        self.update_sentinel();
+        launcher.go(self.variables.clone(), self.sentinel.is_some());
+    }
+
+    /// Returns when nothing is left of the job and the node has died. A node that lives kills its
+    /// watchdog instead.
+    async fn watch(&mut self, mut deaths: unix::Signal) {
         let mut node_lives = true;
         while self.reap() {
             let pause = self.enforce();
@@ -130,7 +174,6 @@ impl Watchdog {
         }
         self.report(&Report::Gone);
         while node_lives && self.node.receive::<Order>().await.is_some() {}
-        Ok(())
     }
 
     fn obey(&mut self, order: Order) {
@@ -144,16 +187,15 @@ impl Watchdog {
                 }
             }
             Order::Stop(signal) => {
-                self.stop(Signal::from_named_raw(signal).unwrap_or(Signal::TERM));
+                self.stop(Signal::from_named_raw(signal).unwrap_or(Signal::TERM), |_| true);
             }
+            // Many programs take a second Ctrl-C as the order to skip their tidying up.
+            Order::Interrupt => self.stop(Signal::INT, |it| matches!(it, Target::Group(_))),
             Order::Kill => self.stage = Stage::Killing { retry: FIRST_RETRY },
             Order::Check(script) if self.stage == Stage::Running => {
                 self.end_check();
                 // One that cannot start has failed, as has one that never reports.
-                self.check = launcher::spawn(["sh", "-c", &script], |check| {
-                    check.envs(self.variables.clone()).stdin(Stdio::null()).stdout(Stdio::null())
-                })
-                .ok();
+                let _ = self.start_check(script);
             }
             Order::Check(_) => {}
         }
@@ -165,7 +207,7 @@ impl Watchdog {
         if self.stage == Stage::Running && now >= terminate {
             self.report(&Report::Expiring);
             if now < kill {
-                self.stop(Signal::TERM);
+                self.stop(Signal::TERM, |_| true);
             }
         }
         let retry = match self.stage {
@@ -176,18 +218,18 @@ impl Watchdog {
         };
         // Most jobs are one group, which need not wait for the search.
         self.signal_own_group(Signal::KILL);
-        self.signal_all(&[Signal::KILL]);
+        self.signal_all(&[Signal::KILL], |_| true);
         self.stage = Stage::Killing { retry: (retry * 2).min(LONGEST_SLEEP) };
         retry
     }
 
-    fn stop(&mut self, signal: Signal) {
+    fn stop(&mut self, signal: Signal, is_due: fn(&Target) -> bool) {
         if self.stage == Stage::Running {
             self.stage = Stage::Stopping;
         }
         self.end_check();
         // A stopped process would act on no other.
-        self.signal_all(&[signal, Signal::CONT]);
+        self.signal_all(&[signal, Signal::CONT], is_due);
     }
 
     fn end_check(&mut self) {
@@ -196,28 +238,42 @@ impl Watchdog {
         }
     }
 
-    fn signal_all(&self, signals: &[Signal]) {
+    fn signal_all(&self, signals: &[Signal], is_due: fn(&Target) -> bool) {
+        let is_job = |child: &Process| !self.is_sentinel(child.id);
+        let search = || targets_below(process::getpid(), self.node_group, is_job);
         // A search after the signal can miss the children of a process that is dying, and one before
         // it a process that is just leaving the job's group.
-        let mut others = HashSet::<Pid>::from_iter(groups_below(process::getpid()));
+        let mut others = search();
         signals.iter().for_each(|&signal| self.signal_own_group(signal));
-        others.extend(groups_below(process::getpid()));
-        for group in others.into_iter().filter(|&group| Some(group) != self.group) {
-            signals.iter().for_each(|&signal| _ = process::kill_process_group(group, signal));
+        others.extend(search());
+        others.retain(|&other| Some(other) != self.group.map(Target::Group) && is_due(&other));
+        for other in others {
+            signals.iter().for_each(|&signal| other.signal(signal));
         }
     }
 
     fn signal_own_group(&self, signal: Signal) {
-        match (self.job, self.group) {
-            (Some(job), _) => signal_group(job, signal),
-            (None, Some(group)) => _ = process::kill_process_group(group, signal),
-            (None, None) => {}
+        match (self.group, self.job) {
+            (Some(_), Some(job)) => signal_group(job, signal),
+            (Some(group), None) => Target::Group(group).signal(signal),
+            (None, _) => {}
         }
     }
 
     /// Returns whether any of the job is left.
     fn reap(&mut self) -> bool {
-        let has_child = loop {
+        self.reap_children();
+        // Without a subreaper orphans go to init, and only their group tells of them.
+        self.group.take_if(|group| {
+            self.job.is_none() && process::test_kill_process_group(*group) == Err(Errno::SRCH)
+        });
+        self.update_sentinel();
+        self.sentinel.is_some() || self.group.is_some() || self.reap_children()
+    }
+
+    /// Returns whether any child is left.
+    fn reap_children(&mut self) -> bool {
+        loop {
             match process::wait(WaitOptions::NOHANG) {
                 Ok(Some((id, status))) if self.job == Some(id) => {
                     self.job = None;
@@ -229,16 +285,38 @@ impl Watchdog {
                         self.report(&Report::Healthy);
                     }
                 }
+                Ok(Some((id, status))) if self.is_sentinel(id) => {
+                    self.sentinel = None;
+                    // One that ended in any other way would do so again.
+                    let was_killed = status.terminating_signal() == Some(Signal::KILL.as_raw());
+                    if was_killed && !matches!(self.stage, Stage::Killing { .. }) {
+                        self.sentinel = Sentinel::start().ok();
+                    }
+                }
                 Ok(Some(_)) => {}
-                Err(Errno::CHILD) => break false,
-                Ok(None) | Err(_) => break true,
+                Err(Errno::CHILD) => return false,
+                Ok(None) | Err(_) => return true,
             }
-        };
-        // Without a subreaper orphans go to init, and only their group tells of them.
-        self.group.take_if(|group| {
-            self.job.is_none() && process::test_kill_process_group(*group).is_err()
-        });
-        has_child || self.group.is_some()
+        }
+    }
+
+    /// Tells the sentinel where the job is to be found, or dismisses it if that is nowhere.
+    fn update_sentinel(&mut self) {
+        let Some(mut sentinel) = self.sentinel.take() else { return };
+        let mut roots = listed_children(process::getpid());
+        roots.extend([self.job, self.group, self.check].into_iter().flatten());
+        roots.retain(|&root| root != sentinel.id);
+        roots.sort_unstable_by_key(|root| root.as_raw_nonzero());
+        roots.dedup();
+        if roots.is_empty() {
+            return sentinel.dismiss();
+        }
+        sentinel.guard(roots);
+        self.sentinel = Some(sentinel);
+    }
+
+    fn is_sentinel(&self, id: Pid) -> bool {
+        self.sentinel.as_ref().is_some_and(|sentinel| sentinel.id == id)
     }
 
     fn report(&self, report: &Report) {
