@@ -89,7 +89,7 @@ chaos rounds="200" seed="1":
     ROUNDS={{ rounds }} SEED={{ seed }} cargo test --package testbed --test workers chaos -- --nocapture
     ROUNDS={{ rounds }} SEED={{ seed }} cargo test --package hustings-cli --test node chaos:: -- --nocapture
 
-# Replace three nodes of the 0.1.0 binary at this path, one by one, under a running job
+# Replace three nodes of the earlier release at this path, one by one, under a running job
 upgrade-from binary:
     OLD_BINARY={{ absolute_path(binary) }} cargo test --package hustings-cli --test node upgrade -- --ignored --nocapture
 
@@ -122,12 +122,14 @@ bench-cluster rounds="15":
     cargo build --release --package hustings-cli
     cargo run --release --package testbed --features etcd --bin cluster -- {{ rounds }}
 
-# Measure keys beside etcd's locks, 100,000 keys on 100 nodes, and clients that come and go; needs etcd and protoc
+# Measure keys beside etcd's locks, 100,000 keys on 100 nodes, and clients that come and go or wait; needs etcd and protoc
 bench-keys rounds="7" clients="100000":
+    cargo build --release --package hustings-cli
     cargo run --release --package testbed --features etcd --bin cluster -- keys {{ rounds }}
     cargo run --release --package testbed --features etcd --bin cluster -- fleet clients {{ rounds }}
     cargo run --release --package testbed --features etcd --bin cluster -- fleet members {{ rounds }}
     cargo run --release --package testbed --features etcd --bin cluster -- clients {{ clients }}
+    cargo run --release --package testbed --features etcd --bin cluster -- crowd 4000
 
 # Measure keys on etcd, PostgreSQL and Kubernetes beside their own locks; needs what test-all does
 bench-stores:

@@ -27,7 +27,7 @@ metadata: {name: job}
 spec:
   serviceName: job
   replicas: 3
-  # No pod is ready without a majority, so they must start together.
+  # The cluster is founded only once all three are up, so they must start together.
   podManagementPolicy: Parallel
   # Longer than DNS keeps a pod's old address, so that all know the new one before the next pod goes.
   minReadySeconds: 35
@@ -60,6 +60,8 @@ spec:
             - {name: HUSTINGS_VOTERS, value: "job-0,job-1,job-2"}
             - {name: HUSTINGS_DATA_DIR, value: /state}
             - {name: HUSTINGS_LEASE, value: 4s}
+            # The longest lease that `hustings lock --lease` can get. The very first start waits for that long.
+            - {name: HUSTINGS_LONGEST_LEASE, value: 30s}
             - {name: HUSTINGS_TLS_CA, value: /tls/ca.pem}
             - {name: HUSTINGS_TLS_CERT, value: /tls/$(HUSTINGS_ID).pem}
             - {name: HUSTINGS_TLS_KEY, value: /tls/$(HUSTINGS_ID).key}

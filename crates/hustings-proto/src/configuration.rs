@@ -59,8 +59,9 @@ impl Floor {
 
 /// The wall clock as a token: the seconds since 2020, times 2^21.
 ///
-/// No cluster uses tokens up faster than this rises. So a cluster that starts from it hands out no
-/// token that an earlier one did, even if nothing of that one is left. It never decides who leads.
+/// No cluster uses tokens up faster than this rises. So a term that starts from it has a token above
+/// all earlier ones, even if every disk that knew of those is lost or restored from a backup. It never
+/// decides who leads.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct TokenClock {
     started: Time,

@@ -10,6 +10,7 @@ use crate::locks::Resource;
 use crate::message::{GatherId, Key, KeyInfo, KeyLimit, Message};
 use crate::peer::{CallId, LinkId, Name, Peer};
 use crate::record::Record;
+use crate::status::Hazard;
 use crate::time::Time;
 
 /// What has happened to a node.
@@ -309,7 +310,8 @@ pub enum Change {
     Add(BTreeSet<Name>),
     /// The present ones without these.
     Remove(BTreeSet<Name>),
-    /// These, in a cluster that succeeds one whose majority is lost for good.
+    /// These, in a cluster that succeeds one whose majority is lost for good, or that is founded
+    /// without the founders that will never come.
     Recover {
         /// The new voters.
         voters: BTreeSet<Name>,
@@ -358,11 +360,22 @@ pub enum ChangeError {
     /// These old voters answered a recovery, and are a majority.
     #[error("`{}` answer, and are a majority of the voters; change them in the usual way", .0.join("`, `"))]
     MajorityAlive(Vec<Name>),
-    /// These voters started late and were never recorded, but with them the others still elect.
+    /// This node leads, and a majority of the old voters has renewed its lease during a recovery.
+    #[error("`{0}` still leads, so a majority of the voters is alive; mend the links to them")]
+    LeaderAlive(Name),
+    /// A recovery was asked for while all the voters, with empty disks, are founding a new cluster.
     #[error(
-        "`{}` started late and still votes, so old leases could outlast a recovery; \
-         stop it, recover without it, and then add it",
+        "all the voters have new data directories, and are about to found a cluster; wait for that"
+    )]
+    Founding,
+    /// A recovery was to found the cluster, but these founders are not ready, and the rest too few.
+    #[error(
+        "a founding needs a majority of the founders, but `{}` did not answer with an empty data \
+         directory and the same voters; start them so",
         .0.join("`, `")
     )]
-    Unrecorded(Vec<Name>),
+    TooFewFounders(Vec<Name>),
+    /// The change would let some founders found a second cluster.
+    #[error("after it, {0}, and then ask again")]
+    Hazard(Hazard),
 }

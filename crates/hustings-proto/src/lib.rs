@@ -23,6 +23,7 @@
 //! other nodes do so by mail, which may be lost, repeated or overtaken.
 
 mod configuration;
+mod declaration;
 pub mod flow;
 mod io;
 mod journal;
@@ -52,6 +53,7 @@ mod voting;
 pub mod wire;
 
 pub use configuration::MAX_TOKEN_FLOOR;
+pub use declaration::Declaration;
 pub use io::{
     Change, ChangeError, Dialled, Effect, Input, KeyCall, KeyEvent, Leases, Loss, Notice,
     Rejection, StoreCall, StoreEvent, Term, WatchUpdate,
@@ -65,5 +67,5 @@ pub use peer::{CallId, DiskId, LinkId, Name, Peer};
 pub use record::Record;
 pub use record_file::RecordError;
 pub use settings::{Grantor, Settings};
-pub use status::{Leader, Obstacle, Status};
+pub use status::{Hazard, Leader, Obstacle, Status};
 pub use time::Time;

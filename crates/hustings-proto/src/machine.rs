@@ -1,14 +1,16 @@
 //! Routes inputs, mail and timers to the parts, and decides nothing itself.
 
-use crate::io::Loss;
-use crate::io::{Effect, Input, Leases};
+use std::time::Duration;
+
+use crate::configuration::TokenClock;
+use crate::io::{Effect, Input, Leases, Loss};
 use crate::journal::Journal;
 use crate::keys::{Chances, Keys};
 use crate::leadership::{Leadership, Prospects};
 use crate::lease::{Kind, Request, Slot};
 use crate::locks::Locks;
 use crate::membership::{Admission, Membership};
-use crate::message::{Body, Delivery, Hello, KeyMessage, LinkMessage, Member, Message};
+use crate::message::{Body, Delivery, Hello, KeyMessage, LinkMessage, Message};
 use crate::outbox::{Outbox, To};
 use crate::overlay::Overlay;
 use crate::peer::{LinkId, Name, Peer};
@@ -63,7 +65,7 @@ impl Machine {
         let mut journal = Journal::default();
         let membership = Membership::start(now, &settings, membership, &mut journal);
         let leadership = Leadership::new(now, &settings);
-        let me = Member { peer: settings.me.clone(), disk: membership.disk() };
+        let me = membership.member();
         let rank = (!settings.is_client).then(|| leadership.rank(false));
         let mut machine = Self {
             has_quorum: false,
@@ -81,6 +83,11 @@ impl Machine {
         };
         machine.spread_news(now);
         machine
+    }
+
+    /// Tells what the wall clock shows at `now`, since it may have been set after the start.
+    pub fn set_wall_clock(&mut self, now: Time, since_2020: Duration) {
+        self.membership.set_clock(TokenClock::new(now, since_2020));
     }
 
     /// Takes one input.
@@ -152,7 +159,7 @@ impl Machine {
         self.leadership.handle_timeout(now, &mut self.overlay, &mut self.out);
         // Mail to this very node may give its parts more to do.
         loop {
-            self.membership.advance(now, &mut self.journal, &mut self.out);
+            self.membership.advance(now, self.overlay.members(), &mut self.journal, &mut self.out);
             self.spread_news(now);
             self.advance_leases(now);
             if !self.deliver_mail(now) && !self.write() {
@@ -196,6 +203,17 @@ impl Machine {
         Leases { holder: self.settings.me.clone(), leader, arbiter, session }
     }
 
+    /// The shortest lease that voters have granted it for its user's work, while it holds one.
+    pub fn granted_lease(&self, now: Time) -> Option<Duration> {
+        let timings = self.leadership.granted(now).into_iter().chain(self.keys.granted(now));
+        timings.map(|timing| timing.lease).min()
+    }
+
+    /// How many clients have a link to this node.
+    pub fn clients(&self) -> usize {
+        self.overlay.clients()
+    }
+
     /// What this node sees.
     pub fn status(&self, now: Time) -> Status {
         let links: std::collections::BTreeMap<Name, bool> =
@@ -220,7 +238,7 @@ impl Machine {
                 .and_then(|quorum| Some(quorum.next.as_ref()?.names().cloned().collect())),
             cluster: quorum.map(|quorum| quorum.id.cluster),
             has_quorum: self.has_quorum,
-            is_unrecorded: self.membership.is_unrecorded(),
+            hazards: self.membership.hazards(self.overlay.members()),
             is_rejoining: self.membership.is_rejoining(),
         }
     }
@@ -237,7 +255,7 @@ impl Machine {
             .live(now, &Slot::Leader)
             .filter(|(grant, _)| grant.holder != self.settings.me);
         let bound =
-            own_vote.map(|(grant, until)| Obstacle::Bound(Some(grant.holder.name.clone()), until));
+            own_vote.map(|(grant, until)| Obstacle::Bound(grant.holder.name.clone(), until));
         let of_bid = self.leadership.obstacle().filter(|obstacle| obstacle.describe(now).is_some());
         obstacles.extend(of_bid.cloned().or(bound));
         if self.overlay.winner().is_some_and(|winner| !winner.is_campaigning()) {
@@ -254,8 +272,8 @@ impl Machine {
         let own = Slot::Session(holder.name.clone());
         for (slot, token) in [(Slot::Leader, leader), (own, session), (Slot::Arbiter, arbiter)] {
             let Some(token) = token else { continue };
-            let (kind, holder, lasts) = (Kind::Release, holder.clone(), Default::default());
-            let request = Request { slot, kind, holder, token, lasts, asked: now, quorum };
+            let (kind, holder, (lasts, keys)) = (Kind::Release, holder.clone(), Default::default());
+            let request = Request { slot, kind, holder, token, lasts, asked: now, quorum, keys };
             self.out.post(To::All { retry: false }, Body::Request(request, Default::default()));
         }
     }
@@ -319,7 +337,9 @@ impl Machine {
                 voting.handle_request(now, (from, &request), membership.franchise(), journal, out);
                 if request.slot != Slot::Leader {
                     return keys.handle_request(now, &request, out);
-                } else if !matches!(request.kind, Kind::Renew { .. }) {
+                } else if let Kind::Renew { .. } = request.kind {
+                    membership.handle_renewal(now, &from.name, request.lasts);
+                } else {
                     // Who this voter is bound to is among the obstacles.
                     out.changed();
                 }
@@ -432,7 +452,7 @@ impl Machine {
         if settings.is_client {
             *has_quorum = known.is_some_and(|known| known.quorum.may_be_met(is_linked));
         }
-        let floor = membership.franchise().map(|own| own.floor).or(known.map(|known| known.floor));
+        let floor = known.map(|known| known.floor);
         let highest =
             |slot: &Slot| voting.highest(slot).max(floor.map_or(0, |floor| floor.of(slot)));
         let prospects = Prospects { is_voter, has_quorum: *has_quorum, highest: &highest };

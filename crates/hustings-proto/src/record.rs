@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::configuration::Configuration;
+use crate::declaration::Declaration;
 use crate::lease::{Quorum, Slot, VoterState};
 use crate::locks::Departures;
 use crate::message::{Ballot, Proposal};
@@ -32,6 +33,8 @@ pub(crate) struct MembershipRecord {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct VotesRecord {
     pub(crate) slots: BTreeMap<Slot, VoterState>,
+    /// The sessions among those that are known to keep to some keys.
+    pub(crate) declared: BTreeMap<Slot, Declaration>,
     /// The highest token of all the sessions that have been forgotten.
     pub(crate) forgotten: u64,
 }

@@ -30,10 +30,22 @@ pub(crate) enum Rule {
     DiskMatch,
     /// Nodes of different clusters do not link.
     ClusterMatch,
-    /// An empty disk waits out the longest lease before it founds a cluster or helps to elect.
+    /// A founding needs every founder.
+    EveryFounder,
+    /// An empty disk waits out the longest lease before it founds a cluster.
     FoundingWait,
-    /// It then takes its floor from the clock.
+    /// A voter grants no lease that is longer than that wait.
+    LongestLease,
+    /// A change of voters is refused if it would let the founders found a second cluster.
+    RefuseHazard,
+    /// Half of the voters take in new disks only if those replace the whole other half.
+    OtherHalfLost,
+    /// Tokens are at least what the voters' clocks give.
     ClockFloor,
+    /// A recovery gives up if it hears a majority of the old voters, at any time.
+    HearMajority,
+    /// It also does if it hears a leader whose lease they must have renewed since it began.
+    HearLeader,
 
     /// A session is over only when its slot is won, and not when it looks expired.
     WinSlot,
@@ -43,6 +55,8 @@ pub(crate) enum Rule {
     ListEnded,
     /// A restarted voter lists all the slots that it has stored.
     ListStored,
+    /// A new arbiter grants no key that a session has declared, until that has reported.
+    AwaitDeclared,
     /// A session that has reported to one arbiter drops the grants of earlier ones.
     DropOlderTerms,
     /// The arbiter ignores the report of a session that is over.

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
+use crate::declaration::Declaration;
 use crate::lease::Timing;
 use crate::locks::Table;
 use crate::peer::{Name, Peer};
@@ -22,6 +23,8 @@ pub struct Settings {
     /// A client only takes and watches keys. It relays nothing, never leads and is in no tree, so
     /// its coming and going disturbs nobody.
     pub is_client: bool,
+    /// The keys that it may take.
+    pub keys: Declaration,
     /// The same on all nodes but clients.
     pub resources: Table,
     /// How long its leases are.
@@ -37,12 +40,14 @@ pub struct Settings {
     /// The operator vouches that this is the successor of a voter that lost its disk. It then
     /// never founds a cluster.
     pub rejoin: bool,
-    /// The longest lease that an empty disk may have granted in an earlier life. This node's own
-    /// counts too.
+    /// The longest lease that it grants as a voter, unless its own is longer. With an empty disk it
+    /// waits that out, since it may have granted one in an earlier life.
     pub longest_lease: Duration,
-    /// The wall clock at the start. It gives the floor of a founding and of a late founder's first
-    /// votes, and nothing else.
+    /// The wall clock at the start. It gives tokens a floor, and decides nothing else.
     pub since_2020: Duration,
+    /// Whether each of its terms takes a token from the voters' clocks. Otherwise tokens count up by
+    /// one, which is enough where no disk can be restored from a backup.
+    pub follows_clock: bool,
     /// A founding takes this as its floor, if the clock gives less.
     pub token_floor: u64,
     /// Whether this run began together with its whole cluster, and so is not one of a series of
@@ -68,6 +73,7 @@ impl Settings {
             grantor,
             has_disk: true,
             is_client: false,
+            keys: Declaration::default(),
             resources: Table::default(),
             timing: Timing { lease: Duration::from_secs(1), margin: Duration::from_millis(50) },
             grace: Duration::from_secs(10),
@@ -77,6 +83,7 @@ impl Settings {
             rejoin: false,
             longest_lease: Duration::ZERO,
             since_2020: Duration::ZERO,
+            follows_clock: false,
             token_floor: 0,
             is_first_run: false,
         }

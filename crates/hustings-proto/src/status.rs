@@ -1,12 +1,15 @@
 //! What a node sees of its cluster, and why it has no leader.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::time::Duration;
 
 use bytes::Bytes;
 
 use crate::peer::Name;
 use crate::time::Time;
+
+const RECOVER: &str = "hustings voters HOST:PORT --recover";
 
 /// What one node knows at one moment.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -32,9 +35,8 @@ pub struct Status {
     pub has_quorum: bool,
     /// Whether this node bears the name of a voter whose disk it lacks, and so does not vote yet.
     pub is_rejoining: bool,
-    /// Whether this node is a voter whose disk the cluster has yet to record. Until then each of its
-    /// starts begins with a wait.
-    pub is_unrecorded: bool,
+    /// How the nodes' settings could lead to a second cluster.
+    pub hazards: Vec<Hazard>,
     /// Why there is no leader. It is empty while there is one.
     pub obstacles: Vec<Obstacle>,
 }
@@ -50,6 +52,30 @@ pub struct Leader {
     pub value: Bytes,
 }
 
+/// A list of founders that could found a second cluster while this one goes on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Hazard {
+    pub(crate) founders: Vec<Name>,
+    /// The running nodes that need other settings.
+    pub(crate) nodes: Vec<Name>,
+    pub(crate) voters: Vec<Name>,
+    /// Whether there are several founders, and none is a voter any more.
+    pub(crate) is_retired: bool,
+}
+
+impl fmt::Display for Hazard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (founders, voters) = (self.founders.join(","), self.voters.join(","));
+        let stop = if self.is_retired { "stop for good, or " } else { "" };
+        write!(
+            f,
+            "`--voters {founders}` would found a second cluster if those nodes lost their data \
+             directories. To prevent that, {stop}restart `{}` with `--voters {voters}` or with `--join`",
+            self.nodes.join("`, `")
+        )
+    }
+}
+
 /// One reason why there is no leader.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Obstacle {
@@ -57,18 +83,25 @@ pub enum Obstacle {
     NoCluster,
     /// A cluster that it has met knows its name with another disk.
     Stranger,
-    /// Its disk is empty, so until then it neither founds a cluster nor helps to elect.
+    /// Its disk is empty, so until then it founds no cluster.
     EmptyDisk(Time),
     /// The founders are in reach, and have yet to agree.
     Founding,
+    /// The cluster is not founded without these founders.
+    AbsentFounders {
+        /// They are out of reach, or were started with other settings.
+        absent: Vec<Name>,
+        /// The other founders.
+        present: Vec<Name>,
+    },
     /// There is no majority without these voters, which are out of reach.
     Missing(Vec<Name>),
     /// Nor without these, which have lost their disks and are not taken in yet.
     Wiped(Vec<Name>),
     /// Nodes with these voters' names were turned away, since their disks are not the voters'.
     Strangers(Vec<Name>),
-    /// A voter is bound to this node until then, or else is new and waits until then.
-    Bound(Option<Name>, Time),
+    /// A voter is bound to this node until then.
+    Bound(Name, Time),
     /// These voters are in reach, but did not vote.
     Silent(Vec<Name>),
     /// No node in reach campaigns.
@@ -80,9 +113,9 @@ impl Obstacle {
     pub fn describe(&self, now: Time) -> Option<String> {
         let left = |until: Time| (now < until).then(|| rounded(until - now));
         Some(match self {
-            Self::NoCluster => {
-                "this node has met no cluster, and founds none; it needs a link to a member".into()
-            }
+            Self::NoCluster => "this node has met no cluster, and founds none; it needs a link to \
+                 a member. If there is no cluster, start all founders with `--voters`"
+                .into(),
             Self::Stranger => "the cluster knows this node's name with another data directory; \
                  a member must list it as a peer, or it must be started with `rejoin`"
                 .into(),
@@ -94,14 +127,30 @@ impl Obstacle {
             Self::Founding => {
                 "the cluster is not founded yet; each new voter first waits for a lease".into()
             }
+            Self::AbsentFounders { absent, present } => {
+                let waiting = format!(
+                    "the cluster is founded once all its founders are up, with the same `--voters` \
+                     and no `--rejoin`; missing: {}",
+                    absent.join(", ")
+                );
+                if present.len() > absent.len() {
+                    let command = format!("{RECOVER} {}", present.join(","));
+                    format!(
+                        "{waiting}. If they will never come, `{command}` founds it without them"
+                    )
+                } else {
+                    waiting
+                }
+            }
             Self::Missing(names) => format!(
                 "a majority of the voters is out of reach; missing: {}. Start or link them, \
-                 or recover if they are gone for good",
+                 or run `{RECOVER} NAMES` if they are gone for good",
                 names.join(", ")
             ),
             Self::Wiped(names) => format!(
                 "new data directories do not vote until half of the voters, with their data \
-                 intact, have taken them in; new: {}. If too few are left, recover",
+                 intact, have taken them in; new: {}. If too few are left, run \
+                 `{RECOVER} NAMES`",
                 names.join(", ")
             ),
             Self::Strangers(names) => format!(
@@ -109,11 +158,8 @@ impl Obstacle {
                  If they replace those, start them with `rejoin`",
                 names.join(", ")
             ),
-            Self::Bound(Some(holder), until) => {
+            Self::Bound(holder, until) => {
                 format!("waiting out the grant to {holder}, which lasts {} more", left(*until)?)
-            }
-            Self::Bound(None, until) => {
-                format!("a voter whose data directory is new waits {} more", left(*until)?)
             }
             Self::Silent(names) => format!(
                 "in reach, but not voting: {}. A vote waits for its disk, so see their status",

@@ -3,10 +3,13 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::configuration::Floor;
+use crate::configuration::{Floor, TokenClock};
+use crate::declaration::Declaration;
 use crate::journal::{Journal, Version};
-use crate::lease::{Grant, Kind, QuorumId, Request, Slot, Timing, Verdict, Voter, VoterId};
-use crate::message::{Body, KeyMessage};
+use crate::lease::{
+    Answer, Grant, Kind, QuorumId, Request, Slot, Timing, Verdict, Vote, Voter, VoterId,
+};
+use crate::message::{Body, KeyMessage, Listed};
 use crate::outbox::Outbox;
 use crate::peer::Peer;
 use crate::record::VotesRecord;
@@ -26,16 +29,26 @@ pub(crate) struct Franchise {
     pub(crate) voter: VoterId,
     pub(crate) quorum: QuorumId,
     pub(crate) floor: Floor,
-    /// Until then it may be bound by grants that it has forgotten, and so only renews.
-    pub(crate) unbound_from: Time,
+    pub(crate) clock: TokenClock,
+    /// It grants no longer lease, since it would not wait one out if it lost its disk.
+    pub(crate) longest_lease: Duration,
     /// The version of the record that holds its disk's identity and this quorum.
     pub(crate) version: Version,
 }
 
+/// This node's part in one slot.
+#[derive(Debug)]
+struct Entry {
+    voter: Voter,
+    /// All that the holders of its grants have declared, for as long as the slot has been kept.
+    keys: Declaration,
+    /// The version of the record that holds these.
+    version: Version,
+}
+
 #[derive(Debug)]
 pub(crate) struct Voting {
-    /// Each with the version of the record that holds its state.
-    slots: BTreeMap<Slot, (Voter, Version)>,
+    slots: BTreeMap<Slot, Entry>,
     /// The highest token of the sessions that have been forgotten.
     forgotten: u64,
     /// A session's slot is kept for this long after its grant has ended. See [`Self::list`].
@@ -49,14 +62,15 @@ pub(crate) struct Voting {
 
 impl Voting {
     pub(crate) fn start(now: Time, record: VotesRecord, timing: Timing) -> Self {
-        let kept = |(slot, _): &(Slot, _)| !is_session(slot) || Rule::ListStored.holds();
-        let mut forgotten = record.forgotten;
+        let VotesRecord { slots: stored, mut declared, mut forgotten } = record;
         let mut slots = BTreeMap::new();
-        for entry in record.slots {
-            if kept(&entry) {
-                slots.insert(entry.0, (Voter::start(now, entry.1), Version::default()));
+        for (slot, state) in stored {
+            if !is_session(&slot) || Rule::ListStored.holds() {
+                let (voter, keys) = (Voter::start(now, state), declared.remove(&slot));
+                let (keys, version) = (keys.unwrap_or_default(), Version::default());
+                slots.insert(slot, Entry { voter, keys, version });
             } else {
-                forgotten = forgotten.max(entry.1.highest);
+                forgotten = forgotten.max(state.highest);
             }
         }
         let retention = timing.binding().min(Duration::from_secs(5));
@@ -64,9 +78,10 @@ impl Voting {
     }
 
     pub(crate) fn record(&self) -> VotesRecord {
-        let slots =
-            self.slots.iter().map(|(slot, (voter, _))| (slot.clone(), voter.state().clone()));
-        VotesRecord { slots: slots.collect(), forgotten: self.forgotten }
+        let slots = self.slots.iter().map(|(slot, it)| (slot.clone(), it.voter.state().clone()));
+        let declared = self.slots.iter().filter(|(_, it)| it.keys.checksums().is_some());
+        let declared = declared.map(|(slot, it)| (slot.clone(), it.keys.clone())).collect();
+        VotesRecord { slots: slots.collect(), declared, forgotten: self.forgotten }
     }
 
     /// Votes on a request of `from`. A node with no `franchise` heeds releases only.
@@ -79,7 +94,7 @@ impl Voting {
         out: &mut Outbox,
     ) {
         if request.kind == Kind::Release {
-            if let Some((voter, _)) = self.slots.get_mut(&request.slot)
+            if let Some(Entry { voter, .. }) = self.slots.get_mut(&request.slot)
                 && voter.handle_request(now, request, 0).store
             {
                 self.store_at = self.store_at.min(now + RELEASE_DELAY);
@@ -90,31 +105,50 @@ impl Voting {
         let is_current =
             |own: &&Franchise| own.quorum == request.quorum || !Rule::RefuseOlder.holds();
         let Some(franchise) = franchise.filter(is_current) else { return };
-        let mut floor = franchise.floor.of(&request.slot);
+        let longest = franchise.longest_lease;
+        let vote = match request.lasts <= Timing::longest_binding(longest) {
+            false if Rule::LongestLease.holds() => {
+                Some((Verdict::TooLong { longest }, franchise.version))
+            }
+            _ => self.vote(now, request, franchise.floor.of(&request.slot), journal),
+        };
+        if let Some((verdict, version)) = vote {
+            let answer = request.answer(franchise.voter.clone(), verdict);
+            let answer = Body::Answer(Answer { clock: franchise.clock.read(now), ..answer });
+            journal.answer(franchise.version.max(version), from.clone(), answer, out);
+        }
+    }
+
+    /// Gives the verdict, and the version of the record that must be durable before that leaves.
+    fn vote(
+        &mut self,
+        now: Time,
+        request: &Request,
+        mut floor: u64,
+        journal: &mut Journal,
+    ) -> Option<(Verdict, Version)> {
         if is_session(&request.slot) {
             floor = floor.max(self.forgotten);
             self.wake_at = self.wake_at.min(now + self.retention);
             if self.slots.len() >= MAX_SLOTS && !self.slots.contains_key(&request.slot) {
-                return;
+                return None;
             }
         }
-        let fresh = || (Voter::start(now, Default::default()), Version::default());
-        let (voter, version) = self.slots.entry(request.slot.clone()).or_insert_with(fresh);
-        // A renewal counts only for a holder that is valid, so it can never make a second one.
-        let verdict = if request.kind == Kind::Acquire && now < franchise.unbound_from {
-            let (highest, wait) = (voter.state().highest.max(floor), franchise.unbound_from - now);
-            Some(Verdict::Refused { highest, wait, rival: None })
-        } else {
-            let vote = voter.handle_request(now, request, floor);
-            if vote.store {
-                (*version, self.store_at) = (journal.change(), Time::NEVER);
-            }
-            vote.verdict
-        };
-        if let Some(verdict) = verdict {
-            let answer = Body::Answer(request.answer(franchise.voter.clone(), verdict));
-            journal.answer(franchise.version.max(*version), from.clone(), answer, out);
+        let entry = self.slots.entry(request.slot.clone()).or_insert_with(|| Entry {
+            voter: Voter::start(now, Default::default()),
+            keys: request.keys.clone(),
+            version: Version::default(),
+        });
+        let Vote { verdict, mut store } = entry.voter.handle_request(now, request, floor);
+        if verdict == Some(Verdict::Granted) && entry.keys != request.keys {
+            let keys = entry.keys.union(&request.keys);
+            store |= keys != entry.keys;
+            entry.keys = keys;
         }
+        if store {
+            (entry.version, self.store_at) = (journal.change(), Time::NEVER);
+        }
+        Some((verdict?, entry.version))
     }
 
     /// Tells a new arbiter of every session that this voter has lately been bound to.
@@ -123,19 +157,18 @@ impl Voting {
     /// bound to it at that moment, and one of those is among the majority that answers. But that
     /// voter answers later, when its own grant may have ended, while other voters keep the session
     /// alive. So it lists a slot for a while after the grant, and says for how long. The arbiter
-    /// counts the answer only if it has come within that span.
+    /// counts the answer only if it has come within that span. For the same reason the voter may have
+    /// granted the slot to another meanwhile, so it lists the keys that any of them has declared.
     pub(crate) fn list(&self, now: Time, franchise: &Franchise, asked: Time) -> KeyMessage {
-        let slots = self.slots.iter().filter_map(|(slot, (voter, _))| match slot {
+        let slots = self.slots.iter().filter_map(|(slot, Entry { voter, keys, .. })| match slot {
             Slot::Session(name) if voter.live(now).is_some() || Rule::ListEnded.holds() => {
-                Some((name.clone(), voter.expires() - now))
+                let (node, bound_for) = (name.clone(), voter.expires() - now);
+                Some(Listed { node, bound_for, keys: keys.clone() })
             }
             _ => None,
         });
-        // An earlier run may have had a shorter retention, and an earlier disk is gone altogether.
-        let covers = match franchise.unbound_from {
-            Time::ZERO => (now - self.started) + Timing::MIN_LEASE,
-            unbound_from => now - unbound_from,
-        };
+        // An earlier run may have had a shorter retention.
+        let covers = (now - self.started) + Timing::MIN_LEASE;
         let (quorum, voter) = (franchise.quorum, franchise.voter.clone());
         let (covers, slots) = (covers.min(self.retention), slots.collect());
         KeyMessage::Sessions { quorum, asked, voter, covers, slots }
@@ -143,13 +176,13 @@ impl Voting {
 
     /// The grant that binds this voter in `slot`, and until when.
     pub(crate) fn live(&self, now: Time, slot: &Slot) -> Option<(&Grant, Time)> {
-        let (voter, _) = self.slots.get(slot)?;
+        let Entry { voter, .. } = self.slots.get(slot)?;
         Some((voter.live(now)?, voter.expires()))
     }
 
     #[cfg(test)]
     pub(crate) fn voter(&self, slot: &Slot) -> Option<&Voter> {
-        self.slots.get(slot).map(|(voter, _)| voter)
+        self.slots.get(slot).map(|entry| &entry.voter)
     }
 
     pub(crate) fn has_sessions(&self) -> bool {
@@ -159,14 +192,14 @@ impl Voting {
     /// The highest token that this voter knows to be used up in `slot`.
     pub(crate) fn highest(&self, slot: &Slot) -> u64 {
         let forgotten = if is_session(slot) { self.forgotten } else { 0 };
-        self.slots.get(slot).map_or(0, |(voter, _)| voter.state().highest).max(forgotten)
+        self.slots.get(slot).map_or(0, |entry| entry.voter.state().highest).max(forgotten)
     }
 
     /// The highest tokens of all slots, and for how much longer the longest grant binds.
     pub(crate) fn summary(&self, now: Time) -> (Floor, Duration) {
         let mut highest = Floor { lease: self.forgotten, arbiter: 0 };
         let mut bound_for = Duration::ZERO;
-        for (slot, (voter, _)) in &self.slots {
+        for (slot, Entry { voter, .. }) in &self.slots {
             let of = if *slot == Slot::Arbiter { &mut highest.arbiter } else { &mut highest.lease };
             *of = voter.state().highest.max(*of);
             bound_for = bound_for.max(voter.expires() - now);
@@ -193,7 +226,7 @@ impl Voting {
         if now < self.wake_at {
             return;
         }
-        self.slots.retain(|slot, (voter, _)| {
+        self.slots.retain(|slot, Entry { voter, .. }| {
             let is_kept = !is_session(slot) || now < voter.expires() + self.retention;
             if !is_kept {
                 self.forgotten = self.forgotten.max(voter.state().highest);
@@ -207,4 +240,44 @@ impl Voting {
 
 fn is_session(slot: &Slot) -> bool {
     matches!(slot, Slot::Session(_))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::peer::DiskId;
+
+    /// The first holder may live on through other voters, and the arbiter may hear of it only here.
+    #[test]
+    fn a_slot_that_has_changed_hands_is_listed_with_the_keys_of_both_after_a_restart() {
+        let timing = Timing { lease: Duration::from_secs(1), margin: Duration::ZERO };
+        let franchise = Franchise {
+            voter: VoterId { name: "v".into(), disk: DiskId(0) },
+            quorum: QuorumId::default(),
+            floor: Floor::default(),
+            clock: TokenClock::new(Time::ZERO, Duration::ZERO),
+            longest_lease: timing.lease,
+            version: Version::default(),
+        };
+        let listed = |second: Declaration| {
+            let mut voting = Voting::start(Time::ZERO, VotesRecord::default(), timing);
+            for (token, keys) in [(1, Declaration::of(["a"])), (2, second)] {
+                let (asked, holder) =
+                    (Time::ZERO + timing.lease * token, Peer::new("s", token.into()));
+                let (slot, kind, quorum) =
+                    (Slot::Session("s".into()), Kind::Acquire, franchise.quorum);
+                let (token, lasts) = (token.into(), timing.lease);
+                let request = Request { slot, kind, holder, token, lasts, asked, quorum, keys };
+                voting.vote(asked, &request, 0, &mut Journal::default());
+            }
+            let restarted = Voting::start(Time::ZERO, voting.record(), timing);
+            match restarted.list(Time::ZERO, &franchise, Time::ZERO) {
+                KeyMessage::Sessions { mut slots, .. } => slots.remove(0).keys,
+                other => panic!("{other:?} is no list"),
+            }
+        };
+        assert_eq!(listed(Declaration::of(["b"])), Declaration::of(["a", "b"]));
+        assert_eq!(listed(Declaration::of([])), Declaration::of(["a"]));
+        assert_eq!(listed(Declaration::default()), Declaration::default());
+    }
 }

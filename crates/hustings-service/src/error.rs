@@ -19,6 +19,10 @@ pub enum Error {
     #[error("this needs a tokio runtime with timers and I/O; build one with `enable_all`")]
     NoRuntime,
 
+    /// A [client](crate::NodeBuilder::client) was asked to lead.
+    #[error("a client never leads; take a key, or build the node without `client`")]
+    Client,
+
     /// No node has this name.
     #[error("there is no node `{name}`; {hint}")]
     UnknownNode {

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, Once};
 
-use hustings_proto::{Leases, Obstacle};
+use hustings_proto::{Leases, Name, Obstacle};
 use tokio::sync::watch;
 
 use crate::config::Config;
@@ -29,6 +29,8 @@ pub(crate) struct Shared {
     /// What it holds, and where its neighbours listen, for a [`Release`](crate::Release).
     pub(crate) leases: Mutex<Leases>,
     pub(crate) contacts: Mutex<Vec<String>>,
+    /// The voters that have told this node that they cannot store their votes, and why.
+    pub(crate) storage_errors: Mutex<Vec<(Name, String)>>,
 }
 
 /// A snapshot whose obstacles are not yet put in words, since those say how long a wait has left.

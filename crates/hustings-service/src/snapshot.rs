@@ -30,7 +30,8 @@ pub(crate) struct View {
     pub(crate) cluster: Option<u64>,
     pub(crate) has_quorum: bool,
     pub(crate) is_rejoining: bool,
-    pub(crate) is_unrecorded: bool,
+    pub(crate) warnings: Vec<String>,
+    pub(crate) clients: usize,
     pub(crate) obstacles: Vec<String>,
     pub(crate) lease: Duration,
     pub(crate) storage_error: Option<String>,
@@ -66,6 +67,17 @@ impl Snapshot {
     /// none while a leader is known.
     pub fn obstacles(&self) -> impl Iterator<Item = &str> {
         self.0.obstacles.iter().map(|obstacle| &**obstacle)
+    }
+
+    /// What an operator should mend although the cluster may work now, in sentences that say how.
+    pub fn warnings(&self) -> impl Iterator<Item = &str> {
+        self.0.warnings.iter().map(|warning| &**warning)
+    }
+
+    /// How many [clients](crate::NodeBuilder::client) have a link to this node. A change of this
+    /// alone wakes nobody who waits for a snapshot.
+    pub fn clients(&self) -> usize {
+        self.0.clients
     }
 
     /// Whether that leader is this node.
@@ -132,7 +144,7 @@ impl Snapshot {
         self.0.is_rejoining
     }
 
-    /// The length of the lease that this node asks for, or that its store last granted it.
+    /// The length of the lease that this node asks for, or that it was last granted.
     pub fn lease(&self) -> Duration {
         self.0.lease
     }
@@ -177,7 +189,7 @@ impl Snapshot {
 
 impl View {
     pub(crate) fn is_ready(&self) -> bool {
-        let is_founded = self.cluster.is_some() && !self.is_unrecorded || self.voters.is_empty();
+        let is_founded = self.cluster.is_some() || self.voters.is_empty();
         let has_error = self.storage_error.is_some() || self.store_error.is_some();
         self.has_quorum && is_founded && !(self.is_rejoining || has_error || self.is_drained)
     }
@@ -186,6 +198,7 @@ impl View {
     pub(crate) fn stop(&mut self) {
         (self.leader, self.reachable) = (None, Vec::new());
         (self.is_leader, self.has_quorum, self.is_stopped) = (false, false, true);
+        self.clients = 0;
         self.links.clear();
         self.link_errors.clear();
     }

@@ -69,7 +69,7 @@ impl hustings_core::Message for Message {
             Self::Ask(Kind::Renew { .. }, _) => "renew",
             Self::Ask(Kind::Release, _) => "release",
             Self::Answer(Verdict::Granted, _) => "grant",
-            Self::Answer(Verdict::Refused { .. }, _) => "refuse",
+            Self::Answer(_, _) => "refuse",
         }
     }
 
@@ -106,7 +106,16 @@ fn now(cx: Cx) -> Time {
 fn request(asker: NodeId, kind: Kind, Asked { token, restarts, nanos }: Asked) -> Request {
     let (holder, lasts, quorum) =
         (Peer::new(name(asker), restarts), TIMING.binding(), QuorumId::default());
-    Request { slot: Slot::Leader, kind, holder, token, lasts, asked: Time(nanos), quorum }
+    Request {
+        slot: Slot::Leader,
+        kind,
+        holder,
+        token,
+        lasts,
+        asked: Time(nanos),
+        quorum,
+        keys: Default::default(),
+    }
 }
 
 impl Node {
@@ -250,7 +259,7 @@ impl Protocol for Node {
                 let verdict = self.vote(&request(sender, kind, asked), cx);
                 cx.say(|w| match verdict {
                     Some(Verdict::Granted) => format!("binds itself to {}", w.id(sender)),
-                    Some(Verdict::Refused { .. }) => format!("refuses {}", w.id(sender)),
+                    Some(_) => format!("refuses {}", w.id(sender)),
                     None => format!("is no longer bound to {}", w.id(sender)),
                 });
                 verdict

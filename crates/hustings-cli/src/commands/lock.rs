@@ -54,7 +54,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     hold: Option<Duration>,
 
-    /// How long the key outlasts this process if that dies [default: 1s, or longer with a store]
+    /// How long the key outlasts this process if that dies. Voters grant at most their --longest-lease [default: 1s, or longer with a store]
     #[arg(long, env = "HUSTINGS_LEASE", value_name = "TIME")]
     #[arg(value_parser = humantime::parse_duration)]
     lease: Option<Duration>,
@@ -76,7 +76,8 @@ impl Args {
     pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
         let builder =
             self.client.builder(&self.join)?.grace(self.grace.saturating_add(TIME_TO_KILL));
-        let builder = self.lease.into_iter().fold(builder, NodeBuilder::lease);
+        let builder =
+            self.lease.into_iter().fold(builder, NodeBuilder::lease).only_keys([&self.key]);
 
         // As for `hustings node`, the supervisor has a thread and timers of its own.
         let serving = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;

@@ -45,6 +45,7 @@ pub(crate) struct Status<'a> {
     token: Option<u64>,
     is_leader: bool,
     obstacles: Vec<&'a str>,
+    warnings: Vec<&'a str>,
     lease_ms: f64,
     /// As text, since JSON's numbers cannot hold 64 bits.
     cluster_id: Option<String>,
@@ -53,6 +54,7 @@ pub(crate) struct Status<'a> {
     has_quorum: bool,
     reachable: Vec<&'a str>,
     neighbours: Vec<&'a str>,
+    clients: usize,
     suspects: Vec<&'a str>,
     absent_sharers: Vec<&'a str>,
     name_clashes: Vec<&'a str>,
@@ -92,8 +94,8 @@ pub(crate) fn unreadiness(seen: &Snapshot) -> Option<String> {
         None if seen.is_stopped() => "the node has stopped",
         None if seen.is_drained() => "the node is drained",
         None if seen.is_rejoining() => "the others have yet to take this voter in",
-        None if !seen.has_quorum() => NO_QUORUM,
-        None => "the cluster is not founded yet, or has yet to record this voter",
+        None if seen.cluster_id().is_none() => "this node is in no cluster yet; see its status",
+        None => NO_QUORUM,
     };
     Some(reason.into())
 }
@@ -107,6 +109,8 @@ impl<'a> From<&'a Snapshot> for Status<'a> {
             is_leader: seen.is_leader(),
             lease_ms: seen.lease().as_micros() as f64 / 1e3,
             obstacles: seen.obstacles().collect(),
+            warnings: seen.warnings().collect(),
+            clients: seen.clients(),
             cluster_id: seen.cluster_id().map(|id| format!("{id:016x}")),
             voters: seen.voters().collect(),
             next_voters: seen.next_voters().map(Iterator::collect),
@@ -149,6 +153,9 @@ impl Status<'_> {
         row("changing to", &self.next_voters.as_deref().unwrap_or_default().join(", "))?;
         row("reachable", &self.reachable.join(", "))?;
         row("neighbours", &self.neighbours.join(", "))?;
+        if self.clients > 0 {
+            row("clients", &self.clients.to_string())?;
+        }
         row("not answering", &self.suspects.join(", "))?;
         row("absent sharers", &self.absent_sharers.join(", "))?;
         row("name clashes", &self.name_clashes.join(", "))?;
@@ -164,6 +171,9 @@ impl Status<'_> {
             "rejoining",
             if self.is_rejoining { "does not vote until the others have taken it in" } else { "" },
         )?;
+        for warning in &self.warnings {
+            row("warning", warning)?;
+        }
         row("drained", if self.is_drained { "takes nothing until `drain --undo`" } else { "" })?;
         row("store", self.store.unwrap_or_default())?;
         row("cannot use it", self.store_error.unwrap_or_default())?;

@@ -54,7 +54,7 @@ struct Change {
     #[arg(long, value_name = "NAME,…", value_delimiter = ',')]
     remove: Option<Vec<String>>,
 
-    /// Found the cluster anew with these voters. A majority of the old ones must be stopped for good
+    /// Found the cluster anew with these voters, or without a founder that never came. The absent must be stopped for good
     #[arg(long, value_name = "NAME,…", value_delimiter = ',')]
     recover: Option<Vec<String>>,
 }
@@ -64,6 +64,7 @@ struct Voters<'a> {
     voters: Vec<&'a str>,
     next_voters: Option<Vec<&'a str>>,
     out_of_reach: Vec<&'a str>,
+    warnings: Vec<&'a str>,
 }
 
 impl Args {
@@ -101,6 +102,7 @@ impl<'a> From<&'a Snapshot> for Voters<'a> {
             voters: seen.voters().collect(),
             next_voters: seen.next_voters().map(Iterator::collect),
             out_of_reach: seen.voters().filter(is_absent).collect(),
+            warnings: seen.warnings().collect(),
         }
     }
 }
@@ -118,6 +120,6 @@ impl Voters<'_> {
         if !self.out_of_reach.is_empty() {
             writeln!(out, "out of reach  {}", list(&self.out_of_reach))?;
         }
-        Ok(())
+        self.warnings.iter().try_for_each(|it| writeln!(out, "warning       {}", plain(it)))
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::json;
 use testbed::{Signal, Site};
 
-use crate::{BRISK, STEADY, TRIANGLE, VOTE_ONLY, WRITER};
+use crate::{BRISK, STEADY, VOTE_ONLY, WRITER};
 use crate::{explains, sees, settled, start, start_as, wipe};
 
 /// All three vote, and `a` leads.
@@ -65,6 +65,23 @@ fn tokens_rise_though_every_disk_is_lost() {
     }
 }
 
+#[test]
+fn tokens_rise_after_every_directory_is_restored_from_a_backup() {
+    let mut site = crate::founded_site();
+    let state = |site: &Site, node: char| site.folder().join(format!("{node}/state"));
+    let backup = ['a', 'b', 'c'].map(|node| (node, std::fs::read(state(&site, node)).unwrap()));
+    let (mut leader, mut key) = (0, 0);
+    for _ in 0..2 {
+        "cba".chars().for_each(|node| start(&mut site, node, BRISK));
+        leader = site.witness().leader_after(leader).1;
+        let token = crate::run(&mut crate::lock(&site, "job", "echo $HUSTINGS_TOKEN")).1;
+        assert!(std::mem::replace(&mut key, token.parse::<u64>().unwrap()) < key);
+        "abc".chars().for_each(|node| _ = site.stop(node, Signal::TERM));
+        leader = site.witness().verdict().leader.unwrap().1.max(leader);
+        backup.iter().for_each(|(node, bytes)| std::fs::write(state(&site, *node), bytes).unwrap());
+    }
+}
+
 /// Staging's `c` has one wrong port, production's `a`, and production's `c` restarts.
 #[test]
 fn two_clusters_with_one_name_and_one_wrong_port_stay_apart() {
@@ -96,21 +113,6 @@ fn two_clusters_with_one_name_and_one_wrong_port_stay_apart() {
         sees(site, 'c', "its cluster", |seen| seen["reachable"] == json!(["a", "b", "c"]))["cluster_id"].clone()
     });
     assert_ne!(ids[0], ids[1]);
-}
-
-#[test]
-fn a_third_voter_that_starts_late_counts_at_once() {
-    let mut site = Site::new(TRIANGLE);
-    start(&mut site, 'b', VOTE_ONLY);
-    start(&mut site, 'a', STEADY);
-    let (_, token) = site.witness().leader_after(0);
-    start(&mut site, 'c', VOTE_ONLY);
-    sees(&site, 'c', "the leader", |seen| {
-        seen["leader"] == "a" && seen["neighbours"] == json!(["a", "b"])
-    });
-    site.stop('b', Signal::KILL);
-    // These take longer than the lease.
-    assert_eq!(site.witness().more_writes(65).leader, Some(('a', token)));
 }
 
 #[test]

@@ -150,8 +150,8 @@ fn a_command_that_cannot_start_is_an_error_that_leaves_nothing_held() {
 fn a_lock_dies_of_a_sigint_that_its_command_has_died_of() {
     use std::os::unix::process::ExitStatusExt;
 
-    let site = crate::keys::voters();
-    let start = |script| testbed::Process::start(&mut crate::keys::lock(&site, "job", script));
+    let site = crate::voters("");
+    let start = |script| testbed::Process::start(&mut crate::lock(&site, "job", script));
     let mut lock = start("echo begun; exec sleep 600");
     lock.says("begun");
     lock.signal(Signal::INT);

@@ -2,8 +2,8 @@
 
 use testbed::{Process, Site};
 
-use crate::keys::{lock, voters};
 use crate::{STEADY, hustings, run};
+use crate::{lock, voters};
 
 /// A line that runs `command` under `key`, at the cluster of `site`.
 fn inner(site: &Site, key: &str, command: &str) -> String {
@@ -13,7 +13,7 @@ fn inner(site: &Site, key: &str, command: &str) -> String {
 
 #[test]
 fn a_lock_on_a_key_that_the_caller_holds_is_refused_however_deep_it_is() {
-    let site = voters();
+    let site = voters("");
     let same = inner(&site, "job", "echo ran");
     let mut node =
         hustings(&format!("node --id d --key job {STEADY} --join {}", site.address('a')));
@@ -28,7 +28,7 @@ fn a_lock_on_a_key_that_the_caller_holds_is_refused_however_deep_it_is() {
 
 #[test]
 fn the_same_key_of_another_cluster_or_a_later_grant_is_waited_for() {
-    let (site, other) = (voters(), voters());
+    let (site, other) = (voters(""), voters(""));
     let variable = "HUSTINGS_ENCLOSING_KEYS";
     let (_, stale, _) = run(&mut lock(&other, "job", &format!("printenv {variable}")));
     let mut late = lock(&other, "job", "echo ran");

@@ -60,9 +60,8 @@ fn a_leader_whose_renewals_hang_kills_its_command_before_another_starts() {
 
 #[test]
 fn a_voter_whose_disk_stalls_cannot_keep_a_leader_in_office() {
-    let mut site = Site::new(TRIANGLE);
+    let mut site = crate::founded_site();
     start(&mut site, 'b', VOTE_ONLY);
-    until("b has stored its state", || site.folder().join("b/state").exists());
     // To open a named pipe that nobody reads takes for ever.
     let pipe = site.folder().join("b/state.new");
     assert!(Command::new("mkfifo").arg(pipe).status().unwrap().success());
@@ -81,7 +80,7 @@ fn a_voter_whose_disk_stalls_cannot_keep_a_leader_in_office() {
 /// If `c` forgot, `b` would lead at once, while the command of `a` has seconds left to write.
 #[test]
 fn a_voter_that_restarts_backs_no_rival_until_the_old_lease_is_over() {
-    let mut site = Site::new(TRIANGLE);
+    let mut site = crate::founded_site();
     start(&mut site, 'c', VOTE_ONLY);
     start(&mut site, 'a', "--lease 2s --margin 500ms");
     site.witness().leader_after(0);

@@ -1,31 +1,16 @@
 //! `hustings lock`, `hustings keys` and `hustings node --key`.
 
 use std::fs;
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use testbed::{Process, Signal, Site, find};
 
-use crate::{BRISK, STEADY, TRIANGLE, VOTE_ONLY, WRITER};
-use crate::{events, hustings, run, settled, start, start_with};
+use crate::{BRISK, STEADY, VOTE_ONLY, WRITER};
+use crate::{events, founded_site, hustings, lock, run, settled, start, start_with, voters};
 
 /// Says that it has begun, and runs until its stdin has a line.
 const HOLDER: &str = r#"echo "holds $HUSTINGS_TOKEN"; read -r line; echo "read $line""#;
-
-pub(crate) fn voters() -> Site {
-    let mut site = Site::new(TRIANGLE);
-    "cba".chars().for_each(|node| start(&mut site, node, VOTE_ONLY));
-    "abc".chars().for_each(|node| settled(&site, node));
-    site
-}
-
-pub(crate) fn lock(site: &Site, words: &str, script: &str) -> Command {
-    let lease = if words.contains("--lease") { "" } else { STEADY };
-    let mut command = hustings(&format!("lock {words} {lease} --join {}", site.address('a')));
-    command.args(["--", "sh", "-c", script]).current_dir(site.folder());
-    command
-}
 
 fn token(holder: &Process) -> u64 {
     holder.prints("its token", |lines| {
@@ -41,7 +26,7 @@ fn keys(site: &Site) -> Value {
 
 #[test]
 fn the_command_gets_stdin_stdout_key_and_token_and_gives_its_status() {
-    let site = voters();
+    let site = voters("");
     let script = format!(r#"echo "key $HUSTINGS_KEY"; {HOLDER}; exit 7"#);
     let mut first = Process::start(&mut lock(&site, "tenants/é", &script));
     let first_token = token(&first);
@@ -66,7 +51,7 @@ fn the_command_gets_stdin_stdout_key_and_token_and_gives_its_status() {
 
 #[test]
 fn one_that_would_not_wait_exits_75_and_names_the_holder() {
-    let site = voters();
+    let site = voters("");
     let holder = Process::start(&mut lock(&site, "job", HOLDER));
     token(&holder);
     for flags in ["--no-wait", "--timeout 3s", "--timeout 0s"] {
@@ -84,7 +69,7 @@ fn one_that_would_not_wait_exits_75_and_names_the_holder() {
 
 #[test]
 fn a_key_is_kept_for_the_time_to_hold_it() {
-    let (site, began) = (voters(), Instant::now());
+    let (site, began) = (voters(""), Instant::now());
     let mut first = Process::start(&mut lock(&site, "nightly --hold 2s", "echo holds 1"));
     token(&first);
     assert_eq!(run(&mut lock(&site, "nightly", "true")).0, 0);
@@ -100,7 +85,7 @@ fn a_key_is_kept_for_the_time_to_hold_it() {
 
 #[test]
 fn the_key_of_a_killed_client_passes_on_and_a_lost_key_ends_the_command() {
-    let mut site = voters();
+    let mut site = voters("");
     let mut first = Process::start(&mut lock(&site, "job", HOLDER));
     let first_token = token(&first);
     first.signal(Signal::KILL);
@@ -117,7 +102,7 @@ fn the_key_of_a_killed_client_passes_on_and_a_lost_key_ends_the_command() {
 #[test]
 #[cfg(target_os = "linux")]
 fn the_watchdog_of_a_killed_client_frees_its_key_long_before_the_lease_would() {
-    let site = voters();
+    let site = voters("--longest-lease 60s");
     let mut first = Process::start(&mut lock(&site, "job --lease 60s", HOLDER));
     token(&first);
     first.signal(Signal::KILL);
@@ -126,7 +111,7 @@ fn the_watchdog_of_a_killed_client_frees_its_key_long_before_the_lease_would() {
 
 #[test]
 fn bad_usage_exits_2() {
-    let mut site = voters();
+    let mut site = voters("");
     let (at, nowhere) = (site.address('a').to_owned(), site.pin('z'));
     for (words, says) in [
         ("lock job -- true".into(), "--join"),
@@ -144,7 +129,7 @@ fn bad_usage_exits_2() {
 
 #[test]
 fn nodes_with_different_keys_run_at_once_and_those_with_one_key_in_turn() {
-    let mut site = Site::new(TRIANGLE);
+    let mut site = founded_site();
     start_with(
         &mut site,
         'c',
@@ -165,7 +150,7 @@ fn nodes_with_different_keys_run_at_once_and_those_with_one_key_in_turn() {
 
 #[test]
 fn a_node_that_is_left_alone_says_why_its_command_waits() {
-    let mut site = Site::new(TRIANGLE);
+    let mut site = founded_site();
     start(&mut site, 'c', &format!("{STEADY} {VOTE_ONLY}"));
     start(&mut site, 'b', STEADY);
     site.witness().leader_after(0);
@@ -180,7 +165,7 @@ fn a_node_that_is_left_alone_says_why_its_command_waits() {
 
 #[test]
 fn three_clients_each_run_a_step_in_turn() {
-    let site = voters();
+    let site = voters("");
     let step = "mkdir busy && sleep 0.3 && rmdir busy";
     let steps = [(); 3].map(|()| Process::start(&mut lock(&site, "step", step)));
     assert!(steps.into_iter().all(|mut step| step.wait().success()));

@@ -4,12 +4,15 @@
 mod accidents;
 mod chaos;
 mod command;
+mod crowds;
 mod drain;
 mod environment;
 mod failover;
+mod founding;
 mod http;
 mod key_chaos;
 mod keys;
+mod leases;
 mod manual;
 mod settings;
 mod takeover;
@@ -54,7 +57,9 @@ fn start_with(site: &mut Site, node: char, flags: &str, script: &str) {
 
 /// Starts any node, which has its name and voters among the `flags`.
 fn start_as(site: &mut Site, node: char, flags: &str, script: &str) {
-    let program = hustings(&format!("node --json {flags}"));
+    let mut program = hustings(&format!("node --json {flags}"));
+    // So that every voter grants a steady lease.
+    program.env("HUSTINGS_LONGEST_LEASE", "3s");
     let command = ["--", "sh", "-c", &format!("{PRELUDE}; {script}")];
     site.start(node, program, if flags.contains(VOTE_ONLY) { &[] } else { &command });
 }
@@ -67,7 +72,7 @@ fn start(site: &mut Site, node: char, flags: &str) {
 /// which may be endless in what follows.
 fn founded_site() -> Site {
     let mut site = Site::new(TRIANGLE);
-    "cba".chars().for_each(|node| start(&mut site, node, "--vote-only --lease 1s"));
+    "cba".chars().for_each(|node| start(&mut site, node, "--vote-only --longest-lease 1s"));
     "abc".chars().for_each(|node| _ = ready(&site, node));
     "abc".chars().for_each(|node| _ = site.stop(node, Signal::TERM));
     site
@@ -129,6 +134,22 @@ fn run(command: &mut Command) -> (i32, String, String) {
 #[track_caller]
 fn explains(site: &Site, node: char, words: &str) -> Value {
     sees(site, node, words, |seen| seen["obstacles"].to_string().contains(words))
+}
+
+/// The voters `a`, `b` and `c`, all ready, with these `flags` and no command.
+fn voters(flags: &str) -> Site {
+    let mut site = founded_site();
+    "cba".chars().for_each(|node| start(&mut site, node, &format!("{VOTE_ONLY} {flags}")));
+    "abc".chars().for_each(|node| _ = ready(&site, node));
+    site
+}
+
+/// `hustings lock` with these `words`, which joins through `a` and runs `script`.
+fn lock(site: &Site, words: &str, script: &str) -> Command {
+    let lease = if words.contains("--lease") { "" } else { STEADY };
+    let mut command = hustings(&format!("lock {words} {lease} --join {}", site.address('a')));
+    command.args(["--", "sh", "-c", script]).current_dir(site.folder());
+    command
 }
 
 /// Kills `node`, and empties its data directory.

@@ -130,10 +130,7 @@ fn status_names_the_setting_in_which_a_peer_differs() {
             seen["link_errors"]["b"].to_string().contains(difference)
         });
         let (code, stdout, _) = run(&mut hustings(&format!("status {}", site.address('a'))));
-        assert!(
-            code == 0 && stdout.contains("a majority of the voters is out of reach"),
-            "{stdout}"
-        );
+        assert!(code == 0 && stdout.contains("missing: b, c"), "{stdout}");
     }
 }
 

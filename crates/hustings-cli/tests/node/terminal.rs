@@ -6,9 +6,9 @@ use std::process::Command;
 
 use testbed::{Process, Site, until};
 
-use crate::keys::{lock, voters};
 use crate::watchdog::{WORKERS, kill_together};
 use crate::{STEADY, hustings, run};
+use crate::{lock, voters};
 
 const CTRL_C: &str = "\x03";
 const CTRL_Z: &str = "\x1a";
@@ -49,7 +49,7 @@ fn await_waiter(site: &Site) {
 
 #[test]
 fn the_command_can_prompt_and_so_can_the_rest_of_its_pipeline_and_script() {
-    let site = voters();
+    let site = voters("");
     let job = "stty -echo </dev/tty; echo first? >&2; read -r a </dev/tty; read -r b; \
                echo $a $b; until [ -e heard ]; do sleep 0.05; done";
     let line = "$LOCK sh job.sh | { read -r ab; read -r c </dev/tty; echo heard $ab $c; touch heard; }; \
@@ -63,7 +63,7 @@ fn the_command_can_prompt_and_so_can_the_rest_of_its_pipeline_and_script() {
 
 #[test]
 fn ctrl_c_ends_the_calling_script_and_frees_the_key() {
-    let site = voters();
+    let site = voters("");
     for shell in ["bash", "sh"] {
         for trap in ["", "trap 'exit 0' INT;"] {
             let line = format!("{shell} -c 'for n in 1 2; do $LOCK sh job.sh; done'");
@@ -80,7 +80,7 @@ fn ctrl_c_ends_the_calling_script_and_frees_the_key() {
 
 #[test]
 fn ctrl_c_or_a_closed_terminal_ends_the_wait_for_a_key() {
-    let site = voters();
+    let site = voters("");
     let holder = Process::start(&mut lock(&site, "job", "echo holds; read -r _"));
     holder.says("holds");
     let mut screen = terminal(&site, "$LOCK true; echo went on", "");
@@ -97,7 +97,7 @@ fn ctrl_c_or_a_closed_terminal_ends_the_wait_for_a_key() {
 
 #[test]
 fn each_process_gets_one_sigint_whether_it_was_typed_or_sent() {
-    let site = voters();
+    let site = voters("");
     // The process that stands apart gets its signal from the watchdog, after any that the other does.
     let job = r#"
 import os, signal, time
@@ -128,7 +128,7 @@ os._exit(3)"#;
 
 #[test]
 fn a_script_that_is_told_to_end_does_not_begin_its_next_step() {
-    let site = voters();
+    let site = voters("");
     let job =
         "for n in $(seq 20); do (sh -c 'echo begun; exec sleep 600'; touch next) & done; wait";
     let mut screen = terminal(&site, "echo lock $$; exec $LOCK sh job.sh", job);
@@ -140,7 +140,7 @@ fn a_script_that_is_told_to_end_does_not_begin_its_next_step() {
 
 #[test]
 fn ctrl_z_stops_the_command_and_fg_goes_on_only_within_the_lease() {
-    let site = voters();
+    let site = voters("");
     let job = "trap '' TERM; echo command $$; while read -r word; do echo heard $word; done";
     let mut screen = terminal(&site, INTERACTIVE, job);
     screen.tell("$LOCK sh job.sh");
@@ -161,7 +161,7 @@ fn ctrl_z_stops_the_command_and_fg_goes_on_only_within_the_lease() {
 
 #[test]
 fn the_commands_processes_are_killed_and_the_callers_are_not() {
-    let site = voters();
+    let site = voters("");
     // The pipe closes when the last of the command's processes has died.
     let line = "sleep 600 & $LOCK sh job.sh | cat; kill $! && echo the caller lives";
     for victims in ["none", "lock", "watchdog", "both"] {
@@ -183,7 +183,7 @@ fn the_commands_processes_are_killed_and_the_callers_are_not() {
 
 #[test]
 fn a_child_from_before_the_lock_began_is_not_taken_for_the_commands() {
-    let site = voters();
+    let site = voters("");
     let line = "(sh -c 'cat; echo the reader lives' <pipe & exec $LOCK sh job.sh >pipe) | cat";
     let line = format!("mkfifo pipe; {line}");
     let mut screen = terminal(&site, &line, "echo parent $PPID; sleep 600");

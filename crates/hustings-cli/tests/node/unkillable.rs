@@ -10,9 +10,9 @@ use std::process::Command;
 
 use testbed::{Process, Signal, Site};
 
-use crate::keys::{lock, voters};
 use crate::watchdog::kill_together;
 use crate::{STEADY, run};
+use crate::{lock, voters};
 
 /// Its other user's process lives until the test closes the `gate`.
 const JOB: &str = "setpriv --reuid=65534 sh -c 'echo changed; exec cat' <gate & \
@@ -48,7 +48,7 @@ fn the_key_is_kept_until_it_has_ended_however_the_run_ends() {
     if !can_run() {
         return;
     }
-    let site = voters();
+    let site = voters("");
     for (words, ending, status) in [
         ("lock job", "the command ends", 7),
         ("lock job", "the watchdog dies", 2),
@@ -74,7 +74,7 @@ fn once_the_lease_has_run_out_a_signal_ends_the_wait() {
     if !can_run() {
         return;
     }
-    let mut site = voters();
+    let mut site = voters("");
     let (mut holder, gate) = holder(&site, "node --id d --key job");
     "bc".chars().for_each(|node| _ = site.stop(node, Signal::KILL));
     holder.says("keeping the lease");

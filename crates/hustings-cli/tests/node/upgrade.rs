@@ -1,4 +1,4 @@
-//! From the release with wire format 1 and data directory 1, one node at a time.
+//! From an earlier release, one node at a time.
 
 use std::process::Command;
 
@@ -7,7 +7,7 @@ use testbed::{Signal, Site};
 use crate::{BRISK, PRELUDE, TRIANGLE, WRITER, sees, settled, start};
 
 #[test]
-#[ignore = "needs the binary of 0.1.0: `just upgrade-from PATH` runs it"]
+#[ignore = "needs the binary of an earlier release: `just upgrade-from PATH` runs it"]
 fn three_old_nodes_are_replaced_one_by_one_under_a_running_job() {
     let old = std::env::var_os("OLD_BINARY").expect("OLD_BINARY has the path of the old binary");
     // The old leader, which is the last name, goes first, second and last.
@@ -23,8 +23,9 @@ fn three_old_nodes_are_replaced_one_by_one_under_a_running_job() {
             assert!(site.stop(node, Signal::TERM).success());
             start(&mut site, node, BRISK);
             if step == 0 && node != 'c' {
-                sees(&site, node, "why", |seen| {
-                    seen["link_errors"].to_string().contains("version 1")
+                sees(&site, node, "a link, or why there is none", |seen| {
+                    seen["is_ready"] == true
+                        || seen["link_errors"].to_string().contains("version 1")
                 });
             }
             let verdict = site.witness().more_writes(30);

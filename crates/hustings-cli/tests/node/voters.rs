@@ -58,7 +58,12 @@ fn assert_stays(site: &Site, token: u64) {
 #[test]
 fn all_voters_are_replaced_under_a_running_job_and_the_new_ones_outlive_the_old() {
     let (mut site, token) = cluster("def", BRISK);
-    assert_eq!(change(&site, 'c', "--set d,e,f"), json!(["d", "e", "f"]));
+    let (_, shown, _) = run(&mut hustings(&format!("voters {} --set d,e,f", site.address('c'))));
+    assert!(shown.starts_with("voters        d, e, f\nwarning "), "{shown}");
+    assert!(
+        shown.contains("stop for good, or restart `a`, `b`, `c` with `--voters d,e,f`"),
+        "{shown}"
+    );
     "bc".chars().for_each(|node| _ = site.stop(node, Signal::KILL));
     assert_stays(&site, token);
 
@@ -92,6 +97,11 @@ fn one_voter_grows_to_three_and_shrinks_back() {
         join(&mut site, node, 'a', VOTE_ONLY);
         settled(&site, node);
     }
+    assert_refused(&site, 'a', "--add b,c", "restart `a` with `--voters a,b,c` or with `--join`");
+    site.stop('a', Signal::TERM);
+    start_as(&mut site, 'a', &format!("--id a --voters a,b,c {STEADY}"), WRITER);
+    let (_, token) = site.witness().leader_after(token);
+    sees(&site, 'a', "both others", |seen| seen["reachable"] == json!(["a", "b", "c"]));
     assert_eq!(change(&site, 'a', "--add b,c"), json!(["a", "b", "c"]));
     sees(&site, 'b', "both others", |seen| seen["neighbours"] == json!(["a", "c"]));
     site.stop('c', Signal::KILL);
@@ -154,11 +164,11 @@ fn of_two_changes_at_once_one_is_made() {
 #[test]
 fn a_change_whose_node_dies_is_finished_by_the_others() {
     let (mut site, token) = cluster("de", VOTE_ONLY);
-    let mut asking = begin(&site, 'b', "--set c,d,e");
+    let mut asking = begin(&site, 'b', "--set a,b,c,d,e");
     site.stop('b', Signal::KILL);
     assert_eq!(asking.wait().code(), Some(2));
     asking.says("may yet be finished");
-    sees(&site, 'd', "the new voters", |seen| seen["voters"] == json!(["c", "d", "e"]));
+    sees(&site, 'd', "the new voters", |seen| seen["voters"] == json!(["a", "b", "c", "d", "e"]));
     site.stop('c', Signal::KILL);
     assert_stays(&site, token);
 }
@@ -180,4 +190,17 @@ fn a_lost_majority_is_recovered_from_and_an_old_voter_follows_the_successor() {
         seen["voters"] == json!(["c", "d"]) && seen["leader"].is_string()
     });
     site.witness().more_writes(5);
+}
+
+#[test]
+fn a_recovery_gives_up_when_the_majority_is_heard_during_its_wait() {
+    let site = crate::voters("--longest-lease 10m");
+    site.cut(|from, to| from == 'c' || to == 'c');
+    sees(&site, 'c', "that it is alone", |seen| seen["has_quorum"] == false);
+    let mut recovery = Process::start(&mut voters(&site, 'c', "--recover c"));
+    // Its first roll call is over by then.
+    std::thread::sleep(std::time::Duration::from_secs(3));
+    site.heal();
+    assert_eq!(recovery.wait().code(), Some(2));
+    recovery.says("are a majority of the voters");
 }

@@ -5,14 +5,14 @@ use std::process::Command;
 
 use testbed::{Signal, Site};
 
-use crate::{BRISK, TRIANGLE, VOTE_ONLY, WRITER};
+use crate::{BRISK, VOTE_ONLY, WRITER};
 use crate::{explains, hustings, led_by_a, run, sees, settled, start, start_as};
 
 #[test]
 fn a_long_grant_that_is_being_waited_out_is_named() {
-    let mut site = Site::new(TRIANGLE);
-    start(&mut site, 'c', VOTE_ONLY);
-    start(&mut site, 'a', VOTE_ONLY);
+    let mut site = crate::founded_site();
+    start(&mut site, 'c', "--vote-only --longest-lease 1h");
+    start(&mut site, 'a', "--vote-only --longest-lease 1h");
     settled(&site, 'a');
     start(&mut site, 'b', "--lease 1h");
     site.witness().leader_after(0);
@@ -37,6 +37,21 @@ fn a_disk_that_hangs_is_named() {
     sees(&site, 'c', "its disk", |seen| seen["storage_error"].to_string().contains("not finished"));
     site['c'].says("has not finished");
     explains(&site, 'b', "in reach, but not voting: c");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_lock_that_times_out_gives_the_reason_of_voters_whose_disks_are_full() {
+    let site = crate::voters("");
+    for node in ["a", "b"] {
+        std::os::unix::fs::symlink("/dev/full", site.folder().join(node).join("state.new"))
+            .unwrap();
+    }
+    testbed::until("the reason is given", || {
+        let (code, _, error) = run(&mut crate::lock(&site, "job --timeout 2s", "true"));
+        assert_eq!(code, 75, "{error}");
+        error.contains("`a` cannot store its votes") && error.contains("No space left")
+    });
 }
 
 #[test]

@@ -153,7 +153,7 @@ fn hup_usr1_and_usr2_go_to_the_command_alone_and_quit_stops_the_node() {
 fn a_node_whose_command_fails_its_health_checks_hands_over_and_stays() {
     // The second hangs.
     for (index, check) in ["test ! -e sick", "test ! -e sick || sleep 600"].iter().enumerate() {
-        let mut site = Site::new(crate::TRIANGLE);
+        let mut site = crate::founded_site();
         let file = format!("health-check = 'echo >>checks; {check}'\nhealth-interval = '300ms'");
         fs::write(site.folder().join("a.toml"), file).unwrap();
         crate::start(&mut site, 'c', VOTE_ONLY);

@@ -1,15 +1,17 @@
 //! One term of an arbiter: rebuilding the table of keys, and then serving it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use super::awaited::Awaited;
 use super::roster::{Attached, Roster};
 use super::stream::{Stream, patience};
 use super::survey::Survey;
 use super::table::{Claim, Ruling, Table};
 use super::watches::Watches;
+use crate::declaration::Declaration;
 use crate::lease::{Answer, Holder, HolderEvent, Kind, Quorum, Request, Slot, TOKEN_BLOCK, Timing};
-use crate::message::{Body, Key, KeyMessage, Segment, ToArbiter, ToSession};
+use crate::message::{Body, Key, KeyMessage, Listed, Segment, ToArbiter, ToSession};
 use crate::outbox::{Outbox, To};
 use crate::peer::{Name, Peer};
 use crate::rule::Rule;
@@ -26,9 +28,14 @@ pub(super) struct Arbiter {
 
     /// What is left of its block.
     tokens: Range<u64>,
-    /// The table is rebuilt once there is no survey, and no report is awaited.
+    /// A key is served once there is no survey, and no awaited session could hold it.
     survey: Option<Survey>,
-    awaited: usize,
+    awaited: Awaited,
+    /// The keys whose claims have changed before they could be served, by their checksums.
+    backlog: BTreeMap<u32, BTreeSet<Key>>,
+    /// Watches wait until then for sessions that have declared their keys. After that they leave out
+    /// what a silent one may hold, or one dead client would hold them all up.
+    watches_wait_until: Time,
     roster: Roster,
     table: Table,
     watches: Watches,
@@ -43,7 +50,9 @@ impl Arbiter {
             term,
             tokens: term..term.saturating_add(TOKEN_BLOCK),
             survey: Rule::Rebuild.holds().then(Survey::new),
-            awaited: 0,
+            awaited: Awaited::default(),
+            backlog: BTreeMap::new(),
+            watches_wait_until: Time::NEVER,
             roster: Roster::default(),
             table: Table::default(),
             watches: Watches::default(),
@@ -54,8 +63,9 @@ impl Arbiter {
         self.tokens.is_empty()
     }
 
-    fn is_rebuilt(&self) -> bool {
-        self.survey.is_none() && self.awaited == 0
+    fn serves_watches(&self) -> bool {
+        let waits = self.awaited.has_declared() && self.watches_wait_until != Time::NEVER;
+        self.survey.is_none() && !self.awaited.has_undeclared() && !waits
     }
 
     pub(super) fn handle_quorum(&mut self, now: Time, quorum: &Quorum, out: &mut Outbox) {
@@ -129,16 +139,17 @@ impl Arbiter {
                     (voter, covers),
                     (&self.quorum, self.timing),
                 );
-                for (name, bound_for) in slots {
-                    let tenant = self.roster.touch(&name, now + bound_for);
-                    self.awaited += usize::from(!std::mem::replace(&mut tenant.is_awaited, true));
+                for Listed { node, bound_for, keys } in slots {
+                    let awaited = &mut self.roster.touch(&node, now + bound_for).awaited;
+                    let earlier = awaited.take().inspect(|earlier| self.awaited.remove(earlier));
+                    self.awaited.add(awaited.insert(keys.union(earlier.as_ref().unwrap_or(&keys))));
                 }
                 if let Some(survey) = self.survey.take_if(|_| is_complete) {
                     survey.released.iter().for_each(|name| self.roster.hasten(name, now));
                     for name in self.roster.names() {
                         self.roster.touch(&name, now).ask_at = Time::ZERO;
                     }
-                    self.serve_backlog();
+                    self.watches_wait_until = now + self.timing.lease;
                 }
             }
             KeyMessage::ToArbiter { term, session, segment }
@@ -178,15 +189,18 @@ impl Arbiter {
             // A report that nobody awaits is that of a session that is over. It was true when it was
             // sent, but the key may have moved on since.
             ToArbiter::Holds { call, key, value, token } => {
-                if tenant.is_awaited || !Rule::IgnoreLateReport.holds() || !Rule::Rebuild.holds() {
+                if tenant.awaited.is_some()
+                    || !Rule::IgnoreLateReport.holds()
+                    || !Rule::Rebuild.holds()
+                {
                     session.calls.insert(call, key.clone());
                     self.table.restore(key.clone(), claim(call, value, true), token);
                     self.watches.touch(&key, &mut self.roster.touched);
                 }
             }
             ToArbiter::Reported => {
-                if std::mem::take(&mut tenant.is_awaited) {
-                    self.count_report();
+                if let Some(keys) = tenant.awaited.take() {
+                    self.count_report(&keys);
                 }
             }
             ToArbiter::Acquire { call, key, value, wait } => {
@@ -212,17 +226,17 @@ impl Arbiter {
         }
     }
 
-    fn count_report(&mut self) {
-        self.awaited -= 1;
-        self.serve_backlog();
-    }
-
-    /// Serves the calls that came while the table was being rebuilt, if it now is.
-    fn serve_backlog(&mut self) {
-        if self.is_rebuilt() {
-            for key in Vec::from_iter(self.table.awaited().cloned()) {
-                self.serve(&key, true);
-            }
+    /// A session that might have held `keys` has reported, or is over. Serves what waited for it.
+    fn count_report(&mut self, keys: &Declaration) {
+        let served_watches = self.serves_watches();
+        self.awaited.remove(keys);
+        let backlog: Vec<_> = match keys.checksums() {
+            _ if self.awaited.has_undeclared() => return,
+            None => std::mem::take(&mut self.backlog).into_values().collect(),
+            Some(checksums) => checksums.iter().filter_map(|it| self.backlog.remove(it)).collect(),
+        };
+        backlog.iter().flatten().for_each(|key| self.serve(key, true));
+        if !served_watches && self.serves_watches() {
             self.roster.touched.extend(self.roster.names());
         }
     }
@@ -230,7 +244,8 @@ impl Arbiter {
     /// Follows any change to the claims on `key`.
     fn serve(&mut self, key: &Key, is_backlog: bool) {
         self.watches.touch(key, &mut self.roster.touched);
-        if !self.is_rebuilt() {
+        if self.survey.is_some() || self.awaited.may_hold(key) {
+            self.backlog.entry(Declaration::checksum(key)).or_default().insert(key.clone());
             return;
         }
         for (Claim { node, call, .. }, ruling) in
@@ -263,13 +278,14 @@ impl Arbiter {
     /// The same, when the slot has no session at all.
     fn remove(&mut self, name: &Name) {
         self.vacate(name);
-        if self.roster.remove(name).is_some_and(|tenant| tenant.is_awaited) {
-            self.count_report();
+        if let Some(keys) = self.roster.remove(name).and_then(|tenant| tenant.awaited) {
+            self.count_report(&keys);
         }
     }
 
     pub(super) fn wake_at(&self) -> Time {
-        self.survey.as_ref().map_or(self.roster.wake_at(), |survey| survey.ask_at)
+        let serving = self.roster.wake_at().min(self.watches_wait_until);
+        self.survey.as_ref().map_or(serving, |survey| survey.ask_at)
     }
 
     pub(super) fn advance(&mut self, now: Time, highest: &dyn Fn(&Slot) -> u64, out: &mut Outbox) {
@@ -277,6 +293,10 @@ impl Arbiter {
             return survey.advance(now, &self.quorum, self.timing, out);
         }
         self.roster.handle_timeout(now);
+        if now >= self.watches_wait_until {
+            self.watches_wait_until = Time::NEVER;
+            self.roster.touched.extend(self.roster.names());
+        }
         while let Some(name) = self.roster.touched.pop_first() {
             self.contest(now, &name, highest, out);
             self.flush(now, &name, out);
@@ -299,8 +319,10 @@ impl Arbiter {
             return self.remove(name);
         } else if is_overdue {
             let slot = Slot::Session(name.clone());
-            let new =
-                || Holder::new(self.rival.clone(), slot.clone(), self.timing, self.quorum.clone());
+            let new = || {
+                Holder::new(self.rival.clone(), slot.clone(), self.timing, self.quorum.clone())
+                    .declaring(Declaration::of([]))
+            };
             tenant.rival.get_or_insert_with(|| Box::new(new())).learn(highest(&slot));
         }
         self.drive(now, name, out, |rival, events| match is_overdue {
@@ -348,7 +370,7 @@ impl Arbiter {
 
     /// Sends what is due to the session of `name`.
     fn flush(&mut self, now: Time, name: &Name, out: &mut Outbox) {
-        let (is_rebuilt, term) = (self.is_rebuilt(), self.term);
+        let (serves_watches, term) = (self.serves_watches(), self.term);
         let Some(tenant) = self.roster.get(name) else { return };
         let Some(Attached { peer, token, stream, .. }) = &mut tenant.session else {
             if now >= tenant.ask_at {
@@ -359,7 +381,7 @@ impl Arbiter {
             return;
         };
         for (call, watch) in
-            self.watches.of(name).filter(|(_, watch)| is_rebuilt && !watch.is_up_to_date)
+            self.watches.of(name).filter(|(_, watch)| serves_watches && !watch.is_up_to_date)
         {
             while stream.has_room()
                 && let Some(key) = watch.changed.pop_first()

@@ -24,6 +24,9 @@
 //! each slot on those lists the new arbiter gets a report, or else wins the slot. A session that has
 //! reported drops whatever an earlier arbiter still has on the way to it.
 //!
+//! A session may [declare](crate::Declaration) the only keys that it will ask for, and the voters list
+//! those with its slot. The new arbiter then waits for its report only before it grants one of those.
+//!
 //! # Why its tokens rise
 //!
 //! Each term has a block of tokens that begins with that of its own lease, and hands them out in
@@ -31,6 +34,7 @@
 //! whole block as used. So the next term's block lies above it.
 
 mod arbiter;
+mod awaited;
 mod office;
 mod roster;
 mod session;
@@ -60,6 +64,7 @@ pub const MAX_SESSION_LEASE: Duration = Duration::from_secs(60);
 pub(crate) struct Keys {
     me: Peer,
     timing: Timing,
+    follows_clock: bool,
     grace: Duration,
     cluster: Option<u64>,
     session: Session,
@@ -72,8 +77,17 @@ impl Keys {
     pub(crate) fn new(settings: &Settings) -> Self {
         let timing = settings.timing.with_lease(settings.timing.lease.min(MAX_SESSION_LEASE));
         let (me, grace) = (settings.me.clone(), settings.grace);
-        let session = Session::new(me.clone(), timing);
-        Self { me, timing, grace, cluster: None, session, office: None, is_stopping: false }
+        let session = Session::new(me.clone(), timing, settings.keys.clone());
+        Self {
+            me,
+            timing,
+            follows_clock: settings.follows_clock,
+            grace,
+            cluster: None,
+            session,
+            office: None,
+            is_stopping: false,
+        }
     }
 
     pub(crate) fn holds_keys(&self) -> bool {
@@ -87,6 +101,11 @@ impl Keys {
     /// The tokens of its term as the arbiter and of its session.
     pub(crate) fn tokens(&self, now: Time) -> (Option<u64>, Option<u64>) {
         (self.office.as_ref().and_then(|office| office.token(now)), self.session.token(now))
+    }
+
+    /// The length of its session's lease, while that is valid.
+    pub(crate) fn granted(&self, now: Time) -> Option<Timing> {
+        self.session.granted(now)
     }
 
     pub(crate) fn handle_call(&mut self, now: Time, call: KeyCall, out: &mut Outbox) {
@@ -103,7 +122,9 @@ impl Keys {
         let is_new_cluster = self.cluster.replace(quorum.id.cluster) != Some(quorum.id.cluster);
         self.session.handle_quorum(now, quorum, is_new_cluster, out);
         if !self.is_stopping {
-            let new = || Office::new(now, self.me.clone(), self.timing, quorum.clone());
+            let new = || {
+                Office::new(now, self.me.clone(), self.timing, self.follows_clock, quorum.clone())
+            };
             self.office.get_or_insert_with(new).handle_quorum(now, quorum, is_voter, out);
         }
     }

@@ -48,9 +48,16 @@ pub(crate) struct Chances<'a> {
 }
 
 impl Office {
-    pub(super) fn new(now: Time, me: Peer, timing: Timing, quorum: Quorum) -> Self {
+    pub(super) fn new(
+        now: Time,
+        me: Peer,
+        timing: Timing,
+        follows_clock: bool,
+        quorum: Quorum,
+    ) -> Self {
         Self {
-            holder: Holder::new(me.clone(), Slot::Arbiter, timing, quorum.clone()),
+            holder: Holder::new(me.clone(), Slot::Arbiter, timing, quorum.clone())
+                .following_clock(follows_clock),
             me,
             timing,
             quorum,
@@ -158,7 +165,7 @@ impl Office {
         }
         let Some(place) = place else { return sitting.map_or(Time::NEVER, |(_, until)| until) };
         let since = *self.vacant_since.insert(since.unwrap_or(now));
-        // Tokens must not outrun the clock, from which a later founding takes its floor. If they are
+        // Tokens must not outrun the clock, which is all that a founding or a restore goes by. If they are
         // ahead of it already, they must at least not gain on it.
         let (token, known_since) = self.next_token;
         let affordable = clock.reaches(token).min(known_since + TERM_INTERVAL);
@@ -185,10 +192,12 @@ impl Office {
                 }
                 // The first renewal has made a majority set the term's block of tokens aside.
                 HolderEvent::Extended { .. } => {
-                    if let (None, Some(term)) = (&self.arbiter, self.holder.token(now)) {
+                    if let (None, Some(term), Some(timing)) =
+                        (&self.arbiter, self.holder.token(now), self.holder.granted(now))
+                    {
                         tracing::debug!(term, "keeping the table of keys");
                         self.arbiter =
-                            Some(Arbiter::new(&self.me, self.timing, self.quorum.clone(), term));
+                            Some(Arbiter::new(&self.me, timing, self.quorum.clone(), term));
                     }
                 }
                 HolderEvent::Lapsed => _ = self.arbiter(now),

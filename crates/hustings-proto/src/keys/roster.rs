@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::stream::Stream;
+use crate::declaration::Declaration;
 use crate::lease::Holder;
 use crate::message::{Key, ToSession};
 use crate::peer::{CallId, Name, Peer};
@@ -12,8 +13,8 @@ use crate::time::Time;
 #[derive(Debug)]
 pub(super) struct Tenant {
     pub(super) session: Option<Attached>,
-    /// It may hold keys of an earlier arbiter, and has yet to finish its report.
-    pub(super) is_awaited: bool,
+    /// The keys that it may hold from an earlier arbiter, until it has finished its report.
+    pub(super) awaited: Option<Declaration>,
     /// When its lease will have run out, for all that the arbiter has heard.
     pub(super) overdue_at: Time,
     /// When to ask it again for the report that is awaited.
@@ -55,7 +56,7 @@ impl Roster {
         self.touched.insert(name.clone());
         let tenant = self.tenants.entry(name.clone()).or_insert_with(|| {
             let (ask_at, timer) = (Time::NEVER, Time::NEVER);
-            Tenant { session: None, is_awaited: false, overdue_at, ask_at, rival: None, timer }
+            Tenant { session: None, awaited: None, overdue_at, ask_at, rival: None, timer }
         });
         tenant.overdue_at = tenant.overdue_at.max(overdue_at);
         tenant

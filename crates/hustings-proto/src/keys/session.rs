@@ -7,6 +7,7 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use super::stream::Stream;
+use crate::declaration::Declaration;
 use crate::io::{KeyCall, KeyEvent, Loss, Notice, WatchUpdate};
 use crate::lease::{Answer, Holder, HolderEvent, Kind, Quorum, Slot, Timing};
 use crate::message::{Body, Key, KeyLimit, KeyMessage, Segment, ToArbiter, ToSession};
@@ -22,6 +23,7 @@ const IDLE_LEASES: u32 = 10;
 pub(super) struct Session {
     me: Peer,
     timing: Timing,
+    keys: Declaration,
     /// There is none until the node is in a cluster.
     holder: Option<Holder>,
     /// Whether the known routes have failed to reach a majority, or the arbiter.
@@ -74,10 +76,11 @@ fn tell(event: KeyEvent, out: &mut Outbox) {
 }
 
 impl Session {
-    pub(super) fn new(me: Peer, timing: Timing) -> Self {
+    pub(super) fn new(me: Peer, timing: Timing, keys: Declaration) -> Self {
         Self {
             me,
             timing,
+            keys,
             holder: None,
             is_unanswered: false,
             calls: BTreeMap::new(),
@@ -102,6 +105,10 @@ impl Session {
         self.holder.as_ref()?.token(now)
     }
 
+    pub(super) fn granted(&self, now: Time) -> Option<Timing> {
+        self.holder.as_ref()?.granted(now)
+    }
+
     pub(super) fn handle_call(&mut self, now: Time, call: KeyCall, out: &mut Outbox) {
         let (id, call) = match call {
             KeyCall::End(id) => return self.end(now, id, true),
@@ -110,6 +117,9 @@ impl Session {
                 if self.calls.len() - self.watches >= KeyLimit::CALLS_PER_NODE =>
             {
                 return tell(KeyEvent::Refused(call, KeyLimit::Node), out);
+            }
+            KeyCall::Acquire { call, key, .. } if !self.keys.allows(&key) => {
+                return tell(KeyEvent::Refused(call, KeyLimit::Undeclared), out);
             }
             KeyCall::Watch { call, .. } if self.watches >= KeyLimit::WATCHES_PER_NODE => {
                 return tell(KeyEvent::Refused(call, KeyLimit::Watches), out);
@@ -166,8 +176,10 @@ impl Session {
         out: &mut Outbox,
     ) {
         let slot = Slot::Session(self.me.name.clone());
-        self.holder
-            .get_or_insert_with(|| Holder::new(self.me.clone(), slot, self.timing, quorum.clone()));
+        self.holder.get_or_insert_with(|| {
+            Holder::new(self.me.clone(), slot, self.timing, quorum.clone())
+                .declaring(self.keys.clone())
+        });
         self.drive(now, out, |holder, now, events| {
             holder.handle_quorum(now, quorum.clone(), events);
         });

@@ -107,11 +107,6 @@ impl Table {
         Some(KeyInfo { holder: node, token, value, waiters: waiters.len() as u32 })
     }
 
-    /// The keys that somebody waits for.
-    pub(super) fn awaited(&self) -> impl Iterator<Item = &Key> {
-        self.keys.iter().filter(|(_, entry)| !entry.waiters.is_empty()).map(|(key, _)| key)
-    }
-
     /// The keys that are held or awaited, and begin with `prefix`.
     pub(super) fn keys<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a Key> {
         let from = self.keys.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));

@@ -32,6 +32,7 @@ pub(super) enum Outcome {
 pub(super) struct Bid {
     me: Peer,
     timing: Timing,
+    follows_clock: bool,
     advertised: Bytes,
     to: Bidder,
     outcomes: Vec<Outcome>,
@@ -57,7 +58,8 @@ impl Bid {
             Grantor::Store => Bidder::Store { bids: 0, is_open: false, lease: None },
         };
         let (me, advertised) = (settings.me.clone(), settings.advertised.clone());
-        Self { me, timing: settings.timing, advertised, to, outcomes: Vec::new() }
+        let &Settings { timing, follows_clock, .. } = settings;
+        Self { me, timing, follows_clock, advertised, to, outcomes: Vec::new() }
     }
 
     pub(super) fn take_outcomes(&mut self) -> Vec<Outcome> {
@@ -74,6 +76,11 @@ impl Bid {
     /// The token of a valid lease from the voters.
     pub(super) fn token(&self, now: Time) -> Option<u64> {
         if let Bidder::Voters(Some(holder)) = &self.to { holder.token(now) } else { None }
+    }
+
+    /// The length of that lease.
+    pub(super) fn granted(&self, now: Time) -> Option<Timing> {
+        if let Bidder::Voters(Some(holder)) = &self.to { holder.granted(now) } else { None }
     }
 
     pub(super) fn holder(&mut self) -> Option<&mut Holder> {
@@ -112,7 +119,8 @@ impl Bid {
 
     pub(super) fn handle_quorum(&mut self, now: Time, quorum: &Quorum, out: &mut Outbox) {
         if let Bidder::Voters(holder @ None) = &mut self.to {
-            *holder = Some(Holder::new(self.me.clone(), Slot::Leader, self.timing, quorum.clone()));
+            let new = Holder::new(self.me.clone(), Slot::Leader, self.timing, quorum.clone());
+            *holder = Some(new.following_clock(self.follows_clock));
         }
         self.drive(now, out, |holder, now, events| {
             holder.handle_quorum(now, quorum.clone(), events);

@@ -18,7 +18,7 @@ use self::bid::{Bid, Outcome};
 use self::candidacy::Candidacy;
 use self::known_leader::{KnownLeader, Silence};
 use crate::io::{Loss, StoreEvent, Term};
-use crate::lease::{Answer, Kind, Quorum, Request, Slot, Verdict};
+use crate::lease::{Answer, Kind, Quorum, Request, Slot, Timing, Verdict};
 use crate::message::Body;
 use crate::outbox::{Outbox, To};
 use crate::overlay::Overlay;
@@ -91,6 +91,10 @@ impl Leadership {
 
     pub(crate) fn token(&self, now: Time) -> Option<u64> {
         self.bid.token(now)
+    }
+
+    pub(crate) fn granted(&self, now: Time) -> Option<Timing> {
+        self.bid.granted(now)
     }
 
     /// Who leads, and whether that is this node.
@@ -223,9 +227,8 @@ impl Leadership {
         overlay: &Overlay,
         out: &mut Outbox,
     ) {
-        if let Verdict::Refused { wait, rival, .. } = &answer.verdict
+        if let Verdict::Refused { wait, rival: Some(rival), .. } = &answer.verdict
             && self.candidacy.is_seeking()
-            && !wait.is_zero()
         {
             self.obstacle = Some(Obstacle::Bound(rival.clone(), now + *wait));
             out.changed();

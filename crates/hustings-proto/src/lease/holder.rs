@@ -4,9 +4,11 @@ use std::cmp::Reverse;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
+use super::poll::{self, Reading};
 use super::quorum::{Quorum, VoterId};
 use super::request::{Answer, Kind, Request, Slot, Verdict};
 use super::timing::Timing;
+use crate::declaration::Declaration;
 use crate::peer::{Name, Peer};
 use crate::rule::Rule;
 use crate::time::Time;
@@ -48,7 +50,13 @@ pub enum HolderEvent {
 pub struct Holder {
     me: Peer,
     slot: Slot,
+    /// The lease that it would like, and the one that it asks for, which voters may have shortened.
+    wanted: Timing,
     timing: Timing,
+    /// A shorter one still, which a voter that refuses to renew this one would grant.
+    fallback: Option<Timing>,
+    keys: Declaration,
+    follows_clock: bool,
     quorum: Quorum,
     /// The highest token that it has used or heard of.
     highest: u64,
@@ -65,6 +73,12 @@ enum State {
     /// Refused, until a rival's grant runs out.
     Waiting {
         until: Time,
+    },
+    /// Asking for the voters' clocks. It makes do with those of a bare majority from `settle` on.
+    Polling {
+        asked: Time,
+        settle: Time,
+        give_up: Time,
     },
     /// `retry` is `NEVER` until a voter has refused.
     Asking {
@@ -87,6 +101,10 @@ enum State {
 struct Word {
     asked: Time,
     granted: bool,
+    /// The longest lease that it grants, if that is why it refused.
+    longest: Option<Duration>,
+    /// Its clock, in answer to a poll.
+    clock: u64,
 }
 
 impl Holder {
@@ -95,13 +113,32 @@ impl Holder {
         Self {
             me,
             slot,
+            wanted: timing,
             timing,
+            fallback: None,
+            keys: Declaration::default(),
+            follows_clock: false,
             quorum,
             highest: 0,
             votes: Vec::new(),
             attempts: 0,
             state: State::Idle,
         }
+    }
+
+    /// Whether to take at least the token that the voters' clocks give, at one more round trip.
+    pub(crate) fn following_clock(self, follows_clock: bool) -> Self {
+        Self { follows_clock, ..self }
+    }
+
+    /// Tells the voters which keys its sessions may hold.
+    pub(crate) fn declaring(self, keys: Declaration) -> Self {
+        Self { keys, ..self }
+    }
+
+    /// The length of the lease, if that is valid at `now`.
+    pub(crate) fn granted(&self, now: Time) -> Option<Timing> {
+        self.token(now).map(|_| self.timing)
     }
 
     /// Notes a token that has been used, which spares the next attempt a refusal.
@@ -133,11 +170,22 @@ impl Holder {
 
     /// Asks for the lease under a new token, if it is idle.
     pub fn acquire(&mut self, now: Time, out: &mut Vec<HolderEvent>) {
-        if !self.is_idle() {
-            return;
+        if self.is_idle() && self.follows_clock {
+            let give_up = now + self.time_to_win();
+            self.state = State::Polling { asked: now, settle: give_up, give_up };
+            out.push(self.ask(now, Kind::Acquire, 0));
+        } else if self.is_idle() {
+            self.ask_for_lease(now, out);
         }
-        // A lease won later than this would run out before it could be renewed.
-        let mut patience = (self.timing.lease - self.timing.margin) / 2;
+    }
+
+    /// A lease won later than this would run out before it could be renewed.
+    fn time_to_win(&self) -> Duration {
+        self.timing.validity() / 2
+    }
+
+    fn ask_for_lease(&mut self, now: Time, out: &mut Vec<HolderEvent>) {
+        let mut patience = self.time_to_win();
         if let Slot::Session(_) = self.slot {
             // It doubles, in case the voters' disks are slow.
             patience = patience.min(LONGEST_WAIT * (1 << self.attempts.min(8)));
@@ -159,6 +207,10 @@ impl Holder {
     pub fn release(&mut self, now: Time, out: &mut Vec<HolderEvent>) {
         if let State::Asking { token, .. } | State::Holding { token, .. } = self.state {
             out.push(self.ask(now, Kind::Release, token));
+        }
+        if let State::Holding { .. } = self.state {
+            // The voters may allow more by the next term.
+            (self.timing, self.fallback) = (self.wanted, None);
         }
         self.votes.clear();
         self.state = State::Idle;
@@ -200,10 +252,14 @@ impl Holder {
         match self.state {
             State::Idle => Time::NEVER,
             State::Waiting { until } => until,
+            State::Polling { settle, .. } => settle,
             State::Asking { give_up, retry, .. } => give_up.min(retry),
             State::Holding { backed, last_asked, .. } => {
                 let due = backed + self.timing.lease / 4;
-                due.max(last_asked + self.timing.lease / 8).min(self.deadline(backed))
+                let fall_back = self.fallback(backed, last_asked).map_or(Time::NEVER, |(at, _)| at);
+                due.max(last_asked + self.timing.lease / 8)
+                    .min(fall_back)
+                    .min(self.deadline(backed))
             }
         }
     }
@@ -215,7 +271,8 @@ impl Holder {
         }
         match self.state {
             State::Idle | State::Waiting { .. } => self.state = State::Idle,
-            State::Asking { retry: Time::NEVER, .. } => {
+            State::Polling { give_up, .. } if now < give_up => self.count_clocks(now, out),
+            State::Polling { .. } | State::Asking { retry: Time::NEVER, .. } => {
                 let silent = self.quorum.names().filter(|name| self.find(name).is_err());
                 out.push(HolderEvent::Unanswered(silent.cloned().collect()));
                 self.release(now, out);
@@ -227,23 +284,53 @@ impl Holder {
             }
             State::Asking { retry, .. } => self.stand_back(now, retry, out),
             State::Holding { backed, .. } if now >= self.deadline(backed) => self.lapse(now, out),
-            State::Holding { backed, last_asked, .. } => {
+            State::Holding { token, backed, last_asked } => {
+                if let Some((_, shorter)) =
+                    self.fallback(backed, last_asked).filter(|(at, _)| now >= *at)
+                {
+                    let backed = backed + (self.timing.validity() - shorter.validity());
+                    (self.timing, self.fallback) = (shorter, None);
+                    self.state = State::Holding { token, backed, last_asked };
+                }
                 self.send_renewal(now, last_asked > backed, out);
             }
         }
     }
 
+    /// When to go over to a shorter lease, and to which, while a renewal has no majority.
+    ///
+    /// It waits until no more is left of its lease than the shorter one would give. So its deadline
+    /// stays as it is, and a voter that replaces the longer grant with the shorter is bound past that.
+    fn fallback(&self, backed: Time, last_asked: Time) -> Option<(Time, Timing)> {
+        let shorter = self.fallback.filter(|_| last_asked > backed)?;
+        let at = backed + (self.timing.validity() - shorter.validity());
+        Some((at.max(last_asked + shorter.lease / 8), shorter))
+    }
+
     /// Counts `answer`, unless it is to some other lease.
     pub fn handle_answer(&mut self, now: Time, answer: &Answer, out: &mut Vec<HolderEvent>) {
-        let (State::Asking { token, .. } | State::Holding { token, .. }) = self.state else {
-            return;
+        let (token, clock) = match self.state {
+            State::Asking { token, .. } | State::Holding { token, .. } => (token, 0),
+            // A reading that is old could be below a token that was granted since, and forgotten.
+            State::Polling { asked, give_up, .. } if answer.asked == asked && now < give_up => {
+                (0, answer.clock)
+            }
+            _ => return,
         };
         let is_mine = (&answer.holder, &answer.slot, answer.token) == (&self.me, &self.slot, token);
         let counts = answer.quorum == self.quorum.id && self.quorum.counts(&answer.voter);
         if !is_mine || !counts || answer.asked > now {
             return;
         }
-        let word = Word { asked: answer.asked, granted: answer.verdict == Verdict::Granted };
+        let (granted, longest) = match answer.verdict {
+            Verdict::Granted => (true, None),
+            Verdict::Refused { highest, .. } => {
+                self.learn(highest);
+                (false, None)
+            }
+            Verdict::TooLong { longest } => (false, Some(longest)),
+        };
+        let word = Word { asked: answer.asked, granted, longest, clock };
         match self.find(&answer.voter.name) {
             Err(at) => self.votes.insert(at, (answer.voter.clone(), word)),
             // A grant binds its voter, whatever else it says. A repeated request is refused.
@@ -255,10 +342,33 @@ impl Holder {
             }
         }
         match answer.verdict {
+            _ if token == 0 => self.count_clocks(now, out),
             Verdict::Granted => self.count_grant(now, out),
-            Verdict::Refused { highest, wait, .. } => {
-                self.learn(highest);
-                self.count_refusal(now, wait, out);
+            Verdict::Refused { wait, .. } => self.count_refusal(now, wait, out),
+            Verdict::TooLong { longest } if matches!(self.state, State::Holding { .. }) => {
+                if longest < self.timing.lease && self.fallback.is_none_or(|it| it.lease < longest)
+                {
+                    self.fallback = Some(self.wanted.with_lease(longest));
+                }
+            }
+            // The other voters may allow it, so they are given some time.
+            Verdict::TooLong { .. } => {
+                self.count_refusal(now, (self.timing.lease / 4).min(LONGEST_WAIT), out);
+            }
+        }
+    }
+
+    fn count_clocks(&mut self, now: Time, out: &mut Vec<HolderEvent>) {
+        let clocks = self.votes.iter().map(|(voter, word)| (voter, word.clock)).collect();
+        if let Some(Reading { token, is_settled }) = poll::read(&self.quorum, clocks)
+            && let State::Polling { settle, .. } = &mut self.state
+        {
+            if is_settled || now >= *settle {
+                self.learn(if Rule::ClockFloor.holds() { token.saturating_sub(1) } else { 0 });
+                self.votes.clear();
+                self.ask_for_lease(now, out);
+            } else {
+                *settle = (*settle).min(now + (self.timing.lease / 8).min(LONGEST_WAIT));
             }
         }
     }
@@ -269,7 +379,7 @@ impl Holder {
 
     /// Until when a majority's grant of the request made at `asked` may be relied on.
     fn deadline(&self, asked: Time) -> Time {
-        asked + (self.timing.lease - self.timing.margin)
+        asked + self.timing.validity()
     }
 
     fn count_grant(&mut self, now: Time, out: &mut Vec<HolderEvent>) {
@@ -317,6 +427,14 @@ impl Holder {
         }
     }
 
+    /// The longest lease that some voter who has refused would grant, if length was the only reason
+    /// for any refusal. Asking for that again and again finds the longest that a majority allows.
+    fn longest_allowed(&self) -> Option<Duration> {
+        let refusals = self.votes.iter().filter(|(_, word)| !word.granted);
+        let limits: Option<Vec<_>> = refusals.map(|(_, word)| word.longest).collect();
+        limits?.into_iter().max().filter(|&longest| longest < self.timing.lease)
+    }
+
     /// Only voters hear of a session's release, so whoever wants one must keep asking. The pause
     /// varies, or a restarted node and the arbiter could split the votes between them for ever.
     fn pause(&self) -> Duration {
@@ -350,8 +468,11 @@ impl Holder {
     }
 
     fn stand_back(&mut self, now: Time, until: Time, out: &mut Vec<HolderEvent>) {
+        let allowed = self.longest_allowed();
         self.release(now, out);
-        if now < until {
+        if let Some(lease) = allowed {
+            (self.timing, self.attempts) = (self.wanted.with_lease(lease), 0);
+        } else if now < until {
             self.state = State::Waiting { until };
         }
     }
@@ -370,6 +491,7 @@ impl Holder {
             lasts: self.timing.binding(),
             asked: now,
             quorum: self.quorum.id,
+            keys: self.keys.clone(),
         })
     }
 }

@@ -37,10 +37,14 @@
 //!
 //! Both arguments need the shared voter to remember. One that has lost its disk is therefore
 //! another voter, whose vote does not count until a change of the [`Quorum`] has taken it in.
+//!
+//! Voters that are all restored from a backup cannot tell that they have forgotten. So a term that
+//! users see also takes at least the token that the voters' clocks give: see [`poll`].
 
 #[cfg(test)]
 mod exhaustive;
 mod holder;
+mod poll;
 mod quorum;
 mod request;
 #[cfg(test)]

@@ -15,7 +15,8 @@ pub struct VoterId {
     pub disk: DiskId,
 }
 
-/// A set of voters: each name, with its disk if one is recorded yet.
+/// A set of voters: each name, with its disk. A founder that was absent when an earlier release
+/// founded its cluster has none on record, and is taken in like a voter that has lost its own.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Voters(Arc<BTreeMap<Name, Option<DiskId>>>);
 
@@ -47,10 +48,9 @@ impl Voters {
         self.get(&voter.name) == Some(Some(voter.disk))
     }
 
-    /// Whether its vote on a lease counts: its name has this disk, or none yet.
+    /// Whether its vote on a lease counts.
     pub(crate) fn counts(&self, voter: &VoterId) -> bool {
-        let matches = |disk| disk == voter.disk || !Rule::DiskMatch.holds();
-        self.get(&voter.name).is_some_and(|disk| disk.is_none_or(matches))
+        self.records(voter) || !Rule::DiskMatch.holds() && self.get(&voter.name).is_some()
     }
 }
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::quorum::{QuorumId, VoterId};
+use crate::declaration::Declaration;
 use crate::peer::{Name, Peer};
 use crate::rule::Rule;
 use crate::time::Time;
@@ -48,12 +49,14 @@ pub struct Request {
     pub asked: Time,
     /// The quorum by which the holder will count the answers.
     pub quorum: QuorumId,
+    /// The keys that the holder of a session may take under it.
+    pub keys: Declaration,
 }
 
 /// What a [`Request`] is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
-    /// To begin a lease.
+    /// To begin a lease. Under the token 0, which is always refused, it only asks for the clocks.
     Acquire,
     /// To lengthen it.
     Renew {
@@ -68,7 +71,7 @@ impl Request {
     /// The answer in which `voter` gives `verdict` on this request.
     pub fn answer(&self, voter: VoterId, verdict: Verdict) -> Answer {
         let Self { slot, holder, token, asked, quorum, .. } = self.clone();
-        Answer { slot, holder, token, asked, quorum, voter, verdict }
+        Answer { slot, holder, token, asked, quorum, voter, verdict, clock: 0 }
     }
 }
 
@@ -82,6 +85,8 @@ pub struct Answer {
     pub(crate) quorum: QuorumId,
     pub(crate) voter: VoterId,
     pub(crate) verdict: Verdict,
+    /// The voter's [`TokenClock`](crate::configuration::TokenClock).
+    pub(crate) clock: u64,
 }
 
 /// What a voter says to a request.
@@ -97,5 +102,10 @@ pub enum Verdict {
         wait: Duration,
         /// The node to which it is bound until then, if any.
         rival: Option<Name>,
+    },
+    /// The voter grants no lease of that length.
+    TooLong {
+        /// The longest that it does grant.
+        longest: Duration,
     },
 }

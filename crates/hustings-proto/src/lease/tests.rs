@@ -19,7 +19,16 @@ fn at(millis: u64) -> Time {
 fn request(kind: Kind, (name, incarnation): (&str, u64), token: u64) -> Request {
     let holder = Peer::new(name, incarnation);
     let (lasts, asked, quorum) = (TIMING.binding(), Time::ZERO, QuorumId::default());
-    Request { slot: Slot::Leader, kind, holder, token, lasts, asked, quorum }
+    Request {
+        slot: Slot::Leader,
+        kind,
+        holder,
+        token,
+        lasts,
+        asked,
+        quorum,
+        keys: Default::default(),
+    }
 }
 
 const LEADER: (&str, u64) = ("a", 2);

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::time::nanos;
 
-/// How long a node's leases are. That is fixed for as long as it runs.
+/// How long a lease is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Timing {
     /// The nominal length.
@@ -35,9 +35,14 @@ impl Timing {
         self.lease + self.margin
     }
 
+    /// For how long a holder may rely on a grant, from when it asked.
+    pub(crate) fn validity(self) -> Duration {
+        self.lease - self.margin
+    }
+
     /// For how long this node may rely on what another promises for `span` of its own clock.
     pub fn trusted(self, span: Duration) -> Duration {
-        let share = u128::from(nanos(span)) * (self.lease - self.margin).as_nanos();
+        let share = u128::from(nanos(span)) * self.validity().as_nanos();
         Duration::from_nanos((share / self.binding().as_nanos()) as u64)
     }
 

@@ -59,7 +59,9 @@ pub(super) fn judge(own: &Identity, link: &Link, hello: &Hello, adrift: bool) ->
     let Dialled { by_me, by_name } = link.dialled;
     // Who dials a name at an address says that the node there is the one that should bear it.
     let adopt = |theirs: &Arc<Configuration>| {
-        if own.role_in(theirs) == Role::Wiped && !(own.rejoin || by_name && !by_me) {
+        if theirs.has_other_disk(&own.me.name, own.record.disk)
+            && !(own.rejoin || by_name && !by_me)
+        {
             Judgement::Reject(Rejection::Stranger(own.me.name.clone()))
         } else {
             Judgement::Admit(Some(theirs.clone()))
@@ -67,7 +69,7 @@ pub(super) fn judge(own: &Identity, link: &Link, hello: &Hello, adrift: bool) ->
     };
     match (own.configuration(), &hello.configuration) {
         (None, None) => {
-            let (ours, theirs) = (&own.founders, &hello.founders);
+            let (ours, theirs) = (&*own.founders, &hello.founders);
             if ours.is_empty() || theirs.is_empty() || ours == theirs {
                 return Judgement::Admit(None);
             }
@@ -83,7 +85,7 @@ pub(super) fn judge(own: &Identity, link: &Link, hello: &Hello, adrift: bool) ->
                 Judgement::Admit(None)
             }
         }
-        // The chain has forked, which takes two disks that were vouched to be lost and were not.
+        // The chain has forked, which takes a namesake of every voter.
         (Some(ours), Some(theirs))
             if ours.quorum.id == theirs.quorum.id && ours.quorum != theirs.quorum =>
         {

@@ -13,7 +13,7 @@ use hustings_check::{Model, Successors};
 use super::motions;
 use super::paxos::{self, Round};
 use super::roll_call::Caller;
-use crate::configuration::{Configuration, Floor};
+use crate::configuration::Configuration;
 use crate::lease::{Quorum, VoterId};
 use crate::memo::{self, Memo, Node, NodeState, Shared, Step, search};
 use crate::message::{Ballot, Body, History, MembershipMessage, Presence};
@@ -91,8 +91,9 @@ impl Proposer {
                 0 => (Some(DiskId::default()), History::Voter(quorum.id)),
                 _ => (Some(DiskId(1)), History::Abstaining),
             };
-            let (highest, bound_for) = (Floor::default(), Duration::ZERO);
-            let presence = Presence { disk, history, highest, bound_for };
+            let (highest, bound_for, longest_lease, founders, clock) = Default::default();
+            let presence =
+                Presence { disk, history, highest, bound_for, longest_lease, founders, clock };
             roll.handle_present(now, name, caller.calls(), &presence);
         }
         let present = Configuration { quorum, ..Default::default() };
@@ -327,8 +328,10 @@ fn one_of_two_voters_is_a_quorum_only_because_a_lost_disk_stays_lost() {
 }
 
 #[test]
-fn two_of_four_voters_are_a_quorum_once_a_disk_is_lost() {
-    assert_eq!(holds(Scope { voters: 4, rounds: 2, wipes: 1, returns: 0 }), 32_560);
+fn two_of_four_voters_are_a_quorum_only_if_both_others_have_new_disks() {
+    let scope = Scope { voters: 4, rounds: 2, wipes: 2, returns: 1 };
+    Rule::OtherHalfLost.without(|| breaks(scope));
+    assert_eq!(holds(Scope { wipes: 1, ..scope }), 51_820);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::configuration::{Configuration, Floor, TokenClock};
+use crate::configuration::{Configuration, TokenClock};
 use crate::journal::{Journal, Version};
 use crate::lease::{QuorumId, Timing, VoterId};
 use crate::message::{Hello, History};
@@ -27,13 +27,13 @@ pub(super) struct Identity {
     /// The version that holds that record.
     pub(super) version: Version,
     configuration: Option<Arc<Configuration>>,
-    pub(super) founders: BTreeSet<Name>,
+    pub(super) founders: Arc<BTreeSet<Name>>,
     pub(super) rejoin: bool,
     is_client: bool,
-    clock: TokenClock,
-    token_floor: u64,
-    /// For how long a forgotten grant may bind, and so until when from this run's start.
-    pub(super) longest_binding: Duration,
+    pub(super) clock: TokenClock,
+    pub(super) token_floor: u64,
+    /// The longest lease that it grants, and so until when one that it has forgotten may be valid.
+    pub(super) longest_lease: Duration,
     pub(super) unbound_from: Time,
     pub(super) stranger_until: Time,
 }
@@ -45,9 +45,7 @@ pub(super) enum Role {
     Outside,
     /// Its name and disk are a voter's.
     Recorded,
-    /// Its name is a voter's that has no disk yet.
-    Unrecorded,
-    /// Its name is a voter's that has another disk.
+    /// Its name is a voter's, but its disk is not on record.
     Wiped,
 }
 
@@ -62,14 +60,16 @@ impl Identity {
         if record.disk.is_none() && settings.has_disk {
             (record.disk, version) = (Some(DiskId(settings.me.incarnation)), journal.change());
         }
+        let inherited = record.inherited.as_ref().filter(|_| record.configuration.is_none());
         let founders = match &settings.grantor {
-            Grantor::Voters(given) => record.inherited.as_ref().unwrap_or(given).clone(),
-            Grantor::Store => BTreeSet::new(),
+            Grantor::Voters(given) => Arc::new(inherited.unwrap_or(given).clone()),
+            Grantor::Store => Arc::default(),
         };
-        let longest = Timing::longest_binding(settings.longest_lease);
-        let longest_binding = settings.timing.binding().max(longest);
-        let wait =
-            if Rule::FoundingWait.holds() { longest_binding } else { Duration::from_nanos(1) };
+        let longest_lease = settings.longest_lease.max(settings.timing.lease);
+        let wait = match Rule::FoundingWait.holds() {
+            true => Timing::longest_binding(longest_lease),
+            false => Duration::ZERO,
+        };
         Self {
             me: settings.me.clone(),
             configuration: record
@@ -83,7 +83,7 @@ impl Identity {
             is_client: settings.is_client,
             clock: TokenClock::new(now, settings.since_2020),
             token_floor: settings.token_floor,
-            longest_binding,
+            longest_lease,
             unbound_from: now + wait,
             stranger_until: Time::ZERO,
         }
@@ -93,27 +93,18 @@ impl Identity {
         self.configuration.as_ref()
     }
 
-    pub(super) fn clock(&self) -> TokenClock {
-        self.clock
-    }
-
-    /// The floor of a cluster that is founded now.
-    pub(super) fn founding_floor(&self, now: Time) -> Floor {
-        let clock = if Rule::ClockFloor.holds() { self.clock.read(now) } else { 0 };
-        Floor::at(clock.max(self.token_floor))
-    }
-
     fn voter(&self) -> Option<VoterId> {
         Some(VoterId { name: self.me.name.clone(), disk: self.record.disk? })
     }
 
     pub(super) fn role_in(&self, configuration: &Configuration) -> Role {
-        let disks = || configuration.quorum.sets().filter_map(|set| set.get(&self.me.name));
-        match self.record.disk {
-            _ if configuration.has_other_disk(&self.me.name, self.record.disk) => Role::Wiped,
-            Some(own) if disks().any(|disk| disk == Some(own)) => Role::Recorded,
-            Some(_) if disks().next().is_some() => Role::Unrecorded,
-            _ => Role::Outside,
+        let quorum = &configuration.quorum;
+        if self.voter().is_some_and(|own| quorum.sets().any(|set| set.records(&own))) {
+            Role::Recorded
+        } else if quorum.names().any(|name| *name == self.me.name) {
+            Role::Wiped
+        } else {
+            Role::Outside
         }
     }
 
@@ -122,20 +113,14 @@ impl Identity {
     }
 
     pub(super) fn is_voter(&self) -> bool {
-        self.record.configuration.is_some()
-            && matches!(self.role(), Role::Recorded | Role::Unrecorded)
-    }
-
-    /// Whether it waits to hear from a voter of its cluster, before it commits its disk to that.
-    pub(super) fn is_tentative(&self) -> bool {
-        self.record.configuration.is_none() && self.role() == Role::Unrecorded
+        self.record.configuration.is_some() && self.role() == Role::Recorded
     }
 
     /// Whether it could help to found a cluster, now or after its wait.
     pub(super) fn is_founder(&self) -> bool {
         let is_free = !self.rejoin || self.record.inherited.is_some();
         // Voters that it has heard of may have succeeded its founders, and be out of reach.
-        let is_current = |known: &Arc<Configuration>| known.quorum.names().eq(&self.founders);
+        let is_current = |known: &Arc<Configuration>| known.quorum.names().eq(&*self.founders);
         self.record.configuration.is_none()
             && self.record.disk.is_some()
             && is_free
@@ -157,39 +142,36 @@ impl Identity {
     pub(super) fn accepts(&self, now: Time, after: Option<QuorumId>) -> bool {
         match (after, self.history(now)) {
             (None, History::Empty | History::Inherited) => true,
-            (Some(after), History::Voter(own)) => after == own && self.role() == Role::Recorded,
+            (Some(after), History::Voter(own)) => after == own,
             _ => false,
         }
     }
 
     /// On what terms it votes on leases.
-    ///
-    /// A name without a recorded disk may have had one all the same, which voted and was lost before
-    /// a majority could record it. So its votes are held to the terms of a founding: it helps nobody
-    /// to a new lease until it has waited out the longest one, nor to a token below the clock.
-    pub(super) fn franchise(&self, now: Time) -> Option<Franchise> {
+    pub(super) fn franchise(&self) -> Option<Franchise> {
         let (known, voter) = (self.configuration.as_ref()?, self.voter()?);
         if self.record.configuration.is_none() || !known.quorum.counts(&voter) {
             return None;
         }
-        let (mut floor, mut unbound_from) = (known.floor, Time::ZERO);
-        let is_unrecorded = known.quorum.sets().any(|set| set.get(&voter.name) == Some(None));
-        if is_unrecorded && self.record.inherited.is_none() {
-            // Tokens that were given a start above the clock are not bounded by it.
-            let is_bounded = floor.lease <= self.clock.read(now + self.longest_binding);
-            unbound_from = if is_bounded { self.unbound_from } else { Time::NEVER };
-            floor = floor.max(self.founding_floor(self.unbound_from));
-        }
         let version =
             if Rule::StoreConfiguration.holds() { self.version } else { Version::default() };
-        Some(Franchise { voter, quorum: known.quorum.id, floor, unbound_from, version })
+        let (quorum, floor, Self { clock, longest_lease, .. }) =
+            (known.quorum.id, known.floor, self);
+        Some(Franchise {
+            voter,
+            quorum,
+            floor,
+            clock: *clock,
+            longest_lease: *longest_lease,
+            version,
+        })
     }
 
     pub(super) fn hello(&self) -> Hello {
         Hello {
             configuration: self.configuration.clone(),
             founders: if self.configuration.is_none() {
-                self.founders.clone()
+                (*self.founders).clone()
             } else {
                 BTreeSet::new()
             },
@@ -203,20 +185,13 @@ impl Identity {
         self.stranger_until = now + STRANGER_MEMORY;
     }
 
-    /// Takes `configuration` in place of the one that it knows. With `is_alive`, a voter of that
-    /// cluster has just answered.
-    pub(super) fn adopt(
-        &mut self,
-        configuration: Arc<Configuration>,
-        is_alive: bool,
-        journal: &mut Journal,
-    ) {
+    /// Takes `configuration` in place of the one that it knows.
+    pub(super) fn adopt(&mut self, configuration: Arc<Configuration>, journal: &mut Journal) {
         // Nodes without a disk can tell of a cluster that is gone. A voter's disk that has no part
         // in it yet stays empty, and so free to found the next.
         let is_own = match self.role_in(&configuration) {
             _ if self.record.configuration.is_some() => true,
             Role::Outside | Role::Recorded => true,
-            Role::Unrecorded => is_alive,
             Role::Wiped => !Rule::DiskMatch.holds(),
         };
         if is_own && self.record.disk.is_some() {

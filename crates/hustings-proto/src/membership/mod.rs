@@ -6,31 +6,33 @@
 //!
 //! **A voter is a name and a disk.** One that comes back with an empty disk has forgotten its grants
 //! and tokens, so its votes do not count. If somebody vouches for it, it proposes an ordinary change
-//! that records its new disk, and the handover makes up for all that it forgot. A founder that
-//! starts late has no disk recorded yet. It votes on the terms of a founding, until the same kind of
-//! change has recorded it.
+//! that records its new disk, and the handover makes up for all that it forgot.
 //!
-//! **A founding must be safe after any past.** The founders may have been the voters of an earlier
-//! cluster, which lost its disks. So a majority of them first waits out the longest lease: each
-//! earlier lease had one of them in its majority, and is then over. Tokens start from the
-//! [clock](crate::configuration::TokenClock). A disk serves one cluster only, and nodes of different
-//! clusters [do not link](admission), so a voter that kept its disk never mixes the two.
+//! **A founding needs every founder**, and must be safe after any past. The founders may have been
+//! the voters of an earlier cluster, and have lost their disks. A change of voters is refused unless
+//! they [stay a majority](hazard), so that cluster has then lost its own. Each founder first waits out
+//! the longest lease that it grants: every earlier lease had one of them in its majority, and is then
+//! over. Tokens start from the [clock](crate::configuration::TokenClock). A disk serves one cluster
+//! only, and nodes of different clusters [do not link](admission), so a voter that kept its disk never
+//! mixes the two.
 //!
-//! **A recovery** is a founding that an operator orders, with the promise that a majority of the old
+//! **A [recovery]** is a founding that an operator orders, with the promise that a majority of the old
 //! voters is gone for good. The new cluster names the one that it succeeds, whose nodes follow it.
 
 mod admission;
 #[cfg(test)]
 mod exhaustive;
 mod handover;
+mod hazard;
 mod identity;
 mod motions;
 mod order;
 mod paxos;
 mod proposer;
+mod recovery;
 mod roll_call;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -49,7 +51,7 @@ use crate::outbox::Outbox;
 use crate::peer::{CallId, DiskId, LinkId, Name, Peer};
 use crate::record::MembershipRecord;
 use crate::settings::{Grantor, Settings};
-use crate::status::Obstacle;
+use crate::status::{Hazard, Obstacle};
 use crate::time::Time;
 use crate::voting::{Franchise, Voting};
 
@@ -109,7 +111,7 @@ impl Membership {
         self.own.record.clone()
     }
 
-    pub(crate) fn disk(&self) -> Option<DiskId> {
+    fn disk(&self) -> Option<DiskId> {
         self.own.record.disk
     }
 
@@ -118,7 +120,20 @@ impl Membership {
     }
 
     pub(crate) fn clock(&self) -> TokenClock {
-        self.own.clock()
+        self.own.clock
+    }
+
+    pub(crate) fn set_clock(&mut self, clock: TokenClock) {
+        self.own.clock = clock;
+        if let Some(franchise) = &mut self.franchise {
+            franchise.clock = clock;
+        }
+    }
+
+    /// This node, as the others are to know it.
+    pub(crate) fn member(&self) -> Member {
+        let (peer, founders) = (self.own.me.clone(), self.own.founders.clone());
+        Member { peer, disk: self.disk(), founders, may_found: self.own.is_founder() }
     }
 
     /// On what terms this node votes, if it does.
@@ -137,9 +152,11 @@ impl Membership {
         }
     }
 
-    pub(crate) fn is_unrecorded(&self) -> bool {
-        let mut sets = self.configuration().into_iter().flat_map(|known| known.quorum.sets());
-        sets.any(|set| set.get(&self.own.me.name) == Some(None))
+    /// How the settings of `members` could lead to a second cluster.
+    pub(crate) fn hazards(&self, members: &[Member]) -> Vec<Hazard> {
+        let Some(known) = self.configuration() else { return Vec::new() };
+        let running = members.iter().map(|member| (&member.peer.name, &*member.founders));
+        hazard::find(&known.quorum.voters.names().cloned().collect(), running)
     }
 
     pub(crate) fn is_rejoining(&self) -> bool {
@@ -166,6 +183,7 @@ impl Membership {
         let strangers = self.strangers.iter().filter(|&(_, &until)| now < until);
         match self.configuration() {
             _ if self.has_quorum(members) => {}
+            Some(known) if is_founding_anew(known, members) => found.push(Obstacle::Founding),
             Some(known) => {
                 let names = known.quorum.names();
                 let is_wiped =
@@ -180,13 +198,14 @@ impl Membership {
             None if now < self.own.stranger_until => found.push(Obstacle::Stranger),
             None => {
                 let founders = &self.own.founders;
-                let absent: Vec<Name> = founders.iter().filter(is_absent).cloned().collect();
+                let (present, absent): (Vec<_>, Vec<_>) =
+                    founders.iter().cloned().partition(|name| founds(name, founders, members));
                 if founders.is_empty() || self.is_rejoining() {
                     found.push(Obstacle::NoCluster);
-                } else if founders.len() - absent.len() <= founders.len() / 2 {
-                    found.push(Obstacle::Missing(absent));
-                } else {
+                } else if absent.is_empty() {
                     found.push(Obstacle::Founding);
+                } else {
+                    found.push(Obstacle::AbsentFounders { absent, present });
                 }
             }
         }
@@ -239,6 +258,9 @@ impl Membership {
                 }
                 if peer.is_some() && !hello.is_client {
                     self.proposer.handle_link();
+                    if let Some(recovery) = self.order.as_mut().and_then(Order::recovery) {
+                        recovery.roll.ask_now();
+                    }
                 }
                 peer.map_or(Admission::Unchanged, Admission::Admitted)
             }
@@ -276,6 +298,9 @@ impl Membership {
                         history: self.own.history(now),
                         highest,
                         bound_for,
+                        longest_lease: self.own.longest_lease,
+                        founders: self.own.founders.clone(),
+                        clock: self.own.clock.read(now),
                     };
                     let answer = Body::Membership(MembershipMessage::Present { number, presence });
                     journal.answer(journal.latest(), from.clone(), answer, out);
@@ -285,13 +310,6 @@ impl Membership {
             MembershipMessage::Present { number, presence } => {
                 for roll in self.roll_calls() {
                     roll.handle_present(now, &from.name, number, &presence);
-                }
-                if let (Some(known), History::Voter(theirs)) =
-                    (self.own.configuration(), presence.history)
-                    && known.cluster() == theirs.cluster
-                    && self.own.is_tentative()
-                {
-                    self.adopt(now, known.clone(), true, journal, out);
                 }
                 return;
             }
@@ -327,11 +345,10 @@ impl Membership {
     }
 
     pub(crate) fn order(&mut self, now: Time, call: CallId, change: Change, out: &mut Outbox) {
-        let order = match (self.own.configuration(), &self.order) {
+        let order = match &self.order {
             _ if !self.has_voters => Err(ChangeError::NoVoters),
-            (None, _) => Err(ChangeError::NoCluster),
-            (_, Some(earlier)) => Err(ChangeError::Conflict(earlier.to.iter().cloned().collect())),
-            (Some(known), None) => Order::new(now, (call, change), known, &mut self.caller, out),
+            Some(earlier) => Err(ChangeError::Conflict(earlier.to.iter().cloned().collect())),
+            None => Order::new(now, (call, change), &self.own, &mut self.caller, out),
         };
         match order {
             Ok(order) => {
@@ -340,6 +357,13 @@ impl Membership {
                 self.take_stock(now, true);
             }
             Err(error) => out.tell(Notice::VotersChanged(call, Err(error))),
+        }
+    }
+
+    /// Takes note that a `leader` asks for a renewal that `lasts`.
+    pub(crate) fn handle_renewal(&mut self, now: Time, leader: &Name, lasts: Duration) {
+        if let Some(recovery) = self.order.as_mut().and_then(Order::recovery) {
+            recovery.handle_renewal(now, leader, lasts);
         }
     }
 
@@ -355,7 +379,14 @@ impl Membership {
         [self.proposer.roll_call(), handover, order].into_iter().flatten()
     }
 
-    pub(crate) fn advance(&mut self, now: Time, journal: &mut Journal, out: &mut Outbox) {
+    /// `members` are those of the latest tree.
+    pub(crate) fn advance(
+        &mut self,
+        now: Time,
+        members: &[Member],
+        journal: &mut Journal,
+        out: &mut Outbox,
+    ) {
         self.roll_calls().for_each(|roll| roll.advance(now, out));
         if let Some(next) =
             self.handover.as_mut().and_then(|each| each.advance(now, &mut self.caller, out))
@@ -371,9 +402,10 @@ impl Membership {
                 result => self.end_order(result.map(drop), out),
             }
         }
-        let wants = self.order.as_ref().zip(self.own.configuration());
-        let wants = wants.and_then(|(order, known)| order.wants(known));
-        if let Err(error) = self.proposer.advance(now, (&self.own, wants), &mut self.caller, out) {
+        let known = self.own.configuration().map(|known| &**known);
+        let wants = self.order.as_ref().and_then(|order| order.wants(known));
+        let Self { proposer, own, caller, .. } = self;
+        if let Err(error) = proposer.advance(now, own, wants, members, caller, out) {
             let is_proposed = self.order.as_ref().is_some_and(|order| order.is_proposed);
             self.end_order(Err(if is_proposed { ChangeError::Interrupted } else { error }), out);
         }
@@ -405,7 +437,7 @@ impl Membership {
             ?next,
             "a new configuration"
         );
-        self.own.adopt(configuration, is_mine, journal);
+        self.own.adopt(configuration, journal);
         self.proposer.reset();
         self.handover = None;
         self.take_stock(now, is_mine || self.order.is_some());
@@ -418,7 +450,7 @@ impl Membership {
     /// Works out what follows from the configuration. With `is_eager`, this node sees a joint one
     /// through at once. Other voters do so later, in case it fails.
     fn take_stock(&mut self, now: Time, is_eager: bool) {
-        self.franchise = self.own.franchise(now);
+        self.franchise = self.own.franchise();
         let joint = self.own.configuration().filter(|known| known.quorum.next.is_some());
         if let Some(joint) = joint.filter(|_| is_eager || self.own.role() != Role::Outside)
             && !self.handover.as_ref().is_some_and(Handover::is_assured)
@@ -433,6 +465,18 @@ impl Membership {
 fn namesakes<'a>(name: &'a Name, members: &'a [Member]) -> impl Iterator<Item = &'a Member> {
     let first = members.partition_point(|member| member.peer.name < *name);
     members[first..].iter().take_while(move |member| member.peer.name == *name)
+}
+
+/// Whether one of `members` has started under `name` to found a cluster with these `founders`.
+fn founds(name: &Name, founders: &BTreeSet<Name>, members: &[Member]) -> bool {
+    namesakes(name, members).any(|member| member.may_found && *member.founders == *founders)
+}
+
+/// Whether all voters of the `known` cluster are back with empty disks, and will found its successor.
+fn is_founding_anew(known: &Configuration, members: &[Member]) -> bool {
+    let (quorum, names) = (&known.quorum, known.quorum.names().cloned().collect());
+    let has_disk = |name| quorum.sets().any(|set| votes(set, name, members));
+    quorum.names().all(|name| founds(name, &names, members) && !has_disk(name))
 }
 
 /// Whether one of `members` casts the vote of `name` in `set`.

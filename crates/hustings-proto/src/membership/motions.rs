@@ -9,13 +9,11 @@ use super::paxos::Motion;
 use super::roll_call::RollCall;
 use crate::configuration::{Configuration, Floor};
 use crate::io::ChangeError;
-use crate::lease::{Quorum, QuorumId, VoterId, Voters};
+use crate::lease::{Quorum, QuorumId, Voters};
 use crate::message::History;
 use crate::peer::Name;
+use crate::rule::Rule;
 use crate::time::Time;
-
-/// At most this many predecessors of a recovered cluster are remembered.
-const MAX_PREDECESSORS: usize = 16;
 
 /// A number that looks random, and is new for each `salt`.
 pub(super) fn scramble(own: &Identity, salt: impl Hash) -> u64 {
@@ -24,41 +22,59 @@ pub(super) fn scramble(own: &Identity, salt: impl Hash) -> u64 {
     hasher.finish()
 }
 
-fn new_cluster(now: Time, own: &Identity, voters: Voters, floor: Floor) -> Configuration {
+/// A cluster of `voters`, whose tokens start above `floor` and above the clocks in the `roll`.
+pub(super) fn new_cluster(
+    now: Time,
+    own: &Identity,
+    roll: &RollCall,
+    voters: Voters,
+    floor: Floor,
+) -> Configuration {
     let id = QuorumId { cluster: scramble(own, now), number: 0 };
-    let (quorum, founded) = (Quorum { id, voters, next: None }, own.clock().read(now));
+    let (quorum, founded) = (Quorum { id, voters, next: None }, roll.clock());
+    let clock = if Rule::ClockFloor.holds() { founded } else { 0 };
+    let floor = floor.max(Floor::at(clock.max(own.token_floor)));
     Configuration { quorum, floor, founded, succeeds: Vec::new() }
 }
 
-/// A founding, if no voter in reach has a cluster and a majority of the founders is ready.
+/// What lets a founder accept a founding: nothing that it has granted and forgotten is still valid.
+const READY: [History; 2] = [History::Empty, History::Inherited];
+
+/// A founding, if every founder is ready and no voter in reach has a cluster.
 pub(super) fn found(now: Time, own: &Identity, roll: &RollCall) -> Option<Motion> {
-    if roll.voters().any(|(_, history)| matches!(history, History::Voter(_))) {
-        return None;
-    }
-    let with = |histories: &[History]| -> Voters {
-        let fits = |(voter, history): &(VoterId, History)| {
-            own.founders.contains(&voter.name) && histories.contains(history)
-        };
-        roll.voters().filter(fits).map(|(voter, _)| (voter.name, Some(voter.disk))).collect()
-    };
-    let (needed, ready) = (own.founders.len() / 2 + 1, with(&[History::Empty, History::Inherited]));
-    let (acceptors, recorded, floor) = match (with(&[History::Inherited]), with(&[History::Empty]))
-    {
+    let (all, majority) = (own.founders.len(), own.founders.len() / 2 + 1);
+    let (acceptors, needed) = match roll.founders(&own.founders, &[History::Inherited]) {
         // They remember every grant and token, and merely give their cluster an identity.
-        (inherited, _) if inherited.len() >= needed => {
-            (inherited.clone(), inherited, Floor::default())
-        }
-        // Every earlier lease had one of these in its majority, and so is over. The rest need not wait.
-        (_, empty) if empty.len() >= needed => {
-            let all = with(&[History::Empty, History::Inherited, History::Waiting]);
-            (ready, all, own.founding_floor(now))
-        }
-        _ if ready.len() >= needed => (ready.clone(), ready, own.founding_floor(now)),
-        _ => return None,
+        inherited if inherited.len() >= majority => (inherited, majority),
+        _ if Rule::EveryFounder.holds() => (roll.founders(&own.founders, &READY), all),
+        _ => (roll.founders(&own.founders, &READY), majority),
     };
-    let voters = own.founders.iter().map(|name| (name.clone(), recorded.get(name).flatten()));
-    let value = Arc::new(new_cluster(now, own, voters.collect(), floor));
-    Some(Motion { after: None, value, acceptors, needed })
+    (acceptors.len() >= needed && !roll.has_voter()).then(|| {
+        let voters = own.founders.iter().map(|name| (name.clone(), acceptors.get(name).flatten()));
+        let value = Arc::new(new_cluster(now, own, roll, voters.collect(), Floor::default()));
+        Motion { after: None, value, acceptors, needed }
+    })
+}
+
+/// A founding with the voters `names`, on an operator's word that the absent founders never come.
+/// `None` while a majority of the founders is present, but has yet to finish its wait.
+pub(super) fn found_without_the_absent(
+    now: Time,
+    own: &Identity,
+    roll: &RollCall,
+    names: &BTreeSet<Name>,
+    token_floor: u64,
+) -> Result<Option<Motion>, ChangeError> {
+    let needed = own.founders.len() / 2 + 1;
+    let present = roll.founders(&own.founders, &[&READY[..], &[History::Waiting]].concat());
+    if present.len() < needed || roll.has_voter() {
+        let absent = own.founders.iter().filter(|name| present.get(name).is_none());
+        return Err(ChangeError::TooFewFounders(absent.cloned().collect()));
+    }
+    let value = new_cluster(now, own, roll, disks_of(names, roll)?, Floor::at(token_floor));
+    let acceptors = roll.founders(&own.founders, &READY);
+    let is_ready = acceptors.len() == present.len();
+    Ok(is_ready.then(|| Motion { after: None, value: Arc::new(value), acceptors, needed }))
 }
 
 /// A change from `present` to the voters `names`, each with the disk that it now has. Until the roll
@@ -81,11 +97,12 @@ pub(super) fn change(
     let kept = kept.iter().map(|name| (name.clone(), successor(name).or(old.get(name).flatten())));
     let next: Voters = kept.chain(added.iter().map(|(name, disk)| (name.clone(), disk))).collect();
 
-    // Half of an even set meets every majority. It could miss the other half, but only if that had
-    // a voter that was lost before this roll call, and so before anything that follows from it.
-    // That takes the word of whoever vouched for the new disk: the old one must be gone for good.
-    let has_lost_one = old.iter().any(|(name, disk)| disk.is_some() && successor(name).is_some());
-    let needed = if has_lost_one { old.len().div_ceil(2) } else { old.majority() };
+    // Half of an even set meets every majority, and misses only the other half. So it may choose
+    // if new disks have answered for all of that half. For both halves to choose, every voter would
+    // need a namesake.
+    let lost = old.names().filter(|name| successor(name).is_some()).count();
+    let is_half_enough = 2 * lost >= old.len() || lost > 0 && !Rule::OtherHalfLost.holds();
+    let needed = if is_half_enough { old.len().div_ceil(2) } else { old.majority() };
     let acceptors = roll.intact(old, present.quorum.id.number);
     let is_absent =
         |name: &&Name| !roll.disks(name).any(|disk| disk.is_some() && Some(disk) == next.get(name));
@@ -101,42 +118,8 @@ pub(super) fn change(
     Ok(Motion { after: Some(present.quorum.id), value, acceptors, needed })
 }
 
-/// The voters of a cluster that may succeed `present`, once a roll call is over.
-pub(super) fn recover(
-    present: &Configuration,
-    names: &BTreeSet<Name>,
-    roll: &RollCall,
-) -> Result<Voters, ChangeError> {
-    let old = &present.quorum.voters;
-    let votes = |(voter, history): &(VoterId, History)| {
-        old.counts(voter) && matches!(history, History::Voter(_))
-    };
-    let alive: BTreeSet<Name> = roll.voters().filter(votes).map(|(voter, _)| voter.name).collect();
-    if roll.intact(old, 0).len() >= old.majority() {
-        return Err(ChangeError::MajorityAlive(alive.into_iter().collect()));
-    } else if alive.len() >= old.majority() {
-        // They can make no change, but would go on renewing leases through the recovery's wait.
-        let unrecorded = alive.into_iter().filter(|name| old.get(name) == Some(None));
-        return Err(ChangeError::Unrecorded(unrecorded.collect()));
-    }
-    disks_of(names, roll)
-}
-
-/// The cluster of `voters` that succeeds `present`, with tokens above `highest`.
-pub(super) fn successor(
-    now: Time,
-    own: &Identity,
-    present: &Configuration,
-    (voters, highest): (Voters, Floor),
-) -> Configuration {
-    let floor = own.founding_floor(now).max(highest).max(present.floor);
-    let succeeds = [present.cluster()].into_iter().chain(present.succeeds.iter().copied());
-    let succeeds = succeeds.take(MAX_PREDECESSORS).collect();
-    Configuration { succeeds, ..new_cluster(now, own, voters, floor) }
-}
-
 /// Each of `names` must have answered with a disk.
-fn disks_of(names: &BTreeSet<Name>, roll: &RollCall) -> Result<Voters, ChangeError> {
+pub(super) fn disks_of(names: &BTreeSet<Name>, roll: &RollCall) -> Result<Voters, ChangeError> {
     let those = |lacks: &dyn Fn(&Name) -> bool| {
         Some(Vec::from_iter(names.iter().filter(|name| lacks(name)).cloned()))
             .filter(|all| !all.is_empty())

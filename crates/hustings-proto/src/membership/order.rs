@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use super::handover::Handover;
 use super::identity::Identity;
-use super::motions;
+use super::proposer::Wanted;
+use super::recovery::Recovery;
 use super::roll_call::{Caller, RollCall};
-use crate::configuration::{Configuration, Floor};
+use crate::configuration::Configuration;
 use crate::io::{Change, ChangeError};
-use crate::lease::{QuorumId, Voters};
+use crate::lease::Voters;
 use crate::outbox::Outbox;
 use crate::peer::{CallId, Name};
 use crate::time::Time;
@@ -19,8 +20,7 @@ const PATIENCE: u32 = 8;
 #[derive(Debug)]
 pub(super) struct Order {
     pub(super) call: CallId,
-    /// The quorum when it was given, its voters, and those that the order wants.
-    basis: QuorumId,
+    /// The voters when it was given, and those that it wants.
     from: BTreeSet<Name>,
     pub(super) to: BTreeSet<Name>,
     stage: Stage,
@@ -32,16 +32,11 @@ pub(super) struct Order {
 #[derive(Debug)]
 enum Stage {
     Changing,
-    /// A recovery asks who is left, and then waits out the old leases.
-    Searching {
-        roll: RollCall,
+    /// A recovery where there is no cluster yet, since some founders have not come.
+    Founding {
         token_floor: u64,
     },
-    Recovering {
-        until: Time,
-        voters: Voters,
-        highest: Floor,
-    },
+    Recovering(Recovery),
     /// The old voters may be stopped only once a majority of the new has stored that it is alone.
     Confirming(RollCall),
 }
@@ -62,11 +57,16 @@ impl Order {
     pub(super) fn new(
         now: Time,
         (call, change): (CallId, Change),
-        known: &Configuration,
+        own: &Identity,
         caller: &mut Caller,
         out: &mut Outbox,
     ) -> Result<Self, ChangeError> {
-        let from = names(&known.quorum.voters);
+        let known = own.configuration();
+        let from = match (known, &change) {
+            (Some(known), _) => names(&known.quorum.voters),
+            (None, Change::Recover { .. }) if !own.founders.is_empty() => (*own.founders).clone(),
+            (None, _) => return Err(ChangeError::NoCluster),
+        };
         let (to, token_floor) = match change {
             Change::Set(to) => (to, None),
             Change::Add(added) => (&from | &added, None),
@@ -79,13 +79,16 @@ impl Order {
         if to.is_empty() {
             return Err(ChangeError::Empty);
         }
-        let stage = token_floor.map_or(Stage::Changing, |token_floor| Stage::Searching {
-            roll: caller.call(now, &from | &to, out),
-            token_floor,
-        });
+        let stage = match (known, token_floor) {
+            (_, None) => Stage::Changing,
+            (None, Some(token_floor)) => Stage::Founding { token_floor },
+            (Some(known), Some(token_floor)) => {
+                let roll = caller.call(now, &from | &to, out);
+                Stage::Recovering(Recovery::new(known.quorum.id, roll, token_floor))
+            }
+        };
         Ok(Self {
             call,
-            basis: known.quorum.id,
             from,
             to,
             stage,
@@ -94,23 +97,36 @@ impl Order {
         })
     }
 
-    /// The voters to propose, if that is what it needs now.
-    pub(super) fn wants(&self, known: &Configuration) -> Option<&BTreeSet<Name>> {
-        (matches!(self.stage, Stage::Changing) && known.quorum.next.is_none()).then_some(&self.to)
+    /// What to propose, if it needs a proposal now.
+    pub(super) fn wants(&self, known: Option<&Configuration>) -> Option<Wanted<'_>> {
+        match (&self.stage, known) {
+            (Stage::Changing, Some(known)) if known.quorum.next.is_none() => {
+                Some(Wanted::Change(&self.to))
+            }
+            (&Stage::Founding { token_floor }, None) => {
+                Some(Wanted::Founding { voters: &self.to, token_floor })
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn recovery(&mut self) -> Option<&mut Recovery> {
+        if let Stage::Recovering(recovery) = &mut self.stage { Some(recovery) } else { None }
     }
 
     pub(super) fn roll_call(&mut self) -> Option<&mut RollCall> {
         match &mut self.stage {
-            Stage::Searching { roll, .. } | Stage::Confirming(roll) => Some(roll),
-            Stage::Changing | Stage::Recovering { .. } => None,
+            Stage::Recovering(Recovery { roll, .. }) | Stage::Confirming(roll) => Some(roll),
+            Stage::Changing | Stage::Founding { .. } => None,
         }
     }
 
     pub(super) fn wake_at(&self) -> Time {
         match &self.stage {
             Stage::Changing => self.give_up,
-            Stage::Searching { roll, .. } | Stage::Confirming(roll) => roll.wake_at(),
-            Stage::Recovering { until, .. } => *until,
+            // The proposer ends it, if too few founders answer.
+            Stage::Founding { .. } => Time::NEVER,
+            Stage::Recovering(Recovery { roll, .. }) | Stage::Confirming(roll) => roll.wake_at(),
         }
     }
 
@@ -121,11 +137,15 @@ impl Order {
         caller: &mut Caller,
         out: &mut Outbox,
     ) -> Result<Progress, ChangeError> {
-        let known = own.configuration().ok_or(ChangeError::NoCluster)?;
+        let Some(known) = own.configuration() else { return Ok(Progress::Pending) };
         let quorum = &known.quorum;
         let patience = PATIENCE * caller.patience;
-        match &self.stage {
-            Stage::Changing => {
+        if let Stage::Founding { .. } = self.stage {
+            (self.stage, self.from, self.give_up) =
+                (Stage::Changing, self.to.clone(), now + patience);
+        }
+        match &mut self.stage {
+            Stage::Changing | Stage::Founding { .. } => {
                 let heading_for = names(quorum.next.as_ref().unwrap_or(&quorum.voters));
                 if heading_for == self.to && quorum.next.is_none() {
                     self.stage = Stage::Confirming(caller.call(now, self.to.clone(), out));
@@ -136,20 +156,12 @@ impl Order {
                     self.give_up = handover.wake_at() + patience;
                 }
             }
-            // Another recovery has come first, or the majority was not lost after all.
-            Stage::Searching { .. } | Stage::Recovering { .. } if quorum.id != self.basis => {
-                return Err(ChangeError::Conflict(quorum.names().cloned().collect()));
-            }
-            Stage::Searching { roll, token_floor } if now >= roll.until => {
-                let voters = motions::recover(known, &self.to, roll)?;
-                let until = roll.unbound_at.max(roll.began + own.longest_binding);
-                let highest = roll.highest.max(Floor::at(*token_floor));
-                (self.stage, self.give_up) =
-                    (Stage::Recovering { until, voters, highest }, until + patience);
-            }
-            Stage::Recovering { until, voters, highest } if now >= *until => {
-                let successor = motions::successor(now, own, known, (voters.clone(), *highest));
-                (self.stage, self.from) = (Stage::Changing, self.to.clone());
+            Stage::Recovering(recovery) => {
+                let Some(successor) = recovery.advance(now, own, known, &self.to)? else {
+                    return Ok(Progress::Pending);
+                };
+                (self.stage, self.from, self.give_up) =
+                    (Stage::Changing, self.to.clone(), now + patience);
                 return Ok(Progress::Recovered(successor));
             }
             Stage::Confirming(roll) => {
@@ -163,7 +175,6 @@ impl Order {
                     self.stage = Stage::Confirming(caller.call(now, self.to.clone(), out));
                 }
             }
-            Stage::Searching { .. } | Stage::Recovering { .. } => return Ok(Progress::Pending),
         }
         if now >= self.give_up { Err(ChangeError::Interrupted) } else { Ok(Progress::Pending) }
     }

@@ -79,7 +79,6 @@ impl Round {
         }
         if let Some(Proposal { ballot, value }) = accepted
             && Some(&ballot) > self.adopted.as_ref()
-            && !self.is_stillborn(&value)
             && Rule::AdoptAccepted.holds()
         {
             (self.adopted, self.motion.value) = (Some(ballot), value);
@@ -103,14 +102,5 @@ impl Round {
     fn has_quorum_with(&mut self, voter: VoterId) -> bool {
         self.answered.insert(voter.name);
         self.answered.len() >= self.motion.needed
-    }
-
-    /// Whether `value` is a founding that records a disk which has since been replaced. Such a
-    /// cluster might never have a majority. It is safe to pass over, since a disk serves one cluster
-    /// only: two foundings cannot both have a majority.
-    fn is_stillborn(&self, value: &Configuration) -> bool {
-        let mut acceptors = self.motion.acceptors.iter();
-        self.motion.after.is_none()
-            && acceptors.any(|(name, disk)| value.has_other_disk(name, disk))
     }
 }

@@ -4,16 +4,32 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::hazard;
 use super::identity::{Identity, Role};
 use super::motions;
 use super::paxos::{Motion, Round};
 use super::roll_call::{Caller, RollCall};
 use crate::configuration::Configuration;
 use crate::io::ChangeError;
-use crate::message::{Ballot, History};
+use crate::message::{Ballot, History, Member};
 use crate::outbox::Outbox;
 use crate::peer::Name;
+use crate::rule::Rule;
 use crate::time::Time;
+
+/// What a user's order needs to have proposed.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Wanted<'a> {
+    Change(&'a BTreeSet<Name>),
+    Founding { voters: &'a BTreeSet<Name>, token_floor: u64 },
+}
+
+impl<'a> Wanted<'a> {
+    fn voters(self) -> &'a BTreeSet<Name> {
+        let (Self::Change(voters) | Self::Founding { voters, .. }) = self;
+        voters
+    }
+}
 
 #[derive(Debug, Default)]
 pub(super) struct Proposer {
@@ -84,18 +100,23 @@ impl Proposer {
     pub(super) fn advance(
         &mut self,
         now: Time,
-        (own, wants): (&Identity, Option<&BTreeSet<Name>>),
+        own: &Identity,
+        wants: Option<Wanted<'_>>,
+        members: &[Member],
         caller: &mut Caller,
         out: &mut Outbox,
     ) -> Result<(), ChangeError> {
         let known = own.configuration();
         match &mut self.stage {
-            Stage::Idle => self.consider(now, (own, wants), caller, out),
+            Stage::Idle => self.consider(now, own, wants, caller, out),
             Stage::Calling(roll) => {
                 let is_over = now >= roll.until;
                 let motion = match (known, wants) {
-                    (Some(known), Some(wants)) => {
-                        motions::change(known, wants, roll, is_over).map(Some)
+                    (Some(known), Some(Wanted::Change(to))) => {
+                        ordered_change(known, to, roll, is_over, members).map(Some)
+                    }
+                    (None, Some(Wanted::Founding { voters, token_floor })) => {
+                        motions::found_without_the_absent(now, own, roll, voters, token_floor)
                     }
                     _ => Ok(unasked_motion(now, own, roll, caller.patience)),
                 };
@@ -125,7 +146,8 @@ impl Proposer {
     fn consider(
         &mut self,
         now: Time,
-        (own, wants): (&Identity, Option<&BTreeSet<Name>>),
+        own: &Identity,
+        wants: Option<Wanted<'_>>,
         caller: &mut Caller,
         out: &mut Outbox,
     ) {
@@ -138,11 +160,10 @@ impl Proposer {
         }
         self.not_before = Time::ZERO;
         let may_change = known.is_some_and(|known| known.quorum.next.is_none());
-        let needs_place =
-            own.record.disk.is_some() && matches!(own.role(), Role::Wiped | Role::Unrecorded);
-        let is_due = wants.is_some() || needs_place || self.resume_at.is_some_and(|at| now >= at);
+        let needs_place = own.record.disk.is_some() && own.role() == Role::Wiped;
+        let is_due = needs_place || self.resume_at.is_some_and(|at| now >= at);
         match own.history(now) {
-            _ if may_change && is_due || own.is_tentative() => {}
+            _ if may_change && is_due || wants.is_some() => {}
             History::Empty | History::Inherited => {}
             _ if own.is_founder() => {
                 return self.not_before = own.unbound_from.max(own.stranger_until);
@@ -150,8 +171,8 @@ impl Proposer {
             _ => return self.resume_at = self.resume_at.filter(|_| may_change),
         }
         let voters = known.iter().flat_map(|known| known.quorum.names());
-        let founders = own.founders.iter().filter(|_| own.is_founder());
-        let names = voters.chain(founders).chain(wants.into_iter().flatten());
+        let founders = own.founders.iter().filter(|_| own.is_founder() || known.is_none());
+        let names = voters.chain(founders).chain(wants.into_iter().flat_map(Wanted::voters));
         self.stage = Stage::Calling(caller.call(now, names.cloned().collect(), out));
     }
 
@@ -159,6 +180,26 @@ impl Proposer {
     fn back_off(&mut self, now: Time, own: &Identity, caller: &Caller) {
         let share = (motions::scramble(own, caller.calls()) % 64 + 1) as u32;
         (self.stage, self.not_before) = (Stage::Idle, now + caller.patience * share / 128);
+    }
+}
+
+/// A change to the voters `to`, unless it would let some founders found a second cluster. The
+/// `members` of the latest tree tell of the nodes that the roll call does not ask.
+fn ordered_change(
+    known: &Configuration,
+    to: &BTreeSet<Name>,
+    roll: &RollCall,
+    is_over: bool,
+    members: &[Member],
+) -> Result<Motion, ChangeError> {
+    let motion = motions::change(known, to, roll, is_over)?;
+    let unheard = members.iter().filter(|member| roll.disks(&member.peer.name).next().is_none());
+    let unheard = unheard.map(|member| (&member.peer.name, &*member.founders));
+    let running = Vec::from_iter(roll.lists().chain(unheard));
+    let from = known.quorum.voters.names().cloned().collect();
+    match hazard::created(&from, to, running.into_iter()) {
+        Some(hazard) if Rule::RefuseHazard.holds() => Err(ChangeError::Hazard(hazard)),
+        _ => Ok(motion),
     }
 }
 
@@ -173,8 +214,7 @@ fn unasked_motion(
     let founding =
         |roll: &RollCall| own.accepts(now, None).then(|| motions::found(now, own, roll))?;
     let Some(known) = own.configuration() else {
-        // A voter with a cluster would have told of it by now, so this waits only to record as many
-        // disks as it can.
+        // A majority of disks of format 1 is enough, but it waits a little to record the rest too.
         let motion = founding(roll)?;
         roll.until = roll.until.min(roll.began + patience / 8);
         return (now >= roll.until || roll.is_complete()).then_some(motion);

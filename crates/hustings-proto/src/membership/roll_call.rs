@@ -1,6 +1,7 @@
 //! Asking who is there, and with which disk.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::configuration::Floor;
@@ -17,11 +18,22 @@ pub(super) struct RollCall {
     pub(super) began: Time,
     pub(super) until: Time,
     ask_at: Time,
+    interval: Duration,
     /// Namesakes have an entry each.
-    present: BTreeMap<(Name, Option<DiskId>), History>,
+    present: BTreeMap<(Name, Option<DiskId>), Entry>,
     /// The highest tokens of those present, and when all their grants will have run out.
     pub(super) highest: Floor,
     pub(super) unbound_at: Time,
+    /// The longest lease that any of them grants.
+    pub(super) longest_lease: Duration,
+}
+
+/// The latest answer of one node.
+#[derive(Debug)]
+struct Entry {
+    history: History,
+    founders: Arc<BTreeSet<Name>>,
+    clock: u64,
 }
 
 /// Begins roll calls and Paxos rounds, each of which has the same time.
@@ -51,9 +63,11 @@ impl Caller {
             began: now,
             until,
             ask_at: now,
+            interval: self.patience / 4,
             present,
             highest,
             unbound_at: now,
+            longest_lease: Duration::ZERO,
         };
         roll.advance(now, out);
         roll
@@ -71,8 +85,13 @@ impl RollCall {
             let message =
                 MembershipMessage::RollCall { number: self.number, names: self.names.clone() };
             out.post(To::All { retry: true }, Body::Membership(message));
-            self.ask_at = now + (self.until - self.began) / 4;
+            self.ask_at = now + self.interval;
         }
+    }
+
+    /// More nodes are in reach, and may not be for long.
+    pub(super) fn ask_now(&mut self) {
+        self.ask_at = Time::ZERO;
     }
 
     pub(super) fn handle_present(
@@ -83,7 +102,10 @@ impl RollCall {
         presence: &Presence,
     ) {
         if number == self.number && self.names.contains(from) {
-            self.present.insert((from.clone(), presence.disk), presence.history);
+            let &Presence { disk, history, ref founders, clock, .. } = presence;
+            let entry = Entry { history, founders: founders.clone(), clock };
+            self.present.insert((from.clone(), disk), entry);
+            self.longest_lease = self.longest_lease.max(presence.longest_lease);
             self.highest = self.highest.max(presence.highest);
             self.unbound_at = self.unbound_at.max(now + presence.bound_for);
         }
@@ -101,9 +123,36 @@ impl RollCall {
 
     /// Those present that have a disk.
     pub(super) fn voters(&self) -> impl Iterator<Item = (VoterId, History)> {
-        self.present.iter().filter_map(|((name, disk), &history)| {
-            Some((VoterId { name: name.clone(), disk: (*disk)? }, history))
+        self.present.iter().filter_map(|((name, disk), entry)| {
+            Some((VoterId { name: name.clone(), disk: (*disk)? }, entry.history))
         })
+    }
+
+    /// Whether anybody present votes in some cluster.
+    pub(super) fn has_voter(&self) -> bool {
+        self.voters().any(|(_, history)| matches!(history, History::Voter(_)))
+    }
+
+    /// Each node that is present, with the founders that its settings name.
+    pub(super) fn lists(&self) -> impl Iterator<Item = (&Name, &BTreeSet<Name>)> {
+        self.present.iter().map(|((name, _), entry)| (name, &*entry.founders))
+    }
+
+    /// Those of `founders` that are present with that very list, and with one of these `histories`.
+    pub(super) fn founders(&self, founders: &BTreeSet<Name>, histories: &[History]) -> Voters {
+        let fitting = self.present.iter().filter(|((name, _), entry)| {
+            founders.contains(name)
+                && *entry.founders == *founders
+                && histories.contains(&entry.history)
+        });
+        fitting.map(|(key, _)| key.clone()).collect()
+    }
+
+    /// The highest token that the clocks of most of those present have reached.
+    pub(super) fn clock(&self) -> u64 {
+        let mut clocks = Vec::from_iter(self.present.values().map(|entry| entry.clock));
+        clocks.sort_unstable();
+        clocks.get(clocks.len().saturating_sub(1) / 2).copied().unwrap_or_default()
     }
 
     /// Those of `set` that are present with their recorded disks, and have stored a configuration

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
+use crate::declaration::Declaration;
 use crate::lease::{QuorumId, VoterId};
 use crate::peer::{CallId, Name};
 use crate::time::Time;
@@ -40,6 +41,9 @@ pub enum KeyLimit {
     /// [`WATCHES_PER_NODE`](Self::WATCHES_PER_NODE).
     #[error("a node can have at most {} watches; use shorter prefixes", Self::WATCHES_PER_NODE)]
     Watches,
+    /// The keys that the node has declared.
+    #[error("this node has declared which keys it takes, and that is not one; declare it too")]
+    Undeclared,
 }
 
 impl KeyLimit {
@@ -67,8 +71,7 @@ pub(crate) enum KeyMessage {
         voter: VoterId,
         /// The list has every slot that the voter was bound in during this last span.
         covers: Duration,
-        /// Each with how much longer it binds the voter.
-        slots: Vec<(Name, Duration)>,
+        slots: Vec<Listed>,
     },
     /// The arbiter asks a session to report, and from then on to send it its calls.
     Attach {
@@ -84,6 +87,15 @@ pub(crate) enum KeyMessage {
         session: u64,
         segment: Segment<ToSession>,
     },
+}
+
+/// The slot of a session, as one voter knows it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Listed {
+    pub(crate) node: Name,
+    /// For how much longer it binds the voter.
+    pub(crate) bound_for: Duration,
+    pub(crate) keys: Declaration,
 }
 
 /// A piece of the ordered stream between one session and one term of an arbiter.

@@ -83,6 +83,10 @@ pub(crate) enum Wave {
 pub(crate) struct Member {
     pub(crate) peer: Peer,
     pub(crate) disk: Option<DiskId>,
+    /// The founders that its settings name, if any.
+    pub(crate) founders: Arc<BTreeSet<Name>>,
+    /// Whether it started as one of those, with a disk that had no cluster.
+    pub(crate) may_found: bool,
 }
 
 /// One gather among all.

@@ -66,6 +66,12 @@ pub(crate) struct Presence {
     pub(crate) highest: Floor,
     /// For how much longer its longest grant binds it.
     pub(crate) bound_for: Duration,
+    /// The longest lease that it grants, or may have granted on a disk that is lost.
+    pub(crate) longest_lease: Duration,
+    /// The founders that its settings name, if any.
+    pub(crate) founders: Arc<BTreeSet<Name>>,
+    /// Its [`TokenClock`](crate::configuration::TokenClock).
+    pub(crate) clock: u64,
 }
 
 /// What a node's disk knows of clusters.

@@ -8,7 +8,7 @@ mod membership;
 
 pub(crate) use envelope::{Body, Delivery, Envelope};
 pub use keys::{Key, KeyInfo, KeyLimit};
-pub(crate) use keys::{KeyMessage, Segment, ToArbiter, ToSession, Weight};
+pub(crate) use keys::{KeyMessage, Listed, Segment, ToArbiter, ToSession, Weight};
 pub use link::{GatherId, Message, Purpose};
 pub(crate) use link::{Hello, LinkMessage, Member, Wave};
 pub(crate) use membership::{Ballot, History, MembershipMessage, Presence, Proposal};

@@ -92,6 +92,10 @@ impl Overlay {
         self.neighbours.members().map(|(_, peer, trusted)| (&peer.name, trusted))
     }
 
+    pub(crate) fn clients(&self) -> usize {
+        self.neighbours.clients()
+    }
+
     /// How many neighbours outrank this node.
     pub(crate) fn stronger_neighbours(&self) -> usize {
         self.neighbours.ranks().filter(|&(_, rank)| rank > self.rank.as_ref()).count()

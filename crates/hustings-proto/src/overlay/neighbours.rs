@@ -4,7 +4,7 @@
 //! on it for ever, so a neighbour that leaves a ping unanswered is *suspected*, and left out until
 //! the answer comes. Nothing else clears it: only a round trip shows that both ways work.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use crate::message::LinkMessage;
@@ -16,7 +16,6 @@ use crate::time::Time;
 #[derive(Debug)]
 struct Neighbour {
     peer: Peer,
-    is_client: bool,
     rank: Option<Rank>,
     /// When the unanswered ping was sent. Open links lose nothing, so one is enough.
     pinged: Option<Time>,
@@ -28,6 +27,8 @@ struct Neighbour {
 pub(super) struct Neighbours {
     all: BTreeMap<LinkId, Neighbour>,
     by_name: BTreeMap<Name, LinkId>,
+    /// The links that lead to no client. There may be thousands of those, and no flood passes them.
+    members: BTreeSet<LinkId>,
     /// The least time allowed for a round trip.
     patience: Duration,
     /// Nobody becomes suspect before this.
@@ -36,20 +37,26 @@ pub(super) struct Neighbours {
 
 impl Neighbours {
     pub(super) fn new(patience: Duration) -> Self {
-        Self { all: BTreeMap::new(), by_name: BTreeMap::new(), patience, wake_at: Time::NEVER }
+        let (all, by_name, members) = Default::default();
+        Self { all, by_name, members, patience, wake_at: Time::NEVER }
     }
 
     pub(super) fn add(&mut self, link: LinkId, peer: Peer, is_client: bool) {
         self.by_name.insert(peer.name.clone(), link);
         let (patience, rank, pinged, suspected) = (self.patience, None, None, false);
-        self.all.insert(link, Neighbour { peer, is_client, rank, pinged, patience, suspected });
+        self.all.insert(link, Neighbour { peer, rank, pinged, patience, suspected });
+        self.members.extend((!is_client).then_some(link));
     }
 
     /// Returns whether the link led to a member.
     pub(super) fn remove(&mut self, link: LinkId) -> bool {
         let Some(neighbour) = self.all.remove(&link) else { return false };
         self.by_name.remove(&neighbour.peer.name);
-        !neighbour.is_client
+        self.members.remove(&link)
+    }
+
+    pub(super) fn clients(&self) -> usize {
+        self.all.len() - self.members.len()
     }
 
     pub(super) fn peer(&self, link: LinkId) -> Option<&Peer> {
@@ -57,7 +64,7 @@ impl Neighbours {
     }
 
     pub(super) fn is_member(&self, link: LinkId) -> bool {
-        self.all.get(&link).is_some_and(|neighbour| !neighbour.is_client)
+        self.members.contains(&link)
     }
 
     pub(super) fn is_trusted(&self, link: LinkId) -> bool {
@@ -72,8 +79,11 @@ impl Neighbours {
 
     /// Each neighbour that is no client, and whether it is trusted.
     pub(super) fn members(&self) -> impl Iterator<Item = (LinkId, &Peer, bool)> {
-        let members = self.all.iter().filter(|(_, neighbour)| !neighbour.is_client);
-        members.map(|(&link, neighbour)| (link, &neighbour.peer, !neighbour.suspected))
+        self.each_member().map(|(link, neighbour)| (link, &neighbour.peer, !neighbour.suspected))
+    }
+
+    fn each_member(&self) -> impl Iterator<Item = (LinkId, &Neighbour)> {
+        self.members.iter().map(|link| (*link, &self.all[link]))
     }
 
     /// The links to members that are not suspected, in order.
@@ -83,8 +93,8 @@ impl Neighbours {
 
     /// The rank at the end of each of those links, once it has been told.
     pub(super) fn ranks(&self) -> impl Iterator<Item = (LinkId, Option<&Rank>)> {
-        let trusted = self.all.iter().filter(|(_, each)| !each.is_client && !each.suspected);
-        trusted.map(|(&link, neighbour)| (link, neighbour.rank.as_ref()))
+        let trusted = self.each_member().filter(|(_, each)| !each.suspected);
+        trusted.map(|(link, neighbour)| (link, neighbour.rank.as_ref()))
     }
 
     pub(super) fn handle_rank(&mut self, link: LinkId, rank: Rank) {
@@ -114,7 +124,7 @@ impl Neighbours {
         self.wake_at
     }
 
-    /// Returns the links that have become suspect.
+    /// Returns the links to members that have become suspect.
     pub(super) fn handle_timeout(&mut self, now: Time) -> Vec<LinkId> {
         let mut suspects = Vec::new();
         if now < self.wake_at {
@@ -124,9 +134,11 @@ impl Neighbours {
         for (&link, neighbour) in self.all.iter_mut().filter(|(_, each)| !each.suspected) {
             let due = neighbour.pinged.map_or(Time::NEVER, |pinged| pinged + neighbour.patience);
             if due <= now {
-                tracing::warn!(peer = %neighbour.peer.name, "a neighbour has stopped answering");
+                if self.members.contains(&link) {
+                    tracing::warn!(peer = %neighbour.peer.name, "a neighbour has stopped answering");
+                    suspects.push(link);
+                }
                 neighbour.suspected = true;
-                suspects.push(link);
             } else {
                 self.wake_at = self.wake_at.min(due);
             }

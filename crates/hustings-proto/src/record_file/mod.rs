@@ -12,6 +12,7 @@
 mod tests;
 mod v1;
 mod v2;
+mod v3;
 
 use serde::Deserialize;
 
@@ -19,7 +20,7 @@ use crate::peer::Name;
 use crate::record::Record;
 
 const MAGIC: &[u8] = b"hustings";
-const VERSION: u16 = 2;
+const VERSION: u16 = 3;
 
 /// Why a file holds no record that this release can use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -36,7 +37,7 @@ impl Record {
     /// The file in which `node` of `cluster` keeps this record.
     pub fn encode(&self, cluster: &str, node: &str) -> Vec<u8> {
         let header = [MAGIC, &VERSION.to_be_bytes()].concat();
-        let mut bytes = postcard::to_extend(&(cluster, node, v2::Record::from(self)), header)
+        let mut bytes = postcard::to_extend(&(cluster, node, v3::Record::from(self)), header)
             .expect("a vector grows, and every list knows its length");
         bytes.extend(crc32fast::hash(&bytes).to_be_bytes());
         bytes
@@ -57,7 +58,8 @@ impl Record {
         match u16::from_be_bytes(version) {
             0 => Err(RecordError::Damaged),
             1 => read::<v1::Record>(body),
-            VERSION => read::<v2::Record>(body),
+            2 => read::<v2::Record>(body),
+            VERSION => read::<v3::Record>(body),
             version => Err(RecordError::Newer(version)),
         }
     }

@@ -3,6 +3,7 @@ use std::time::Duration;
 
 use super::RecordError;
 use crate::configuration::{Configuration, Floor};
+use crate::declaration::Declaration;
 use crate::lease::{Grant, Quorum, QuorumId, Slot, VoterState};
 use crate::message::{Ballot, Proposal};
 use crate::peer::{DiskId, Peer};
@@ -20,7 +21,7 @@ fn granted() -> VoterState {
 
 /// The bytes are written by hand from postcard's specification. They must never change.
 #[test]
-fn the_bytes_of_format_2_keep_their_meaning() {
+fn the_bytes_of_formats_2_and_3_keep_their_meaning() {
     let configuration = Arc::new(Configuration {
         quorum: Quorum {
             id: QuorumId { cluster: 9, number: 1 },
@@ -33,7 +34,7 @@ fn the_bytes_of_format_2_keep_their_meaning() {
     });
     let ballot = |round| Ballot { round, proposer: Peer::new("p", 6) };
     let idle = VoterState { highest: 1, grant: None };
-    let record = Record {
+    let mut record = Record {
         membership: MembershipRecord {
             disk: Some(DiskId(5)),
             inherited: Some(["i".into()].into()),
@@ -48,6 +49,7 @@ fn the_bytes_of_format_2_keep_their_meaning() {
                 (Slot::Session("s".into()), idle),
             ]
             .into(),
+            declared: [].into(),
             forgotten: 300,
         },
         departures: ["c".into()].into_iter().collect(),
@@ -61,7 +63,12 @@ fn the_bytes_of_format_2_keep_their_meaning() {
         b"\x03\0\x29\x01\x01b\x07\x28\x02\x03\x01\x01\0\x02\x01s\x01\0",
         b"\xac\x02\x01\x01c",
     ];
-    let bytes = file(2, &body.concat());
+    let decoded = Record::decode(&file(2, &body.concat()));
+    assert_eq!(decoded, Ok(("k".into(), "a".into(), record.clone())));
+
+    // The CRC-32 of these digits is the standard's check value, 0xcbf43926.
+    record.votes.declared.insert(Slot::Session("s".into()), Declaration::of(["123456789"]));
+    let bytes = file(3, &[&body.concat()[..], b"\x01\x01s\x01\xa6\xf2\xd0\xdf\x0c"].concat());
     assert_eq!(record.encode("k", "a"), bytes);
     assert_eq!(Record::decode(&bytes), Ok(("k".into(), "a".into(), record)));
 }
@@ -72,7 +79,7 @@ fn format_1_migrates_whole() {
     let inherited = Some(["a".into(), "b".into()].into());
     let expected = Record {
         membership: MembershipRecord { inherited, ..MembershipRecord::default() },
-        votes: VotesRecord { slots: [(Slot::Leader, granted())].into(), forgotten: 0 },
+        votes: VotesRecord { slots: [(Slot::Leader, granted())].into(), ..Default::default() },
         departures: ["c".into()].into_iter().collect(),
     };
     assert_eq!(Record::decode(&bytes).unwrap().2, expected);
@@ -100,5 +107,5 @@ fn damage_is_never_taken_for_a_record_or_for_a_later_format() {
         }
     }
     assert_eq!(Record::decode(&file(1, b"\0\x29\0\0\0 and more")), Err(RecordError::Damaged));
-    assert_eq!(Record::decode(&file(3, b"whatever comes next")), Err(RecordError::Newer(3)));
+    assert_eq!(Record::decode(&file(4, b"whatever comes next")), Err(RecordError::Newer(4)));
 }

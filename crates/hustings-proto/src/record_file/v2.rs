@@ -71,7 +71,7 @@ struct Grant {
 impl From<&model::Record> for Record {
     fn from(model::Record { membership, votes, departures }: &model::Record) -> Self {
         let MembershipRecord { disk, inherited, configuration, promised, accepted } = membership;
-        let VotesRecord { slots, forgotten } = votes;
+        let VotesRecord { slots, forgotten, declared: _ } = votes;
         let proposal = |proposal: &message::Proposal| {
             (Ballot::new(&proposal.ballot), Configuration::new(&proposal.value))
         };
@@ -102,7 +102,7 @@ impl From<Record> for model::Record {
             accepted: record.accepted.map(proposal),
         };
         let slots = record.votes.into_iter().map(Vote::read).collect();
-        let votes = VotesRecord { slots, forgotten: record.forgotten };
+        let votes = VotesRecord { slots, forgotten: record.forgotten, ..VotesRecord::default() };
         Self { membership, votes, departures: record.departures.into_iter().collect() }
     }
 }

@@ -7,9 +7,11 @@
 
 mod agenda;
 mod dice;
+mod disks;
 mod faults;
 mod network;
 mod observer;
+mod operator;
 mod plan;
 mod progress;
 mod scenarios;

@@ -27,6 +27,15 @@ pub(super) struct Edge {
     pub(super) dialler: Option<usize>,
     /// The latest connection.
     pub(super) link: Option<LinkId>,
+    /// One of its ends was a namesake, which has been stopped for good.
+    pub(super) is_removed: bool,
+}
+
+impl Edge {
+    pub(super) fn new(ends: [usize; 2], dialler: Option<usize>) -> Self {
+        let (cut, busy_until, link, is_removed) = Default::default();
+        Self { ends, cut, busy_until, dialler, link, is_removed }
+    }
 }
 
 #[derive(Debug)]
@@ -54,15 +63,8 @@ pub(super) struct Network {
 
 impl Network {
     pub(super) fn new(links: &[(usize, usize)], latency: (Duration, Duration), dice: Dice) -> Self {
-        let edge = |&(a, b)| Edge {
-            ends: [a, b],
-            cut: [false; 2],
-            busy_until: [Time::ZERO; 2],
-            dialler: None,
-            link: None,
-        };
         Self {
-            edges: links.iter().map(edge).collect(),
+            edges: links.iter().map(|&(a, b)| Edge::new([a, b], None)).collect(),
             connections: Vec::new(),
             latency,
             encodes: false,
@@ -72,7 +74,8 @@ impl Network {
     }
 
     pub(super) fn edges_of(&self, node: usize) -> Vec<usize> {
-        (0..self.edges.len()).filter(|&edge| self.edges[edge].ends.contains(&node)).collect()
+        let touches = |edge: &Edge| edge.ends.contains(&node) && !edge.is_removed;
+        (0..self.edges.len()).filter(|&edge| touches(&self.edges[edge])).collect()
     }
 
     pub(super) fn edge_of(&self, link: LinkId) -> usize {
@@ -129,6 +132,12 @@ impl Network {
                 self.carry(link, side, Event::Input(Input::LinkDown(link)), agenda);
             }
         }
+    }
+
+    /// Closes the connection of `old`. Nothing on the edge `new` overtakes that news.
+    pub(super) fn make_way(&mut self, old: usize, new: usize, agenda: &mut Agenda) {
+        self.close(old, agenda);
+        (0..2).for_each(|side| self.clog(new, side, self.edges[old].busy_until[side]));
     }
 
     /// Returns the node at the far end.

@@ -33,6 +33,10 @@ pub(super) enum Violation {
         resource: Resource,
         nodes: [usize; 2],
     },
+    /// A cluster was founded with the name of this node, which is a voter of another.
+    SecondCluster {
+        node: usize,
+    },
     /// A shutdown did not wait for a guard.
     StoppedHolding {
         node: usize,
@@ -94,59 +98,41 @@ pub(super) enum Count {
     KeysLost,
     Wipes,
     Foundings,
+    Namesakes,
+    Restores,
     Changes,
     ChangesRefused,
+    HazardsMended,
     Recoveries,
+    /// The cluster could not mend itself, and its status told the operator to do one of these.
+    AdvisedRecoveries,
+    AdvisedFoundings,
+    /// This stays the last.
     LinksRejected,
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
-pub(super) struct Counts([u64; Self::ALL.len()]);
+pub(super) struct Counts(BTreeMap<Count, u64>);
 
 impl Counts {
-    const ALL: [Count; 20] = {
-        use Count::*;
-        [
-            Events,
-            Faults,
-            Terms,
-            Expiries,
-            Preemptions,
-            Shutdowns,
-            Locks,
-            TriesRefused,
-            Gathers,
-            FollowersLost,
-            Failovers,
-            Keys,
-            KeysBusy,
-            KeysLost,
-            Wipes,
-            Foundings,
-            Changes,
-            ChangesRefused,
-            Recoveries,
-            LinksRejected,
-        ]
-    };
-
     pub(super) fn note(&mut self, count: Count) -> u64 {
-        self.0[count as usize] += 1;
-        self.0[count as usize]
+        let sum = self.0.entry(count).or_default();
+        *sum += 1;
+        *sum
     }
 
     pub(super) fn add(&mut self, other: &Self) {
-        self.0.iter_mut().zip(other.0).for_each(|(sum, count)| *sum += count);
+        other.0.iter().for_each(|(&count, more)| *self.0.entry(count).or_default() += more);
     }
 
-    pub(super) fn unseen(&self) -> Vec<Count> {
-        Self::ALL.into_iter().filter(|&count| self.0[count as usize] == 0).collect()
+    pub(super) fn has_all(&self) -> bool {
+        self.0.len() == Count::LinksRejected as usize + 1
     }
 }
 
 impl fmt::Display for Counts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_map().entries(Self::ALL.iter().zip(self.0)).finish()
+        fmt::Debug::fmt(&self.0, f)
     }
 }
 

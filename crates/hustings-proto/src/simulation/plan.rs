@@ -6,6 +6,7 @@ use std::time::Duration;
 use hustings_topology::Network;
 
 use super::dice::Dice;
+use crate::declaration::Declaration;
 use crate::lease::Timing;
 use crate::locks::Table;
 use crate::peer::{Name, Peer};
@@ -42,13 +43,17 @@ pub(super) enum Fault {
     Wipe,
     /// The same for every node that has one, so that the cluster is founded anew.
     WipeAll,
+    /// A second node starts under the name of one that runs, with an empty disk.
+    Namesake,
+    /// Every disk is put back as it was at some earlier moment.
+    Restore,
     /// An operator asks for other voters.
     ChangeVoters,
 }
 
 use Fault::*;
 
-const FAULTS: [Fault; 16] = [
+const FAULTS: [Fault; 18] = [
     Partition,
     CutOneWay,
     Reset,
@@ -64,6 +69,8 @@ const FAULTS: [Fault; 16] = [
     Flood,
     Wipe,
     WipeAll,
+    Namesake,
+    Restore,
     ChangeVoters,
 ];
 
@@ -123,6 +130,7 @@ impl Plan {
         let nodes = 0..=links.iter().map(|&(_, b)| b).max().unwrap();
         let settings = |node| Settings {
             grace: LEASE,
+            follows_clock: true,
             ..Settings::new(Peer::new(name(node), 0), voters.clone())
         };
         Self {
@@ -175,13 +183,20 @@ impl Plan {
                 is_client: true,
                 has_disk: false,
                 grace: LEASE,
+                // It asks for one of the keys only, or for any.
+                keys: dice.pick(&[
+                    Declaration::default(),
+                    Declaration::of(["k0"]),
+                    Declaration::of(["k1"]),
+                ]),
                 ..settings
             });
         }
         for (node, settings) in plan.nodes.iter_mut().enumerate() {
             let lease = if mixed { dice.pick(&[LEASE / 2, LEASE, 2 * LEASE]) } else { LEASE };
             settings.timing = Timing { lease, margin: lease / 20 };
-            settings.longest_lease = if mixed { 2 * LEASE } else { Duration::ZERO };
+            settings.longest_lease =
+                if mixed { dice.pick(&[lease, lease, 2 * LEASE]) } else { lease };
             (settings.priority, settings.preempt) = (dice.below(ranks) as i32, preempt);
             let shares = resources.iter().any(|(_, sharers)| sharers.contains(&settings.me.name));
             settings.has_disk &= shares || voters.contains(&node) || !dice.one_in(4);
@@ -210,15 +225,15 @@ impl Plan {
                     [Partition, Partition, CutOneWay, ClogAll, Pause, Crash, Restart, SlowDisk],
                     2 + count / 4,
                 );
-                [others, dice.some([ChangeVoters, ChangeVoters, Wipe, WipeAll], 1 + count % 3)]
-                    .concat()
+                let own = [ChangeVoters, ChangeVoters, Wipe, Wipe, WipeAll, Namesake, Restore];
+                [others, dice.some(own, 1 + count % 4)].concat()
             }
         };
         plan.is_founding = dice.one_in(2);
-        // A floor from the clock is only as good as the clock.
-        let needs_clock =
-            plan.kinds.contains(&WipeAll) || plan.is_founding && plan.kinds.contains(&Wipe);
-        plan.drifts = !needs_clock && !dice.one_in(4);
+        plan.drifts = !dice.one_in(4);
+        // Nodes in one process count their tokens up by one, and are never restored.
+        let follows_clock = plan.kinds.contains(&Restore) || !dice.one_in(3);
+        plan.nodes.iter_mut().for_each(|settings| settings.follows_clock = follows_clock);
         // At worst a vote's round trip takes a quarter of the shortest lease.
         plan.latency.1 =
             LEASE / (if mixed { 16 } else { 8 } * plan.nodes.len() as u32) / dice.pick(&[1, 4, 50]);
@@ -243,8 +258,9 @@ impl Plan {
         (0..self.nodes.len()).filter(|&node| !self.nodes[node].is_client).collect()
     }
 
-    pub(super) fn founders(&self) -> BTreeSet<Name> {
-        let Grantor::Voters(founders) = &self.nodes[0].grantor else {
+    /// The founders that the settings of `node` name.
+    pub(super) fn founders(&self, node: usize) -> BTreeSet<Name> {
+        let Grantor::Voters(founders) = &self.nodes[node].grantor else {
             unreachable!("every plan has voters")
         };
         founders.clone()

@@ -6,13 +6,15 @@ use std::time::Duration;
 use super::agenda::{Action, Event};
 use super::observer::{Count, Leader, Violation};
 use super::plan::{Fault, LEASE, name};
-use super::world::World;
+use super::world::{Run, World};
 use crate::io::Change;
 use crate::message::Purpose;
 use crate::peer::Name;
 
 /// Progress that takes more than this many of the longest lease is a stall.
 const PATIENCE: u32 = 20;
+/// An operator may have to empty a stray directory, give the founders their settings, and recover.
+const MAX_ADVICE: u32 = 3;
 
 impl World {
     fn patience(&self) -> Duration {
@@ -33,11 +35,10 @@ impl World {
                 > set.len() / 2
         };
         while !sets.iter().all(|set| is_enough(self, &nodes, set)) {
-            let touching = self
-                .network
-                .edges
-                .iter()
-                .filter(|edge| edge.ends.iter().any(|end| nodes.contains(end)));
+            let touching =
+                self.network.edges.iter().filter(|edge| {
+                    !edge.is_removed && edge.ends.iter().any(|end| nodes.contains(end))
+                });
             let is_new = |end: &usize| {
                 !nodes.contains(end) && Some(*end) != barred && !self.plan.nodes[*end].is_client
             };
@@ -51,12 +52,21 @@ impl World {
     /// they are, and it must get a leader all the same.
     pub(super) fn require_leader_of_a_majority(&mut self) -> Result<(), Violation> {
         self.is_calm = true;
+        self.stop_namesake();
         let (origin, sets) = (self.plan.dice.pick(&self.plan.members()), self.voter_sets.clone());
-        // A founding needs all nodes to have let go of the cluster before, which any might tell of.
-        let is_founded = self.newest().is_some() || !self.plan.kinds.contains(&Fault::WipeAll);
         let core =
             self.majority_around((origin, None), &sets, |world, node| !world.hosts[node].was_wiped);
-        if let Some(core) = core.filter(|_| is_founded) {
+        // A founding needs every founder, so a majority is enough only once it knows of one.
+        let cluster = |node: usize| Some(self.hosts[node].configuration()?.cluster());
+        let is_founded = |core: &Vec<usize>| {
+            self.newest().is_some_and(|newest| {
+                (0..self.hosts.len()).filter_map(cluster).all(|id| id == newest.cluster())
+                    && core
+                        .iter()
+                        .any(|&node| cluster(node).is_some() && self.is_recorded(node, newest))
+            })
+        };
+        if let Some(core) = core.filter(is_founded) {
             self.heal(&core)?;
             self.act(origin, Action::Campaign);
             self.await_steady_leader(&core)?;
@@ -67,25 +77,36 @@ impl World {
     /// Heals all. The nodes must agree on a leader and on voters that all vote, and serve every call.
     pub(super) fn require_full_health(&mut self) -> Result<Leader, Violation> {
         self.heal_all()?;
+        let mut advice = 0;
+        while !self.run_until(self.patience(), Self::is_settled)? {
+            advice += 1;
+            if advice > MAX_ADVICE {
+                return Err(Violation::Stalled { awaiting: "advice that helps" });
+            }
+            self.follow_advice()?;
+        }
         let members = self.plan.members();
         self.await_calls()?;
         let origin = self.plan.dice.pick(&members);
         self.act(origin, Action::Campaign);
-        self.wait("settled voters", self.patience(), |world| {
-            let Some(newest) = world.newest().filter(|newest| newest.quorum.next.is_none()) else {
-                return false;
-            };
-            world.hosts.iter().enumerate().all(|(node, host)| {
-                let Some(status) = host.run.as_ref().map(|run| &run.status) else { return false };
-                let record = host.disk.as_ref().map(|record| &record.membership);
-                let is_recorded =
-                    |disk| record.is_some_and(|own| own.disk == disk && own.accepted.is_none());
-                status.cluster == Some(newest.cluster())
-                    && status.next_voters.is_none()
-                    && newest.quorum.voters.get(&name(node)).is_none_or(is_recorded)
-            })
-        })?;
         self.await_steady_leader(&members)
+    }
+
+    /// Whether all are in one cluster, whose voters all vote and are not about to change.
+    fn is_settled(&self) -> bool {
+        let Some(newest) = self.newest().filter(|newest| newest.quorum.next.is_none()) else {
+            return false;
+        };
+        self.hosts.iter().enumerate().all(|(node, host)| {
+            let Some(Run { status, user, .. }) = &host.run else { return false };
+            let record = host.disk.as_ref().map(|record| &record.membership);
+            let is_recorded =
+                |disk| record.is_some_and(|own| own.disk == disk && own.accepted.is_none());
+            status.cluster == Some(newest.cluster())
+                && status.next_voters.is_none()
+                && user.orders == 0
+                && newest.quorum.voters.get(&name(node)).is_none_or(is_recorded)
+        })
     }
 
     /// A broadcast and a gather must miss no member, and every node must get all its resources and a key.

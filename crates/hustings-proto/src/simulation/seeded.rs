@@ -23,7 +23,7 @@ fn simulate(seed: u64, is_verbose: bool) -> Result<Counts, Violation> {
     let (members, voters) = (world.plan.members().len(), world.run(0).status.voters.len());
     if world.plan.topology.starts_with("complete") && members >= 8 && voters >= 3 {
         world.require_cheap_failover()?;
-    } else if !world.plan.drifts && voters >= 3 && world.plan.dice.one_in(3) {
+    } else if voters >= 3 && world.plan.dice.one_in(3) {
         world.require_recovery()?;
     }
     Ok(world.observer.counts)
@@ -72,7 +72,7 @@ fn every_promise_holds_under_seeded_faults() {
     println!("{runs} seeds, {failures} failed: {counts}");
     assert_eq!(failures, 0);
     if runs >= 500 {
-        assert_eq!(counts.unseen(), [], "the runs are too tame to prove much");
+        assert!(counts.has_all(), "the runs are too tame to prove much");
     }
 }
 
@@ -95,6 +95,7 @@ fn a_seed_fixes_its_run() {
 #[test]
 fn the_observer_catches_a_machine_that_lacks_a_rule() {
     use Rule::*;
+    let mut missed_by_none = Vec::new();
     for rule in [
         RestartWait,
         HolderMatch,
@@ -104,12 +105,16 @@ fn the_observer_catches_a_machine_that_lacks_a_rule() {
         FoundingWait,
         ClockFloor,
         Rebuild,
+        AwaitDeclared,
         TokenBlock,
     ] {
         let is_unsafe = |seed| {
             simulate(seed, false)
                 .is_err_and(|violation| !matches!(violation, Violation::Stalled { .. }))
         };
-        assert!(rule.without(|| (0..3000).any(is_unsafe)), "{rule:?} is not missed");
+        let seed = rule.without(|| (0..3000).find(|&seed| is_unsafe(seed)));
+        println!("{rule:?} is missed by the seed {seed:?}");
+        missed_by_none.extend(seed.is_none().then_some(rule));
     }
+    assert_eq!(missed_by_none, []);
 }

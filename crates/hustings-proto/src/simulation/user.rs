@@ -10,7 +10,7 @@ use super::observer::{Count, Observer, Violation};
 use super::plan::{Aim, LEASE, Plan};
 use crate::io::{ChangeError, Input, KeyCall, KeyEvent, Loss, Notice, Term, WatchUpdate};
 use crate::locks::Resource;
-use crate::message::Key;
+use crate::message::{Key, KeyLimit};
 use crate::peer::CallId;
 
 #[derive(Debug, Default)]
@@ -298,6 +298,10 @@ impl User {
                     WatchUpdate::Key(key, None) => _ = keys.remove(&key),
                     WatchUpdate::UpToDate => {}
                 }
+            }
+            (KeyEvent::Refused(call, KeyLimit::Undeclared), _) => {
+                let (key, _) = self.keys.remove(&call).ok_or(unasked)?;
+                assert!(!scene.plan.nodes[run.0].keys.allows(&format!("k{key}")));
             }
             (KeyEvent::Refused(..) | KeyEvent::Watch(..), _) => return Err(unasked),
         }

@@ -11,18 +11,19 @@ use super::network::Network;
 use super::observer::{Count, Observer, Violation};
 use super::plan::{LEASE, Plan};
 use super::user::{Scene, User};
-use crate::io::{Change, Effect, Input};
+use crate::io::{Effect, Input, Rejection};
 use crate::machine::Machine;
 use crate::message::{Body, KeyMessage, LinkMessage, MembershipMessage, Message, Purpose};
 use crate::peer::{Name, Peer};
 use crate::record::Record;
+use crate::settings::Settings;
 use crate::status::Status;
 use crate::time::Time;
 
 /// No run needs nearly this many.
 const MAX_EVENTS: u64 = 3_000_000;
 /// The wall clock as a run begins.
-const SINCE_2020: Duration = Duration::from_secs(200_000_000);
+pub(super) const SINCE_2020: Duration = Duration::from_secs(200_000_000);
 /// A node in a crash loop lives this long.
 const CRASH_LOOP: Duration = Duration::from_millis(300);
 
@@ -35,13 +36,23 @@ pub(super) struct Host {
     pub(super) slow_disk: Duration,
     pub(super) was_wiped: bool,
     pub(super) is_looping: bool,
+    /// What its wall clock showed as the world began, if that was wrong.
+    pub(super) wrong_date: Option<Duration>,
+}
+
+/// Each node's disk and settings at one moment, and whether it had been wiped by then.
+#[derive(Clone, Debug)]
+pub(super) struct Backup {
+    pub(super) nodes: Vec<(Option<Record>, Settings, bool)>,
+    /// How many changes of voters had been ordered.
+    pub(super) orders: usize,
 }
 
 #[derive(Debug)]
 pub(super) struct Run {
     peer: Peer,
     pub(super) machine: Machine,
-    clock: Clock,
+    pub(super) clock: Clock,
     pub(super) user: User,
     pub(super) status: Status,
     /// While it is paused, what has happened to it since.
@@ -60,6 +71,13 @@ pub(super) struct World {
     pub(super) is_calm: bool,
     /// The founders, and each set that an operator has asked for since.
     pub(super) voter_sets: Vec<BTreeSet<Name>>,
+    /// The node of which the last of the hosts is a namesake, while there is one.
+    pub(super) doubled: Option<usize>,
+    pub(super) backup: Option<Backup>,
+    /// The clusters that some disk has known.
+    pub(super) clusters: BTreeSet<u64>,
+    /// When a link was last refused because its ends were in different clusters.
+    pub(super) other_cluster_met: Time,
     /// The two ends of the latest message at which a fault would be most awkward.
     pub(super) delicate: Option<[usize; 2]>,
     /// Picks the envelopes that a script holds back, by their origin and where they arrive.
@@ -84,7 +102,7 @@ fn is_delicate(Message(message): &Message) -> bool {
 impl World {
     /// A world in which no node runs yet.
     pub(super) fn dormant(mut plan: Plan, is_verbose: bool) -> Self {
-        let (founders, mut agenda) = (plan.founders(), Agenda::default());
+        let (founders, mut agenda) = (plan.founders(0), Agenda::default());
         agenda.is_verbose = is_verbose;
         let Plan { topology, links, is_founding, kinds, .. } = &plan;
         agenda.tell(format_args!(
@@ -106,6 +124,10 @@ impl World {
             observer,
             is_calm: false,
             voter_sets: vec![founders],
+            doubled: None,
+            backup: None,
+            clusters: BTreeSet::new(),
+            other_cluster_met: Time::ZERO,
             delicate: None,
             holds_back: |_, _, _| false,
             held: Vec::new(),
@@ -136,9 +158,15 @@ impl World {
         (node, self.run(node).peer.incarnation)
     }
 
+    fn wall_clock(&self, node: usize) -> Duration {
+        self.hosts[node].wrong_date.unwrap_or(SINCE_2020) + (self.now() - Time::ZERO)
+    }
+
     /// Starts a node that is not running, and connects it.
     pub(super) fn start(&mut self, node: usize) {
-        let (mut settings, dice) = (self.plan.nodes[node].clone(), &mut self.plan.dice);
+        let since_2020 = self.wall_clock(node);
+        let mut settings = Settings { since_2020, ..self.plan.nodes[node].clone() };
+        let dice = &mut self.plan.dice;
         // The default margin allows for 5% either way.
         let rate =
             if self.plan.drifts { dice.pick(&[950_001, 1_000_000, 1_049_999]) } else { 1_000_000 };
@@ -147,7 +175,6 @@ impl World {
         if settings.is_client {
             settings.me.name = format!("{:?}", settings.me).into();
         }
-        settings.since_2020 = SINCE_2020 + (self.agenda.now - Time::ZERO);
         let peer = settings.me.clone();
         let machine =
             Machine::start(clock.read(self.now()), settings, self.hosts[node].disk.clone());
@@ -175,15 +202,28 @@ impl World {
 
     /// Opens a connection, unless there is a sound one or an end is not running.
     pub(super) fn connect(&mut self, edge: usize) {
-        let peers = self.network.edges[edge]
-            .ends
-            .map(|node| Some(self.hosts[node].run.as_ref()?.peer.clone()));
-        let running = peers.each_ref().map(|peer| Some(peer.as_ref()?.incarnation));
-        if let [Some(a), Some(b)] = peers
-            && !self.network.is_sound(edge, running)
-        {
+        if self.is_sound(edge) || self.network.edges[edge].is_removed {
+            return;
+        }
+        // A link is never replaced by one to a namesake, until it has fallen silent.
+        if let Some(twin) = self.twin_edge(edge) {
+            if self.is_sound(twin) {
+                return;
+            }
+            self.network.make_way(twin, edge, &mut self.agenda);
+        }
+        if let [Some(a), Some(b)] = self.peers(edge) {
             self.network.connect(edge, [a, b], &mut self.agenda);
         }
+    }
+
+    fn peers(&self, edge: usize) -> [Option<Peer>; 2] {
+        let ends = self.network.edges[edge].ends;
+        ends.map(|node| Some(self.hosts.get(node)?.run.as_ref()?.peer.clone()))
+    }
+
+    fn is_sound(&self, edge: usize) -> bool {
+        self.network.is_sound(edge, self.peers(edge).map(|peer| Some(peer?.incarnation)))
     }
 
     /// Has `event` happen to the present run of `node`, after those that are due now.
@@ -193,17 +233,6 @@ impl World {
 
     pub(super) fn act(&mut self, node: usize, action: Action) {
         self.soon(node, Event::Action(action));
-    }
-
-    /// Has the operator ask `node` for other voters.
-    pub(super) fn order(&mut self, node: usize, change: Change) {
-        if let Change::Set(voters) | Change::Recover { voters, .. } = &change {
-            self.voter_sets.push(voters.clone());
-        }
-        let user = &mut self.run_mut(node).user;
-        (user.orders, user.ordered) = (user.orders + 1, None);
-        let call = user.next_call();
-        self.soon(node, Event::Input(Input::ChangeVoters(call, change)));
     }
 
     pub(super) fn run_for(&mut self, span: Duration) -> Result<(), Violation> {
@@ -224,9 +253,8 @@ impl World {
             if self.observer.counts.note(Count::Events) > MAX_EVENTS {
                 return Err(Violation::Livelock);
             }
-            let Some(run) =
-                self.hosts[node].run.as_mut().filter(|run| run.peer.incarnation == incarnation)
-            else {
+            let run = self.hosts.get_mut(node).and_then(|host| host.run.as_mut());
+            let Some(run) = run.filter(|run| run.peer.incarnation == incarnation) else {
                 continue;
             };
             match (event, &mut run.backlog) {
@@ -263,6 +291,8 @@ impl World {
     ) -> Result<(), Violation> {
         let now = self.now();
         let local = self.run(node).clock.read(now);
+        let since_2020 = self.wall_clock(node);
+        self.run_mut(node).machine.set_wall_clock(local, since_2020);
         for event in events {
             let input = match event {
                 Event::Input(input) => Some(input),
@@ -272,7 +302,7 @@ impl World {
                     .map(|message| Input::Message(link, message)),
                 Event::Flood(until) => self.flood(node, until),
                 Event::Written(record) => {
-                    self.hosts[node].disk = Some(*record);
+                    self.write(node, *record)?;
                     Some(Input::Stored)
                 }
                 Event::Action(action) => {
@@ -346,6 +376,9 @@ impl World {
                 Effect::Reject(link, why) => {
                     self.agenda.tell(format_args!("n{node} rejects {link:?}: {why:?}"));
                     self.observer.counts.note(Count::LinksRejected);
+                    if why == Rejection::OtherCluster {
+                        self.other_cluster_met = self.now();
+                    }
                     let edge = self.network.edge_of(link);
                     if self.network.edges[edge].link == Some(link) {
                         self.network.close(edge, &mut self.agenda);

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::lease::{QuorumId, VoterId};
-use super::values::{Result, binding, counter, each, enumerated, known, name, token};
+use super::values::{Declared, Result, binding, counter, each, enumerated, known, name, token};
 use crate::message::{self as model, KeyLimit, KeyMessage, Segment};
 use crate::peer::CallId;
 use crate::time::{Time, nanos};
@@ -56,6 +56,8 @@ struct Session {
     node: String,
     #[prost(uint64, tag = 2)]
     binds_ns: u64,
+    #[prost(message, optional, tag = 3)]
+    keys: Option<Declared>,
 }
 
 #[derive(prost::Message)]
@@ -186,6 +188,7 @@ enum Limit {
     Cluster = 1,
     Waiters = 2,
     Watches = 3,
+    Undeclared = 4,
 }
 
 #[derive(prost::Message)]
@@ -216,9 +219,10 @@ impl Keys {
                 asked_ns: asked.0,
             }),
             KeyMessage::Sessions { quorum, asked, ref voter, covers, ref slots } => {
-                let slots = slots.iter().map(|(node, binds)| Session {
+                let slots = slots.iter().map(|model::Listed { node, bound_for, keys }| Session {
                     node: node.to_string(),
-                    binds_ns: nanos(*binds),
+                    binds_ns: nanos(*bound_for),
+                    keys: Declared::new(keys),
                 });
                 Kind::Sessions(Sessions {
                     quorum: QuorumId::new(quorum),
@@ -259,7 +263,10 @@ impl Keys {
                 asked: Time(list.asked_ns),
                 voter: list.voter.read()?,
                 covers: Duration::from_nanos(list.covers_ns),
-                slots: each(list.slots, |slot| Ok((name(slot.node)?, binding(slot.binds_ns)?)))?,
+                slots: each(list.slots, |Session { node, binds_ns, keys }| {
+                    let (node, bound_for) = (name(node)?, binding(binds_ns)?);
+                    Ok(model::Listed { node, bound_for, keys: Declared::read(keys) })
+                })?,
             },
             Kind::Attach(Attach { term }) => KeyMessage::Attach { term: token(term)? },
             Kind::ToArbiter(ToArbiter { term, session, first, received, items }) => {
@@ -330,6 +337,7 @@ impl Reply {
                     KeyLimit::Cluster => Limit::Cluster,
                     KeyLimit::Waiters => Limit::Waiters,
                     KeyLimit::Watches => Limit::Watches,
+                    KeyLimit::Undeclared => Limit::Undeclared,
                 };
                 (call, ReplyKind::Refused(Refused { limit: limit.into() }))
             }
@@ -354,6 +362,7 @@ impl Reply {
                     Limit::Cluster => KeyLimit::Cluster,
                     Limit::Waiters => KeyLimit::Waiters,
                     Limit::Watches => KeyLimit::Watches,
+                    Limit::Undeclared => KeyLimit::Undeclared,
                 };
                 Item::Refused { call, limit }
             }

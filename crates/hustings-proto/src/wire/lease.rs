@@ -2,7 +2,8 @@
 
 use bytes::Bytes;
 
-use super::values::{Peer, Result, binding, counter, enumerated, known, name, token};
+use super::values::{Declared, Peer, Result};
+use super::values::{binding, counter, enumerated, known, lease, name, require, token};
 use crate::lease as model;
 use crate::peer::DiskId;
 use crate::time::{Time, nanos};
@@ -27,6 +28,8 @@ pub(super) struct Request {
     quorum: QuorumId,
     #[prost(bytes = "vec", tag = 9)]
     value: Vec<u8>,
+    #[prost(message, optional, tag = 10)]
+    keys: Option<Declared>,
 }
 
 #[derive(Clone, Copy, Debug, prost::Enumeration)]
@@ -50,8 +53,10 @@ pub(super) struct Answer {
     quorum: QuorumId,
     #[prost(message, required, tag = 6)]
     voter: VoterId,
-    #[prost(oneof = "Verdict", tags = "7, 8")]
+    #[prost(oneof = "Verdict", tags = "7, 8, 9")]
     verdict: Option<Verdict>,
+    #[prost(uint64, tag = 10)]
+    clock: u64,
 }
 
 #[derive(prost::Oneof)]
@@ -60,6 +65,9 @@ enum Verdict {
     Granted(()),
     #[prost(message, tag = 8)]
     Refused(Refused),
+    /// The longest lease, in nanoseconds.
+    #[prost(uint64, tag = 9)]
+    TooLong(u64),
 }
 
 #[derive(prost::Message)]
@@ -106,7 +114,7 @@ pub(super) struct VoterId {
 
 impl Request {
     pub(super) fn new(request: &model::Request, value: &[u8]) -> Self {
-        let model::Request { slot, kind, holder, token, lasts, asked, quorum } = request;
+        let model::Request { slot, kind, holder, token, lasts, asked, quorum, keys } = request;
         let (kind, retry) = match *kind {
             model::Kind::Acquire => (Kind::Acquire, false),
             model::Kind::Renew { retry } => (Kind::Renew, retry),
@@ -122,6 +130,7 @@ impl Request {
             asked_ns: asked.0,
             quorum: QuorumId::new(*quorum),
             value: value.to_vec(),
+            keys: Declared::new(keys),
         }
     }
 
@@ -138,6 +147,7 @@ impl Request {
             lasts: binding(self.lasts_ns)?,
             asked: Time(self.asked_ns),
             quorum: self.quorum.read()?,
+            keys: Declared::read(self.keys),
         };
         token(request.slot.last_token(request.token))?;
         Ok((request, self.value.into()))
@@ -146,7 +156,7 @@ impl Request {
 
 impl Answer {
     pub(super) fn new(answer: &model::Answer) -> Self {
-        let model::Answer { slot, holder, token, asked, quorum, voter, verdict } = answer;
+        let model::Answer { slot, holder, token, asked, quorum, voter, verdict, clock } = answer;
         let verdict = match verdict {
             model::Verdict::Granted => Verdict::Granted(()),
             model::Verdict::Refused { highest, wait, rival } => Verdict::Refused(Refused {
@@ -154,6 +164,7 @@ impl Answer {
                 wait_ns: nanos(*wait),
                 rival: rival.as_deref().map(String::from),
             }),
+            model::Verdict::TooLong { longest } => Verdict::TooLong(nanos(*longest)),
         };
         Self {
             slot: Slot::new(slot),
@@ -163,6 +174,7 @@ impl Answer {
             quorum: QuorumId::new(*quorum),
             voter: VoterId::new(voter),
             verdict: Some(verdict),
+            clock: *clock,
         }
     }
 
@@ -181,7 +193,13 @@ impl Answer {
                     wait: binding(wait_ns)?,
                     rival: rival.map(name).transpose()?,
                 },
+                Verdict::TooLong(nanos) => {
+                    let longest = lease(nanos)?;
+                    require(longest >= model::Timing::MIN_LEASE, "a limit shorter than any lease")?;
+                    model::Verdict::TooLong { longest }
+                }
             },
+            clock: token(self.clock)?,
         })
     }
 }

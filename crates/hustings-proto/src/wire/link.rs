@@ -109,6 +109,10 @@ struct Member {
     peer: Peer,
     #[prost(fixed64, optional, tag = 2)]
     disk: Option<u64>,
+    #[prost(string, repeated, tag = 3)]
+    founders: Vec<String>,
+    #[prost(bool, tag = 4)]
+    may_found: bool,
 }
 
 #[derive(prost::Message)]
@@ -298,12 +302,14 @@ impl Election {
 }
 
 impl Member {
-    fn new(model::Member { peer, disk }: &model::Member) -> Self {
-        Self { peer: Peer::new(peer), disk: disk.map(|disk| disk.0) }
+    fn new(model::Member { peer, disk, founders, may_found }: &model::Member) -> Self {
+        let (disk, founders) = (disk.map(|disk| disk.0), texts(&**founders));
+        Self { peer: Peer::new(peer), disk, founders, may_found: *may_found }
     }
 
     fn read(self) -> Result<model::Member> {
-        Ok(model::Member { peer: self.peer.read()?, disk: self.disk.map(DiskId) })
+        let (disk, founders) = (self.disk.map(DiskId), Arc::new(each(self.founders, name)?));
+        Ok(model::Member { peer: self.peer.read()?, disk, founders, may_found: self.may_found })
     }
 }
 

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::lease::QuorumId;
-use super::values::{Peer, Result, binding, counter, each, known, name, require, texts, token};
+use super::values::{
+    self, Peer, Result, binding, counter, each, known, name, require, texts, token,
+};
 use crate::configuration;
 use crate::lease::{self, Quorum};
 use crate::message::{self as model, MembershipMessage};
@@ -54,6 +56,12 @@ struct Present {
     bound_for_ns: u64,
     #[prost(oneof = "History", tags = "5, 6, 7, 8, 9")]
     history: Option<History>,
+    #[prost(uint64, tag = 10)]
+    longest_lease_ns: u64,
+    #[prost(string, repeated, tag = 11)]
+    founders: Vec<String>,
+    #[prost(uint64, tag = 12)]
+    clock: u64,
 }
 
 #[derive(prost::Oneof)]
@@ -231,7 +239,15 @@ impl Membership {
 
 impl Present {
     fn new(number: u64, presence: &model::Presence) -> Self {
-        let &model::Presence { disk, history, highest, bound_for } = presence;
+        let &model::Presence {
+            disk,
+            history,
+            highest,
+            bound_for,
+            longest_lease,
+            ref founders,
+            clock,
+        } = presence;
         let history = match history {
             model::History::Abstaining => History::Abstaining(()),
             model::History::Waiting => History::Waiting(()),
@@ -245,6 +261,9 @@ impl Present {
             highest: Floor::new(highest),
             bound_for_ns: nanos(bound_for),
             history: Some(history),
+            longest_lease_ns: nanos(longest_lease),
+            founders: texts(&**founders),
+            clock,
         }
     }
 
@@ -260,6 +279,9 @@ impl Present {
             },
             highest: self.highest.read()?,
             bound_for: binding(self.bound_for_ns)?,
+            longest_lease: values::lease(self.longest_lease_ns)?,
+            founders: Arc::new(each(self.founders, name)?),
+            clock: token(self.clock)?,
         })
     }
 }

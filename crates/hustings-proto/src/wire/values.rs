@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::declaration::Declaration;
 use crate::lease::Timing;
 use crate::peer::{self as model, Name};
 
@@ -59,12 +60,35 @@ pub(super) fn binding(nanos: u64) -> Result<Duration> {
     require(span <= longest, "a grant longer than any lease").map(|()| span)
 }
 
+/// The longest lease that a voter grants.
+pub(super) fn lease(nanos: u64) -> Result<Duration> {
+    let span = Duration::from_nanos(nanos);
+    require(span <= Timing::MAX_LEASE, "a limit longer than any lease").map(|()| span)
+}
+
 pub(super) fn each<T, U, C: FromIterator<U>>(list: Vec<T>, read: fn(T) -> Result<U>) -> Result<C> {
     list.into_iter().map(read).collect()
 }
 
 pub(super) fn texts<'a>(names: impl IntoIterator<Item = &'a Name>) -> Vec<String> {
     names.into_iter().map(|name| name.to_string()).collect()
+}
+
+/// Where this is absent, any key may be held.
+#[derive(prost::Message)]
+pub(super) struct Declared {
+    #[prost(fixed32, repeated, tag = 1)]
+    checksums: Vec<u32>,
+}
+
+impl Declared {
+    pub(super) fn new(keys: &Declaration) -> Option<Self> {
+        Some(Self { checksums: keys.checksums()?.iter().copied().collect() })
+    }
+
+    pub(super) fn read(declared: Option<Self>) -> Declaration {
+        declared.map(|it| Declaration::of_checksums(it.checksums)).unwrap_or_default()
+    }
 }
 
 #[derive(prost::Message)]

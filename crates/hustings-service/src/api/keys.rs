@@ -16,6 +16,7 @@ use crate::error::Error;
 use crate::key_space::USERS;
 use crate::limits::MAX_KEY_BYTES;
 use crate::mailbox::Call;
+use crate::sync::lock;
 
 /// `try_acquire` waits for an answer for at most this many leases. A founding takes one, and a
 /// change of arbiter up to two.
@@ -211,6 +212,11 @@ impl KeyRequest {
 
     fn timed_out(&self, timeout: Duration, holder: Option<String>) -> Error {
         let seen = self.node.snapshot();
+        let own = seen.storage_error().map(|error| (seen.name().into(), error.into()));
+        let failing = lock(&self.node.shared.storage_errors).clone().into_iter().chain(own);
+        let failing =
+            failing.map(|(name, error)| format!("`{name}` cannot store its votes: {error}"));
+        let failing = Vec::from_iter(failing);
         let reason = match &holder {
             Some(me) if me == seen.name() => "another call on this node holds it".into(),
             Some(holder) => format!("`{holder}` holds it"),
@@ -219,6 +225,7 @@ impl KeyRequest {
                 let (store, error) = seen.store().zip(seen.store_error()).unwrap_or_default();
                 format!("cannot use {store}: {error}")
             }
+            None if seen.has_quorum() && !failing.is_empty() => failing.join("; "),
             None if seen.has_quorum() => {
                 "the cluster has not answered yet, as happens for a lease or two after a start or \
                  a failure; allow longer"

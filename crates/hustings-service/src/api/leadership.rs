@@ -29,8 +29,11 @@ impl Node {
     /// ```
     ///
     /// # Errors
-    /// [`Error::Stopped`] if the node stops first.
+    /// [`Error::Stopped`] if the node stops first, or [`Error::Client`].
     pub async fn campaign(&self) -> Result<Leadership, Error> {
+        if self.shared.config.settings.is_client {
+            return Err(Error::Client);
+        }
         loop {
             let (grant, call) = self.shared.mailbox.call(Call::Campaign).await?;
             // A caller that was slow to look may find that it has won and lost already.
@@ -47,6 +50,7 @@ impl Node {
     ///
     /// # Errors
     /// [`Error::Stopped`] if the node stops first. The work is dropped before the lease is released.
+    /// On a client it is [`Error::Client`].
     pub async fn while_leader<F: Future>(
         &self,
         mut work: impl FnMut(Lease) -> F,

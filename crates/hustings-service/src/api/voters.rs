@@ -13,8 +13,11 @@ impl Node {
     ///
     /// It takes about a lease, and the leader and all holders of keys keep what they have. A
     /// majority of the old voters must answer, and each new one must be running with a data
-    /// directory. Any node may ask, but with TLS only a voter. If this is cancelled or its node fails, the change either has
-    /// not begun or is finished by the others.
+    /// directory. Any node may ask, but with TLS only a voter. If this is cancelled or its node
+    /// fails, the change either has not begun or is finished by the others.
+    ///
+    /// A change is refused if the founders would no longer be a majority of the voters, since they
+    /// could then found a second cluster. The error names the nodes that need other settings first.
     ///
     /// ```
     /// # use hustings_service::Cluster;
@@ -63,7 +66,8 @@ impl Node {
         self.change_voters(distinct_names(names).map(Change::Remove))
     }
 
-    /// Founds the cluster anew with these voters, after a majority of the old ones is lost.
+    /// Founds the cluster anew with these voters, after a majority of the old ones is lost. On a
+    /// founder that is still waiting for the rest, it founds the cluster without them.
     ///
     /// **The lost voters must be stopped for good.** If they are only out of reach, each side can
     /// have a leader. The new voters wait out the old leases. Their tokens start above all that they
@@ -71,8 +75,8 @@ impl Node {
     /// this does not stop the recovery.
     ///
     /// # Errors
-    /// As for [`set_voters`](Self::set_voters), and [`Error::BadTokenFloor`]. It is refused while a
-    /// majority of the old voters answers.
+    /// As for [`set_voters`](Self::set_voters), and [`Error::BadTokenFloor`]. It gives up as soon as
+    /// a majority of the old voters answers.
     pub fn recover_voters<N: IntoIterator<Item: AsRef<str>>>(
         &self,
         names: N,

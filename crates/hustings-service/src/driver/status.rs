@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use hustings_proto::{Name, Obstacle, Status, Time};
+use hustings_proto::{Obstacle, Status, Time};
 use tokio::sync::watch;
 
+use crate::config::Config;
 use crate::metrics::StatusMetrics;
 use crate::shared::Published;
 use crate::snapshot::View;
@@ -16,19 +17,26 @@ pub(super) struct Publisher {
     sender: watch::Sender<Published>,
     metrics: StatusMetrics,
     patience: Duration,
+    /// The lease in the settings.
+    wanted_lease: Duration,
+    /// A client's calls say why they fail, so it logs no obstacles.
+    is_client: bool,
     /// The obstacles that were last logged, without their times, and when to log any others.
     logged: Vec<Obstacle>,
     log_at: Time,
 }
 
 impl Publisher {
-    pub(super) fn new(name: Name, lease: Duration) -> Self {
+    pub(super) fn new(config: &Config) -> Self {
+        let (name, lease) = (config.name().clone(), config.lease());
         let metrics = StatusMetrics::register(&name);
         let view = View { name, lease, ..View::default() };
         Self {
             sender: watch::Sender::new(Published { view, obstacles: Vec::new() }),
             metrics,
             patience: (2 * lease).min(MAX_PATIENCE),
+            wanted_lease: lease,
+            is_client: config.settings.is_client,
             logged: Vec::new(),
             log_at: Time::NEVER,
         }
@@ -51,6 +59,25 @@ impl Publisher {
             tracing::info!("{}", if is_drained { "drained" } else { "no longer drained" });
             self.edit(|view| view.is_drained = is_drained);
         }
+    }
+
+    /// The voters have granted a `lease` of another length than the last.
+    pub(super) fn handle_lease(&mut self, lease: Duration) {
+        if lease < self.wanted_lease {
+            tracing::warn!(
+                "the voters grant a lease of only {lease:?}; for more, give them `--longest-lease {:?}`",
+                self.wanted_lease
+            );
+        }
+        self.edit(|view| view.lease = lease);
+    }
+
+    /// Clients come and go all the time, so this wakes no watcher.
+    pub(super) fn handle_clients(&mut self, clients: usize) {
+        self.sender.send_if_modified(|published| {
+            published.view.clients = clients;
+            false
+        });
     }
 
     pub(super) fn handle_storage(&mut self, error: Option<String>) {
@@ -78,7 +105,8 @@ impl Publisher {
             cluster: status.cluster,
             has_quorum: status.has_quorum,
             is_rejoining: status.is_rejoining,
-            is_unrecorded: status.is_unrecorded,
+            warnings: status.hazards.iter().map(ToString::to_string).collect(),
+            clients: old.view.clients,
             obstacles: Vec::new(),
             lease: old.view.lease,
             storage_error: old.view.storage_error.clone(),
@@ -97,7 +125,7 @@ impl Publisher {
         let obstacles = worth_logging(&new.obstacles);
         if obstacles.is_empty() && (new.view.leader.is_some() || !new.obstacles.is_empty()) {
             (self.logged, self.log_at) = (obstacles, Time::NEVER);
-        } else if obstacles != self.logged {
+        } else if obstacles != self.logged && !self.is_client {
             self.log_at = self.log_at.min(now + self.patience);
         }
         self.sender.send_replace(new);
@@ -140,6 +168,9 @@ fn log_changes(old: &View, new: &View) {
             let name = &*pair[0];
             tracing::error!(name, "two running nodes have one name; stop or rename one");
         }
+    }
+    for warning in new.warnings.iter().filter(|warning| !old.warnings.contains(warning)) {
+        tracing::warn!("{warning}");
     }
     if old.cluster.is_some() && old.voters != new.voters {
         tracing::info!(voters = %new.voters.join(","), "the voters have changed");

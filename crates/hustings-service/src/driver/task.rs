@@ -3,6 +3,7 @@
 use std::future::poll_fn;
 use std::sync::{Arc, Mutex, Once};
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use futures::stream::{self, StreamExt};
 use hustings_proto::{Effect, Input, Leases, Machine, Record, Time};
@@ -48,7 +49,7 @@ pub(crate) fn assemble(parts: Parts) -> (Arc<Shared>, impl Future<Output = ()> +
     let Parts { config, record, storage, clock, links, store, mut tasks } = parts;
     let (name, lease, now) = (config.name().clone(), config.lease(), clock.now());
     let machine = Machine::start(now, config.settings.clone(), record);
-    let mut status = Publisher::new(name.clone(), lease);
+    let mut status = Publisher::new(&config);
     status.edit(|view| view.store = store.as_ref().map(|store| store.name.into()));
     status.handle_status(now, machine.status(now));
     let (mailbox, inbox) = mailbox::channel();
@@ -64,12 +65,15 @@ pub(crate) fn assemble(parts: Parts) -> (Arc<Shared>, impl Future<Output = ()> +
         enrolment: Once::new(),
         leases: Mutex::new(machine.leases(now)),
         contacts: Mutex::default(),
+        storage_errors: Mutex::default(),
     });
     let (store, reports) = store.map(|store| (store.calls, store.reports)).unzip();
     let reports = stream::iter(reports)
         .flat_map(|mut reports| stream::poll_fn(move |cx| reports.poll_recv(cx)));
     let mut driver = Driver {
         leases: machine.leases(now),
+        granted_lease: lease,
+        clients: 0,
         machine,
         inbox,
         calls: Calls::new(shared.clone()),
@@ -110,6 +114,9 @@ struct Driver {
     grace_ends: Time,
     /// A copy of those that are shared, which spares most turns the lock.
     leases: Leases,
+    /// Likewise, of what the status shows.
+    granted_lease: Duration,
+    clients: usize,
     inputs: Vec<Input>,
     effects: Vec<Effect>,
     shared: Arc<Shared>,
@@ -187,6 +194,9 @@ impl Driver {
         // The clock is read after the inputs arrived: a voter that counted from earlier could free
         // itself too soon.
         let now = self.shared.clock.now();
+        if let Some(since_2020) = self.shared.clock.since_2020() {
+            self.machine.set_wall_clock(now, since_2020);
+        }
         self.calls.handle_timeout(now, &mut self.inputs);
         for input in self.inputs.drain(..) {
             if matches!(input, Input::Shutdown) {
@@ -204,6 +214,15 @@ impl Driver {
         if leases != self.leases {
             lock(&self.shared.leases).clone_from(&leases);
             self.leases = leases;
+        }
+        if let Some(lease) = self.machine.granted_lease(now).filter(|it| *it != self.granted_lease)
+        {
+            self.granted_lease = lease;
+            self.status.handle_lease(lease);
+        }
+        if self.clients != self.machine.clients() {
+            self.clients = self.machine.clients();
+            self.status.handle_clients(self.clients);
         }
         self.carry_out_effects(now);
         self.status.handle_timeout(now);

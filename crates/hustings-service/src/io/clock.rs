@@ -1,6 +1,7 @@
 //! The time on one node.
 
 use std::fmt::Debug;
+use std::time::Duration;
 
 use hustings_proto::Time;
 use tokio::time::Instant;
@@ -9,6 +10,11 @@ use tokio::time::Instant;
 pub(crate) trait Clock: Debug + Send + Sync {
     /// Never goes back.
     fn now(&self) -> Time;
+
+    /// The wall clock, where the node has one that others share.
+    fn since_2020(&self) -> Option<Duration> {
+        None
+    }
 
     /// When tokio's clock expects this one to read `moment`. Whoever wakes then reads this clock
     /// again, so the estimate bears on promptness alone.

@@ -17,6 +17,7 @@ use std::net::{IpAddr, SocketAddr};
 use hustings_proto::Name;
 use tokio::sync::watch;
 
+use super::fault::shown;
 use super::resolver::checked_address;
 use super::schema;
 use crate::snapshot::View;
@@ -41,11 +42,15 @@ struct Neighbour {
     address: Option<String>,
     /// What it has last published.
     heard: Vec<(Name, String)>,
+    storage_error: Option<String>,
 }
 
 /// What this node tells its neighbours.
 #[derive(Default, PartialEq)]
-pub(super) struct Published(Vec<(Name, String)>);
+pub(super) struct Published {
+    voters: Vec<(Name, String)>,
+    storage_error: Option<String>,
+}
 
 /// One connection's place in the book. Dropping it strikes that out.
 pub(super) struct Entry<'a> {
@@ -71,7 +76,7 @@ impl AddressBook {
         address: Option<String>,
         ip: IpAddr,
     ) -> Entry<'a> {
-        let neighbour = Neighbour { address, heard: Vec::new() };
+        let neighbour = Neighbour { address, heard: Vec::new(), storage_error: None };
         self.neighbours.send_modify(|all| drop(all.insert(name.clone(), neighbour)));
         Entry { book: self, name, ip }
     }
@@ -100,6 +105,14 @@ impl AddressBook {
         answering.map(|(name, it)| (name.clone(), it.address.clone())).collect()
     }
 
+    /// The voters among the neighbours that say that they cannot store their votes, and why.
+    pub(super) fn storage_errors(&self, view: &View) -> Vec<(Name, String)> {
+        let neighbours = self.neighbours.borrow();
+        let error =
+            |name: &Name| Some((name.clone(), neighbours.get(name)?.storage_error.clone()?));
+        view.voters.iter().filter_map(error).collect()
+    }
+
     /// Brings the book up to date with what the node sees. Returns the voters to dial.
     pub(super) fn update(&self, view: &View) -> Vec<Name> {
         let is_voter = |name: &Name| {
@@ -124,7 +137,10 @@ impl AddressBook {
         });
 
         let names = known.keys().cloned().collect();
-        replace(&self.published, Published(linked));
+        replace(
+            &self.published,
+            Published { voters: linked, storage_error: view.storage_error.clone() },
+        );
         replace(&self.known, known);
         names
     }
@@ -142,7 +158,10 @@ impl Published {
             name: name.to_string(),
             text: address.clone(),
         };
-        schema::Addresses { voters: self.0.iter().map(named).collect() }
+        schema::Addresses {
+            voters: self.voters.iter().map(named).collect(),
+            storage_error: self.storage_error.clone(),
+        }
     }
 }
 
@@ -153,7 +172,10 @@ impl Entry<'_> {
         };
         let heard = addresses.voters.into_iter().filter_map(read).take(MAX_HEARD).collect();
         self.book.neighbours.send_modify(|all| {
-            all.entry(self.name.clone()).and_modify(|neighbour| neighbour.heard = heard);
+            if let Some(neighbour) = all.get_mut(self.name) {
+                neighbour.heard = heard;
+                neighbour.storage_error = addresses.storage_error.as_deref().map(shown);
+            }
         });
     }
 }

@@ -43,7 +43,9 @@ impl Connection {
         if endpoint.events.send(LinkEvent::Opened(link)).is_err() {
             return Ok(());
         }
-        let entry = endpoint.book.enter(name, self.address.take(), self.ip);
+        // A client has no address, and knows of none at first hand that its voters do not.
+        let is_member = !self.theirs.is_client;
+        let entry = is_member.then(|| endpoint.book.enter(name, self.address.take(), self.ip));
         let (silence, mut is_up) = (endpoint.hello.silence, false);
         reader.trust();
         let writing = async {
@@ -60,7 +62,7 @@ impl Connection {
         };
         let announcing = async {
             // Clients come and go without a word.
-            if !self.theirs.is_client {
+            if is_member {
                 endpoint.until(|view| view.links.contains_key(name)).await;
                 endpoint.clear_error(label);
                 endpoint.neighbour_log.pass(|| tracing::info!(peer = %name, "link up"));
@@ -69,7 +71,7 @@ impl Connection {
             pending().await
         };
         let fault = tokio::select! {
-            fault = read(reader, &to_driver, &entry, silence) => fault,
+            fault = read(reader, &to_driver, entry.as_ref(), silence) => fault,
             fault = writing => fault,
             fault = lingering => fault,
             fault = announcing => fault,
@@ -90,7 +92,7 @@ impl Connection {
             (.., fault) if is_up => {
                 endpoint.neighbour_log.pass(|| tracing::warn!(peer = %name, "link down: {fault}"));
             }
-            (.., Fault::Closed | Fault::Io(_)) if self.theirs.is_client => {}
+            (.., Fault::Closed | Fault::Io(_)) if !is_member => {}
             (.., fault) => return Err(fault),
         }
         Ok(())
@@ -100,7 +102,7 @@ impl Connection {
 async fn read(
     reader: &mut Reader,
     driver: &mpsc::Sender<Option<flow::Frame>>,
-    entry: &Entry<'_>,
+    entry: Option<&Entry<'_>>,
     silence: Duration,
 ) -> Fault {
     loop {
@@ -113,7 +115,9 @@ async fn read(
             Ok(Some(FrameKind::Mark(count))) => flow::Frame::Mark(count),
             Ok(Some(FrameKind::Ack(count))) => flow::Frame::Ack(count),
             Ok(Some(FrameKind::Addresses(addresses))) => {
-                entry.handle_addresses(addresses);
+                if let Some(entry) = entry {
+                    entry.handle_addresses(addresses);
+                }
                 continue;
             }
             Ok(Some(FrameKind::Rejected(reason))) => return Fault::refused(&reason),

@@ -136,7 +136,7 @@ pub(super) async fn follow_voters(endpoint: Arc<Endpoint>) {
         loop {
             let news = endpoint.book.news();
             let voters = endpoint.book.update(&status.borrow_and_update().view);
-            endpoint.note_contacts(&status.borrow().view);
+            endpoint.note_neighbours(&status.borrow().view);
             for voter in voters.into_iter().filter(|voter| dialling.insert(voter.clone())) {
                 let dialler = keep_linked(endpoint.clone(), Target::Voter(voter.clone()));
                 diallers.spawn(dialler.map(|()| voter).in_current_span());

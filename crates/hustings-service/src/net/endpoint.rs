@@ -56,8 +56,10 @@ impl Endpoint {
         let _ = self.node.status.clone().wait_for(|status| condition(&status.view)).await;
     }
 
-    /// Notes where a release could be sent. An address that this node was given is the surer one.
-    pub(super) fn note_contacts(&self, view: &View) {
+    /// Notes which voters cannot vote, and where a release could be sent. For that, an address that
+    /// this node was given is the surer one.
+    pub(super) fn note_neighbours(&self, view: &View) {
+        *lock(&self.node.storage_errors) = self.book.storage_errors(view);
         let neighbours = self.book.neighbours(view).into_iter();
         let linked = neighbours.filter_map(|(name, own)| self.peers.get(&name).cloned().or(own));
         let joined = self.join.iter().take(MAX_CONTACTS).cloned();

@@ -58,7 +58,10 @@ pub(super) async fn finish(
     } else if *name == endpoint.hello.from.name {
         Err(namesake(name))
     } else {
-        endpoint.registry.register(&theirs.from, patience(endpoint.hello.silence)).await
+        endpoint
+            .registry
+            .register(&theirs.from, theirs.is_client, patience(endpoint.hello.silence))
+            .await
     };
     let sent = framed.writer.send(&verdict(&registration)).await;
     let registration = registration?;

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hustings_proto::Dialled;
-use tokio::net::{TcpListener, TcpStream, lookup_host};
-use tokio::sync::oneshot;
+use tokio::net::{TcpListener, TcpSocket, TcpStream, lookup_host};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 use tokio::task::JoinSet;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout, timeout_at};
 use tracing::Instrument;
 
 use super::connection::Connection;
@@ -25,9 +25,11 @@ use super::schema::{Greeting, GreetingKind, Status};
 use super::transport::{Side, Socket};
 use crate::error::Error;
 
-/// One more unfinished handshake closes the oldest. Were the newest turned away instead, a few
-/// silent connections could keep every real node out.
-const MAX_HANDSHAKES: usize = 128;
+/// While there is no room for another handshake, one that has taken this long is closed. Were callers
+/// simply kept waiting, a few silent connections could keep every real node out.
+const SLOW_HANDSHAKE: Duration = Duration::from_millis(500);
+/// How many callers the system keeps waiting to be accepted, if it allows that many.
+const BACKLOG: u32 = 4096;
 /// How long to rest when no connection can be accepted, as when descriptors have run out.
 const REST: Duration = Duration::from_millis(100);
 
@@ -46,7 +48,7 @@ pub(super) async fn bind(
     }
     let mut bound = Err(ErrorKind::AddrNotAvailable.into());
     for found in found {
-        bound = TcpListener::bind(found).await;
+        bound = listen_at(found);
         // Two nodes must not share `localhost:7401` by taking one of its addresses each.
         if !bound.as_ref().is_err_and(|error| error.kind() != ErrorKind::AddrInUse) {
             break;
@@ -55,21 +57,50 @@ pub(super) async fn bind(
     bound.and_then(|listener| listener.local_addr().map(|at| (listener, at))).map_err(failed)
 }
 
+fn listen_at(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    // As `TcpListener::bind` does, so that a restart need not wait for old connections to time out.
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
+}
+
+/// The handshakes under way, oldest first, each with the time at which it counts as slow.
+struct Handshakes {
+    room: Arc<Semaphore>,
+    /// Dropping a sender ends its handshake.
+    open: VecDeque<(Instant, oneshot::Sender<()>)>,
+}
+
+/// One caller's place among the handshakes, and the news that it must give that up.
+type Place = (OwnedSemaphorePermit, oneshot::Receiver<()>);
+
+impl Handshakes {
+    async fn enter(&mut self) -> Place {
+        loop {
+            self.open.retain(|(_, handshake)| !handshake.is_closed());
+            let slow_at = self.open.front().map_or(Instant::now() + SLOW_HANDSHAKE, |it| it.0);
+            if let Ok(Ok(permit)) = timeout_at(slow_at, self.room.clone().acquire_owned()).await {
+                let (handshake, evicted) = oneshot::channel();
+                self.open.push_back((Instant::now() + SLOW_HANDSHAKE, handshake));
+                return (permit, evicted);
+            }
+            self.open.pop_front();
+            // That one frees its place as soon as it runs.
+            tokio::task::yield_now().await;
+        }
+    }
+}
+
 pub(super) async fn serve(endpoint: Arc<Endpoint>, listener: TcpListener) {
     let mut calls = JoinSet::new();
-    // Dropping one of these ends its handshake.
-    let mut handshakes = VecDeque::<oneshot::Sender<()>>::new();
+    let room = Arc::new(Semaphore::new(endpoint.registry.capacity.handshakes));
+    let mut handshakes = Handshakes { room, open: VecDeque::new() };
     while let Some(accepted) = endpoint.while_running(listener.accept()).await {
         while calls.try_join_next().is_some() {}
         match accepted {
             Ok((tcp, from)) => {
-                handshakes.retain(|handshake| !handshake.is_closed());
-                if handshakes.len() == MAX_HANDSHAKES {
-                    handshakes.pop_front();
-                }
-                let (handshake, evicted) = oneshot::channel();
-                handshakes.push_back(handshake);
-                let call = take_call(endpoint.clone(), tcp, from, evicted);
+                let call = take_call(endpoint.clone(), tcp, from, handshakes.enter().await);
                 calls.spawn(call.in_current_span());
             }
             Err(error) => {
@@ -93,11 +124,13 @@ async fn take_call(
     endpoint: Arc<Endpoint>,
     tcp: TcpStream,
     from: SocketAddr,
-    evicted: oneshot::Receiver<()>,
+    (permit, evicted): Place,
 ) {
     let greeted = endpoint.while_running(async {
+        let _permit = permit;
         tokio::select! {
-            greeted = greet(&endpoint, tcp) => greeted,
+            // Boxed, so that a link does not keep the memory that its handshake took.
+            greeted = Box::pin(greet(&endpoint, tcp)) => greeted,
             _ = evicted => Err(Fault::Crowded),
         }
     });

@@ -12,7 +12,7 @@
 //! |---|---|
 //! | [`network`] | Checks the settings, and starts the tasks |
 //! | [`dial`], [`listen`] | Open connections, and take them |
-//! | [`handshake`], [`hello`], [`registry`] | Decide whether a connection becomes a link |
+//! | [`handshake`], [`hello`], [`registry`], [`capacity`] | Decide whether a connection becomes a link |
 //! | [`connection`], [`link`] | Carry messages between a socket and the driver |
 //! | [`address_book`] | Finds the voters that the settings do not name |
 //! | [`remote`], [`orders`] | Ask a node in another process for its status or give it an order, and obey one |
@@ -20,6 +20,7 @@
 //! | [`framing`], [`schema`] | The bytes, apart from those of the machine's messages |
 
 mod address_book;
+mod capacity;
 mod connection;
 mod dial;
 mod endpoint;

@@ -11,10 +11,12 @@ use tokio::task::JoinSet;
 use tracing::Instrument;
 
 use super::address_book::{AddressBook, Addresses};
+use super::capacity::Capacity;
 use super::dial::{self, Target};
 use super::endpoint::Endpoint;
 use super::hello::Hello;
 use super::listen;
+use super::registry::Registry;
 use super::resolver::{Resolver, checked_address};
 use super::transport::Transport;
 use crate::config::distinct_names;
@@ -110,7 +112,8 @@ impl Network {
             Grantor::Store => BTreeSet::new(),
         };
         let given = peers.keys().chain([&hello.from.name]).cloned().collect();
-        let (registry, errors, neighbour_log, caller_log) = Default::default();
+        let registry = Registry::new(Capacity::of_this_process());
+        let (errors, neighbour_log, caller_log) = Default::default();
         let endpoint = Arc::new(Endpoint {
             hello,
             transport,

@@ -51,7 +51,7 @@ async fn change_voters(
 ) -> Result<(), String> {
     if endpoint.hello.store.is_some() {
         return Err(ChangeError::NoVoters.to_string());
-    } else if endpoint.sees(|view| view.cluster.is_none()) {
+    } else if endpoint.sees(|view| view.voters.is_empty()) {
         return Err(ChangeError::NoCluster.to_string());
     } else if !is_voter(endpoint, credentials) {
         return Err("the certificate is no voter's; use that of a voter".into());

@@ -9,53 +9,80 @@ use std::time::Duration;
 use hustings_proto::{Name, Peer};
 use tokio::sync::watch;
 
+use super::capacity::Capacity;
 use super::fault::Fault;
 
+/// Clients are not counted, so no crowd of them keeps a member out.
 const MAX_NEIGHBOURS: usize = 1024;
 
-/// The incarnation that is connected under each name.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Registry(watch::Sender<BTreeMap<Name, u64>>);
+#[derive(Clone, Debug)]
+pub(super) struct Registry {
+    linked: watch::Sender<Linked>,
+    pub(super) capacity: Capacity,
+}
+
+#[derive(Debug, Default)]
+struct Linked {
+    /// The incarnation that is connected under each name.
+    names: BTreeMap<Name, u64>,
+    /// How many of those are clients.
+    clients: usize,
+}
 
 /// Dropping it frees the name.
 #[derive(Debug)]
 pub(super) struct Registration {
     registry: Registry,
     name: Name,
+    is_client: bool,
 }
 
 impl Registry {
+    pub(super) fn new(capacity: Capacity) -> Self {
+        Self { linked: watch::Sender::default(), capacity }
+    }
+
     /// Registers `peer`, and waits for up to `patience` if another run of it is in the way.
     pub(super) async fn register(
         &self,
         peer: &Peer,
+        is_client: bool,
         patience: Duration,
     ) -> Result<Registration, Fault> {
         let registered = tokio::time::timeout(patience, async {
             loop {
-                match self.try_register(peer) {
+                match self.try_register(peer, is_client) {
                     Some(settled) => return settled,
                     None => self.vacancy(&peer.name).await,
                 }
             }
         });
-        let last_try = |_| self.try_register(peer).unwrap_or_else(|| Err(namesake(&peer.name)));
+        let last_try =
+            |_| self.try_register(peer, is_client).unwrap_or_else(|| Err(namesake(&peer.name)));
         registered.await.unwrap_or_else(last_try)
     }
 
     /// `None` while another run has the name.
-    fn try_register(&self, peer: &Peer) -> Option<Result<Registration, Fault>> {
+    fn try_register(&self, peer: &Peer, is_client: bool) -> Option<Result<Registration, Fault>> {
         let mut outcome = None;
-        self.0.send_if_modified(|names| {
+        self.linked.send_if_modified(|Linked { names, clients }| {
             outcome = match names.get(&peer.name) {
                 Some(&run) => (run == peer.incarnation).then_some(Err(Fault::AlreadyLinked)),
-                None if names.len() >= MAX_NEIGHBOURS => {
+                None if is_client && *clients >= self.capacity.clients => {
+                    Some(Err(Fault::Refusing(self.capacity.refusal())))
+                }
+                None if !is_client && names.len() - *clients >= MAX_NEIGHBOURS => {
                     let reason = format!("a node can have at most {MAX_NEIGHBOURS} neighbours");
                     Some(Err(Fault::Refusing(reason)))
                 }
                 None => {
                     names.insert(peer.name.clone(), peer.incarnation);
-                    Some(Ok(Registration { registry: self.clone(), name: peer.name.clone() }))
+                    *clients += usize::from(is_client);
+                    Some(Ok(Registration {
+                        registry: self.clone(),
+                        name: peer.name.clone(),
+                        is_client,
+                    }))
                 }
             };
             // Nobody waits for a name to be taken.
@@ -67,7 +94,7 @@ impl Registry {
     /// Resolves when nobody is connected under `name`.
     pub(super) async fn vacancy(&self, name: &Name) {
         // The sender is `self`, so the channel is open.
-        let _ = self.0.subscribe().wait_for(|names| !names.contains_key(name)).await;
+        let _ = self.linked.subscribe().wait_for(|it| !it.names.contains_key(name)).await;
     }
 }
 
@@ -80,6 +107,9 @@ pub(super) fn namesake(name: &str) -> Fault {
 
 impl Drop for Registration {
     fn drop(&mut self) {
-        self.registry.0.send_if_modified(|names| names.remove(&self.name).is_some());
+        self.registry.linked.send_modify(|Linked { names, clients }| {
+            names.remove(&self.name);
+            *clients -= usize::from(self.is_client);
+        });
     }
 }

@@ -106,11 +106,14 @@ pub(super) enum FrameKind {
     Rejected(String),
 }
 
-/// Where the sender's neighbours listen, as far as they are voters. It replaces the last.
+/// Where the sender's neighbours listen, as far as they are voters, and why it cannot vote itself.
+/// It replaces the last.
 #[derive(prost::Message)]
 pub(super) struct Addresses {
     #[prost(message, repeated, tag = 1)]
     pub(super) voters: Vec<Named>,
+    #[prost(string, optional, tag = 2)]
+    pub(super) storage_error: Option<String>,
 }
 
 /// Some text about a node.
@@ -160,10 +163,13 @@ pub(super) struct Status {
     pub(super) is_stopped: bool,
     #[prost(bool, tag = 18)]
     pub(super) is_drained: bool,
-    #[prost(bool, tag = 19)]
-    pub(super) is_unrecorded: bool,
+    // The tag 19 has been used.
     #[prost(string, optional, tag = 20)]
     pub(super) store: Option<String>,
+    #[prost(string, repeated, tag = 30)]
+    pub(super) warnings: Vec<String>,
+    #[prost(uint32, tag = 31)]
+    pub(super) clients: u32,
 }
 
 #[derive(prost::Message)]
@@ -272,7 +278,8 @@ impl From<View> for Status {
             obstacles: view.obstacles,
             lease_ns: view.lease.as_nanos().try_into().unwrap_or(u64::MAX),
             storage_error: view.storage_error,
-            is_unrecorded: view.is_unrecorded,
+            warnings: view.warnings,
+            clients: view.clients as u32,
             is_drained: view.is_drained,
             store: view.store,
             store_error: view.store_error,
@@ -306,7 +313,8 @@ impl From<Status> for View {
             obstacles: status.obstacles,
             lease: Duration::from_nanos(status.lease_ns),
             storage_error: status.storage_error,
-            is_unrecorded: status.is_unrecorded,
+            warnings: status.warnings,
+            clients: status.clients as usize,
             is_drained: status.is_drained,
             store: status.store,
             store_error: status.store_error,

@@ -8,9 +8,11 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures::FutureExt;
+use hustings_proto::Declaration;
 
 use crate::api::Node;
 use crate::config::Options;
+use crate::key_space::USERS;
 use crate::net::{NetworkOptions, Resolver};
 use crate::store::Choice;
 
@@ -33,6 +35,7 @@ pub struct NodeBuilder {
     pub(super) data_dir: Option<PathBuf>,
     pub(super) options: Options,
     pub(super) is_client: bool,
+    pub(super) keys: Declaration,
 }
 
 impl Node {
@@ -64,6 +67,7 @@ impl Node {
             data_dir: None,
             options: Options::default(),
             is_client: false,
+            keys: Declaration::default(),
         }
     }
 }
@@ -103,7 +107,8 @@ impl NodeBuilder {
     }
 
     /// The nodes that found the cluster, and of which a majority must then back a leader or a holder
-    /// of keys. They need not be neighbours, nor include this node. Once the voters have been
+    /// of keys. All of them must be up for the founding. They need not be neighbours, nor include
+    /// this node. Once the voters have been
     /// [changed](Node::set_voters), what the node has stored or learns wins over this list.
     pub fn voters(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
         self.voters = names.into_iter().map(Into::into).collect();
@@ -176,10 +181,11 @@ impl NodeBuilder {
         self.longest_lease(longest_lease)
     }
 
-    /// The longest lease that any node of the cluster has, if that is longer than this node's.
+    /// The longest lease that this node grants as a voter. By default that is its own
+    /// [`lease`](Self::lease). A node that asks for more gets the longest that a majority allows.
     ///
-    /// Voters whose data directories are empty wait that long before they found a cluster, since
-    /// they may have granted such a lease before they were emptied.
+    /// Founders wait that long before they found a cluster, since they may have granted such a lease
+    /// before their data directories were emptied.
     pub fn longest_lease(mut self, lease: Duration) -> Self {
         self.options.longest_lease = self.options.longest_lease.max(lease);
         self
@@ -208,9 +214,23 @@ impl NodeBuilder {
         self
     }
 
+    /// Promises the voters that this node takes no keys but these, of which it names at most 64. With
+    /// more, this has no effect, nor has it with a store. Any other key is refused with
+    /// [`KeyLimit::Undeclared`](crate::KeyLimit::Undeclared).
+    ///
+    /// Suppose that a node dies, and the voter that keeps the table of keys then restarts. No key is
+    /// granted until the dead node's lease has run out, since it could hold any. With this promise
+    /// only its own keys wait, so give it to a node that has a long lease.
+    pub fn only_keys(mut self, keys: impl IntoIterator<Item: AsRef<str>>) -> Self {
+        let keys = Vec::from_iter(keys.into_iter().map(|key| [USERS, key.as_ref()].concat()));
+        self.keys = Declaration::of(keys.iter().map(String::as_str));
+        self
+    }
+
     /// For how long this node leads without a renewal, and so about how long the cluster is without
     /// a leader if it crashes: from 20 ms to an hour. The default is one second with voters, 10 s
-    /// with etcd, 15 s with Kubernetes and 30 s with PostgreSQL.
+    /// with etcd, 15 s with Kubernetes and 30 s with PostgreSQL. Voters grant no more than their
+    /// [`longest_lease`](Self::longest_lease).
     pub fn lease(mut self, lease: Duration) -> Self {
         self.lease = Some(lease);
         self

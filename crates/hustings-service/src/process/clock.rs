@@ -27,9 +27,13 @@ impl Clock for SystemClock {
     fn now(&self) -> Time {
         Time::ZERO + read().saturating_sub(self.started)
     }
+
+    fn since_2020(&self) -> Option<Duration> {
+        since_2020().ok()
+    }
 }
 
-/// The wall clock, which gives a new cluster its first token and decides nothing else.
+/// The wall clock, which gives tokens a floor and decides nothing else.
 pub(super) fn since_2020() -> Result<Duration, Error> {
     SystemTime::now()
         .duration_since(SystemTime::UNIX_EPOCH + EPOCH_2020)

@@ -77,11 +77,14 @@ impl NodeBuilder {
         let mut settings = Settings {
             has_disk: self.data_dir.is_some(),
             is_client: self.is_client,
+            keys: self.keys.clone(),
+            follows_clock: true,
             resources: checked_resources(&self.resources)?,
             ..options.checked(&self.name, rand::random(), self.grantor()?)?
         };
         if self.voters == [self.name.clone()] && self.network.listen.is_some() {
-            // Its cluster may have grown since. If so it must be dialled before it founds another.
+            // Its cluster may have grown while that was still allowed with these settings. If so it
+            // must be dialled before it founds another.
             settings.longest_lease = settings.longest_lease.max(LONGEST_PAUSE);
         }
         match &self.store {

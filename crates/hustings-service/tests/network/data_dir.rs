@@ -14,6 +14,13 @@ const GRANTED: &[u8] = include_bytes!("../fixtures/data-dir-1-granted/state");
 /// Likewise as `b`, which was killed while it was rejoining.
 const REJOINING: &[u8] = include_bytes!("../fixtures/data-dir-1-rejoining/state");
 
+/// Stored by the release of format 2 as `a` and `b`, which had founded `a,b,c` without `c`. They
+/// were killed after the leadership and the key `k` had each had the token 8,000,000,000,000,001.
+const WITHOUT_C: [&[u8]; 2] = [
+    include_bytes!("../fixtures/data-dir-2-late-founder-a/state"),
+    include_bytes!("../fixtures/data-dir-2-late-founder-b/state"),
+];
+
 fn with_state(bytes: &[u8]) -> (Site, PathBuf) {
     let site = Site::new();
     let file = site.path("a").join("state");
@@ -26,7 +33,9 @@ fn with_state(bytes: &[u8]) -> (Site, PathBuf) {
 async fn a_directory_of_version_1_opens() {
     let (site, _) = with_state(VERSION_1);
     let a = start(site.node("a", &[]).resource("printer", ["a", "c"])).await;
-    let _b = start(site.node("b", &[&a]).resource("printer", ["a", "c"])).await;
+    let b = start(site.node("b", &[&a]).resource("printer", ["a", "c"])).await;
+    linked(&a, &["b"]).await;
+    soon("they do without c", b.recover_voters(["a", "b"], 0)).await.unwrap();
     assert!(lead(&a).await.token() > 41);
     let _guard = soon("a locks without c", a.lock(["printer"])).await.unwrap();
 }
@@ -35,12 +44,12 @@ async fn a_directory_of_version_1_opens() {
 async fn a_directory_of_version_1_keeps_its_grant_and_its_tokens() {
     let ((site, file), began) = (with_state(GRANTED), Instant::now());
     let a = start(site.node("a", &[]).voters(["a"])).await;
-    assert!((3..100).contains(&lead(&a).await.token()), "it counts on, with no floor");
+    assert!(lead(&a).await.token() > 2);
     assert!(began.elapsed() >= Duration::from_secs(2));
-    assert!(fs::read(file).unwrap().starts_with(b"hustings\0\x02"));
+    assert!(fs::read(file).unwrap().starts_with(b"hustings\0\x03"));
 }
 
-/// Were `b` taken for intact, it and `a` would go on from the token 41, though `c` may know a higher.
+/// Were `b` taken for intact, it and `a` would go on at once, though `c` may back a leader.
 #[tokio::test]
 async fn a_directory_of_version_1_that_was_rejoining_counts_as_empty() {
     let (site, _) = with_state(VERSION_1);
@@ -48,7 +57,27 @@ async fn a_directory_of_version_1_that_was_rejoining_counts_as_empty() {
     fs::write(site.path("b").join("state"), REJOINING).unwrap();
     let a = start(site.node("a", &[])).await;
     let _b = start(site.node("b", &[&a])).await;
-    assert!(lead(&a).await.token() > 1 << 40, "the floor is from the clock");
+    assert!(timeout(2 * STEADY, a.campaign()).await.is_err());
+    let _c = start(site.node("c", &[&a])).await;
+    assert!(lead(&a).await.token() > 41);
+}
+
+#[tokio::test]
+async fn directories_of_version_2_open_and_take_in_a_founder_that_never_came() {
+    let (site, _) = with_state(WITHOUT_C[0]);
+    fs::create_dir(site.path("b")).unwrap();
+    fs::write(site.path("b").join("state"), WITHOUT_C[1]).unwrap();
+    let a = start(site.node("a", &[])).await;
+    let b = start(site.node("b", &[&a])).await;
+    let token = lead(&a).await.token();
+    assert!(token > 8_000_000_000_000_001);
+    let key = soon("b has the key", b.acquire("k")).await.unwrap().token();
+    assert!(key > 8_000_000_000_000_001);
+
+    let c = start(site.node("c", &[&a, &b]).lease(STEADY)).await;
+    until(&c, "c votes", |seen| seen.is_ready() && seen.next_voters().is_none()).await;
+    a.shutdown().await;
+    assert!(lead(&c).await.token() > token);
 }
 
 #[tokio::test]
@@ -91,13 +120,13 @@ async fn a_damaged_file_stops_the_start_and_is_left_as_it_is() {
 
 #[tokio::test]
 async fn a_newer_file_stops_the_start_and_is_left_as_it_is() {
-    let mut bytes = b"hustings\0\x03 and whatever comes next".to_vec();
+    let mut bytes = b"hustings\0\x04 and whatever comes next".to_vec();
     bytes.extend(crc32fast::hash(&bytes).to_be_bytes());
     let (site, path) = with_state(&bytes);
     let error = site.node("a", &[]).start().await.unwrap_err();
     assert!(error.to_string().contains(path.to_str().unwrap()));
     assert_eq!(fs::read(&path).unwrap(), bytes);
-    assert_eq!(error, Error::NewerState { path, version: 3 });
+    assert_eq!(error, Error::NewerState { path, version: 4 });
 }
 
 #[tokio::test]
@@ -116,14 +145,16 @@ async fn a_directory_serves_one_node_of_one_cluster_and_its_voters_win() {
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn a_voter_with_a_full_disk_casts_no_vote_until_there_is_room() {
-    let site = Site::new();
+    let site = Site::founded().await;
     let next = site.path("b").join("state.new");
-    fs::create_dir(site.path("b")).unwrap();
     std::os::unix::fs::symlink("/dev/full", &next).unwrap();
     let a = start(site.node("a", &[])).await;
     let b = start(site.node("b", &[&a])).await;
-    linked(&a, &["b"]).await;
-    let seen = until(&b, "the disk is full", |seen| seen.storage_error().is_some()).await;
+    let is_full = until(&b, "the disk is full", |seen| seen.storage_error().is_some());
+    let seen = tokio::select! {
+        lease = a.campaign() => panic!("a got {lease:?}"),
+        seen = is_full => seen,
+    };
     assert!(seen.storage_error().unwrap().contains("No space left"));
     assert!(timeout(3 * BRISK, a.campaign()).await.is_err());
 
@@ -134,17 +165,19 @@ async fn a_voter_with_a_full_disk_casts_no_vote_until_there_is_room() {
 
 #[tokio::test]
 async fn a_voter_that_lost_its_directory_rejoins_with_the_highest_token() {
-    let (site, _) = with_state(VERSION_1);
-    let c = start(site.node("c", &[])).await;
+    let site = Site::founded().await;
+    let b = start(site.node("b", &[])).await;
+    let a = start(site.node("a", &[&b])).await;
+    let token = lead(&a).await.token();
+    b.shutdown().await;
+    fs::remove_dir_all(site.path("b")).unwrap();
+
+    let c = start(site.node("c", &[&a])).await;
     let b = start(site.node("b", &[&c]).rejoin(BRISK)).await;
     assert!(b.snapshot().is_rejoining());
-    let a = start(site.node("a", &[&b])).await;
-    let is_in = |seen: &Snapshot| !seen.is_rejoining() && seen.has_quorum();
-    until(&b, "b has rejoined", is_in).await;
-    until(&c, "c has the cluster", is_in).await;
-    // Only `a` knew of the token 41.
+    until(&b, "b has rejoined", |seen| seen.is_ready() && seen.next_voters().is_none()).await;
     a.shutdown().await;
-    assert!(lead(&c).await.token() > 41);
+    assert!(lead(&c).await.token() > token);
 }
 
 #[tokio::test]

@@ -25,7 +25,7 @@ async fn three_nodes_elect_hand_over_and_tell_their_status() {
 
 #[tokio::test]
 async fn two_nodes_that_dial_each_other_at_once_settle_on_one_link() {
-    let (site, to_a, to_b) = (Site::new(), Relay::unaimed(), Relay::unaimed());
+    let (site, to_a, to_b) = (Site::founded().await, Relay::unaimed(), Relay::unaimed());
     let node = |name| site.node(name, &[]).peer("a", to_a.address()).peer("b", to_b.address());
     let (a, b) = (start(node("a").lease(STEADY)).await, start(node("b").lease(STEADY)).await);
     to_a.point_at(address(&a));

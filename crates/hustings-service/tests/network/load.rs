@@ -10,7 +10,7 @@ use super::*;
 #[tokio::test]
 async fn a_leader_that_floods_a_slow_link_is_slowed_and_keeps_its_term() {
     const BITS_PER_SECOND: u64 = 60_000_000;
-    let site = Site::new();
+    let site = Site::founded().await;
     let b = start(site.node("b", &[]).lease(STEADY)).await;
     let relay = Relay::to(address(&b));
     relay.throttle(BITS_PER_SECOND);
@@ -43,7 +43,7 @@ async fn a_leader_that_floods_a_slow_link_is_slowed_and_keeps_its_term() {
 
 #[tokio::test]
 async fn one_lock_on_six_thousand_resources_is_served() {
-    let site = Site::new();
+    let site = Site::founded().await;
     let all: Vec<_> = (0..6000).map(|number| format!("tenant-{number}")).collect();
     let sharing =
         |node| all.iter().fold(node, |node: NodeBuilder, it| node.resource(it, ["a", "b"]));

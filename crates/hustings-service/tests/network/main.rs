@@ -4,6 +4,7 @@
 //! deadline far beyond need, and one that asserts that a leader stays gives it a long lease.
 #![cfg(unix)]
 
+mod clients;
 mod data_dir;
 mod join;
 mod links;
@@ -44,7 +45,7 @@ impl Site {
     /// A node on a free port, which dials each of `peers`.
     fn node(&self, name: &str, peers: &[&Node]) -> NodeBuilder {
         let node = Node::builder(name).listen("127.0.0.1:0").voters(["a", "b", "c"]).lease(BRISK);
-        let node = node.data_dir(self.path(name));
+        let node = node.longest_lease(STEADY).data_dir(self.path(name));
         peers.iter().fold(node, |node, peer| node.peer(peer.name(), address(peer)))
     }
 
@@ -52,6 +53,23 @@ impl Site {
     fn joining(&self, name: &str, member: &Node) -> NodeBuilder {
         let node = Node::builder(name).listen("127.0.0.1:0").lease(BRISK);
         node.data_dir(self.path(name)).join([address(member)])
+    }
+
+    /// A site whose voters have founded their cluster and stopped, so that two are enough from now on.
+    async fn founded() -> Self {
+        let (site, mut nodes) = (Self::new(), Vec::<Node>::new());
+        for name in ["a", "b", "c"] {
+            let node = Node::builder(name).listen("127.0.0.1:0").voters(["a", "b", "c"]);
+            let node = nodes.iter().fold(node, |node, peer| node.peer(peer.name(), address(peer)));
+            nodes.push(start(node.lease(BRISK).data_dir(site.path(name))).await);
+        }
+        for node in &nodes {
+            until(node, "the cluster is founded", Snapshot::is_ready).await;
+        }
+        for node in nodes {
+            node.shutdown().await;
+        }
+        site
     }
 
     /// `a`, `b` and `c`, all linked. `a` has a steady lease, and may stop: nobody dials its port.

@@ -20,7 +20,7 @@ async fn behind_relays(site: &Site) -> ([Node; 2], Leadership, [Relay; 2], NodeB
 
 #[tokio::test]
 async fn a_follower_restarts_while_the_leader_holds_its_dead_connection() {
-    let site = Site::new();
+    let site = Site::founded().await;
     let ([a, _b], lease, [to_a, _to_b], settings) = behind_relays(&site).await;
     let c = start(settings.clone()).await;
     linked(&a, &["b", "c"]).await;
@@ -36,7 +36,7 @@ async fn a_follower_restarts_while_the_leader_holds_its_dead_connection() {
 
 #[tokio::test]
 async fn three_nodes_become_a_chain_and_the_leader_stays() {
-    let site = Site::new();
+    let site = Site::founded().await;
     let ([_a, _b], lease, [to_a, _to_b], c) = behind_relays(&site).await;
     let c = start(c.priority(1)).await;
     linked(&c, &["a", "b"]).await;
@@ -54,7 +54,7 @@ async fn three_nodes_become_a_chain_and_the_leader_stays() {
 
 #[tokio::test]
 async fn a_node_that_sends_but_cannot_receive_disturbs_nobody() {
-    let site = Site::new();
+    let site = Site::founded().await;
     let ([_a, b], lease, relays, c) = behind_relays(&site).await;
     let c = start(c.priority(1)).await;
     linked(&c, &["a", "b"]).await;
@@ -89,7 +89,7 @@ async fn two_nodes_with_one_name_never_both_lead_and_the_clash_is_reported() {
 
 #[tokio::test]
 async fn a_peer_whose_name_resolves_late_and_then_elsewhere_joins_unaided() {
-    let site = Site::new();
+    let site = Site::founded().await;
     let b = start(site.node("b", &[])).await;
     let (b_address, (c_address, record)) = (address(&b), watch::channel(None));
     let a = site.node("a", &[]).peer("b", "b.invalid:1").peer("c", "c.invalid:1");
@@ -115,7 +115,7 @@ async fn a_peer_whose_name_resolves_late_and_then_elsewhere_joins_unaided() {
 /// The follower has a thread of its own, which blocks. The kernel keeps its sockets open.
 #[tokio::test]
 async fn a_frozen_follower_with_open_links_costs_the_leader_nothing() {
-    let site = Site::new();
+    let site = Site::founded().await;
     let ([a, _b], lease, _relays, c) = behind_relays(&site).await;
     let (started, node) = oneshot::channel();
     let (freeze, frozen) = oneshot::channel::<()>();

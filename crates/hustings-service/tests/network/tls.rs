@@ -38,7 +38,7 @@ impl Issuer {
 
 #[tokio::test]
 async fn nodes_with_certificates_elect_and_all_others_are_turned_away() {
-    let (site, ours, other) = (Site::new(), Issuer::new(), Issuer::new());
+    let (site, ours, other) = (Site::founded().await, Issuer::new(), Issuer::new());
     let a = start(site.node("a", &[]).tls(ours.tls("a")).lease(STEADY)).await;
     let b = start(site.node("b", &[&a]).tls(ours.tls("b"))).await;
     let lease = lead(&a).await;
@@ -82,6 +82,11 @@ async fn any_certificate_takes_keys_but_only_a_voter_s_changes_the_voters() {
         assert!(refused.unwrap_err().to_string().contains("the certificate is no voter's"));
     }
     assert!(a.snapshot().voters().eq(["a"]));
+    // Nobody may be left with `a` alone as its founders.
+    a.shutdown().await;
+    let a = start(site.node("a", &[&b]).voters(["a", "b"]).tls(issuer.tls("a"))).await;
+    until(&b, "a is back", Snapshot::has_quorum).await;
+    until(&a, "a is ready", |seen| seen.reachable().count() == 2).await;
     Remote::new(address(&b)).tls(issuer.tls("a")).add_voters(["b"]).await.unwrap();
     b.remove_voters(["a"]).await.unwrap();
 }

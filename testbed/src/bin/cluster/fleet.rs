@@ -112,7 +112,7 @@ fn sent(voter: &mut Process, kind: &str) -> u64 {
     find("a voter answers", || voter.stdout().get(answered)?.parse().ok())
 }
 
-fn megabytes(voter: &Process, name: &str) -> f64 {
+pub(crate) fn megabytes(voter: &Process, name: &str) -> f64 {
     field(&voter.id().to_string(), name).expect("the voter runs") * 1024.0 / 1e6
 }
 

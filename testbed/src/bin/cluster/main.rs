@@ -4,6 +4,8 @@
 #[cfg(target_os = "linux")]
 mod contender;
 #[cfg(target_os = "linux")]
+mod crowd;
+#[cfg(target_os = "linux")]
 mod fleet;
 #[cfg(target_os = "linux")]
 mod keys;
@@ -28,6 +30,7 @@ fn main() -> anyhow::Result<()> {
             runtime()?.block_on(fleet::hold(rounds.parse()?, kind == "clients"))?;
         }
         ["clients", count] => runtime()?.block_on(fleet::come_and_go(count.parse()?))?,
+        ["crowd", count] => runtime()?.block_on(crowd::wait(count.parse()?))?,
         ref role => contender::play(role)?,
     }
     Ok(())

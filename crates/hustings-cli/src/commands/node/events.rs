@@ -67,7 +67,10 @@ impl Events {
         let Some(key) = key else {
             let mut snapshots = node.watch();
             while let Some(seen) = snapshots.next().await {
-                if !seen.is_leader() {
+                // A store's watch can show this node as the leader before it knows that it has won.
+                if !seen.is_leader()
+                    && (seen.store().is_none() || seen.leader() != Some(node.name()))
+                {
                     self.tell_of(seen.leader().zip(seen.token()));
                 }
             }

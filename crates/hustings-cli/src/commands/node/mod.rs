@@ -60,6 +60,7 @@ impl Args {
         };
         let (builder, role) = (settings.builder()?, settings.role()?);
         let json = settings.json.unwrap_or_default();
+        job::raise_limit();
 
         // The node logs, and so can block on stderr. That must not keep the command alive past its
         // deadline, so the supervisor has a thread and timers of its own.

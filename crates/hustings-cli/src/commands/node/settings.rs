@@ -39,7 +39,7 @@ pub(super) struct Settings {
     #[serde(deserialize_with = "table")]
     peers: Option<Vec<(String, String)>>,
 
-    /// The voters that found the cluster, of which a majority must back a leader
+    /// The voters that found the cluster, which must all be up for that
     #[arg(long, env = "HUSTINGS_VOTERS", value_name = "NAME,…")]
     #[arg(value_delimiter = ',', value_parser = name)]
     #[serde(deserialize_with = "names")]
@@ -110,7 +110,7 @@ pub(super) struct Settings {
     #[arg(long, env = "HUSTINGS_REJOIN", switch = ())]
     rejoin: Option<bool>,
 
-    /// The longest lease in the cluster, which new voters wait out before founding it [default: this node's]
+    /// The longest lease that this voter grants, and waits out before founding a cluster [default: its --lease]
     #[arg(long, env = "HUSTINGS_LONGEST_LEASE", value_name = "TIME")]
     #[arg(value_parser = humantime::parse_duration)]
     #[serde(alias = "longest_lease", deserialize_with = "duration")]

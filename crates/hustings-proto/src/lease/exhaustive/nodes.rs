@@ -40,7 +40,9 @@ impl Ticks {
 }
 
 fn settings(me: Peer) -> Settings {
-    Settings { timing: TIMING, ..Settings::new(me, Grantor::Voters([].into())) }
+    // A wall clock that has reached its end stands still, and so adds no states.
+    let since_2020 = Duration::MAX;
+    Settings { timing: TIMING, since_2020, ..Settings::new(me, Grantor::Voters([].into())) }
 }
 
 /// A node that wants the lease.
@@ -250,7 +252,7 @@ impl Node for Member {
                 membership.handle_message(now, (&mail.0, mail.1.clone()), voting, journal, out);
             }
             ToMember::Advance => {
-                membership.advance(now, journal, out);
+                membership.advance(now, &[], journal, out);
                 let known = membership.take_news().and(membership.record().configuration);
                 outputs.extend(known.map(Shared::new).map(FromMember::Configuration));
             }
@@ -272,7 +274,7 @@ impl fmt::Debug for Member {
         let is_used = |state: &VoterState| state.highest > 0;
         let voter = self.voting.voter(&Slot::Leader).filter(|voter| is_used(voter.state()));
         let stored = self.disk.votes.slots.get(&Slot::Leader).filter(|state| is_used(state));
-        let franchise = self.membership.franchise().map(|own| (own.floor, own.unbound_from));
+        let franchise = self.membership.franchise().map(|own| own.floor);
         let known = (self.membership.configuration(), franchise);
         (&self.settings.me, known, voter, &self.disk.membership, stored).fmt(f)
     }

@@ -276,7 +276,7 @@ impl Runs {
                 {
                     match answer.verdict {
                         Verdict::Granted => grant = Some(answer),
-                        Verdict::Refused { .. } => answers.push(answer.clone()),
+                        _ => answers.push(answer.clone()),
                     }
                 }
                 if to != *member || grant.is_some_and(|grant| !state.grants.contains(grant)) {

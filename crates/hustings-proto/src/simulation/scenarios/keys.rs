@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::{Story, holds, rests_on, start};
+use crate::declaration::Declaration;
 use crate::io::Input;
 use crate::lease::Timing;
 use crate::message::{Body, KeyMessage};
@@ -114,6 +115,32 @@ fn a_fleet_that_waits_for_an_arbiter_does_not_bury_the_voters_in_floods() {
     });
 }
 
+#[test]
+fn a_silent_holder_that_has_declared_its_key_holds_up_no_other_after_a_rolling_restart() {
+    excludes_only_by(Rule::AwaitDeclared, |seed| {
+        let mut plan = Plan::quiet(seed, "complete:6", 0..3);
+        plan.nodes.iter_mut().for_each(|settings| settings.longest_lease = 30 * LEASE);
+        plan.nodes[3].timing = Timing { lease: 30 * LEASE, margin: LEASE };
+        plan.nodes[3].keys = Declaration::of(["k0"]);
+        let mut world = start(plan);
+        world.take_key(3)?;
+        world.inflict(Fault::Pause, 3);
+        for voter in 0..3 {
+            world.act(voter, Action::Shutdown);
+            world.run_for(LEASE)?;
+        }
+        world.act(4, Action::Acquire(0));
+        world.act(5, Action::Acquire(1));
+        world.act(5, Action::Watch);
+        let is_held = |world: &World, key| world.observer.key_holder(world.now(), key).is_some();
+        world.wait("the other key", 2 * LEASE, |world| is_held(world, 1))?;
+        world.wait("a watch", 2 * LEASE, |world| {
+            world.run(5).user.watched.as_ref().is_some_and(|(_, is_up_to_date)| *is_up_to_date)
+        })?;
+        world.wait("its key", 40 * LEASE, |world| world.run(4).user.keys.values().all(|key| key.1))
+    });
+}
+
 /// The voters are 0 to 2, of which 0 is the arbiter. The node 3 holds the key, and 4 waits for it.
 fn with_a_held_key(
     seed: u64,
@@ -121,6 +148,10 @@ fn with_a_held_key(
     holders_lease: Duration,
 ) -> Result<World, Violation> {
     let mut plan = Plan::quiet(seed, "complete:6", 0..3);
+    for settings in &mut plan.nodes {
+        // The clock would cover up for some of the rules.
+        (settings.longest_lease, settings.follows_clock) = (holders_lease.max(LEASE), false);
+    }
     for (node, lease) in
         [voters_lease, voters_lease, voters_lease, holders_lease].into_iter().enumerate()
     {

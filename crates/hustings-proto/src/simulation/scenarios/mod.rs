@@ -1,6 +1,8 @@
 //! Scripts, each named for its promise. Delays still come from a seed, and each is run with several.
 
+mod foundings;
 mod keys;
+mod leases;
 mod load;
 mod voters;
 

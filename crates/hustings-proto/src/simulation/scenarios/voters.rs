@@ -1,11 +1,15 @@
-//! Foundings, changes of the voters, and lost disks.
+//! Changes of the voters, and lost disks.
+
+use std::sync::Arc;
 
 use super::{holds, names, rests_on, start};
 use crate::io::{Change, ChangeError};
+use crate::peer::DiskId;
 use crate::rule::Rule;
+use crate::settings::Grantor;
 use crate::simulation::agenda::Action;
 use crate::simulation::observer::Violation;
-use crate::simulation::plan::{Fault, LEASE, Plan, name};
+use crate::simulation::plan::{LEASE, Plan, name};
 use crate::simulation::world::World;
 
 #[test]
@@ -86,56 +90,6 @@ fn a_change_whose_proposer_dies_at_any_step_is_finished_or_never_begun() {
     assert!((30..120).contains(&finished), "{finished} were finished");
 }
 
-/// Two of three founders have started, and the first leads.
-fn founded_by_two(seed: u64) -> Result<World, Violation> {
-    let plan = Plan { is_founding: true, ..Plan::quiet(seed, "complete:3", 0..3) };
-    let mut world = World::dormant(plan, false);
-    (0..2).for_each(|node| world.start(node));
-    world.lead(0)?;
-    Ok(world)
-}
-
-#[test]
-fn a_founder_that_starts_after_another_has_died_makes_a_majority() {
-    holds(10, |seed| {
-        let mut world = founded_by_two(seed)?;
-        assert!(world.now() - Default::default() < LEASE * 3 / 2, "a founding takes about a lease");
-        world.stop(0);
-        world.start(2);
-        world.lead(2).map(drop)
-    });
-}
-
-#[test]
-fn voters_that_cannot_record_a_late_founder_are_told_how_to_recover() {
-    holds(3, |seed| {
-        let mut world = founded_by_two(seed)?;
-        world.stop(1);
-        world.start(2);
-        world.run_for(2 * LEASE)?;
-        let recover = Change::Recover { voters: names([0]), token_floor: 0 };
-        assert_eq!(world.change(0, recover.clone())?, Err(ChangeError::Unrecorded(vec![name(2)])));
-        world.stop(2);
-        assert_eq!(world.change(0, recover)?, Ok(()));
-        world.start(2);
-        assert_eq!(world.change(0, Change::Add(names([2])))?, Ok(()));
-        world.await_steady_leader(&[0, 2]).map(drop)
-    });
-}
-
-#[test]
-fn of_two_recoveries_at_once_the_later_is_refused() {
-    holds(5, |seed| {
-        let mut world = start(Plan::quiet(seed, "complete:5", 0..3));
-        (0..3).for_each(|voter| world.stop(voter));
-        world.order(3, Change::Recover { voters: names([3]), token_floor: 0 });
-        world.run_for(LEASE * 3 / 4)?;
-        let later = world.change(4, Change::Recover { voters: names([4]), token_floor: 0 })?;
-        assert_eq!(later, Err(ChangeError::Conflict(vec![name(3)])));
-        world.lead(4).map(drop)
-    });
-}
-
 #[test]
 fn a_wiped_voter_beside_one_that_missed_the_last_terms_lets_no_token_fall() {
     let broken = rests_on(Rule::DiskMatch, |seed| {
@@ -161,44 +115,82 @@ fn a_wiped_voter_beside_one_that_missed_the_last_terms_lets_no_token_fall() {
 }
 
 #[test]
-fn a_wrong_port_does_not_merge_two_clusters_of_one_name() {
-    rests_on(Rule::ClusterMatch, |seed| {
-        // The nodes 3 to 5 are another cluster with the same names, and 5 has a link to 0.
-        let mut plan = Plan { is_founding: true, ..Plan::quiet(seed, "complete:6", 0..3) };
-        plan.links.retain(|&(a, b)| a / 3 == b / 3 || (a, b) == (0, 5));
-        (3..6).for_each(|node| plan.nodes[node].me.name = name(node - 3));
-        let mut world = World::dormant(plan, false);
-        let stray = world.edge(0, 5);
-        world.network.edges[stray].dialler = Some(1);
-        (0..3).for_each(|node| world.start(node));
-        let leader = world.lead(1)?;
-        // The place of its namesake is vacant as the other cluster starts.
-        world.stop(2);
-        (3..6).for_each(|node| world.start(node));
-        world.run_for(10 * LEASE)?;
-        let [ours, theirs] = [0, 3].map(|node| world.run(node).status.cluster);
-        let are_apart = ours != theirs && theirs.is_some() && world.run(5).status.cluster == theirs;
-        are_apart.then_some(()).ok_or(Violation::Stalled { awaiting: "two clusters" })?;
-        world.require_term(leader)
+fn a_cluster_grows_only_once_its_founders_could_not_found_another() {
+    let broken = rests_on(Rule::RefuseHazard, |seed| {
+        let mut plan = Plan { is_founding: true, ..Plan::quiet(seed, "complete:3", [0]) };
+        (1..3).for_each(|node| plan.nodes[node].grantor = Grantor::Voters([].into()));
+        let mut world = start(plan);
+        world.lead(1)?;
+        if let Err(refusal) = world.change(2, Change::Add(names(1..3)))? {
+            let advice = "restart `n0` with `--voters n0,n1,n2` or with `--join`";
+            assert!(refusal.to_string().contains(advice), "{refusal}");
+            world.plan.nodes[0].grantor = Grantor::Voters(names(0..3));
+            world.restart(0);
+            world.run_for(LEASE)?;
+            assert_eq!(world.change(2, Change::Add(names(1..3)))?, Ok(()));
+        }
+        world.partition(|node| node == 0);
+        world.wipe(0, false);
+        (0..2).for_each(|node| world.act(node, Action::Campaign));
+        world.run_for(5 * LEASE)
     });
-}
-
-/// A leader without a disk is cut off just as every voter loses its own.
-fn all_disks_are_lost(seed: u64) -> Result<(), Violation> {
-    let mut plan = Plan { is_founding: true, ..Plan::quiet(seed, "complete:4", 0..3) };
-    plan.nodes[3].has_disk = false;
-    let mut world = start(plan);
-    world.lead(3)?;
-    world.partition(|node| node == 3);
-    world.inflict(Fault::WipeAll, 0);
-    world.lead(0).map(drop)
+    assert!(matches!(broken, Violation::LeasesOverlap { .. }), "{broken:?}");
 }
 
 #[test]
-fn a_cluster_that_loses_every_disk_waits_out_the_old_lease_and_starts_above_the_old_tokens() {
-    assert!(matches!(
-        rests_on(Rule::FoundingWait, all_disks_are_lost),
-        Violation::LeasesOverlap { .. }
-    ));
-    assert!(matches!(rests_on(Rule::ClockFloor, all_disks_are_lost), Violation::TokenFell { .. }));
+fn a_change_is_refused_just_if_it_leaves_some_founders_voting_but_no_majority() {
+    for (founders, voters, is_refused) in [
+        (0..3, &[0, 1, 3][..], false),
+        (0..3, &[0, 1, 2, 3, 4], false),
+        (0..3, &[0], false),
+        (0..3, &[3, 4, 5], false),
+        (0..3, &[0, 3, 4], true),
+        (0..3, &[0, 1, 3, 4], true),
+        (0..1, &[0, 1], true),
+        (0..1, &[3, 4, 5], true),
+    ] {
+        let mut world = start(Plan::quiet(0, "complete:6", founders));
+        world.run_for(LEASE).unwrap();
+        let result = world.change(5, Change::Set(names(voters.iter().copied()))).unwrap();
+        assert_eq!(matches!(result, Err(ChangeError::Hazard(_))), is_refused, "{voters:?}");
+        // Founders that have all left must be stopped, and the status says so.
+        let has_left = result.is_ok() && voters[0] == 3;
+        assert_eq!(world.run(5).status.hazards.len(), usize::from(has_left), "{voters:?}");
+    }
+}
+
+#[test]
+fn a_hazard_that_is_there_already_stops_no_change_and_is_shown_until_it_is_mended() {
+    holds(5, |seed| {
+        let mut world = start(Plan::quiet(seed, "complete:4", 0..3));
+        let restart_with = |world: &mut World, founders| {
+            world.plan.nodes[0].grantor = Grantor::Voters(founders);
+            world.restart(0);
+            world.run_for(LEASE).map(|()| world.run(3).status.hazards.len())
+        };
+        assert_eq!(restart_with(&mut world, names([0]))?, 1);
+        assert_eq!(world.change(1, Change::Set(names([0, 1, 3])))?, Ok(()));
+        assert_eq!(restart_with(&mut world, names([]))?, 0);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_founder_that_an_earlier_release_never_recorded_is_taken_in() {
+    holds(10, |seed| {
+        let mut world = World::dormant(Plan::quiet(seed, "complete:3", 0..3), false);
+        let disks = [Some(DiskId::default()), Some(DiskId::default()), None];
+        for host in &mut world.hosts {
+            let known = host.disk.as_mut().unwrap().membership.configuration.as_mut().unwrap();
+            Arc::make_mut(known).quorum.voters = names(0..3).into_iter().zip(disks).collect();
+        }
+        // It may have voted under that release, or never have started. Nobody dials it.
+        world.hosts[2].disk.take_if(|_| seed % 2 == 0);
+        world.network.edges.iter_mut().for_each(|edge| edge.dialler = Some(1));
+        (0..3).for_each(|node| world.start(node));
+        world.require_full_health()?;
+        world.stop(0);
+        world.act(2, Action::Campaign);
+        world.await_steady_leader(&[1, 2]).map(drop)
+    });
 }

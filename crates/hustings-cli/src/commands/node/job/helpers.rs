@@ -5,12 +5,14 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use super::launcher::Launch;
-use super::watchdog;
+use super::{open_files, watchdog};
 use crate::tls::TlsFiles;
 
 #[derive(clap::Parser)]
 pub(crate) enum Helper {
     Watchdog {
+        #[arg(long)]
+        open_files: Option<u64>,
         #[command(flatten)]
         tls: TlsFiles,
         #[command(flatten)]
@@ -29,7 +31,10 @@ impl Helper {
 
     pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
         match self {
-            Self::Watchdog { tls, launch } => watchdog::run(&launch, &tls),
+            Self::Watchdog { open_files, tls, launch } => {
+                open_files.into_iter().for_each(open_files::set_limit);
+                watchdog::run(&launch, &tls)
+            }
             Self::Launch(launch) => launch.run(),
         }
     }

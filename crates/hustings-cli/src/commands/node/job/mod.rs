@@ -16,6 +16,7 @@ mod channel;
 mod children;
 mod helpers;
 mod launcher;
+mod open_files;
 mod processes;
 mod release;
 mod secrets;
@@ -42,6 +43,7 @@ pub(crate) use channel::{Deadlines, Report, now};
 use children::Children;
 pub(crate) use helpers::Helper;
 use launcher::Launch;
+pub(crate) use open_files::raise_limit;
 pub(crate) use signals::{Request, Signals};
 
 use super::streams::Streams;
@@ -228,7 +230,7 @@ impl Job {
             _ => channel::send_file(&ours, File::open("/dev/null")?.as_fd())?,
         }
         let mut watchdog = launcher::this_program("watchdog")?;
-        watchdog.args(&self.arguments).stdin(OwnedFd::from(theirs));
+        watchdog.args(open_files::flag()).args(&self.arguments).stdin(OwnedFd::from(theirs));
         for name in secrets::variables() {
             watchdog.env_remove(name);
         }

@@ -121,3 +121,6 @@ impl Job {
         match *self {}
     }
 }
+
+/// There is no limit on open files to raise.
+pub(crate) fn raise_limit() {}
