@@ -7,6 +7,7 @@ use std::str::FromStr;
 use hustings_core::Refusal;
 
 use super::error::{Fault, quoted};
+use super::foreign::Foreign;
 
 /// A format of network files. Any of them may be compressed, with `.gz` after its extension.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -62,6 +63,11 @@ impl Format {
             "" => "the file has no extension to tell its format".to_owned(),
             other => format!("the extension {} is not that of a known format", quoted(other)),
         };
+        if let Some(foreign) = Foreign::of_extension(&extension) {
+            let (extension, name) = (quoted(&extension), foreign.name());
+            let cause = format!("the extension {extension} is that of {name}, which is not read");
+            return Err(foreign.fault(cause));
+        }
         let names = NAMES.map(|(name, _)| name).join(", ");
         Err(Fault::new(cause, format!("give `--format` with one of {names}")))
     }

@@ -7,6 +7,7 @@ mod dot;
 mod dot_tokens;
 mod draft;
 mod error;
+mod foreign;
 mod format;
 mod gml;
 mod graphml;
@@ -24,6 +25,7 @@ use std::path::Path;
 use self::draft::Draft;
 pub use self::error::ReadError;
 use self::error::{Fault, refusal_for_gap};
+use self::foreign::Foreign;
 pub use self::format::Format;
 use self::weight::Wanted;
 use crate::Topology;
@@ -115,6 +117,10 @@ fn read_file(path: &Path, options: &ReadOptions) -> Result<Reading, ReadError> {
         return Err(locate(Fault::new(cause, "leave out `--ends` and `--no-header`")));
     }
     let (mut text, garbled) = text::read(file, format::is_gzip(path)).map_err(locate)?;
+    if let Some(foreign) = Foreign::of_text(&text) {
+        let cause = format!("this is a {} file, which is not read", foreign.name());
+        return Err(locate(foreign.fault(cause)));
+    }
     if format == Format::Json {
         text = json::quote_constants(text);
     }

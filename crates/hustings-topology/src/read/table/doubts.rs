@@ -10,8 +10,8 @@ use crate::read::error::{Fault, quoted};
 use crate::read::weight::{is_gap, number};
 
 /// How programs write an empty cell. Letter case counts, since `Nan` and `none` are words.
-const MISSING: [&str; 11] =
-    ["NA", "<NA>", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N"];
+const MISSING: [&str; 12] =
+    ["NA", "<NA>", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N", "?"];
 
 /// What a field looks like.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -280,12 +280,33 @@ impl<'a> Survey<'a> {
     }
 }
 
+/// What stands for an empty cell would become a node with a link to every row that has one.
+pub(super) fn check_placeholders(
+    row: &Row<'_>,
+    ends: [usize; 2],
+    draft: &mut Draft,
+) -> Result<(), Fault> {
+    const DASHES: [char; 4] = ['-', '–', '—', '−'];
+    for column in ends {
+        let end = row.field(column);
+        let is_rule = end.contains(DASHES) && end.chars().all(|c| c == ':' || DASHES.contains(&c));
+        if !is_rule && !MISSING.contains(&end) {
+            continue;
+        }
+        if row.bare(column).is_some() {
+            let cause = format!("{} may be a node, or stand for none", quoted(end));
+            let fix = "remove the row, or put double quotes around the name if it is a node's";
+            return Err(Fault::at(row.at, cause, fix));
+        }
+        // Some programs put quotes around every cell.
+        draft.remark(format!("took {} for a node, since it is in quotes", quoted(end)));
+    }
+    Ok(())
+}
+
 /// The ends of an edge must be names, and not what else a program puts in their place.
 pub(super) fn check_ends(row: &Row<'_>, table: &Table<'_>, draft: &Draft) -> Result<(), Fault> {
     let ends = table.ends.map(|column| row.bare(column).unwrap_or_default());
-    let is_blank = |end: &&str| {
-        MISSING.contains(end) || end.contains('-') && end.trim_matches(['-', ':']).is_empty()
-    };
     let is_split = |[open, close]: [char; 2]| {
         let [source, target] = ends;
         source.contains(open)
@@ -301,9 +322,7 @@ pub(super) fn check_ends(row: &Row<'_>, table: &Table<'_>, draft: &Draft) -> Res
             && table.is_foreign(row, draft)
             && row.fields.iter().all(|field| number(field).is_none())
     };
-    let (cause, fix) = if let Some(end) = ends.into_iter().find(is_blank) {
-        (format!("{} may be a node, or stand for none", quoted(end)), "remove the row")
-    } else if [['(', ')'], ['[', ']'], ['{', '}']].into_iter().any(is_split) {
+    let (cause, fix) = if [['(', ')'], ['[', ']'], ['{', '}']].into_iter().any(is_split) {
         (format!("the brackets in {} may enclose the edge", row.shown()), "remove them")
     } else if table.header.is_some_and(repeats) {
         (format!("{} may be a second header", row.shown()), "bring the rows under one header")

@@ -52,6 +52,7 @@ pub(super) fn read(
         let is_header = header.iter().any(|header| header.fields == row.fields)
             && table.is_foreign(&row, draft);
         if !(is_header || row.filled() == 1 && row.is_marked()) {
+            doubts::check_placeholders(&row, table.ends, draft)?;
             if !ends_are_given {
                 doubts::check_ends(&row, &table, draft)?;
             }

@@ -6,7 +6,7 @@ use std::io::Write;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use super::{FORMATS, Format, MAX_BYTES, ReadOptions, assert_refuses, read};
+use super::{FORMATS, Format, MAX_BYTES, ReadOptions, assert_refuses, read, read_with};
 use crate::{Network, Topology};
 
 #[test]
@@ -18,12 +18,53 @@ fn the_name_of_a_file_tells_its_format() {
     };
     assert_eq!(open("a.GV", "graph { a -- b }").unwrap().nodes(), 2);
     assert_eq!(open("out.karate", "% sym\n1 2\n").unwrap().nodes(), 2);
-    assert!(open("a.net", "1 2").unwrap_err().fix().contains("`--format`"));
+    assert!(open("a.dat", "1 2").unwrap_err().fix().contains("`--format`"));
     assert!(open("a.txt.xz", "1 2").unwrap_err().fix().contains("unpack"));
 
     let shown = open("a.txt", "1 2\n3\n").unwrap_err().to_string();
     let expected = "a.txt:2: the row `3` does not name two nodes; give both ends";
     assert!(shown.contains(expected), "{shown}");
+}
+
+#[test]
+fn a_format_that_is_not_read_is_named_whatever_the_file_is_called() {
+    let folder = tempfile::tempdir().unwrap();
+    for (format, extension, text) in [
+        ("Pajek", "net", "% by hand\n*vertices 3\n1 \"a\"\n2 \"b\"\n*Edges\n1 2\n"),
+        ("GEXF", "gexf", "<?xml version=\"1.0\"?>\n<gexf><graph/></gexf>"),
+        ("Matrix Market", "mtx", "%%MatrixMarket matrix coordinate pattern general\n3 3 1\n1 2\n"),
+        // A ring, each of whose lines would pass for an edge.
+        ("METIS", "graph", "4 4\n2 4\n1 3\n2 4\n1 3\n"),
+        ("METIS", "metis", "% weighted\n4 2 011\n9 2 5\n9 1 5 3 7\n9 2 7\n9\n"),
+    ] {
+        let plain = ReadOptions::default();
+        for (extension, options) in [
+            (extension, plain.clone()),
+            (extension, plain.clone().format(Format::EdgeList).ends("1", "2")),
+            ("txt", plain.clone().no_header()),
+            ("xml", plain),
+        ] {
+            let path = folder.path().join("a").with_extension(extension);
+            fs::write(&path, text).unwrap();
+            let error = Topology::read(path, &options).unwrap_err();
+            assert!(
+                error.cause().contains(format) && error.fix().starts_with("convert"),
+                "{error}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_placeholder_never_becomes_a_node_unseen() {
+    let options = ReadOptions::default().format(Format::Csv).ends("Device", "Facing");
+    for placeholder in ["-", "--", "—", "NA", "NULL", "?"] {
+        let table = |end: &str| format!("Device,Port,Facing\noak,p1,elm\nelm,console,{end}\n");
+        let error = read_with(table(placeholder), &options).unwrap_err();
+        assert!(error.line() == Some(3) && !error.fix().contains("--ends"), "{error}");
+        let quoted = read_with(table(&format!("\"{placeholder}\"")), &options).unwrap();
+        assert!(quoted.changes[0].contains(&format!("`{placeholder}` for a node")));
+    }
 }
 
 #[test]

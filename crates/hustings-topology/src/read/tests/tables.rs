@@ -223,7 +223,7 @@ fn the_option_that_a_refusal_names_settles_it() {
         ("who,whom\nann,bob\n", csv().ends("who", "whom"), "ann-bob"),
         ("0,1\nann,bob\n", csv().ends("0", "1"), "ann-bob"),
         ("who,whom\nann,bob\n", csv().no_header(), "who-whom ann-bob"),
-        ("from,to\nNA,ZA\n", csv().ends("from", "to"), "NA-ZA"),
+        ("from,to\n\"NA\",ZA\n", csv().ends("from", "to"), "NA-ZA"),
         ("1,2\n2,3\n3,hub\n", csv().ends("1", "2"), "1-2 2-3 3-hub"),
         ("3,2\n0,1\n1,2\n", csv().no_header(), "3-2 0-1 1-2"),
     ];
