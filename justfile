@@ -105,6 +105,11 @@ bench-check nodes="8":
 bench-exec:
     cargo run --release --package benches --bin exec
 
+# Time the grading of a class of 60
+bench-class:
+    cargo build --release --package hustings-cli
+    cargo run --release --package benches --bin class -- target/release/hustings
+
 # Compare the three ways to run with bare tokio and with actix
 bench nodes="200000":
     cargo run --release --package benches --features actix --bin ring -- {{ nodes }}

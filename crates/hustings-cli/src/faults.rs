@@ -11,7 +11,7 @@ type Span = Range<Duration>;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Faults (ID may also be a label in the file, or `leader`)")]
 pub(crate) struct FaultOptions {
-    /// Crash a node, as in 5@20ms; may be repeated, like the next four
+    /// Crash a node, as in 5@20ms; may be repeated, like the next six
     #[arg(long, value_name = "ID@TIME", value_parser = node_and_time)]
     crash: Vec<(Target, Duration)>,
 
@@ -28,12 +28,16 @@ pub(crate) struct FaultOptions {
     partition: Vec<(Vec<Target>, Span)>,
 
     /// Lose each message with this chance: always, or for a while, as in 0.5@1s..3s
-    #[arg(long, value_name = "P", value_parser = loss, allow_negative_numbers = true)]
+    #[arg(long, value_name = "P", value_parser = chance, allow_negative_numbers = true)]
     loss: Vec<(f64, Option<Span>)>,
 
-    /// Deliver each message twice with this chance
-    #[arg(long, value_name = "P", allow_negative_numbers = true)]
-    duplicate: Option<f64>,
+    /// Deliver each message twice with this chance: always, or for a while
+    #[arg(long, value_name = "P", value_parser = chance, allow_negative_numbers = true)]
+    duplicate: Vec<(f64, Option<Span>)>,
+
+    /// For a while, hold up each message by up to so long, as in 500ms@1s..3s
+    #[arg(long, value_name = "TIME@SPAN", value_parser = slow)]
+    slow: Vec<(Duration, Span)>,
 
     /// Let the seed pick crashes, restarts, partitions and losses, all healed by half of --until
     #[arg(long)]
@@ -46,8 +50,11 @@ impl FaultOptions {
     }
 
     pub(crate) fn amend(&self, mut run: Run) -> Result<Run, Refusal> {
-        if self.loss.iter().filter(|(_, span)| span.is_none()).count() > 1 {
-            return Err(Refusal::new("`--loss` is given twice for the whole run", "keep one"));
+        for (option, chances) in [("loss", &self.loss), ("duplicate", &self.duplicate)] {
+            if chances.iter().filter(|(_, span)| span.is_none()).count() > 1 {
+                let cause = format!("`--{option}` is given twice for the whole run");
+                return Err(Refusal::new(cause, "keep one"));
+            }
         }
         run = self.crash.iter().cloned().fold(run, |run, (node, at)| run.crash(node, at));
         run = self.restart.iter().cloned().fold(run, |run, (node, at)| run.restart(node, at));
@@ -58,7 +65,11 @@ impl FaultOptions {
             Some(span) => run.loss_during(chance, span),
             None => run.loss(chance),
         });
-        run = self.duplicate.into_iter().fold(run, Run::duplicate);
+        run = self.duplicate.iter().cloned().fold(run, |run, (chance, span)| match span {
+            Some(span) => run.duplicate_during(chance, span),
+            None => run.duplicate(chance),
+        });
+        run = self.slow.iter().cloned().fold(run, |run, (most, span)| run.slow(most, span));
         Ok(if self.chaos { run.chaos() } else { run })
     }
 }
@@ -95,7 +106,12 @@ fn partition(text: &str) -> anyhow::Result<(Vec<Target>, Span)> {
     Ok((side.split(',').filter(|node| !node.trim().is_empty()).map(Target::from).collect(), span))
 }
 
-fn loss(text: &str) -> anyhow::Result<(f64, Option<Span>)> {
+fn slow(text: &str) -> anyhow::Result<(Duration, Span)> {
+    let parsed = at(text, span).and_then(|(most, span)| Some((time(most)?, span)));
+    parsed.context("write the longest hold-up and a span of time, like 500ms@1s..3s")
+}
+
+fn chance(text: &str) -> anyhow::Result<(f64, Option<Span>)> {
     let (chance, span) = at(text, span).map_or((text, None), |(chance, span)| (chance, Some(span)));
     let chance = chance.trim().parse().ok();
     Ok((chance.context("write a chance, like 0.05, or one with a span, like 0.5@1s..3s")?, span))

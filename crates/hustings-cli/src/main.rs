@@ -1,7 +1,9 @@
 //! The `hustings` command: arguments and presentation. The work is done by the `hustings` crate.
 
+mod assignment;
 mod client;
 mod commands;
+mod failure;
 mod faults;
 mod options;
 mod output;
@@ -55,7 +57,7 @@ enum Command {
     Check(commands::check::Args),
     /// Search ids, starts and delays for the costliest run
     Worst(commands::worst::Args),
-    /// Hold a program in any language to an algorithm, in many ways
+    /// Give marks to a program in any language, or to a whole class
     Grade(commands::grade::Args),
     /// Describe a topology, or export it
     Topology(commands::topology::Args),

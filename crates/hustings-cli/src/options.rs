@@ -31,8 +31,8 @@ pub(crate) struct RunOptions {
     #[arg(long)]
     ports: Option<Ports>,
 
-    /// random, ascending, descending, bit-reversal, fibonacci, or a list in node order: 5,2,9
-    /// [default: random]
+    /// random, sparse, ascending, descending, bit-reversal, fibonacci, or a list in node order:
+    /// 5,2,9 [default: random]
     #[arg(long, value_parser = layouts)]
     ids: Option<Layouts>,
 
@@ -72,7 +72,7 @@ pub(crate) struct RunOptions {
 
     /// The source of every random choice [default: random, and shown]
     #[arg(long, help_heading = "The run")]
-    seed: Option<u64>,
+    pub(crate) seed: Option<u64>,
 
     /// virtual or real [default: virtual]
     #[arg(long, help_heading = "The run")]
@@ -285,7 +285,7 @@ fn setting(text: &str) -> anyhow::Result<(String, String)> {
     Ok((key.to_owned(), value.to_owned()))
 }
 
-fn threads(text: &str) -> anyhow::Result<NonZeroUsize> {
+pub(crate) fn threads(text: &str) -> anyhow::Result<NonZeroUsize> {
     let threads = text.parse().ok().filter(|threads: &NonZeroUsize| threads.get() <= MOST_THREADS);
     threads.with_context(|| format!("give a number from 1 to {MOST_THREADS}"))
 }

@@ -77,6 +77,17 @@ pub(crate) fn plain(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
+/// Text for a cell of a CSV file. A spreadsheet would run one that begins like a formula.
+pub(crate) fn cell(text: &str) -> String {
+    let text = plain(text);
+    if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
+}
+
+/// A word as a shell would need it.
+pub(crate) fn quoted(word: &str) -> String {
+    shell_escape::unix::escape(word.into()).into_owned()
+}
+
 /// Progress on stderr, if that is a terminal: a bar where the `total` is known, else a counter.
 pub(crate) fn progress(total: Option<u64>, unit: &'static str) -> ProgressBar {
     let (bar, template) = match total {

@@ -6,7 +6,7 @@ use anyhow::bail;
 use hustings::protocol::Shape;
 use hustings::{AnyAlgorithm, Format, ReadOptions, Topology};
 
-use crate::output;
+use crate::output::{self, quoted};
 
 /// The family for each shape that an algorithm may need. The first that is needed is the default,
 /// so a family stands before those whose algorithms it also serves.
@@ -50,7 +50,7 @@ pub(crate) struct FileOptions {
 impl FileOptions {
     /// Builds or reads the topology that `source` names, and says on stderr what had to be changed.
     pub(crate) fn load(&self, source: &str) -> anyhow::Result<Topology> {
-        if !is_file(source) {
+        if !is_file(source, Path::new("")) {
             let topology: Topology = source.parse()?;
             self.refuse_any(&format!("{topology} is built, with seeded weights"))?;
             return Ok(topology);
@@ -99,11 +99,10 @@ impl FileOptions {
     }
 
     fn reading_flags(&self) -> impl Iterator<Item = String> {
-        let quoted = |text: String| shell_escape::unix::escape(text.into()).into_owned();
         let flags = [
             self.format.map(|format| format!(" --format {format}")),
-            self.weight.clone().map(|name| format!(" --weight={}", quoted(name))),
-            self.ends.as_ref().map(|(a, b)| format!(" --ends={}", quoted(format!("{a},{b}")))),
+            self.weight.as_deref().map(|name| format!(" --weight={}", quoted(name))),
+            self.ends.as_ref().map(|(a, b)| format!(" --ends={}", quoted(&format!("{a},{b}")))),
             self.no_header.then(|| " --no-header".to_owned()),
         ];
         flags.into_iter().flatten()
@@ -119,10 +118,11 @@ fn ends(text: &str) -> anyhow::Result<(String, String)> {
     }
 }
 
-fn is_file(source: &str) -> bool {
+/// Whether `source` names a file, if its path starts from `folder`.
+pub(crate) fn is_file(source: &str, folder: &Path) -> bool {
     match source.split_once(':') {
         Some((family, _)) if Topology::is_family(family) => false,
-        _ => source.contains(['.', '/', '\\']) || Path::new(source).exists(),
+        _ => source.contains(['.', '/', '\\']) || folder.join(source).exists(),
     }
 }
 

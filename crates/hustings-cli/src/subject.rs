@@ -2,36 +2,48 @@
 
 use std::path::Path;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
+use hustings::grading::Favoured;
 use hustings::{AnyAlgorithm, Program};
 
-use crate::options::AlgorithmParser;
+use crate::assignment::{Source, SourceParser};
 
 #[derive(clap::Args)]
 pub(crate) struct Subject {
-    /// One of those that `list` shows. With --exec, the one to which the program is held
-    #[arg(value_parser = AlgorithmParser, hide_possible_values = true)]
+    /// One of those that `list` shows. With --exec, the algorithm or the assignment (FILE.toml) to
+    /// whose problem the program is held
+    #[arg(value_parser = SourceParser, hide_possible_values = true)]
     #[arg(required_unless_present = "exec")]
-    algorithm: Option<AnyAlgorithm>,
+    algorithm: Option<Source>,
 
     /// A protocol in any language: a command that answers a line of JSON with a line of JSON
     #[arg(long, value_name = "COMMAND")]
     exec: Option<String>,
+
+    /// Whom a program that is held to a problem must elect: highest, lowest or any
+    #[arg(long, value_name = "WHO", requires = "exec", requires = "algorithm")]
+    winner: Option<Favoured>,
 }
 
 impl Subject {
     /// Starts the program, if there is one.
     pub(crate) fn start(&self) -> anyhow::Result<AnyAlgorithm> {
-        let program = self.exec.as_deref().map(Program::start).transpose()?;
-        Ok(match (program, self.algorithm.clone()) {
-            (Some(program), Some(entry)) => program.held_to(entry)?.into(),
-            (Some(program), None) => program.into(),
-            (None, algorithm) => algorithm.context("name an algorithm, or give `--exec`")?,
+        Ok(match (&self.algorithm, &self.exec) {
+            (Some(source), Some(command)) => {
+                source.problem(self.winner)?.set_for(Program::start(command)?.into())
+            }
+            (Some(Source::Entry(entry)), None) => entry.clone(),
+            (Some(Source::File(_)), None) => bail!("an assignment needs a program; give `--exec`"),
+            (None, command) => {
+                Program::start(command.as_ref().context("name an algorithm, or give `--exec`")?)?
+                    .into()
+            }
         })
     }
 
     pub(crate) fn files(&self) -> impl Iterator<Item = &Path> {
-        self.exec.as_deref().into_iter().flat_map(files_of)
+        let assignment = self.algorithm.as_ref().and_then(Source::path);
+        self.exec.as_deref().into_iter().flat_map(files_of).chain(assignment)
     }
 }
 

@@ -61,7 +61,7 @@ pub struct Measured {
 ///
 /// Later releases add variants, so match with a wildcard. The collector has none, and so cannot
 /// compile with one that it does not judge.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Quantity {
     /// All messages, announcements included.
     Messages,

@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use crate::{Gist, Mark, Message, Outcome, Port, Ticks};
+use crate::{Breach, Gist, Mark, Message, Outcome, Port, Ticks};
 
 /// Something that happened at one node.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -148,11 +148,16 @@ pub enum Ending {
         /// What the panic said.
         message: String,
     },
+    /// A program failed, or broke a rule.
+    Breached(Box<Breach>),
 }
 
 impl Ending {
     /// The ending for what `catch_unwind` caught from a handler of `node`.
     pub fn panicked(node: usize, payload: &(dyn Any + Send)) -> Self {
+        if let Some(breach) = payload.downcast_ref::<Breach>() {
+            return Self::Breached(Box::new(breach.clone()));
+        }
         let text = payload.downcast_ref::<String>().map(String::as_str);
         let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
         Self::Panicked { node, message: text.unwrap_or("no message").to_owned() }

@@ -8,6 +8,7 @@
 mod algorithm;
 mod annotation;
 mod bound;
+mod breach;
 mod choices;
 mod event;
 mod invariant;
@@ -26,6 +27,7 @@ mod units;
 pub use algorithm::{Algorithm, Instance};
 pub use annotation::{Gist, Mark, Wording};
 pub use bound::{Bound, Facts, Measured, Quantity};
+pub use breach::{Breach, BreachKind};
 pub use event::{Detail, Ending, Event, Happening, Observer, Packet};
 pub use invariant::{Invariant, Reported};
 pub use knowledge::{Degree, Knowledge, LinkKey, LinkKeys, Neighbours, Seat, Size};

@@ -13,6 +13,10 @@ pub struct Script {
     pub until: Option<Ticks>,
     /// Whether the run was stopped at that time.
     pub time_up: bool,
+    /// If it was stopped in mid-election, when the nodes would have agreed.
+    pub settles: Option<Ticks>,
+    /// Whether its second half had no faults, and the usual delays.
+    pub is_calm: bool,
     /// Whether a check found it. A check has one verdict for all that goes wrong, `violated`.
     pub is_counterexample: bool,
 }

@@ -320,6 +320,9 @@ pub enum Promise {
     Leader(Winner),
     /// The same, but only of each node's last decision: nodes may change their minds on the way.
     EventualLeader(Winner),
+    /// The one node that starts decides that it leads. The others need not decide, but those that
+    /// do agree with it.
+    InitiatorDecides,
     /// No two nodes ever name different leaders for one term, whether or not they crash.
     OneLeaderATerm,
     /// No two nodes ever hold valid leases at once, and each lease has a higher token than the last.
@@ -342,6 +345,8 @@ pub enum Promise {
     Exclusion,
     /// Every node that is hungry gets to eat or drink.
     EveryRequestServed,
+    /// Every node that starts has a meal, and none stops being hungry without one.
+    EveryStarterEats,
     /// While a node is hungry, each neighbour begins at most one meal. This counts from when the
     /// node's message of kind `request` arrives, or from its hunger if it sends that neighbour none.
     OvertakenOnce,
@@ -359,8 +364,12 @@ pub enum Winner {
     LowestInitiator,
     /// The highest among them and any others that choose to stand: no initiator is higher.
     HighestCandidate,
+    /// Likewise the lowest: no initiator is lower.
+    LowestCandidate,
     /// The highest id of all.
     Highest,
+    /// The lowest id of all.
+    Lowest,
     /// Any node that started by itself.
     AnyInitiator,
     /// Any node.
@@ -373,7 +382,9 @@ impl fmt::Display for Winner {
             Self::HighestInitiator => "the highest initiator",
             Self::LowestInitiator => "the lowest initiator",
             Self::HighestCandidate => "the highest candidate",
+            Self::LowestCandidate => "the lowest candidate",
             Self::Highest => "the highest id",
+            Self::Lowest => "the lowest id",
             Self::AnyInitiator => "an initiator",
             Self::Any => "any node",
         })

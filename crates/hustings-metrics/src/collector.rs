@@ -1,5 +1,7 @@
 //! Watching one run, and writing its report.
 
+use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,8 +17,8 @@ use crate::meals::Meals;
 use crate::promises::{invariants, leader, tree};
 use crate::scene::Scene;
 use crate::{
-    BoundCheck, Findings, Judge, Messages, NodeName, NodeTraffic, Report, Standing, Time, Tree,
-    Verdict, kept,
+    BoundCheck, Cause, Findings, Flaw, Judge, Messages, NodeName, NodeTraffic, Report, Standing,
+    Time, Tree, Verdict, kept,
 };
 
 const CUT_SHORT: &str = "a node crashed, or the run was cut short";
@@ -33,7 +35,7 @@ pub struct Collector {
     meals: Option<Meals>,
     leadership: Leadership,
     /// The invariants that have been broken at any time.
-    breaches: Vec<String>,
+    breaches: Vec<Flaw>,
 }
 
 /// What the driver knows when the run is over.
@@ -49,6 +51,8 @@ pub struct Conclusion {
     pub virtual_time: Option<Ticks>,
     /// The time that was set for its end.
     pub until: Option<Ticks>,
+    /// If it was stopped in mid-election, when the nodes would have agreed.
+    pub settles: Option<Ticks>,
     /// How long it really took.
     pub wall_time: Duration,
     /// On the virtual clock, a digest of the trace.
@@ -58,7 +62,7 @@ pub struct Conclusion {
 /// The parts of a [`Report`] that say whether the run was as promised.
 struct Judgement {
     verdict: Verdict,
-    violations: Vec<String>,
+    flaws: Vec<Flaw>,
     checks: Vec<BoundCheck>,
     not_verified: Vec<String>,
 }
@@ -107,7 +111,12 @@ impl Collector {
     pub fn new(spec: Spec, network: Arc<Network>) -> Self {
         let standings = vec![Standing::default(); network.nodes()];
         let meals = Meals::new(&spec.promises, &network);
-        let (costs, leadership, breaches) = Default::default();
+        let winner = spec.promises.iter().find_map(|promise| match *promise {
+            Promise::EventualLeader(winner) => Some(winner),
+            _ => None,
+        });
+        let (leadership, (costs, breaches)) =
+            (Leadership::new(spec.endless.and(winner)), Default::default());
         let mut collector = Self { spec, network, standings, costs, meals, leadership, breaches };
         collector.test_invariants();
         collector
@@ -116,6 +125,12 @@ impl Collector {
     /// The index of the node that leads now. Of several, it is the one that most nodes follow.
     pub fn leading(&self) -> Option<usize> {
         most_followed(self.scene()).map(|(node, _)| node)
+    }
+
+    /// If an endless run is to have a leader in the end, the spells in which all have agreed on the
+    /// rightful one. A spell that still lasts ends at [`Ticks::HORIZON`].
+    pub fn agreements(&self) -> Option<Vec<Range<Ticks>>> {
+        self.leadership.agreements(self.scene())
     }
 
     fn test_invariants(&mut self) {
@@ -133,7 +148,8 @@ impl Collector {
         let initiators = nodes.filter(|(_, standing)| standing.started).map(|(id, _)| id.0);
         let facts = self.costs.facts(&self.network, initiators.clone());
         let bounds = bounds(&facts);
-        let Judgement { verdict, violations, checks, not_verified } = self.verify(&end, &bounds);
+        let Judgement { verdict, flaws, checks, not_verified } = self.verify(&end, &bounds);
+        let (causes, violations) = flaws.into_iter().map(|flaw| (flaw.cause, flaw.words)).unzip();
 
         let leaders = leader::leaders(scene).count();
         let leader = leader::leaders(scene).next().filter(|_| leaders == 1);
@@ -147,11 +163,13 @@ impl Collector {
             initiators: initiators.count(),
             verdict,
             violations,
+            causes,
             verified: Vec::new(),
             not_verified,
             leader: leader.map(|(_, id)| id.0),
             leader_label: label.map(str::to_owned),
             leaders,
+            settles: end.settles,
             terms: Some(self.leadership.terms.len() as u64).filter(|&terms| terms > 0),
             leaderless_ms: self.leaderless_ms(&end),
             faults: Vec::new(),
@@ -166,7 +184,7 @@ impl Collector {
             trace_hash: end.trace_hash.map(|hash| format!("{hash:016x}")),
         };
         if report.is_ok() {
-            report.verified = kept::sentences(&self.spec, &report, self.any_crashed());
+            report.verified = kept::sentences(&self.spec, &report, self.any_crashed(), end.settles);
         }
         report
     }
@@ -176,10 +194,19 @@ impl Collector {
     }
 
     fn verify(&self, end: &Conclusion, bounds: &[Bound]) -> Judgement {
-        let judge = Judge::new(&self.network, &self.spec);
+        let mut spec = Cow::Borrowed(&self.spec);
+        if end.settles.is_some() {
+            spec.to_mut().promises.retain(|promise| !matches!(promise, Promise::EventualLeader(_)));
+        }
+        let judge = Judge::new(&self.network, &spec);
         let at_rest = self.has_run_its_course(&end.ending);
         let Findings { mut violations, mut stalls } =
             if at_rest { judge.at_rest(&self.standings) } else { judge.midway(&self.standings) };
+        if end.settles.is_some() && self.agreements().is_some_and(|spells| spells.is_empty()) {
+            stalls.push(
+                Cause::Undecided.told("the run was stopped before its first election was over"),
+            );
+        }
         let at_meals = self.meals.iter().flat_map(|meals| meals.violations(&self.network));
         for violation in at_meals.chain(self.breaches.iter().cloned()) {
             // The judge has seen it too, if it lasted until the end.
@@ -192,7 +219,10 @@ impl Collector {
         let whole = at_rest && stalls.is_empty() && undisturbed;
         let mut not_verified = Vec::new();
         match (self.spec.promises.contains(&Promise::EveryLinkUsed), whole) {
-            (true, true) => violations.extend(unused_links(&self.network, &end.tally)),
+            (true, true) => {
+                let unused = unused_links(&self.network, &end.tally);
+                violations.extend(unused.map(|words| Cause::UnusedLink.told(words)));
+            }
             (true, false) => not_verified.push(format!("the use of every link: {CUT_SHORT}")),
             (false, _) => {}
         }
@@ -201,54 +231,63 @@ impl Collector {
         let sent: Vec<&str> = end.tally.by_kind.iter().map(|(kind, _)| kind).collect();
         let mut checks = Vec::new();
         for bound in bounds {
-            violations.extend(misspelt_kind(bound, &self.spec, &sent).filter(|_| sound));
+            let misspelt = misspelt_kind(bound, &self.spec, &sent).filter(|_| sound);
+            violations.extend(misspelt.map(|words| Cause::MisspeltKind.told(words)));
             let unmeasured = |why| format!("the bound on {}: {why}", bound.quantity);
             match self.costs.check(*bound, &end.tally, whole) {
                 Ok(check) => checks.push(check),
                 Err(Unmeasured::Untimed) => not_verified.push(unmeasured(UNTIMED)),
-                Err(Unmeasured::Unreported) if sound => violations.push(unmeasured(UNREPORTED)),
+                Err(Unmeasured::Unreported) if sound => {
+                    violations.push(Cause::Unreported.told(unmeasured(UNREPORTED)));
+                }
                 Err(Unmeasured::Unreported) => not_verified.push(unmeasured(UNREPORTED)),
             }
         }
-        let broken = checks.iter().filter(|check| !check.held).map(BoundCheck::to_string);
+        let broken = checks.iter().filter(|check| !check.held);
+        let broken = broken.map(|check| Cause::Bound(check.quantity).told(check.to_string()));
 
-        let mut unfinished = Verdict::Stalled;
+        let mut busy = None;
         match &end.ending {
-            Ending::Quiescent => violations.extend(broken),
-            Ending::TimeUp if at_rest => violations.extend(broken),
+            Ending::Quiescent => violations.extend(broken.clone()),
+            Ending::TimeUp if at_rest => violations.extend(broken.clone()),
             Ending::TimeUp => {
-                unfinished = Verdict::OutOfBudget;
                 let until = end.until.unwrap_or_default().duration();
-                stalls.push(format!("still busy at {until:?}, the time that was set for the end"));
+                busy = Some(format!("still busy at {until:?}, the time that was set for the end"));
             }
             Ending::Repeats { .. } if at_rest => {
                 violations.append(&mut stalls);
                 if !violations.is_empty() {
-                    violations.push("the run can go round this fair cycle for ever".to_owned());
+                    violations
+                        .push(Cause::Cycle.told("the run can go round this fair cycle for ever"));
                 }
             }
             Ending::Panicked { node, message } => {
                 let id = self.network.name(*node);
-                violations.insert(0, format!("node {id} panicked: {message}"));
+                violations.insert(0, Cause::Panic.told(format!("node {id} panicked: {message}")));
+            }
+            Ending::Breached(breach) => {
+                violations.insert(0, Cause::Breach(breach.kind).told(&breach.words));
             }
             Ending::Interrupted if violations.is_empty() => {
-                unfinished = Verdict::OutOfBudget;
-                stalls.push("still busy at the end of the schedule".to_owned());
+                busy = Some("still busy at the end of the schedule".to_owned());
             }
             Ending::Interrupted => {}
-            Ending::Repeats { since } => violations.push(self.repeats(*since)),
+            Ending::Repeats { since } => violations.push(Cause::Cycle.told(self.repeats(*since))),
             Ending::OutOfBudget(budget) => {
-                unfinished = Verdict::OutOfBudget;
-                stalls
-                    .push(format!("still busy after the budget of {budget} messages and timeouts"));
+                busy =
+                    Some(format!("still busy after the budget of {budget} messages and timeouts"));
             }
             Ending::Flooded(capacity) => {
-                unfinished = Verdict::OutOfBudget;
-                stalls.push(format!(
+                busy = Some(format!(
                     "more than {capacity} messages were on their way at once, which is the limit; \
                      take fewer nodes or initiators"
                 ));
             }
+        }
+        let unfinished = if busy.is_some() { Verdict::OutOfBudget } else { Verdict::Stalled };
+        stalls.extend(busy.map(|words| Cause::StillBusy.told(words)));
+        if matches!(end.ending, Ending::OutOfBudget(_)) {
+            stalls.extend(broken.clone());
         }
         let verdict = match (violations.is_empty(), stalls.is_empty()) {
             (false, _) => Verdict::Violated,
@@ -256,7 +295,7 @@ impl Collector {
             (true, true) => Verdict::Ok,
         };
         violations.append(&mut stalls);
-        Judgement { verdict, violations, checks, not_verified }
+        Judgement { verdict, flaws: violations, checks, not_verified }
     }
 
     /// Whether the promises about the end are due. An endless run has no end but the one it is given.

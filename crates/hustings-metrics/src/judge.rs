@@ -5,7 +5,7 @@ use hustings_topology::Network;
 
 use crate::promises::{broadcast, invariants, leader, names, sharing, terms, tree};
 use crate::scene::Scene;
-use crate::{Findings, Standing};
+use crate::{Cause, Findings, Standing};
 
 /// Verifies promises on one network.
 #[derive(Clone, Copy, Debug)]
@@ -41,6 +41,10 @@ impl<'a> Judge<'a> {
                     leader::one_leader(scene, winner, found);
                 }
                 Promise::EventualLeader(winner) => leader::eventual(scene, winner, found),
+                Promise::InitiatorDecides => {
+                    leader::no_retraction(scene, found);
+                    leader::initiator_decides(scene, found);
+                }
                 Promise::OneLeaderATerm => terms::one_leader_each(scene, found),
                 Promise::OneLeaseAtATime => terms::one_lease_at_a_time(scene, found),
                 Promise::SpanningTree => tree::spanning(scene, found),
@@ -51,6 +55,7 @@ impl<'a> Judge<'a> {
                 Promise::Rendezvous => broadcast::starters_meet(scene, found),
                 Promise::Exclusion => sharing::exclusion(scene, found),
                 Promise::EveryRequestServed => sharing::serves_all(scene, found),
+                Promise::EveryStarterEats => sharing::every_starter_eats(scene, found),
                 // No standing shows these. The collector judges them by how the run ends, by its
                 // tally and by its events, and the checker by its own record of each.
                 Promise::Termination | Promise::EveryLinkUsed | Promise::OvertakenOnce => {}
@@ -66,8 +71,8 @@ impl<'a> Judge<'a> {
 /// Crashed nodes are excused, so a run in which none was left to act would keep any promise.
 fn not_for_want_of_nodes(scene: Scene<'_>, findings: &mut Findings) {
     if scene.survivors().next().is_none() {
-        findings.violations.insert(0, "every node has crashed".to_owned());
+        findings.violations.insert(0, Cause::AllCrashed.told("every node has crashed"));
     } else if *findings == Findings::default() && !scene.nodes().any(|node| node.2.started) {
-        findings.stalls.push("no node started".to_owned());
+        findings.stall(Cause::NoStart, "no node started".to_owned());
     }
 }

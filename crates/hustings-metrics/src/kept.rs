@@ -1,13 +1,25 @@
 //! What a verified run is said to have done. The terminal, the JSON and the page all quote this.
 
-use hustings_core::{Promise, Spec};
+use hustings_core::{Promise, Spec, Ticks};
 
 use crate::Report;
 
 /// A sentence for each promise, which is true of the run although some nodes have `crashed`.
-pub(crate) fn sentences(spec: &Spec, report: &Report, crashed: bool) -> Vec<String> {
-    let mut kept: Vec<String> =
-        spec.promises.iter().filter_map(|&promise| sentence(promise, report, crashed)).collect();
+/// If it was stopped in mid-election, it `settles` later.
+pub(crate) fn sentences(
+    spec: &Spec,
+    report: &Report,
+    crashed: bool,
+    settles: Option<Ticks>,
+) -> Vec<String> {
+    let sentence = |&promise: &Promise| match (promise, settles) {
+        (Promise::EventualLeader(_), Some(time)) => Some(format!(
+            "the run was stopped during an election; left to go on, all agree on a leader at {:.1?}",
+            time.duration()
+        )),
+        _ => sentence(promise, report, crashed),
+    };
+    let mut kept: Vec<String> = spec.promises.iter().filter_map(sentence).collect();
     kept.extend(spec.invariants.iter().map(|it| format!("the invariant `{}` held", it.name)));
     if kept.is_empty() {
         kept.push("the run broke no bound".to_owned());
@@ -29,6 +41,7 @@ fn sentence(promise: Promise, report: &Report, crashed: bool) -> Option<String> 
             let (id, label) = (report.leader?, label.unwrap_or_default());
             format!("node {id}{label} is the one leader, and every {node} has decided")
         }
+        Promise::InitiatorDecides => format!("the initiator, node {}, has decided", report.leader?),
         Promise::SpanningTree => {
             format!("a spanning tree{among} of {}", links(report.tree.as_ref()?.edges.len()))
         }
@@ -58,6 +71,7 @@ fn sentence(promise: Promise, report: &Report, crashed: bool) -> Option<String> 
         Promise::EveryRequestServed => {
             format!("every request was served: {} in all", report.meals?)
         }
+        Promise::EveryStarterEats => format!("every {node} that started has eaten"),
         Promise::OvertakenOnce => "no waiting node was overtaken twice by one neighbour".to_owned(),
     })
 }

@@ -1,10 +1,11 @@
 //! Who leads as a run goes on, and for how long nobody does.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
-use hustings_core::{Event, Happening, NodeId, Outcome, Ticks};
+use hustings_core::{Event, Happening, NodeId, Outcome, Ticks, Winner};
 
-use crate::promises::leader::leaders;
+use crate::promises::leader::{is_settled, leaders};
 use crate::scene::Scene;
 
 #[derive(Debug, Default)]
@@ -13,9 +14,17 @@ pub(crate) struct Leadership {
     /// The time without a leader, up to `since`.
     leaderless: u128,
     since: Ticks,
+    /// Who is to lead in the end, if that is promised of an endless run.
+    winner: Option<Winner>,
+    /// When all came to follow that node, when they ceased to, and so on, up to `since`.
+    turns: Vec<Ticks>,
 }
 
 impl Leadership {
+    pub(crate) fn new(winner: Option<Winner>) -> Self {
+        Self { winner, ..Self::default() }
+    }
+
     /// Takes an event that the `scene` does not show yet. Time is kept only if it is `timed`, since
     /// that looks at every node.
     #[inline]
@@ -27,8 +36,22 @@ impl Leadership {
         let may_matter =
             matches!(event.what, Happening::Report(_) | Happening::Crash | Happening::Restart);
         if timed && may_matter && event.time > self.since {
+            self.turns.extend(self.turn(scene));
             (self.leaderless, self.since) = (self.leaderless(scene, event.time).0, event.time);
         }
+    }
+
+    /// When the `scene` came about, if it begins or ends a spell of agreement.
+    fn turn(&self, scene: Scene<'_>) -> Option<Ticks> {
+        (is_settled(scene, self.winner?) == self.turns.len().is_multiple_of(2))
+            .then_some(self.since)
+    }
+
+    /// The spells in which all agreed on the rightful leader. One that lasts ends at the horizon.
+    pub(crate) fn agreements(&self, scene: Scene<'_>) -> Option<Vec<Range<Ticks>>> {
+        self.winner?;
+        let turns: Vec<Ticks> = self.turns.iter().copied().chain(self.turn(scene)).collect();
+        Some(turns.chunks(2).map(|it| it[0]..*it.get(1).unwrap_or(&Ticks::HORIZON)).collect())
     }
 
     /// The time without a leader, if the `scene` stays as it is until `end`.

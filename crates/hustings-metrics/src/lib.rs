@@ -7,6 +7,7 @@
 
 mod collector;
 mod costs;
+mod flaw;
 mod judge;
 mod kept;
 mod leadership;
@@ -18,7 +19,7 @@ mod standing;
 
 pub use collector::{Collector, Conclusion};
 pub use costs::misspelt_kind;
+pub use flaw::{Cause, Findings, Flaw};
 pub use judge::Judge;
 pub use report::{BoundCheck, Messages, NodeName, NodeTraffic, Report, Time, Tree, Verdict, Waits};
-pub use scene::Findings;
 pub use standing::Standing;

@@ -7,7 +7,7 @@ use hustings_core::{Event, Happening, Outcome, Port, Promise, Ticks};
 use hustings_topology::{End, Network};
 
 use crate::promises::sharing::clash;
-use crate::{Standing, Waits};
+use crate::{Cause, Flaw, Standing, Waits};
 
 /// The kind of message that [`Promise::OvertakenOnce`] counts from.
 const REQUEST: &str = "request";
@@ -70,14 +70,16 @@ impl Meals {
         }
     }
 
-    pub(crate) fn violations(&self, network: &Network) -> impl Iterator<Item = String> {
+    pub(crate) fn violations(&self, network: &Network) -> impl Iterator<Item = Flaw> {
         let overtaken = self.worst_overtaking(network).filter(|&(meals, _)| meals > 1);
         let overtaken = overtaken.map(|(meals, end)| {
             let far = network.far_end(end.node(), end.port());
             let [waiter, eater] = [end, far].map(|end| network.name(end.node()));
-            format!("node {eater} began {meals} meals while it knew that node {waiter} was waiting")
+            Cause::Overtaken.told(format!(
+                "node {eater} began {meals} meals while it knew that node {waiter} was waiting"
+            ))
         });
-        self.clash.clone().flatten().into_iter().chain(overtaken)
+        self.clash.iter().flatten().map(|clash| Cause::Clash.told(clash)).chain(overtaken)
     }
 
     pub(crate) fn waits_since(&self, node: usize, time: Ticks) -> bool {

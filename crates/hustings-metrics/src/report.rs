@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use hustings_core::{Name, Quantity};
+use hustings_core::{Name, Quantity, Ticks};
 use serde::{Serialize, Serializer};
+
+use crate::{Cause, Flaw};
 
 /// What happened in one run, and whether it was as promised.
 ///
@@ -29,6 +31,10 @@ pub struct Report {
     pub verdict: Verdict,
     /// The reasons for any verdict but [`Verdict::Ok`].
     pub violations: Vec<String>,
+    /// The cause of each of those.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub causes: Vec<Cause>,
     /// What was verified, if the verdict is [`Verdict::Ok`].
     pub verified: Vec<String>,
     /// The promises and bounds that this run could not be held to, each with the reason.
@@ -39,6 +45,10 @@ pub struct Report {
     pub leader_label: Option<String>,
     /// How many nodes took themselves to lead.
     pub leaders: usize,
+    /// If the run was stopped in mid-election, when the nodes would have agreed.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub settles: Option<Ticks>,
     /// How many different terms nodes were in, where there are terms.
     pub terms: Option<u64>,
     /// For an endless algorithm, the milliseconds in which no node led a majority of those that
@@ -73,6 +83,14 @@ impl Report {
     /// Whether the run kept every promise and bound.
     pub fn is_ok(&self) -> bool {
         self.verdict == Verdict::Ok
+    }
+
+    /// Fails the run for a `flaw` that the collector cannot see.
+    #[doc(hidden)]
+    pub fn condemn(&mut self, flaw: Flaw) {
+        (self.verdict, self.verified) = (Verdict::Violated, Vec::new());
+        self.violations.insert(0, flaw.words);
+        self.causes.insert(0, flaw.cause);
     }
 
     /// The sentences that go with the verdict: what was verified, or else what went wrong.

@@ -1,20 +1,11 @@
-//! What a promise is judged on, and what is found.
+//! What a promise is judged on.
 
 use std::fmt::Display;
 
 use hustings_core::NodeId;
 use hustings_topology::Network;
 
-use crate::Standing;
-
-/// What is amiss in a run, each as a sentence for people.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Findings {
-    /// What is wrong.
-    pub violations: Vec<String>,
-    /// What nodes still owed when the run ended.
-    pub stalls: Vec<String>,
-}
+use crate::{Cause, Findings, Standing};
 
 /// The network, and how each of its nodes stands.
 #[derive(Clone, Copy)]
@@ -49,6 +40,7 @@ impl<'a> Scene<'a> {
     pub(crate) fn all_have(
         self,
         done: impl Fn(&Standing) -> bool,
+        cause: Cause,
         failed: &str,
         findings: &mut Findings,
     ) -> bool {
@@ -57,7 +49,7 @@ impl<'a> Scene<'a> {
             for (restarted, when) in [(false, ""), (true, " after restarting")] {
                 let nodes =
                     self.named(|standing| owes(standing) && standing.restarted == restarted);
-                findings.stalls.extend(nodes.map(|nodes| format!("{nodes} {failed}{when}")));
+                findings.stall(cause, nodes.map(|nodes| format!("{nodes} {failed}{when}")));
             }
         }
         !self.standings.iter().any(owes)

@@ -22,6 +22,9 @@ pub struct Standing {
     pub(crate) appetite: Appetite,
     /// Whether it has ever been hungry.
     pub(crate) asked: bool,
+    /// Whether it has had a meal, and whether it has withdrawn a request, where meals are promised.
+    pub(crate) ate: bool,
+    pub(crate) gave_up: bool,
     learned: Option<Box<Learned>>,
 }
 
@@ -82,13 +85,13 @@ impl Standing {
 
     /// The node has forgotten what it concluded, but what it did wrong stands.
     fn restart(&mut self) {
-        let Self { retracted, termless, asked, learned, .. } = std::mem::take(self);
+        let Self { retracted, termless, asked, ate, gave_up, learned, .. } = std::mem::take(self);
         let learned = learned.map(|learned| {
             let Learned { wavered, history, .. } = *learned;
             Box::new(Learned { wavered, history, ..Learned::default() })
         });
         let fresh = Self { started: true, restarted: true, ..Self::default() };
-        *self = Self { retracted, termless, asked, learned, ..fresh };
+        *self = Self { retracted, termless, asked, ate, gave_up, learned, ..fresh };
     }
 
     /// Whom the node with this `id` takes to lead, if it can say.
@@ -150,16 +153,26 @@ impl Standing {
             }
             Outcome::Met(id) => self.learn().wavered |= changes(&mut self.learn().met, id),
             Outcome::Hungry => (self.appetite, self.asked) = (Appetite::Hungry, true),
-            Outcome::Eating => self.appetite = Appetite::Eating,
+            Outcome::Eating => self.dine(Appetite::Eating, spec),
             Outcome::Drinking(ref ports) => {
                 let mut ports = ports.clone();
                 ports.sort();
-                self.appetite = Appetite::Drinking(ports);
+                self.dine(Appetite::Drinking(ports), spec);
             }
-            Outcome::Thinking => self.appetite = Appetite::Thinking,
+            Outcome::Thinking => self.dine(Appetite::Thinking, spec),
             // These are costs, which no promise is about.
             Outcome::Round(_) | Outcome::Measure(..) => {}
         }
+    }
+
+    /// Begins a meal, or thinks.
+    fn dine(&mut self, appetite: Appetite, spec: &Spec) {
+        if spec.promises.contains(&Promise::EveryStarterEats) {
+            let thinks = appetite == Appetite::Thinking;
+            self.ate |= !thinks;
+            self.gave_up |= thinks && self.is_hungry();
+        }
+        self.appetite = appetite;
     }
 
     fn decide_without_term(&mut self, decision: Decision, spec: &Spec) {
@@ -171,7 +184,9 @@ impl Standing {
     fn decide(&mut self, decision: Option<Decision>, spec: &Spec) {
         let earlier = std::mem::replace(&mut self.decision, decision);
         if earlier.is_some() && earlier != decision {
-            self.retracted |= spec.promises.iter().any(|it| matches!(it, Promise::Leader(_)));
+            let is_final =
+                |it: &Promise| matches!(it, Promise::Leader(_) | Promise::InitiatorDecides);
+            self.retracted |= spec.promises.iter().any(is_final);
         }
     }
 

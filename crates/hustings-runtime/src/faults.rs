@@ -17,6 +17,10 @@ pub struct Faults {
     pub lossy_spans: Vec<(Range<Ticks>, f64)>,
     /// The chance that a message arrives twice.
     pub duplicate: f64,
+    /// The spans in which messages arrive twice with a higher chance.
+    pub duplicating_spans: Vec<(Range<Ticks>, f64)>,
+    /// The spans in which messages are held up, and by how many nanoseconds at most.
+    pub slow_spans: Vec<(Range<Ticks>, u64)>,
 }
 
 /// What can befall a node.
@@ -44,13 +48,36 @@ pub struct Partition {
 impl Faults {
     pub(crate) fn spares_messages(&self) -> bool {
         let by_chance = self.loss > 0.0 || self.duplicate > 0.0;
-        !by_chance && self.partitions.is_empty() && self.lossy_spans.is_empty()
+        let spans = self.lossy_spans.len() + self.duplicating_spans.len() + self.slow_spans.len();
+        !by_chance && self.partitions.is_empty() && spans == 0
     }
 
     /// The chance that a message that is sent `now` is lost.
     pub(crate) fn loss_at(&self, now: Ticks) -> f64 {
-        let spans = self.lossy_spans.iter().filter(|(span, _)| span.contains(&now));
-        spans.fold(self.loss, |chance, &(_, other)| chance.max(other))
+        chance_at(now, self.loss, &self.lossy_spans)
+    }
+
+    /// The chance that it arrives twice.
+    pub(crate) fn duplicate_at(&self, now: Ticks) -> f64 {
+        chance_at(now, self.duplicate, &self.duplicating_spans)
+    }
+
+    /// The longest that it may be held up. That is never beyond the end of the span.
+    pub(crate) fn hold_up_at(&self, now: Ticks) -> Option<u64> {
+        let spans = self.slow_spans.iter().filter(|(span, _)| span.contains(&now));
+        spans.map(|(span, most)| (span.end.0 - now.0).min((*most).into()) as u64).max()
+    }
+
+    /// The same faults, but that those which are under way at `end` never end.
+    pub fn lasting_from(&self, end: Ticks) -> Self {
+        let mut faults = self.clone();
+        faults.nodes.retain(|&(time, _, fault)| time < end || fault != NodeFault::Resume);
+        let spans = (faults.partitions.iter_mut().map(|partition| &mut partition.span))
+            .chain(faults.lossy_spans.iter_mut().map(|(span, _)| span))
+            .chain(faults.duplicating_spans.iter_mut().map(|(span, _)| span))
+            .chain(faults.slow_spans.iter_mut().map(|(span, _)| span));
+        spans.filter(|span| span.end >= end).for_each(|span| span.end = Ticks::HORIZON);
+        faults
     }
 
     /// Whether a partition parts these nodes at any time from when a message `left` to its `arrival`.
@@ -65,4 +92,9 @@ impl Faults {
     pub(crate) fn restarting(&self) -> impl Iterator<Item = usize> {
         self.nodes.iter().filter(|fault| fault.2 == NodeFault::Restart).map(|fault| fault.1)
     }
+}
+
+fn chance_at(now: Ticks, always: f64, spans: &[(Range<Ticks>, f64)]) -> f64 {
+    let spans = spans.iter().filter(|(span, _)| span.contains(&now));
+    spans.fold(always, |chance, &(_, other)| chance.max(other))
 }

@@ -14,6 +14,7 @@ pub(crate) struct Transit {
     faults: Option<Arc<Faults>>,
     losses: Random,
     duplicates: Random,
+    hold_ups: Random,
     fifo: bool,
     longest_delay: u64,
 }
@@ -37,6 +38,7 @@ impl Transit {
             faults: (!plan.faults.spares_messages()).then(|| Arc::clone(&plan.faults)),
             losses: Random::new(plan.seed, Purpose::Faults, 0),
             duplicates: Random::new(plan.seed, Purpose::Faults, 1),
+            hold_ups: Random::new(plan.seed, Purpose::Faults, 3),
             fifo: plan.links == Links::Fifo,
             longest_delay: 0,
         }
@@ -54,7 +56,7 @@ impl Transit {
         if self.faults.is_some() {
             return self.arrival_under_faults(now, ends, lane);
         }
-        Some(self.travel(now, lane))
+        Some(self.travel(now, 0, lane))
     }
 
     #[inline(never)]
@@ -69,19 +71,23 @@ impl Transit {
             lane.0 |= 1;
             return None;
         }
-        let arrival = self.travel(now, lane);
+        let held =
+            self.faults.as_ref()?.hold_up_at(now).map_or(0, |most| self.hold_ups.below(most));
+        let arrival = self.travel(now, held, lane);
         (!self.faults.as_ref()?.cuts(ends, now, arrival)).then_some(arrival)
     }
 
     /// Whether the message that has just left is to arrive twice, if the copy gets through.
     #[inline(always)]
-    pub(crate) fn duplicates(&mut self) -> bool {
-        self.faults.as_ref().is_some_and(|faults| self.duplicates.unit() <= faults.duplicate)
+    pub(crate) fn duplicates(&mut self, now: Ticks) -> bool {
+        self.faults
+            .as_ref()
+            .is_some_and(|faults| self.duplicates.unit() <= faults.duplicate_at(now))
     }
 
     #[inline(always)]
-    fn travel(&mut self, now: Ticks, lane: &mut Lane) -> Ticks {
-        let mut delay = self.delay.sample(&mut self.delays);
+    fn travel(&mut self, now: Ticks, held: u64, lane: &mut Lane) -> Ticks {
+        let mut delay = self.delay.sample(&mut self.delays).saturating_add(held);
         // An arrival in the past wraps round, to further off than any message can be.
         let wait = lane.0.wrapping_sub((now.0 as u64) << 1) >> 1;
         if self.fifo && wait <= self.longest_delay {

@@ -5,13 +5,15 @@ use std::str::FromStr;
 
 use hustings_core::{NodeId, Purpose, Random, Refusal};
 
-/// How ids are laid out over the nodes, in node order. All layouts but a list use 1 to n.
+/// How ids are laid out over the nodes, in node order. All but a list and the sparse layout use 1 to n.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Ids {
     /// A permutation drawn from the seed.
     #[default]
     Random,
+    /// Drawn from the seed, from 1 to 10n, or to 100 if that is more.
+    Sparse,
     /// Rising: the best case of Chang-Roberts.
     Ascending,
     /// Falling: its worst case.
@@ -24,8 +26,9 @@ pub enum Ids {
     List(Vec<u64>),
 }
 
-const LAYOUTS: [(&str, Ids); 5] = [
+const LAYOUTS: [(&str, Ids); 6] = [
     ("random", Ids::Random),
+    ("sparse", Ids::Sparse),
     ("ascending", Ids::Ascending),
     ("descending", Ids::Descending),
     ("bit-reversal", Ids::BitReversal),
@@ -36,11 +39,8 @@ impl Ids {
     pub(crate) fn assign(&self, nodes: usize, seed: u64) -> Result<Vec<NodeId>, Refusal> {
         let n = nodes as u64;
         let ids = match self {
-            Self::Random => {
-                let mut ids: Vec<u64> = (1..=n).collect();
-                Random::new(seed, Purpose::Ids, 0).shuffle(&mut ids);
-                ids
-            }
+            Self::Random => drawn(nodes, n, seed),
+            Self::Sparse => drawn(nodes, (10 * n).max(100), seed),
             Self::Ascending => (1..=n).collect(),
             Self::Descending => (1..=n).rev().collect(),
             Self::BitReversal => bit_reversal(nodes),
@@ -49,6 +49,14 @@ impl Ids {
         };
         Ok(ids.into_iter().map(NodeId).collect())
     }
+}
+
+/// Distinct ids for so many `nodes`, from 1 to `highest`.
+fn drawn(nodes: usize, highest: u64, seed: u64) -> Vec<u64> {
+    let mut ids: Vec<u64> = (1..=highest).collect();
+    Random::new(seed, Purpose::Ids, 0).shuffle(&mut ids);
+    ids.truncate(nodes);
+    ids
 }
 
 fn one_each(ids: &[u64], nodes: usize) -> Result<&[u64], Refusal> {

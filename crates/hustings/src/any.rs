@@ -12,6 +12,7 @@ use hustings_runtime::{Plan, Record, run_live, simulate, simulate_inline};
 use hustings_topology::Network;
 
 use crate::boxed::AnyMachine;
+use crate::problem::Problem;
 use crate::{Clock, Program};
 
 /// In a debug build, the time to compile matters more than the last bit of speed.
@@ -41,7 +42,7 @@ impl AnyAlgorithm {
 
     /// How a command line names it: by its name, or with `--exec`.
     pub fn arguments(&self) -> String {
-        self.0.program().map_or_else(|| self.spec().name.to_owned(), Program::arguments)
+        self.0.arguments()
     }
 
     /// Whether its nodes cannot read ids.
@@ -73,11 +74,16 @@ impl AnyAlgorithm {
 
     /// The most messages that a run with these facts may send, unless that rests on what nodes report.
     pub(crate) fn fixed_bound(&self, facts: &Facts) -> Option<u128> {
-        let most = |reported| {
-            let bounds = self.0.bounds(&facts.reporting(reported)).into_iter();
+        self.bound_reporting(facts, [1, 1000])
+    }
+
+    /// The most messages, if they are the same whichever of two `values` nodes report for each figure.
+    pub(crate) fn bound_reporting(&self, facts: &Facts, values: [u64; 2]) -> Option<u128> {
+        let [first, second] = values.map(|value| {
+            let bounds = self.0.bounds(&facts.reporting(value)).into_iter();
             bounds.filter(|it| it.quantity == Quantity::Messages).map(|it| it.most).min()
-        };
-        most(1).filter(|&bound| most(1000) == Some(bound))
+        });
+        first.filter(|_| first == second)
     }
 
     /// The same algorithm with one of its [`Spec::parameters`] set from text.
@@ -103,7 +109,7 @@ impl fmt::Debug for AnyAlgorithm {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Knows {
     pub(crate) ids: bool,
     pub(crate) size: bool,
@@ -122,7 +128,16 @@ pub(crate) trait Erased: Send + Sync {
     fn run_tasks(&self, plan: Plan, clock: Clock) -> Running;
     fn boxed(&self, network: &Network) -> Result<Vec<AnyMachine>, Ending>;
 
+    fn arguments(&self) -> String {
+        self.spec().name.to_owned()
+    }
+
     fn program(&self) -> Option<&Program> {
+        None
+    }
+
+    /// The problem that it is held to, in place of its own promises.
+    fn problem(&self) -> Option<&Problem> {
         None
     }
 }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::{Arc, mpsc};
 
 use hustings_core::{Detail, Event, Happening, Name, Outcome, Port, Script};
+use hustings_metrics::Cause;
 use hustings_topology::Network;
 use serde::Serialize;
 
@@ -24,7 +25,9 @@ pub struct Counterexample {
     #[serde(skip)]
     verdict: Verdict,
     #[serde(skip)]
-    run: Box<Run>,
+    pub(crate) causes: Vec<Cause>,
+    #[serde(skip)]
+    pub(crate) run: Box<Run>,
 }
 
 /// One step of a [`Counterexample`].
@@ -44,8 +47,12 @@ pub struct Step {
 
 impl Counterexample {
     pub(crate) fn new(run: &Run, script: Script) -> Result<Self, Error> {
-        let cycle_from = script.cycle_from.map(|index| index + 1);
-        let run = run.clone().following(Arc::new(script)).unaudited();
+        Self::of(run.clone().following(Arc::new(script)).unaudited())
+    }
+
+    /// Tells every step of `run`, which fails.
+    pub(crate) fn of(run: Run) -> Result<Self, Error> {
+        let cycle_from = run.script.as_ref().and_then(|script| Some(script.cycle_from? + 1));
         let unrepeatable = |why: &str| {
             let fix = "make handlers deterministic, and derive `Debug`, `Eq` and `Hash`";
             Refusal::new(format!("a run went wrong in the check, but {why}"), fix)
@@ -54,7 +61,8 @@ impl Counterexample {
         let network = Arc::clone(&trial.plan.network);
         let (tell, events) = mpsc::channel();
         let listen = move |event: &Event| drop(tell.send(event.clone()));
-        let report = trial.observe(Detail::Contents, listen).inline()?;
+        let report =
+            trial.observe(Detail::Contents, listen).inline().or_else(Error::into_report)?;
         if !matches!(report.verdict, Verdict::Violated | Verdict::Stalled) {
             return Err(unrepeatable("not when it was made again").into());
         }
@@ -69,6 +77,7 @@ impl Counterexample {
             steps,
             cycle_from,
             verdict: report.verdict,
+            causes: report.causes,
             run: Box::new(run),
         })
     }
@@ -159,18 +168,27 @@ impl PartialEq for Counterexample {
     }
 }
 
-/// The steps, one on a line, and then what is wrong.
+/// The steps, one on a line, and then what is wrong. A precision, as in `{:.40}`, shows only the
+/// last so many.
 impl fmt::Display for Counterexample {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (number, Step { name, cause, effects, .. }) in (1..).zip(&self.steps) {
+        let skipped = f.precision().map_or(0, |shown| self.steps.len().saturating_sub(shown));
+        if skipped > 0 {
+            writeln!(f, "      after {skipped} earlier steps:")?;
+        }
+        for (number, Step { name, cause, effects, .. }) in (1..).zip(&self.steps).skip(skipped) {
             if self.cycle_from == Some(number) {
                 writeln!(f, "  and then, again and again:")?;
             }
             let colon = if effects.is_empty() { "" } else { ": " };
             writeln!(f, "{number:4}. node {name} {cause}{colon}{}", effects.join("; "))?;
         }
-        self.violations
-            .iter()
-            .try_for_each(|violation| write!(f, "\n{}: {violation}", self.verdict))
+        for (violation, cause) in self.violations.iter().zip(&self.causes) {
+            match cause {
+                Cause::Breach(kind) if kind.is_error() => write!(f, "\nerror: {violation}")?,
+                _ => write!(f, "\n{}: {violation}", self.verdict)?,
+            }
+        }
+        Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::{ProgramError, ReadError, Refusal};
+use crate::{ProgramError, ReadError, Refusal, Report};
 
 /// Why a run could not be made. A run that is made and fails verification is no error: it gives a
 /// [`Report`](crate::Report) with its verdict.
@@ -24,4 +24,14 @@ pub enum Error {
     /// No tokio runtime could see the run through.
     #[error("the run needs a live tokio runtime, with timers enabled if the clock is real")]
     NoRuntime,
+}
+
+impl Error {
+    /// The report of the run that a program's failure ended, for those to whom that is a verdict too.
+    pub(crate) fn into_report(self) -> Result<Report, Self> {
+        match self {
+            Self::Program(ProgramError { run: Some(failed), .. }) => Ok(failed.report),
+            other => Err(other),
+        }
+    }
 }

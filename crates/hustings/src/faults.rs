@@ -69,13 +69,19 @@ pub(crate) enum Fault {
     Pause(Target, Range<Duration>),
     Partition(Vec<Target>, Range<Duration>),
     Loss(f64, Range<Duration>),
+    Duplicate(f64, Range<Duration>),
+    Slow(Duration, Range<Duration>),
 }
 
 impl Fault {
     pub(crate) fn span(&self) -> Range<Duration> {
         match self {
             &Self::Crash(_, time) | &Self::Restart(_, time) => time..time,
-            Self::Pause(_, span) | Self::Partition(_, span) | Self::Loss(_, span) => span.clone(),
+            Self::Pause(_, span)
+            | Self::Partition(_, span)
+            | Self::Loss(_, span)
+            | Self::Duplicate(_, span)
+            | Self::Slow(_, span) => span.clone(),
         }
     }
 
@@ -85,7 +91,7 @@ impl Fault {
                 std::slice::from_mut(target)
             }
             Self::Partition(side, _) => side,
-            Self::Loss(..) => &mut [],
+            Self::Loss(..) | Self::Duplicate(..) | Self::Slow(..) => &mut [],
         }
     }
 
@@ -102,6 +108,8 @@ impl Fault {
                 ("partition", format!("{}@{span}", side.join(",")))
             }
             Self::Loss(chance, _) => ("loss", format!("{chance}@{span}")),
+            Self::Duplicate(chance, _) => ("duplicate", format!("{chance}@{span}")),
+            Self::Slow(most, _) => ("slow", format!("{}@{span}", word(*most))),
         }
     }
 }
@@ -152,6 +160,17 @@ impl Run {
     /// Delivers each message twice with this chance.
     pub fn duplicate(self, duplicate: f64) -> Self {
         Self { duplicate, ..self }
+    }
+
+    /// Delivers each message that is sent during `span` twice with this chance.
+    pub fn duplicate_during(self, duplicate: f64, span: Range<Duration>) -> Self {
+        self.suffer(Fault::Duplicate(duplicate, span))
+    }
+
+    /// Holds up each message that is sent during `span`, for a random time of at `most` so long,
+    /// but not beyond the span's end.
+    pub fn slow(self, most: Duration, span: Range<Duration>) -> Self {
+        self.suffer(Fault::Slow(most, span))
     }
 
     /// Has the seed pick crashes, restarts, partitions and losses. All is healed by half of

@@ -1,30 +1,57 @@
-//! Holding a program to an algorithm of the catalogue, in many ways.
-//!
-//! Random runs alone grade badly: on random ids a quadratic election stays within the bound of a
-//! good one. So the trials include the worst layouts, at a size where the two are far apart.
+//! Holding a program to a problem in many ways, for marks. `docs/grading.md` describes it.
 
-use std::time::Duration;
+mod feedback;
+mod marking;
+mod trials;
 
-use hustings_core::{Shape, Starters, Timing};
-use serde::Serialize;
+use std::time::{Duration, Instant};
 
-use crate::{AnyAlgorithm, Delay, Error, Ids, Initiators, Ports, Program, Run, Topology, Verdict};
+use hustings_core::BreachKind;
+use hustings_metrics::Cause;
+use serde::{Serialize, Serializer};
 
-const SECOND: Duration = Duration::from_secs(1);
-const MS: Duration = Duration::from_millis(1);
-const MOST_STATES: u64 = 300_000;
+pub use self::feedback::Feedback;
+use self::marking::{Failure, Outcome};
+pub use self::trials::{Method, PlannedTrial};
+use crate::problem::Problem;
+use crate::{AnyAlgorithm, Error, Program, ProgramError, Refusal, Run};
+
+const AUDIT: &str = "the same answers from a fresh process";
+
+/// A problem, and the trials that give points for solving it.
+#[derive(Clone, Debug)]
+pub struct Assignment {
+    /// What people call it.
+    pub name: String,
+    /// How long all the trials of one program may take, by the wall clock.
+    pub time_limit: Duration,
+    problem: Problem,
+    trials: Vec<PlannedTrial>,
+    /// Whether the trials are the usual ones, which all ask much the same.
+    are_usual: bool,
+}
 
 /// What [`Program::grade`] found. Serialised, it is the JSON of `hustings grade`.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 #[must_use]
 pub struct Grade {
-    /// The algorithm that the program was held to.
+    /// The algorithm whose problem the program was held to.
     pub algorithm: &'static str,
+    /// The name of the assignment, or else that of the algorithm.
+    pub assignment: String,
     /// Whether no trial failed.
     pub passed: bool,
-    /// The trials, the small ones first. One in which the program breaks its contract is the last.
+    /// The points of the trials that it passed.
+    #[serde(serialize_with = "whole")]
+    pub points: f64,
+    /// The points of all trials.
+    #[serde(serialize_with = "whole")]
+    pub out_of: f64,
+    /// The trials, in the order in which they were made.
     pub trials: Vec<GradedTrial>,
+    /// Each different cause of failure, the most telling first.
+    pub feedback: Vec<Feedback>,
 }
 
 /// One of the trials of a [`Grade`].
@@ -34,8 +61,14 @@ pub struct GradedTrial {
     /// What it tries, and on which network.
     pub name: String,
     /// That of its first run that failed, or `ok`. It is `error` if the program broke its contract,
-    /// and `incomplete`, which is no failure, if a check ran out of states.
+    /// `timeout` if time ran out, and `incomplete`, which is no failure, if a check ran out of states.
     pub verdict: String,
+    /// The points that it gave.
+    #[serde(serialize_with = "whole")]
+    pub points: f64,
+    /// The points that it could have given.
+    #[serde(serialize_with = "whole")]
+    pub out_of: f64,
     /// The reasons for a failure.
     pub violations: Vec<String>,
     /// The command that shows it.
@@ -47,136 +80,137 @@ impl GradedTrial {
     pub fn has_failed(&self) -> bool {
         !self.violations.is_empty()
     }
+}
 
-    fn new(name: String, verdict: impl ToString, violations: Vec<String>, replay: String) -> Self {
-        Self { name, verdict: verdict.to_string(), violations, replay }
+/// Writes 2 and not 2.0.
+fn whole<S: Serializer>(&points: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+    match points.fract() == 0.0 {
+        true => serializer.serialize_u64(points as u64),
+        false => serializer.serialize_f64(points),
     }
 }
 
 impl Program {
-    /// [Holds](Self::held_to) it to `entry` on networks of several sizes, with the worst layouts of
-    /// ids, few and many initiators, slow links, and a small check. The result is always the same.
+    /// [Holds](Self::held_to) a fresh process to the problem of `entry`, on trials that use all that
+    /// the entry's needs allow. The result is always the same, unless it takes over a minute.
     pub fn grade(self, entry: AnyAlgorithm) -> Result<Grade, Error> {
-        let (program, algorithm) = (self.held_to(entry.clone())?, entry.spec().name);
-        let base = Run::new(program.clone()).seed(1).unaudited();
-        let mut trials = Vec::new();
-        for (name, run, seeds) in trials_of(&base) {
-            // The entry's own needs say which of the trials apply.
-            if (Run { algorithm: entry.clone(), ..run.clone() }).prepare().is_ok()
-                && program.error().is_none()
-            {
-                trials.push(sweep(name, run, seeds));
-            }
-        }
-        if program.error().is_none() {
-            let impurity = program.audit();
-            let is_pure = impurity.is_none();
-            let verdict = if is_pure { Verdict::Ok } else { Verdict::Violated };
-            let (name, replay) = (
-                "the same answers from a fresh process",
-                format!("hustings grade {}", program.arguments()),
-            );
-            trials.push(GradedTrial::new(
-                name.to_owned(),
-                verdict,
-                Vec::from_iter(impurity),
-                replay,
-            ));
-            trials.extend(is_pure.then(|| check(&base)).flatten());
-        }
-        Ok(Grade { algorithm, passed: !trials.iter().any(GradedTrial::has_failed), trials })
+        Ok(Assignment::new(Problem::of(entry)?, 1, Vec::new())?.grade(self.command())?)
     }
 }
 
-/// A network of about this many `nodes`, of the family of the algorithm's example.
-fn network(base: &Run, nodes: usize) -> Option<Topology> {
-    Topology::near(base.algorithm.spec().example.split(':').next()?, nodes).ok()
-}
+impl Assignment {
+    /// These `trials` of `problem`. If there are none, the usual ones, from this `seed` on.
+    pub fn new(
+        problem: Problem,
+        seed: u64,
+        mut trials: Vec<PlannedTrial>,
+    ) -> Result<Self, Refusal> {
+        let are_usual = trials.is_empty();
+        if are_usual {
+            trials = trials::usual(&problem, seed)?;
+        }
+        let (name, time_limit) = (problem.spec.name.to_owned(), Duration::from_secs(60));
+        Ok(Self { name, time_limit, problem, trials, are_usual })
+    }
 
-/// Each trial: its name, its first run, and how many seeds it takes.
-fn trials_of(base: &Run) -> Vec<(String, Run, u64)> {
-    let spec = base.algorithm.spec();
-    let mut trials: Vec<(String, Run, u64)> = Vec::new();
-    let mut add = |what: &str, nodes, seeds, adjust: &dyn Fn(Run) -> Run| {
-        let Some(topology) = network(base, nodes) else { return };
-        let name = format!("{what} on {topology}");
-        if trials.iter().all(|trial| trial.0 != name) {
-            trials.push((name, adjust(base.clone().topology(topology)), seeds));
-        }
-    };
-    if spec.endless.is_some() {
-        for nodes in [3, 4, 5] {
-            add("no faults", nodes, 10, &|run| run);
-        }
-        add("a crash of the leader", 5, 10, &|run| run.crash("leader", SECOND));
-        add("a crash and a restart", 3, 10, &|run| {
-            run.crash("leader", SECOND).restart("leader", 2 * SECOND)
-        });
-        // An algorithm that takes silence for a crash is not meant for lost messages.
-        for nodes in [3, 4, 5].into_iter().filter(|_| spec.timing != Timing::Timeouts) {
-            add("chaos", nodes, 40, &Run::chaos);
-        }
-        return trials;
+    /// The names of the trials.
+    pub fn trials(&self) -> impl Iterator<Item = &str> {
+        self.trials.iter().map(|trial| trial.name.as_str())
     }
-    for nodes in [3, 4, 5, 8, 16] {
-        add("random runs", nodes, 10, &|run| run);
-    }
-    for count in [1, 2, 5].into_iter().filter(|_| spec.starters == Starters::Any) {
-        let name = format!("{count} initiator{}", if count == 1 { "" } else { "s" });
-        add(&name, 8, 10, &|run| run.initiators(Initiators::Count(count)));
-    }
-    add("late starts", 8, 20, &|run| run.stagger(20 * MS));
-    add("shuffled ports", 8, 20, &|run| run.ports(Ports::Shuffled));
-    add("slow links", 8, 20, &|run| run.delay(Delay::Pareto(10 * MS)));
-    let is_dense = matches!(spec.shape, Shape::Complete | Shape::Chordal | Shape::Bipartite);
-    let layouts = [Ids::Ascending, Ids::Descending, Ids::BitReversal, Ids::Fibonacci];
-    for ids in layouts.into_iter().filter(|_| !base.algorithm.is_anonymous()) {
-        add(&format!("{ids} ids"), if is_dense { 48 } else { 128 }, 1, &|run| run.ids(ids.clone()));
-    }
-    trials
-}
 
-/// Makes the runs of one trial, until one fails.
-fn sweep(name: String, run: Run, seeds: u64) -> GradedTrial {
-    let may_tie = run.algorithm.spec().error_rate > 0.0;
-    let mut ties = 0;
-    for run in (1..=seeds).map(|seed| run.clone().seed(seed)) {
-        let (verdict, violations) = match run.inline() {
-            Ok(report) if report.is_ok() => continue,
-            // A Monte Carlo algorithm may tie, but not in half of a trial.
-            Ok(report) if may_tie && report.leaders > 1 && 2 * ties < seeds => {
-                ties += 1;
-                continue;
-            }
-            Ok(report) => (report.verdict.to_string(), report.violations),
-            Err(error) => ("error".to_owned(), vec![error.to_string()]),
+    /// Grades the program that a shell runs as `command`. It is an error if that does not start.
+    pub fn grade(&self, command: &str) -> Result<Grade, ProgramError> {
+        let deadline = Instant::now() + self.time_limit;
+        match Program::start_until(command, Some(deadline)) {
+            Ok(program) => Ok(self.grade_until(program.into(), deadline)),
+            Err(error) if error.breach.kind == BreachKind::Deadline => Ok(self.unstarted(&error)),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The grade of a program that did not start.
+    pub fn unstarted(&self, error: &ProgramError) -> Grade {
+        let failure = match error.breach.kind {
+            BreachKind::Deadline => self.out_of_time(),
+            _ => Failure::of_breach(&error.breach),
         };
-        return GradedTrial::new(name, verdict, violations, run.command_line());
+        let fail = |trial: &PlannedTrial| trial.marked(Outcome::Failed(Box::new(failure.clone())));
+        self.total(self.trials.iter().map(fail).collect())
     }
-    GradedTrial::new(name, Verdict::Ok, Vec::new(), run.command_line())
-}
 
-/// Every order of steps on the smallest network, where the algorithm can be checked and never errs.
-fn check(base: &Run) -> Option<GradedTrial> {
-    let spec = base.algorithm.spec();
-    if spec.timing == Timing::Synchronous || spec.error_rate > 0.0 {
-        return None;
+    /// Grades one of our own algorithms, to show that the trials can be passed. The rules for a
+    /// program's single steps, such as that against timers, are not applied to it.
+    pub fn grade_own(&self, algorithm: AnyAlgorithm) -> Grade {
+        self.grade_until(algorithm, Instant::now() + self.time_limit)
     }
-    let small = spec.checked_on.map_or_else(|| network(base, 3), |it| it.parse().ok());
-    let topology = small.filter(|it| base.clone().topology(it.clone()).prepare().is_ok())?;
-    let (name, mut run) =
-        (format!("every order of steps on {topology}"), base.clone().topology(topology));
-    let mut options = format!(" --budget {MOST_STATES}");
-    if spec.endless.is_some() {
-        run = run.crash(1, SECOND).restart(1, 2 * SECOND);
-        options += " --terms 1";
-    }
-    let replay = run.command_line().replacen("hustings run", "hustings check", 1) + &options;
-    Some(match run.check().states(MOST_STATES).terms(1).execute() {
-        Ok(found) => {
-            let violations = found.counterexample.map(|it| it.violations).unwrap_or_default();
-            GradedTrial::new(name, found.verdict, violations, replay)
+
+    fn grade_until(&self, subject: AnyAlgorithm, deadline: Instant) -> Grade {
+        let subject = self.problem.set_for(subject);
+        let audit = || subject.0.program().and_then(Program::audit);
+        let (mut marked, mut impurity, mut hang) = (Vec::new(), None, None);
+        for planned in &self.trials {
+            let run = Run { algorithm: subject.clone(), ..planned.run.clone() }.unaudited();
+            let trial = PlannedTrial { run, ..planned.clone() };
+            let outcome = hang.clone().map_or_else(|| trial.make(deadline), Outcome::Failed);
+            let outcome = match outcome {
+                Outcome::Failed(mut failure) => match failure.cause {
+                    Cause::Breach(BreachKind::Deadline) => {
+                        Outcome::Failed(Box::new(self.out_of_time()))
+                    }
+                    // Each of the usual trials would only wait for it again.
+                    Cause::Breach(BreachKind::Hang) if self.are_usual => {
+                        let note = "After that no trial was made, and each counts as failed.";
+                        failure.notes = vec![note.to_owned()];
+                        Outcome::Failed(hang.insert(failure).clone())
+                    }
+                    _ => Outcome::Failed(failure),
+                },
+                passed => passed,
+            };
+            marked.push(trial.marked(outcome));
+            // Early too, since a program that runs out of time keeps the points that it has won.
+            if impurity.is_none() && (marked.len() == 1 || marked.len() == self.trials.len()) {
+                impurity = audit();
+            }
         }
-        Err(error) => GradedTrial::new(name, "error", vec![error.to_string()], replay),
-    })
+        if let Some(flaw) = impurity {
+            let is_told =
+                marked.iter().any(|(_, it)| it.as_ref().is_some_and(|it| it.cause == flaw.cause));
+            let mut failure = Failure::of_flaw(flaw, "violated");
+            if failure.cause == Cause::Impure {
+                // Such a program may have looked at other nodes, so no run of it shows anything.
+                marked.iter_mut().for_each(|(trial, _)| trial.points = 0.0);
+                failure.notes.push("Such a program gets no points.".to_owned());
+            } else {
+                failure = self.out_of_time();
+            }
+            let replay = format!("hustings grade {}", subject.arguments());
+            marked.extend((!is_told).then(|| failure.marked(AUDIT, 0.0, replay)));
+        }
+        self.total(marked)
+    }
+
+    fn out_of_time(&self) -> Failure {
+        let limit = humantime::format_duration(self.time_limit);
+        let words =
+            format!("the program ran out of time: all its trials together may take {limit}");
+        Failure::of_flaw(Cause::Breach(BreachKind::Deadline).told(words), "timeout")
+    }
+
+    fn total(&self, marked: Vec<(GradedTrial, Option<Failure>)>) -> Grade {
+        let feedback = feedback::of(&marked);
+        let trials: Vec<GradedTrial> = marked.into_iter().map(|(trial, _)| trial).collect();
+        // So that 0.1 and 0.2 make 0.3.
+        let sum =
+            |of: fn(&GradedTrial) -> f64| (trials.iter().map(of).sum::<f64>() * 1e6).round() / 1e6;
+        Grade {
+            algorithm: self.problem.spec.name,
+            assignment: self.name.clone(),
+            passed: feedback.is_empty(),
+            points: sum(|trial| trial.points),
+            out_of: sum(|trial| trial.out_of),
+            trials,
+            feedback,
+        }
+    }
 }

@@ -36,6 +36,7 @@ mod faults;
 #[cfg(feature = "check")]
 mod grade;
 mod html;
+mod problem;
 mod program;
 #[cfg(feature = "service")]
 mod quorum_lease;
@@ -81,6 +82,16 @@ pub mod algorithms {
     pub use crate::quorum_lease::QuorumLease;
 }
 
+#[doc(hidden)]
+pub mod grading {
+    //! What the `hustings` command builds assignments from. It may change in any release.
+
+    #[cfg(feature = "check")]
+    pub use crate::grade::{Assignment, Method, PlannedTrial};
+    pub use crate::problem::{Amendments, Favoured, Formula, Problem};
+    pub use crate::program::Claims;
+}
+
 pub mod protocol {
     //! What an algorithm is made of.
     //!
@@ -105,7 +116,7 @@ pub mod report {
 
     pub use crate::counterexample::{Counterexample, Step};
     #[cfg(feature = "check")]
-    pub use crate::grade::{Grade, GradedTrial};
+    pub use crate::grade::{Feedback, Grade, GradedTrial};
     pub use crate::shrink::Smallest;
     pub use crate::sweep::{ErrorRate, Failure, Spread, Summary, chart};
     pub use crate::worst::Worst;

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use humantime::format_duration;
+use hustings_core::Spec;
 
 use crate::faults::Fault;
 use crate::{Run, catalogue};
@@ -13,19 +14,29 @@ type Setting = (&'static str, String);
 impl Run {
     /// The `hustings` command that makes this run again, quoted for a POSIX shell.
     pub fn command_line(&self) -> String {
-        let spec = self.algorithm.spec();
-        let mut words = vec![format!("hustings run {}", self.algorithm.arguments())];
+        self.command("run")
+    }
+
+    /// Its settings as the arguments of this `subcommand`.
+    pub(crate) fn command(&self, subcommand: &str) -> String {
+        let mut words = vec![format!("hustings {subcommand} {}", self.algorithm.arguments())];
         words.extend(self.topology.iter().map(|it| typed(("topology", it.to_string()))));
-        let usual = catalogue::find(spec.name).map(|usual| usual.spec().parameters);
-        for parameter in spec.parameters {
-            if !usual.as_ref().is_ok_and(|usual| usual.contains(&parameter)) {
-                words.push(typed(("set", format!("{}={}", parameter.name, parameter.value))));
-            }
-        }
+        words.extend(self.parameter_options());
         words.extend(self.unusual(Self::network_settings).chain(self.timing_options()));
         words.push(typed(("seed", self.seed.to_string())));
         words.extend((!self.checked).then(|| "--unchecked".to_owned()));
         words.join(" ")
+    }
+
+    /// The options, as they are typed, for the parameters that are not as in the catalogue.
+    pub(crate) fn parameter_options(&self) -> Vec<String> {
+        let Spec { name, mut parameters, .. } = self.algorithm.spec();
+        if !parameters.is_empty()
+            && let Ok(usual) = catalogue::find(name).map(|usual| usual.spec().parameters)
+        {
+            parameters.retain(|parameter| !usual.contains(parameter));
+        }
+        parameters.iter().map(|it| typed(("set", format!("{}={}", it.name, it.value)))).collect()
     }
 
     /// The options, as they are typed, that bear on who takes which step when.
@@ -74,6 +85,8 @@ pub(crate) fn word(span: Duration) -> String {
     format_duration(span).to_string().replace(' ', "")
 }
 
-fn typed((option, value): Setting) -> String {
-    format!("--{option} {}", shell_escape::unix::escape(value.into()))
+pub(crate) fn typed((option, value): Setting) -> String {
+    // After a blank, a value that begins with a minus would be taken for an option.
+    let joint = if value.starts_with('-') { '=' } else { ' ' };
+    format!("--{option}{joint}{}", shell_escape::unix::escape(value.into()))
 }

@@ -37,6 +37,9 @@ pub(crate) struct Header {
     /// The time that was set for the end.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) until: Option<f64>,
+    /// Whether the run is endless, and its second half has no faults and the usual delays.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) calm: bool,
     /// Whether a check wrote it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) counterexample: bool,
@@ -96,6 +99,7 @@ enum Line {
     End {
         #[serde(default)]
         stopped: bool,
+        settles: Option<f64>,
     },
     #[serde(other)]
     Other,
@@ -149,7 +153,7 @@ impl Schedule {
                 Refusal::new(format!("line {number} of the schedule is out of place"), FIX)
             })?;
         }
-        let Steps { moves, time_up, .. } = steps;
+        let Steps { moves, time_up, settles, .. } = steps;
         if moves.is_empty() {
             return Err(Refusal::new("the schedule has no steps", FIX));
         }
@@ -159,7 +163,15 @@ impl Schedule {
         }
         let cycle_from = header.cycle_from.map(|step| step - 1);
         let (until, is_counterexample) = (header.until.map(from_millis), header.counterexample);
-        let script = Script { moves, cycle_from, until, time_up, is_counterexample };
+        let script = Script {
+            moves,
+            cycle_from,
+            until,
+            time_up,
+            settles,
+            is_calm: header.calm,
+            is_counterexample,
+        };
         Ok(Self { header, script: Arc::new(script) })
     }
 
@@ -187,6 +199,7 @@ struct Steps {
     /// The latest step of each node, and how many messages it has sent.
     latest: HashMap<u64, (usize, usize)>,
     time_up: bool,
+    settles: Option<Ticks>,
 }
 
 impl Steps {
@@ -213,7 +226,9 @@ impl Steps {
                 let &(step, sent) = self.latest.get(&at.node)?;
                 self.moves[step].duplicated.push(sent.checked_sub(1)?);
             }
-            Line::End { stopped } => self.time_up = stopped,
+            Line::End { stopped, settles } => {
+                (self.time_up, self.settles) = (stopped, settles.map(from_millis));
+            }
             Line::Other => {}
         }
         Some(())

@@ -3,15 +3,35 @@
 mod settings;
 mod steps;
 
+use hustings_core::BreachKind;
+use hustings_metrics::Cause;
 use serde::Serialize;
 
 use crate::counterexample::Counterexample;
-use crate::{Program, Report, Run, Verdict};
+use crate::{Clock, Error, Report, Run, Verdict};
+
+/// As many steps of a program take as long as starting it again.
+const COST_OF_A_RESTART: u64 = 500;
 
 /// How many steps of the nodes each part of the search may spend. That bounds its time and, unlike
 /// a clock, gives the same result on every machine.
-const EFFORT: u64 = 400_000;
-const EFFORT_FOR_A_PROGRAM: u64 = 30_000;
+#[derive(Clone, Copy)]
+pub(crate) struct Effort {
+    /// In runs from a seed.
+    runs: u64,
+    /// In replays. These do not wait for a program, whose answers are remembered.
+    replays: u64,
+}
+
+impl Effort {
+    /// For where many failures are told, or nobody has asked for a search.
+    pub(crate) const BRIEF: Self = Self { runs: 3_000, replays: 100_000 };
+
+    pub(crate) fn usual(run: &Run) -> Self {
+        let runs = if run.algorithm.0.program().is_some() { 30_000 } else { 400_000 };
+        Self { runs, replays: 1_000_000 }
+    }
+}
 
 /// The smallest run that was found to fail in the same way as a [`Sweep`](crate::Sweep)'s first failure.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -37,53 +57,79 @@ pub struct Smallest {
     pub schedule: Option<Counterexample>,
 }
 
-/// The smallest failure like that of `run`, unless that does not fail.
-pub(crate) fn shrink(run: &Run) -> Option<Smallest> {
-    let run = run.clone().unaudited();
-    let report = run.inline().ok()?;
-    let effort = if run.algorithm.0.program().is_some() { EFFORT_FOR_A_PROGRAM } else { EFFORT };
-    let mut search = Search { symptom: symptom(report.violations.first()?), effort, run, report };
-    search.fewer_nodes();
-    search.fewer_starters();
-    search.fewer_faults();
-    let schedule = search.fewest_steps();
-
-    let Report { topology, nodes, initiators, faults, verdict, violations, .. } = search.report;
-    let (replay, steps) = (search.run.command_line(), schedule.as_ref().map(|it| it.steps.len()));
-    Some(Smallest {
-        topology,
-        nodes,
-        initiators,
-        faults,
-        verdict,
-        violations,
-        replay,
-        steps,
-        schedule,
-    })
+/// The smallest failure like that of `run`, unless that does not fail or cannot be made again.
+pub(crate) fn shrink(run: &Run, effort: Effort) -> Option<Smallest> {
+    Some(Search::finished(run, effort)?.smallest())
 }
 
-struct Search {
+pub(crate) struct Search {
     /// What must stay wrong. Without this, any failure would shrink to some trivial other one.
-    symptom: Vec<String>,
-    effort: u64,
+    pub(crate) cause: Cause,
+    effort: Effort,
     /// The smallest failure so far.
-    run: Run,
+    pub(crate) run: Run,
     report: Report,
+    schedule: Option<Counterexample>,
 }
 
 impl Search {
-    /// The report of `run`, at a cost in `effort`. One that is refused or meets an error uses it up.
+    /// The search from the most telling flaw of `run`, once it is over.
+    pub(crate) fn finished(run: &Run, effort: Effort) -> Option<Self> {
+        let run = Some(run.clone().unaudited()).filter(|run| run.clock == Clock::Virtual)?;
+        let report = run.inline().or_else(Error::into_report).ok()?;
+        let cause = *report.causes.iter().min()?;
+        let mut search = Self { cause, effort, run, report, schedule: None };
+        // A schedule has no settings to change, and each new hang would have to be waited out.
+        if search.run.script.is_none() && cause != Cause::Breach(BreachKind::Hang) {
+            search.fewer_nodes();
+            search.plainer_network();
+            search.fewer_starters();
+            search.fewer_faults();
+            search.schedule = search.fewest_steps();
+        }
+        if search.schedule.is_none()
+            && (search.run.script.is_some() || matches!(cause, Cause::Breach(_)))
+        {
+            search.schedule = Counterexample::of(search.run.clone()).ok();
+        }
+        search.schedule.take_if(|schedule| !schedule.causes.contains(&cause));
+        Some(search)
+    }
+
+    pub(crate) fn smallest(self) -> Smallest {
+        let Self { run, report, schedule, .. } = self;
+        let Report { topology, nodes, initiators, faults, verdict, violations, .. } = report;
+        let (replay, steps) = (run.command_line(), schedule.as_ref().map(|it| it.steps.len()));
+        Smallest {
+            topology,
+            nodes,
+            initiators,
+            faults,
+            verdict,
+            violations,
+            replay,
+            steps,
+            schedule,
+        }
+    }
+
+    /// The report of `run`, at a cost in `effort`. One that is refused or hangs uses it up.
     fn attempt(&self, run: &Run, effort: &mut u64) -> Option<Report> {
-        let report = run.inline().ok();
-        run.algorithm.0.program().into_iter().for_each(Program::forgive);
-        let cost = |report: &Report| 2 * report.messages.total + report.nodes as u64;
+        let report = run.inline().or_else(Error::into_report).ok();
+        let cost = |report: &Report| {
+            let steps = 2 * report.messages.total + report.nodes as u64;
+            match report.causes.first() {
+                Some(Cause::Breach(BreachKind::Hang | BreachKind::Deadline)) => u64::MAX,
+                Some(Cause::Breach(kind)) if kind.is_error() => steps + COST_OF_A_RESTART,
+                _ => steps,
+            }
+        };
         *effort = effort.saturating_sub(report.as_ref().map_or(u64::MAX, cost));
         report
     }
 
     fn has_symptom(&self, report: &Report) -> bool {
-        report.violations.iter().any(|violation| symptom(violation) == self.symptom)
+        report.causes.contains(&self.cause)
     }
 
     /// Takes `run` for the smallest if it fails alike, under its own seed or one of the next `seeds`.
@@ -100,13 +146,4 @@ impl Search {
         }
         false
     }
-}
-
-/// A violation without its particulars: the numbers, the labels, and the words that go with a count.
-fn symptom(violation: &str) -> Vec<String> {
-    const COUNTING: [&str; 8] = ["node", "nodes", "link", "links", "and", "more", "was", "were"];
-    let unlabelled = violation.split('(').map(|part| part.rsplit(')').next().unwrap_or(part));
-    let words = unlabelled.flat_map(|part| part.split([' ', ',', ':']));
-    let is_particular = |word: &str| word.contains(char::is_numeric) || COUNTING.contains(&word);
-    words.filter(|word| !word.is_empty() && !is_particular(word)).map(str::to_owned).collect()
 }

@@ -10,7 +10,7 @@ use std::{fmt, panic, thread};
 pub use self::chart::chart;
 use self::summary::Totals;
 pub use self::summary::{ErrorRate, Failure, Spread, Summary};
-use crate::shrink::shrink;
+use crate::shrink::{Effort, shrink};
 use crate::{Clock, Engine, Error, Program, Refusal, Run, Verdict};
 
 /// Runs that differ only in their seeds. [`Run::sweep`] makes one.
@@ -75,11 +75,19 @@ impl Sweep {
                 || self.work(&taken).inspect_err(|_| taken.store(self.runs, Ordering::Relaxed));
             let workers = (0..self.runs).take(self.threads.get());
             let workers = workers.map(|_| thread::Builder::new().spawn_scoped(scope, work));
-            let mut totals = Totals::default();
+            let (mut totals, mut errors) = (Totals::default(), Vec::new());
             for worker in workers.collect::<Result<Vec<_>, _>>()? {
-                totals.merge(worker.join().unwrap_or_else(|panic| panic::resume_unwind(panic))?);
+                match worker.join().unwrap_or_else(|panic| panic::resume_unwind(panic)) {
+                    Ok(more) => totals.merge(more),
+                    Err(error) => errors.push(error),
+                }
             }
-            Ok::<_, Error>(totals)
+            // The first seed's, so that it is the same on any number of threads.
+            let place = |error: &Error| match error {
+                Error::Program(error) => error.seed().map(|seed| seed.wrapping_sub(self.run.seed)),
+                _ => None,
+            };
+            errors.into_iter().min_by_key(place).map_or(Ok(totals), Err)
         })?;
         let mut summary = totals.summary(&self.run);
         if let Some(impurity) = self.run.algorithm.0.program().and_then(Program::audit) {
@@ -88,10 +96,11 @@ impl Sweep {
             summary.failures.retain(|failure| failure.seed != seed);
             summary
                 .failures
-                .insert(0, Failure { seed, verdict, violations: vec![impurity], replay });
+                .insert(0, Failure { seed, verdict, violations: vec![impurity.words], replay });
             summary.error_rate = None;
-        } else if self.shrinks && self.run.clock == Clock::Virtual && !summary.is_ok() {
-            summary.smallest = shrink(&self.run.clone().seed(summary.failures[0].seed));
+        } else if self.shrinks && !summary.is_ok() {
+            summary.smallest =
+                shrink(&self.run.clone().seed(summary.failures[0].seed), Effort::usual(&self.run));
         }
         Ok(summary)
     }

@@ -37,6 +37,8 @@ enum Frame<'a> {
         violations: &'a [String],
         #[serde(skip_serializing_if = "std::ops::Not::not")]
         stopped: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        settles: Option<Moment>,
     },
 }
 
@@ -135,6 +137,7 @@ impl<W: Write> Trace<W> {
             settings: Settings::of(run),
             cycle_from: run.script.as_ref().and_then(|script| Some(script.cycle_from? + 1)),
             until: plan.until.map(|until| until.0 as f64 / if synchronous { 1.0 } else { 1e6 }),
+            calm: run.is_calm(plan.until),
             counterexample: run.replays_counterexample(),
         }));
         trace
@@ -242,6 +245,7 @@ impl<W: Write + Send> Spectator for Trace<W> {
             verdict: report.verdict,
             violations: &report.violations,
             stopped: report.time.stopped,
+            settles: report.settles.map(|time| self.moment(time)),
         });
         self.send(self.lines.len());
         unless_closed(std::mem::replace(&mut self.written, Ok(())).and_then(|()| self.out.flush()))

@@ -2,6 +2,7 @@
 
 mod admission;
 mod audience;
+mod settling;
 
 use std::fmt;
 use std::io::Write;
@@ -10,7 +11,7 @@ use std::time::Instant;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use hustings_core::{Detail, Event};
+use hustings_core::{Detail, Ending, Event};
 use hustings_metrics::{Collector, Conclusion};
 use hustings_runtime::{Plan, Record};
 use hustings_view::{Circumstances, Partition, Recorder};
@@ -18,11 +19,13 @@ use tokio::runtime::Handle;
 
 pub(crate) use self::audience::Spectator;
 use self::audience::{Audience, Listener, Progress};
+use self::settling::Settling;
 use crate::faults::Fault;
 use crate::html::Html;
+use crate::program::FailedRun;
 use crate::schedule::follow;
 use crate::trace::Trace;
-use crate::{AnyAlgorithm, Clock, Error, Program, Refusal, Report, Run, Verdict};
+use crate::{AnyAlgorithm, Clock, Error, Program, ProgramError, Refusal, Report, Run, Verdict};
 
 /// A [`Run`] that has passed every check, and has its network. Say who is to watch, then `.await`
 /// it or run it [`inline`](Self::inline).
@@ -111,29 +114,41 @@ impl Trial {
 
     pub(crate) fn conclude(self, record: Record, began: Instant) -> Result<Report, Error> {
         let program = self.algorithm.0.program();
-        if let Some(error) = program.and_then(Program::error) {
-            return Err(error.into());
-        }
         let Record { ending, tally, virtual_time, trace_hash } = record;
         let (seed, until, wall_time) = (self.plan.seed, self.plan.until, began.elapsed());
-        let end = Conclusion { seed, ending, tally, virtual_time, until, wall_time, trace_hash };
+        let error = match &ending {
+            Ending::Breached(breach) if breach.kind.is_error() => Some(breach.clone()),
+            _ => None,
+        };
         let mut audience = self.audience.lock().unwrap_or_else(PoisonError::into_inner);
+        let agreements = audience.collector.agreements().filter(|_| ending == Ending::TimeUp);
+        let Settling { settles, flaw } =
+            agreements.map(|it| self.settling(&it)).unwrap_or_default();
+        let end =
+            Conclusion { seed, ending, tally, virtual_time, until, settles, wall_time, trace_hash };
         let mut report = audience.collector.report(end, |facts| self.algorithm.0.bounds(facts));
         report.faults = self.faults.iter().map(Fault::to_string).collect();
-        if let Some(impurity) = program.filter(|_| self.run.audited).and_then(Program::audit) {
-            (report.verdict, report.verified) = (Verdict::Violated, Vec::new());
-            report.violations.insert(0, impurity);
+        let audited = program.filter(|_| self.run.audited && error.is_none());
+        for flaw in flaw.into_iter().chain(audited.and_then(Program::audit)) {
+            report.condemn(flaw);
         }
         if program.is_some() && report.messages.bound.is_none() {
             report
                 .not_verified
                 .push("a bound on messages: none applies to this program".to_owned());
         }
-        if report.verdict == Verdict::Stalled && self.run.replays_counterexample() {
+        let is_too_costly =
+            self.algorithm.0.problem().is_some() && report.bounds.iter().any(|it| !it.held);
+        if report.verdict == Verdict::Stalled && self.run.replays_counterexample()
+            || report.verdict == Verdict::OutOfBudget && is_too_costly
+        {
             report.verdict = Verdict::Violated;
         }
         audience.spectators.iter_mut().try_for_each(|spectator| spectator.finish(&report))?;
-        Ok(report)
+        let Some(breach) = error else { return Ok(report) };
+        let replay = self.run.script.is_none().then(|| self.run.command_line());
+        let run = Some(Box::new(FailedRun { run: self.run.clone(), report, replay }));
+        Err(ProgramError { breach, run }.into())
     }
 }
 

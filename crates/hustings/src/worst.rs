@@ -93,7 +93,7 @@ impl Run {
             }
         }
         if let Some(impurity) = self.algorithm.0.program().and_then(Program::audit) {
-            (report.verdict, report.violations) = (Verdict::Violated, vec![impurity]);
+            report.condemn(impurity);
         }
         Ok(Worst {
             algorithm: spec.name,

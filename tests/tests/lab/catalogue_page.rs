@@ -1,5 +1,6 @@
 //! The manual's table of algorithms says what the catalogue says.
 
+use hustings::grading::Problem;
 use hustings::protocol::Promise;
 use hustings::{AnyAlgorithm, catalogue};
 
@@ -27,11 +28,34 @@ fn row(algorithm: &AnyAlgorithm) -> String {
     format!("| {} |\n", cells.join(" | "))
 }
 
+const REPORTS: &str = "
+## What a program must report
+
+A [grade](grading.md) asks for these [effects](any-language.md#the-contract), and for no others.
+
+| As | A program reports |
+|---|---|
+";
+
+/// A row for each different demand, with the algorithms that make it.
+fn reports() -> String {
+    let mut rows: Vec<(Vec<String>, String)> = Vec::new();
+    for entry in catalogue::all() {
+        let name = format!("`{}`", entry.spec().name);
+        let demand = Problem::of(entry).unwrap().reports().join("; ");
+        match rows.iter_mut().find(|row| row.1 == demand) {
+            Some((names, _)) => names.push(name),
+            None => rows.push((vec![name], demand)),
+        }
+    }
+    rows.iter().map(|(names, demand)| format!("| {} | {demand} |\n", names.join(", "))).collect()
+}
+
 #[test]
 fn the_table_is_up_to_date() {
     let page = std::fs::read_to_string(PAGE).unwrap();
-    let (prose, written) = page.split_once(HEADER).expect("the page ends with the table");
-    let rows: String = catalogue::all().iter().map(row).collect();
+    let (prose, written) = page.split_once(HEADER).expect("the page ends with the tables");
+    let rows = String::from_iter(catalogue::all().iter().map(row)) + REPORTS + &reports();
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(PAGE, [prose, HEADER, &rows].concat()).unwrap();
     } else {

@@ -7,6 +7,7 @@ mod checking;
 mod collector;
 mod corpus;
 mod faults;
+mod grading;
 mod resources;
 mod runtime;
 mod scripted;

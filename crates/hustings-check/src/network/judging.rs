@@ -117,6 +117,7 @@ impl<'a> Referee<'a> {
             tally,
             virtual_time: None,
             until: None,
+            settles: None,
             wall_time: Duration::ZERO,
             trace_hash: None,
         };

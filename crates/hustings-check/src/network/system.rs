@@ -112,8 +112,8 @@ impl<'a, P: Protocol> System<'a, P> {
             moves: moves.map(|&step| self.spell_out(&self.steps.steps[step as usize])).collect(),
             cycle_from: (!cycle.is_empty()).then(|| lead_in.count()),
             until: self.scenario.until,
-            time_up: false,
             is_counterexample: true,
+            ..Script::default()
         }
     }
 

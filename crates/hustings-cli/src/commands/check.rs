@@ -4,9 +4,10 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use hustings::check::{Check, Counterexample, Findings, Verdict};
+use hustings::check::{Check, Findings, Verdict};
 use hustings::{AnyAlgorithm, Elect, Run, Topology};
 
+use crate::failure::{explained, record};
 use crate::options::RunOptions;
 use crate::output::{self, Out, counted};
 use crate::output_file::{Content, Outputs};
@@ -14,7 +15,7 @@ use crate::source::suitable_family;
 use crate::subject::Subject;
 
 /// Options that a check shares with a run, but for which it has no use.
-const TIMES: [&str; 4] = ["delay", "clock", "engine", "threads"];
+pub(crate) const TIMES: [&str; 4] = ["delay", "clock", "engine", "threads"];
 
 #[derive(clap::Args)]
 #[command(mut_args = reword)]
@@ -79,6 +80,7 @@ fn reword(arg: clap::Arg) -> clap::Arg {
         "initiators" => arg.help("all: any one or more; a count: any so many; or a list: ids:5,9"),
         "stagger" => arg.help("Above 0s, starts may follow deliveries even where that is unsafe"),
         "seed" => arg.help("The source of the ids, ports and weights [default: random, and shown]"),
+        "slow" => arg.hide(true),
         id if TIMES.contains(&id) => arg.hide(true),
         _ => arg,
     }
@@ -94,7 +96,10 @@ impl Args {
         let outputs =
             Outputs::open(&paths, &Vec::from_iter(self.subject.files().map(Some).chain([source])))?;
         let check = if every_layout { run.check().every_layout() } else { run.check() };
-        let findings = self.limit(check).execute()?;
+        let findings = match self.limit(check).execute() {
+            Ok(findings) => findings,
+            Err(error) => return Err(explained(error, &self.options.file.flags(), Some(outputs))),
+        };
         output::present(&findings, self.json, |findings, out| {
             self.describe(findings, &algorithm, out)
         })?;
@@ -201,9 +206,4 @@ impl Args {
             }
         }
     }
-}
-
-pub(super) fn record(counterexample: &Counterexample, outputs: Outputs) -> anyhow::Result<()> {
-    drop(outputs.attach(counterexample.replay().prepare()?).inline()?);
-    Ok(outputs.finish()?)
 }

@@ -10,6 +10,7 @@ use hustings::report::{self, Summary};
 use hustings::{AnyAlgorithm, Ids, Program, Run, Sweep, Topology};
 use serde::Serialize;
 
+use crate::failure::explained;
 use crate::options::{AlgorithmParser, RunOptions};
 use crate::output::{self, Out, counted};
 use crate::output_file::{Content, Outputs};
@@ -19,8 +20,8 @@ use crate::subject::files_of;
 const FAMILY_HELP: &str = "ring, path, star, tree, complete, chordal, bipartite, grid, torus, \
                            hypercube or random [default: one that suits the algorithms]";
 
-const IDS_HELP: &str = "Some of random, ascending, descending, bit-reversal and fibonacci, with \
-                        commas between [default: random]";
+const IDS_HELP: &str = "Some of random, sparse, ascending, descending, bit-reversal and \
+                        fibonacci, with commas between [default: random]";
 
 #[derive(clap::Args)]
 #[command(mut_arg("topology", |arg| arg.value_name("FAMILY").help(FAMILY_HELP)))]
@@ -161,7 +162,8 @@ impl Args {
                 .on_progress(move |runs| progress.inc(runs));
             sweep = self.options.engine.into_iter().fold(sweep, Sweep::engine);
             sweep = self.options.threads.into_iter().fold(sweep, Sweep::threads);
-            sweeps.push(sweep.execute().context(title)?);
+            sweeps
+                .push(sweep.execute().map_err(|error| explained(error, "", None)).context(title)?);
         }
         Ok(sweeps)
     }
@@ -232,7 +234,8 @@ fn csv(sweeps: &[Summary]) -> anyhow::Result<Vec<u8>> {
     let mut csv = csv::Writer::from_writer(Vec::new());
     csv.write_record(HEADER.split(' '))?;
     for s in sweeps {
-        let about = (s.algorithm, &s.topology, s.nodes, s.seed, s.runs, s.failures.len());
+        let about =
+            (output::cell(s.algorithm), &s.topology, s.nodes, s.seed, s.runs, s.failures.len());
         let times = (columns(s.virtual_ms), columns(s.ticks), columns(s.delays), s.delays_bound);
         csv.serialize((about, columns(Some(s.messages)), s.bound, times, &s.ids))?;
     }

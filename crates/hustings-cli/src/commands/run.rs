@@ -9,9 +9,10 @@ use std::process::ExitCode;
 use anyhow::Context;
 use hustings::protocol::{Promise, Quantity, Winner};
 use hustings::report::Tree;
-use hustings::{AnyAlgorithm, Clock, Engine, Report, Schedule, Trial};
+use hustings::{AnyAlgorithm, Clock, Engine, Error, Report, Schedule, Trial};
 use tokio::runtime::{Builder, Runtime};
 
+use crate::failure::explained;
 use crate::options::RunOptions;
 use crate::output::{self, Out, counted};
 use crate::output_file::{Content, Outputs};
@@ -61,8 +62,12 @@ impl Args {
         inputs.extend(self.subject.files().map(Some));
         let paths = [(Content::Trace, &self.trace), (Content::Page, &self.html)];
         let outputs = Outputs::open(&paths, &inputs)?;
-        let report = self.drive(outputs.attach(trial))?;
-        outputs.finish()?;
+        let report = self.drive(outputs.attach(trial));
+        // The steps up to a program's failure are worth as much as those of any other run.
+        if matches!(report, Ok(_) | Err(Error::Program(_))) {
+            outputs.finish()?;
+        }
+        let report = report.map_err(|error| explained(error, &self.options.file.flags(), None))?;
         output::present(&report, self.json, |report, out| {
             describe(report, &algorithm, out)?;
             if !report.is_ok() && schedule.is_none() {
@@ -73,13 +78,13 @@ impl Args {
         Ok(output::exit_code(report.is_ok()))
     }
 
-    fn drive(&self, trial: Trial) -> anyhow::Result<Report> {
+    fn drive(&self, trial: Trial) -> Result<Report, Error> {
         let progress = output::progress(None, "messages");
         let trial = trial.on_progress(move |messages| progress.set_position(messages));
-        Ok(match self.options.engine {
-            Some(Engine::Inline) => trial.inline()?,
-            _ => self.runtime()?.block_on(trial.into_future())?,
-        })
+        match self.options.engine {
+            Some(Engine::Inline) => trial.inline(),
+            _ => self.runtime()?.block_on(trial.into_future()),
+        }
     }
 
     fn runtime(&self) -> io::Result<Runtime> {

@@ -6,16 +6,15 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use hustings::Sweep;
-use hustings::report::{Smallest, Spread, Summary};
+use hustings::report::{Spread, Summary};
 
-use super::check::record;
+use crate::failure::{self, explained, record};
 use crate::options::RunOptions;
-use crate::output::{self, Out, counted};
+use crate::output::{self, Out};
 use crate::output_file::{Content, Outputs};
 use crate::subject::Subject;
 
 const FAILURES_SHOWN: usize = 3;
-const STEPS_SHOWN: usize = 40;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -53,7 +52,11 @@ impl Args {
             Outputs::open(&[(Content::Trace, &self.trace), (Content::Page, &self.html)], &inputs)?;
         sweep = options.engine.into_iter().fold(sweep, Sweep::engine);
         sweep = options.threads.into_iter().fold(sweep, Sweep::threads);
-        let mut summary = sweep.on_progress(move |runs| progress.inc(runs)).execute()?;
+        let swept = sweep.on_progress(move |runs| progress.inc(runs)).execute();
+        let mut summary = match swept {
+            Ok(summary) => summary,
+            Err(error) => return Err(explained(error, &options.file.flags(), Some(outputs))),
+        };
         for failure in &mut summary.failures {
             failure.replay += &options.file.flags();
         }
@@ -115,20 +118,12 @@ fn describe(summary: &Summary, out: &mut Out) -> io::Result<()> {
     if failures.len() > FAILURES_SHOWN {
         writeln!(out, "\nand {} more, which `--json` lists", failures.len() - FAILURES_SHOWN)?;
     }
-    summary.smallest.iter().try_for_each(|smallest| describe_smallest(smallest, out))
-}
-
-fn describe_smallest(smallest: &Smallest, out: &mut Out) -> io::Result<()> {
-    let Smallest { topology, nodes, initiators, faults, steps, .. } = smallest;
-    let sizes = [(*nodes, "node"), (*initiators, "initiator"), (faults.len(), "fault")];
-    let sizes = sizes.into_iter().chain(steps.map(|steps| (steps, "step")));
-    let sizes: Vec<_> = sizes.map(|(count, noun)| counted(count, noun)).collect();
-    writeln!(out, "\nsmallest failure, on {topology}: {}\n", sizes.join(", "))?;
-    match &smallest.schedule {
-        Some(schedule) if schedule.steps.len() <= STEPS_SHOWN => writeln!(out, "{schedule}")?,
-        _ => writeln!(out, "{}: {}", smallest.verdict, smallest.violations.join("; "))?,
+    match &summary.smallest {
+        Some(smallest) => {
+            writeln!(out, "\n{}\nreplay: {}", failure::describe(smallest), smallest.replay)
+        }
+        None => Ok(()),
     }
-    writeln!(out, "replay: {}", smallest.replay)
 }
 
 fn row(label: &str, spread: Spread<impl Display>, bound: Option<String>) -> [String; 5] {

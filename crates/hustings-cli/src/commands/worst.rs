@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use hustings::Verdict;
 use hustings::report::Worst;
 
+use crate::failure::explained;
 use crate::options::RunOptions;
 use crate::output::{self, Out, counted};
 use crate::subject::Subject;
@@ -40,8 +41,9 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
         self.options.refuse(&ENGINES, "a search makes one run after another, in one loop")?;
-        let mut worst = self.options.run(self.subject.start()?)?.worst(self.runs)?;
-        worst.replay += &self.options.file.flags();
+        let (run, flags) = (self.options.run(self.subject.start()?)?, self.options.file.flags());
+        let mut worst = run.worst(self.runs).map_err(|error| explained(error, &flags, None))?;
+        worst.replay += &flags;
         output::present(&worst, self.json, describe)?;
         Ok(output::exit_code(worst.violations.is_empty()))
     }

@@ -1,11 +1,11 @@
 //! The options for faults.
 
-use crate::{json, shell};
+use crate::{json, shell, shell_in};
 
 #[test]
 fn a_failure_under_every_fault_is_made_again_by_its_line() {
     let faults = "--crash leader@1s --restart leader@2s --pause 2@1s..1500ms --partition 1,2@3s..4s \
-                  --loss 0.2@0s..1s --duplicate 0.1 --chaos --until 9s --start 3@5ms";
+                  --loss 0.2@0s..1s --duplicate 0.1 --duplicate 1@1s..2s --slow 9ms@0s..1s --chaos --until 9s --start 3@5ms";
     let sweep = json(&format!("hustings sweep bully --runs 20 --seed 1 {faults}"), 1);
     let failure = &sweep["failures"][0];
     let report = json(failure["replay"].as_str().unwrap(), 1);
@@ -32,6 +32,8 @@ fn bad_faults_exit_2_and_name_the_cause() {
         ("--pause 1@1s", "like 5@1s..3s"),
         ("--crash 1", "like 5@20ms"),
         ("--loss 0.1 --loss 0.2", "twice"),
+        ("--slow 1s", "like 500ms@1s..3s"),
+        ("--duplicate 2@1s..2s", "no probability"),
         ("--until 0s", "by 0s nothing has happened"),
     ] {
         for command in ["run", "sweep", "check"] {
@@ -39,4 +41,23 @@ fn bad_faults_exit_2_and_name_the_cause() {
             assert!(ran.code == 2 && ran.stderr.contains(cause), "{options}\n{}", ran.stderr);
         }
     }
+}
+
+#[test]
+fn a_run_that_is_stopped_in_mid_election_has_the_same_verdict_when_it_is_replayed() {
+    let trace = tempfile::Builder::new().suffix(".jsonl").tempfile().unwrap();
+    let trace = trace.path().display();
+    let first =
+        json(&format!("hustings run raft-election --delay exp:50ms --seed 6 --trace {trace}"), 0);
+    assert!(first["verified"][0].as_str().unwrap().contains("stopped during an election"));
+    let again = json(&format!("hustings run raft-election --schedule {trace}"), 0);
+    assert_eq!(again["verified"], first["verified"]);
+}
+
+#[test]
+fn a_label_that_begins_with_a_minus_is_replayed() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("n.csv"), "source,target\n-x,b\nb,c\nc,-x\n").unwrap();
+    let first = shell_in(folder.path(), "hustings run ghs -t n.csv --crash=-x@1ms --seed 1");
+    assert_eq!(shell_in(folder.path(), first.stdout.split_once("replay: ").unwrap().1).code, 1);
 }

@@ -1,9 +1,11 @@
 //! The `hustings` binary, as a user meets it.
 
+mod assignments;
 mod check;
 mod compare;
 mod faults;
 mod files;
+mod grading;
 mod html;
 mod manual;
 mod outputs;
@@ -15,10 +17,12 @@ mod run;
 mod sweep;
 mod verdicts;
 
+use std::fs;
 use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value;
+use tempfile::NamedTempFile;
 
 /// What a command printed, and how it ended.
 struct Ran {
@@ -53,4 +57,21 @@ fn json(line: &str, code: i32) -> Value {
     let ran = shell(&format!("{line} --json"));
     assert_eq!(ran.code, code, "{line}\n{}{}", ran.stdout, ran.stderr);
     serde_json::from_str(&ran.stdout).unwrap()
+}
+
+/// A sample or a hand-in in Python with some of its text replaced, and the option that runs it.
+fn changed(name: &str, changes: &[(&str, &str)]) -> (NamedTempFile, String) {
+    let handins = root().join("crates/hustings-cli/tests/handins");
+    let read = |folder: &Path, name| fs::read_to_string(folder.join(name));
+    let mut source = read(&root().join("samples"), name).or_else(|_| read(&handins, name)).unwrap();
+    source =
+        source.replace("from contract import send, serve", &read(&handins, "contract.py").unwrap());
+    for (old, new) in changes {
+        assert!(source.contains(old), "{name} has no `{old}`");
+        source = source.replacen(old, new, 1);
+    }
+    let file = NamedTempFile::new().unwrap();
+    fs::write(&file, source).unwrap();
+    let option = format!("--exec 'python3 {}'", file.path().display());
+    (file, option)
 }

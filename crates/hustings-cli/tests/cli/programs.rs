@@ -7,22 +7,9 @@ use std::time::Duration;
 use serde_json::Value;
 use tempfile::NamedTempFile;
 
-use crate::{json, root, shell};
+use crate::{changed, json, shell, shell_in};
 
 const RING: &str = "--exec 'python3 samples/ring.py'";
-
-/// A sample with some of its text replaced, and the option that runs it.
-fn changed(sample: &str, changes: &[(&str, &str)]) -> (NamedTempFile, String) {
-    let mut source = fs::read_to_string(root().join("samples").join(sample)).unwrap();
-    for (old, new) in changes {
-        assert!(source.contains(old), "{sample} has no `{old}`");
-        source = source.replacen(old, new, 1);
-    }
-    let file = NamedTempFile::new().unwrap();
-    fs::write(&file, source).unwrap();
-    let option = format!("--exec 'python3 {}'", file.path().display());
-    (file, option)
-}
 
 /// The Python starter, which runs `statement` as node 2 before it takes a message.
 fn misbehaving(statement: &str) -> (NamedTempFile, String) {
@@ -155,6 +142,12 @@ fn a_program_that_breaks_the_contract_is_told_where() {
         ("print('{oops', flush=True); input()", "is not JSON"),
         ("return [send(7, 'token')]", "has no port 7"),
         ("return [{'sned': 0}]", "no effect has just the keys [\"sned\"]"),
+        ("return {'send': 0}", "`effects` must be a list of objects"),
+        ("return [{'send': '0', 'message': 1}]", "`send` must be a port"),
+        ("return [{'send': 0, 'msg': 1}]", "that with `send` has the keys"),
+        ("state['best'] = -float('inf')", "JSON has no `Infinity`"),
+        ("print('{\"efects\": []}', flush=True); input()", "did you mean `effects`"),
+        ("print('{\"draw\": 0}', flush=True); input()", "`draw` must be at least 1"),
         ("state['log'] = 'x' * 70000", "`state` has grown past the limit of 64 KiB"),
         ("print('x' * 2000000)", "a line of more than 1 MiB"),
         ("__import__('time').sleep(99)", "gave no answer within 5s"),
@@ -176,6 +169,62 @@ fn a_program_that_breaks_the_contract_is_told_where() {
         let ran = shell(&format!("hustings run --exec '{command}'"));
         assert!(ran.code == 2 && ran.stderr.contains(did), "{}", ran.stderr);
     }
+}
+
+#[test]
+fn an_exception_gives_its_seed_its_steps_and_its_page() {
+    let (_file, program) = misbehaving("raise KeyError('oops')");
+    for command in ["run", "sweep", "check", "worst", "compare --sizes 4"] {
+        let folder = tempfile::tempdir().unwrap();
+        let has_page = ["run", "sweep", "check"].contains(&command);
+        let page = if has_page { "--html own.html" } else { "" };
+        let ran = shell_in(folder.path(), &format!("hustings {command} {program} --seed 7 {page}"));
+        let is_told = ["KeyError: 'oops'", "\nseed: 7\n", ". node 2 receives {"]
+            .map(|it| ran.stderr.contains(it));
+        assert_eq!((ran.code, is_told), (2, [true; 3]), "{command}\n{}", ran.stderr);
+        assert_eq!(shell_in(folder.path(), ran.stderr.split_once("watch it: ").unwrap().1).code, 2);
+        for page in ["failure.html", "own.html"].iter().take(1 + usize::from(has_page)) {
+            let page = fs::read_to_string(folder.path().join(page)).unwrap();
+            assert!(page.contains("exited without an answer"), "{command}");
+        }
+    }
+}
+
+#[test]
+fn a_program_gets_back_exactly_what_it_sent() {
+    let odd = r#"ODD = {"z": 2**200 + 1, "a": [1.0, -0.0, 1e300, -2**64 - 1], "m": {"y": 'a \\" b', "b": 0}}
+NEXT = 0"#;
+    let compare = "    for kept in state, event.get('message'):
+        assert not kept or repr(kept['odd']) == repr(ODD)
+    state['odd'] = ODD
+    if event[";
+    let changes =
+        [("NEXT = 0", odd), ("    if event[", compare), ("**fields}", "**fields, 'odd': ODD}")];
+    let (_file, program) = changed("ring.py", &changes);
+    let trace = tempfile::Builder::new().suffix(".jsonl").tempfile().unwrap();
+    let path = trace.path().display();
+    for command in
+        ["check".to_owned(), format!("run --trace {path}"), format!("run --schedule {path}")]
+    {
+        json(&format!("hustings {command} {program}"), 0);
+    }
+    // A trace names a message with its keys in order, as the first release did.
+    let shown = r#"{\"a\":[1.0,-0.0,1e+300,-18446744073709551617],\"m\":{\"b\":0,"#;
+    assert!(fs::read_to_string(&trace).unwrap().contains(shown));
+}
+
+#[test]
+fn null_serves_for_an_empty_list() {
+    let (_file, program) =
+        changed("ring.py", &[("call[\"event\"]),", "call[\"event\"]) or None,")]);
+    json(&format!("hustings run {program}"), 0);
+}
+
+#[test]
+fn a_name_is_never_a_formula() {
+    let (_file, program) = changed("ring.py", &[(r#""name": "ring.py""#, r#""name": "=1+1""#)]);
+    let ran = shell(&format!("hustings compare {program} --sizes 4 --runs 1 --csv /dev/stdout"));
+    assert!(ran.stdout.contains("\n'=1+1,ring:4,"), "{}", ran.stdout);
 }
 
 #[test]

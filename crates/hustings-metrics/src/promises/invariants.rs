@@ -5,9 +5,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use hustings_core::Invariant;
 
 use crate::scene::Scene;
+use crate::{Cause, Flaw};
 
-/// A sentence for each of the `invariants` that does not hold now.
-pub(crate) fn broken(scene: Scene<'_>, invariants: &[Invariant]) -> Vec<String> {
+/// A flaw for each of the `invariants` that does not hold now.
+pub(crate) fn broken(scene: Scene<'_>, invariants: &[Invariant]) -> Vec<Flaw> {
     if invariants.is_empty() {
         return Vec::new();
     }
@@ -18,7 +19,8 @@ pub(crate) fn broken(scene: Scene<'_>, invariants: &[Invariant]) -> Vec<String> 
             Ok(false) => "was broken",
             Err(_) => "panicked",
         };
-        Some(format!("the invariant `{}` {what}", invariant.name))
+        let name = invariant.name;
+        Some(Cause::Invariant(name).told(format!("the invariant `{name}` {what}")))
     };
     invariants.iter().filter_map(breach).collect()
 }

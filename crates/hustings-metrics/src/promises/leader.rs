@@ -4,7 +4,7 @@ use hustings_core::{NodeId, Winner};
 
 use crate::scene::{Scene, listed};
 use crate::standing::Decision;
-use crate::{Findings, Standing};
+use crate::{Cause, Findings, Standing};
 
 /// The surviving nodes that take themselves to lead: index and id.
 pub(crate) fn leaders(scene: Scene<'_>) -> impl Iterator<Item = (usize, NodeId)> + Clone {
@@ -16,7 +16,8 @@ pub(crate) fn leaders(scene: Scene<'_>) -> impl Iterator<Item = (usize, NodeId)>
 
 pub(crate) fn no_retraction(scene: Scene<'_>, findings: &mut Findings) {
     let fickle = scene.named(|standing| standing.retracted);
-    findings.violations.extend(fickle.map(|nodes| format!("{nodes} went back on a decision")));
+    findings
+        .violate(Cause::Retraction, fickle.map(|nodes| format!("{nodes} went back on a decision")));
 }
 
 pub(crate) fn eventual(scene: Scene<'_>, winner: Winner, findings: &mut Findings) {
@@ -31,23 +32,44 @@ pub(crate) fn one_leader(scene: Scene<'_>, winner: Winner, findings: &mut Findin
     agreement(scene, winner, failed, findings);
 }
 
+pub(crate) fn initiator_decides(scene: Scene<'_>, findings: &mut Findings) {
+    let is_done = |standing: &Standing| !standing.started || standing.decision.is_some();
+    let has_decided = scene.all_have(is_done, Cause::Undecided, "never decided", findings);
+    consistency(scene, Winner::AnyInitiator, has_decided, findings);
+}
+
+/// Whether every survivor follows the rightful leader, so that the run could end here.
+pub(crate) fn is_settled(scene: Scene<'_>, winner: Winner) -> bool {
+    let Some((_, leader)) = leaders(scene).next() else { return false };
+    let follows = |(_, id, standing): (usize, NodeId, &Standing)| {
+        standing.decision == Some(Decision::Follow) || standing.leader(id) == Some(leader)
+    };
+    scene.survivors().all(follows)
+        && wrong_winner(Scene { ended: true, ..scene }, leader, winner).is_none()
+}
+
 fn agreement(scene: Scene<'_>, winner: Winner, failed: &str, findings: &mut Findings) {
     let has_decided = |standing: &Standing| standing.decision.is_some();
-    let all_decided = scene.all_have(has_decided, failed, findings);
+    let all_decided = scene.all_have(has_decided, Cause::Undecided, failed, findings);
+    consistency(scene, winner, all_decided, findings);
+}
+
+/// Judges the decisions that there are. If they are `complete`, one of them must be a leader's.
+fn consistency(scene: Scene<'_>, winner: Winner, complete: bool, findings: &mut Findings) {
     let leaders = leaders(scene);
-    let violation = if leaders.clone().nth(1).is_some() {
-        Some(format!(
-            "several leaders: {}",
-            listed("node", leaders.map(|(node, _)| scene.network.name(node)))
-        ))
+    if leaders.clone().nth(1).is_some() {
+        let leaders = listed("node", leaders.map(|(node, _)| scene.network.name(node)));
+        findings.violate(Cause::SeveralLeaders, format!("several leaders: {leaders}"));
     } else if let Some((_, leader)) = leaders.clone().next() {
-        dissent(scene, leader).or_else(|| wrong_winner(scene, leader, winner))
-    } else if all_decided && scene.ended && scene.survivors().next().is_some() {
-        Some(no_leader(scene))
-    } else {
-        named_leaders(scene).next().and_then(|(_, named)| dissent(scene, named))
-    };
-    findings.violations.extend(violation);
+        match dissent(scene, leader) {
+            Some(dissent) => findings.violate(Cause::Disagreement, dissent),
+            None => findings.violate(Cause::WrongLeader, wrong_winner(scene, leader, winner)),
+        }
+    } else if complete && scene.ended && scene.survivors().next().is_some() {
+        findings.violate(Cause::NoLeader, no_leader(scene));
+    } else if let Some((_, named)) = named_leaders(scene).next() {
+        findings.violate(Cause::Disagreement, dissent(scene, named));
+    }
 }
 
 /// Each survivor that has named a leader, with that leader.
@@ -101,14 +123,14 @@ fn wrong_winner(scene: Scene<'_>, leader: NodeId, winner: Winner) -> Option<Stri
     let (rightful, title) = match (winner, scene.network.is_mirrored()) {
         (Winner::Any, _) => return None,
         (Winner::AnyInitiator, _) => return (!is_initiator).then(no_initiator),
-        (Winner::HighestCandidate, false) => {
+        (Winner::HighestCandidate, false) | (Winner::LowestCandidate, true) => {
             (initiators.chain([leader]).max(), "the highest initiator")
         }
-        (Winner::HighestCandidate, true) => {
+        (Winner::HighestCandidate, true) | (Winner::LowestCandidate, false) => {
             (initiators.chain([leader]).min(), "the lowest initiator")
         }
-        (Winner::Highest, false) => (everyone.max(), "the highest id"),
-        (Winner::Highest, true) => (everyone.min(), "the lowest id"),
+        (Winner::Highest, false) | (Winner::Lowest, true) => (everyone.max(), "the highest id"),
+        (Winner::Highest, true) | (Winner::Lowest, false) => (everyone.min(), "the lowest id"),
         (Winner::HighestInitiator, false) | (Winner::LowestInitiator, true) => {
             (initiators.max(), "the highest initiator")
         }

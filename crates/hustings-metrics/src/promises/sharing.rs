@@ -5,11 +5,11 @@ use hustings_topology::Network;
 
 use crate::scene::Scene;
 use crate::standing::Appetite;
-use crate::{Findings, Standing};
+use crate::{Cause, Findings, Standing};
 
 pub(crate) fn exclusion(scene: Scene<'_>, findings: &mut Findings) {
     let clash = |node| clash(scene.network, scene.standings, node);
-    findings.violations.extend((0..scene.standings.len()).find_map(clash));
+    findings.violate(Cause::Clash, (0..scene.standings.len()).find_map(clash));
 }
 
 pub(crate) fn serves_all(scene: Scene<'_>, findings: &mut Findings) {
@@ -18,13 +18,31 @@ pub(crate) fn serves_all(scene: Scene<'_>, findings: &mut Findings) {
     }
     let hungry = scene.survivors().filter(|node| node.2.is_hungry()).count();
     let failed = if hungry == 1 { "was left hungry" } else { "were left hungry" };
-    scene.all_have(|standing| !standing.is_hungry(), failed, findings);
+    scene.all_have(|standing| !standing.is_hungry(), Cause::Hungry, failed, findings);
     // A request dies with its node, but then there must be another's to judge by.
     if !scene.survivors().any(|node| node.2.asked)
         && let Some(nodes) = scene.named(Standing::is_hungry)
     {
-        findings.stalls.push(format!("{nodes} crashed while hungry, and no survivor asked"));
+        findings
+            .stall(Cause::NoMeal, format!("{nodes} crashed while hungry, and no survivor asked"));
     }
+}
+
+/// Exclusion and service alone are kept by nodes that never ask, or that stop asking.
+pub(crate) fn every_starter_eats(scene: Scene<'_>, findings: &mut Findings) {
+    let quitters = scene.named(|standing| standing.gave_up);
+    findings.violate(
+        Cause::GaveUp,
+        quitters.map(|it| format!("{it} stopped being hungry without a meal")),
+    );
+    // A node that is still hungry is told of as that.
+    let is_excused = |standing: &Standing| !standing.started || standing.is_hungry();
+    scene.all_have(
+        |it| it.ate || is_excused(it),
+        Cause::NoMeal,
+        "started, but never ate",
+        findings,
+    );
 }
 
 /// Tells of a neighbour that is using a link's resource together with `node`, if there is one.

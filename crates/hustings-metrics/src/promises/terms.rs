@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 
 use hustings_core::{Lease, NodeId};
 
-use crate::Findings;
 use crate::scene::Scene;
+use crate::{Cause, Findings};
 
 pub(crate) fn one_leader_each(scene: Scene<'_>, findings: &mut Findings) {
     let claims = scene.standings.iter().flat_map(|standing| &standing.learned().history.leaders);
@@ -17,16 +17,19 @@ pub(crate) fn one_leader_each(scene: Scene<'_>, findings: &mut Findings) {
         (first != leader).then_some((term, first.min(leader), first.max(leader)))
     });
     if let Some((term, a, b)) = rivals.min() {
-        findings.violations.push(format!(
-            "two leaders in term {term}: nodes {a} and {b}",
-            a = scene.network.name_of(a),
-            b = scene.network.name_of(b)
-        ));
+        findings.violate(
+            Cause::TwoLeadersInATerm,
+            format!(
+                "two leaders in term {term}: nodes {a} and {b}",
+                a = scene.network.name_of(a),
+                b = scene.network.name_of(b)
+            ),
+        );
     }
     if let Some(nodes) = scene.named(|standing| standing.termless) {
-        findings.violations.push(format!("{nodes} decided without naming a term"));
+        findings.violate(Cause::Termless, format!("{nodes} decided without naming a term"));
     } else if scene.ended && leaders.is_empty() {
-        findings.stalls.push("no term had a leader".to_owned());
+        findings.stall(Cause::NoTerm, "no term had a leader".to_owned());
     }
 }
 
@@ -37,7 +40,7 @@ pub(crate) fn one_lease_at_a_time(scene: Scene<'_>, findings: &mut Findings) {
     let mut leases: Vec<(NodeId, Lease)> = held.collect();
     leases.sort_by_key(|(_, lease)| (lease.from, lease.token));
     if scene.ended && leases.is_empty() {
-        findings.stalls.push("no node ever held a lease".to_owned());
+        findings.stall(Cause::NoLease, "no node ever held a lease".to_owned());
     }
     let overlap = leases.iter().enumerate().find_map(|(index, &(a, first))| {
         let mut during = leases[index + 1..].iter().take_while(|it| it.1.from < first.until);
@@ -58,5 +61,6 @@ pub(crate) fn one_lease_at_a_time(scene: Scene<'_>, findings: &mut Findings) {
             id = scene.network.name_of(id)
         )
     });
-    findings.violations.extend(overlap.into_iter().chain(fall));
+    findings.violate(Cause::TwoLeases, overlap);
+    findings.violate(Cause::TokensFall, fall);
 }

@@ -3,8 +3,8 @@
 use hustings_topology::Link;
 use petgraph::unionfind::UnionFind;
 
-use crate::Findings;
 use crate::scene::Scene;
+use crate::{Cause, Findings};
 
 pub(crate) fn spanning(scene: Scene<'_>, findings: &mut Findings) {
     verified(scene, findings);
@@ -18,9 +18,10 @@ pub(crate) fn minimum(scene: Scene<'_>, findings: &mut Findings) {
     let least = kruskal(scene);
     if weights != least {
         let [weight, least] = [weights, least].map(|weights| weights.iter().sum::<f64>());
-        findings
-            .violations
-            .push(format!("the tree is not minimal: it weighs {weight}, not {least}"));
+        findings.violate(
+            Cause::NotMinimal,
+            format!("the tree is not minimal: it weighs {weight}, not {least}"),
+        );
     }
 }
 
@@ -56,8 +57,12 @@ fn verified(scene: Scene<'_>, findings: &mut Findings) -> Option<Vec<Link>> {
     if !scene.ended {
         return None;
     }
-    let complete =
-        scene.all_have(|standing| standing.parent.is_some(), "never joined the tree", findings);
+    let complete = scene.all_have(
+        |standing| standing.parent.is_some(),
+        Cause::NoParent,
+        "never joined the tree",
+        findings,
+    );
     let tree = links(scene).and_then(|links| {
         let mut parts = UnionFind::new(scene.network.nodes());
         if let Some(link) = links.iter().find(|link| !joins(&mut parts, link)) {
@@ -73,7 +78,7 @@ fn verified(scene: Scene<'_>, findings: &mut Findings) -> Option<Vec<Link>> {
             _ => Ok(links),
         }
     });
-    tree.map_err(|flaw| findings.violations.push(flaw)).ok().filter(|_| complete)
+    tree.map_err(|flaw| findings.violate(Cause::BrokenTree, flaw)).ok().filter(|_| complete)
 }
 
 /// The weights in a minimum spanning tree of the survivors, in order.

@@ -139,7 +139,7 @@ impl<'a, M: Message> Turn<'a, M> {
         let (first, second) = {
             let (transit, lanes) = &mut *lock(&shared.transit);
             let first = transit.arrival(self.now(), ends, &mut lanes[slot]);
-            let twice = first.is_some() && transit.duplicates();
+            let twice = first.is_some() && transit.duplicates(self.now());
             (first, twice.then(|| transit.arrival(self.now(), ends, &mut lanes[slot])).flatten())
         };
         let deliver = |due, message| {

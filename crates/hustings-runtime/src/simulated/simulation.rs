@@ -255,7 +255,7 @@ impl<M: Message> Host<M> for Simulation<M> {
             return self.tell_of(Happening::Lose, port, &message);
         };
         self.digest.add(arrival, slot, kind as u64 + 1);
-        if self.transit.duplicates() {
+        if self.transit.duplicates(self.now) {
             self.send_again(port, message.clone());
         }
         self.agenda.push(arrival.0 << 1, far_node, || Arrival::Message(far_port, message));

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use hustings_core::{NodeId, Quantity, Spec};
-use hustings_metrics::{Judge, Report, Standing, Verdict};
+use hustings_metrics::{self as metrics, Judge, Report, Standing, Verdict};
 use hustings_topology::Network;
 use serde::Serialize;
 
@@ -34,8 +34,8 @@ impl Case<'_> {
         let verdict = self.report.violations.first()?;
         let after =
             |(step, event): (usize, &str)| (step, format!("{event}, and in the end {verdict}"));
-        let is_cut_short =
-            self.report.verdict == Verdict::OutOfBudget || verdict.contains(" panicked: ");
+        let is_cut_short = self.report.verdict == Verdict::OutOfBudget
+            || matches!(self.report.causes[0], metrics::Cause::Panic | metrics::Cause::Breach(_));
         let (step, why) = self
             .breach()
             .or_else(|| Some((self.circumstances.cycle_from?.min(last), verdict.clone())))
@@ -58,18 +58,16 @@ impl Case<'_> {
         }
         let judge = Judge::new(self.network, self.spec);
         let mut standings = vec![Standing::default(); self.network.nodes()];
-        let gist =
-            |sentence: &str| sentence.split(|c: char| c.is_ascii_digit()).next().map(str::to_owned);
         let mut first = None;
         for (index, step) in
             self.journal.steps.iter().enumerate().filter(|(_, step)| !step.evidence.is_empty())
         {
             step.evidence.iter().for_each(|what| standings[step.node].note(what, self.spec));
             for violation in judge.midway(&standings).violations {
-                if self.report.violations.iter().any(|last| gist(last) == gist(&violation)) {
-                    return Some((index, violation));
+                if self.report.causes.contains(&violation.cause) {
+                    return Some((index, violation.words));
                 }
-                first.get_or_insert((index, violation));
+                first.get_or_insert((index, violation.words));
             }
         }
         first

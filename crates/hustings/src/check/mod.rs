@@ -27,7 +27,7 @@ use serde::Serialize;
 pub use self::coverage::Coverage;
 pub use crate::counterexample::{Counterexample, Step};
 use crate::schedule::require_asynchrony;
-use crate::{Clock, Error, Ids, Links, Refusal, Run};
+use crate::{Clock, Error, Ids, Links, Program, Refusal, Run};
 
 const MOST_NODES_FOR_EVERY_LAYOUT: usize = 8;
 
@@ -110,24 +110,45 @@ impl Check {
     }
 
     /// Searches on this thread, which it blocks until it is done.
-    pub fn execute(self) -> Result<Findings, Error> {
+    pub fn execute(&self) -> Result<Findings, Error> {
         let began = Instant::now();
         let findings = if self.every_layout {
             self.each_layout()
         } else {
             self.search(&self.run, self.limits)
         };
-        if let Some(program) = self.run.algorithm.0.program() {
-            if let Some(error) = program.error() {
-                return Err(error.into());
-            }
-            if let Some(impurity) = program.audit() {
-                return Err(
-                    Refusal::new(impurity, "no check of such a program means anything").into()
-                );
-            }
+        let mut findings = findings?;
+        if let Some(counterexample) = &findings.counterexample
+            && let Err(Error::Program(mut error)) = counterexample.run.inline()
+        {
+            error.run.iter_mut().for_each(|failed| failed.replay = Some(self.command_line()));
+            return Err(error.into());
         }
-        Ok(Findings { wall_ms: began.elapsed().as_micros() as f64 / 1e3, ..findings? })
+        let audited = self.run.algorithm.0.program().filter(|_| self.run.audited);
+        if let Some(impurity) = audited.and_then(Program::audit) {
+            let fix = "no check of such a program means anything";
+            return Err(Refusal::new(impurity.words, fix).into());
+        }
+        findings.wall_ms = began.elapsed().as_micros() as f64 / 1e3;
+        Ok(findings)
+    }
+
+    /// The `hustings` command that makes this check again.
+    pub(crate) fn command_line(&self) -> String {
+        let usual = self.run.clone().check();
+        let numbers = [
+            ("budget", self.limits.states, usual.limits.states),
+            ("memory", (self.limits.memory >> 20) as u64, (usual.limits.memory >> 20) as u64),
+            ("rounds", self.rounds.into(), usual.rounds.into()),
+            ("terms", self.terms, usual.terms),
+            ("draws", self.draws, usual.draws),
+        ];
+        let mut words = vec![Run { budget: None, ..self.run.clone() }.command("check")];
+        let unusual = numbers.into_iter().filter(|(_, value, usual)| value != usual);
+        words.extend(unusual.map(|(option, value, _)| format!("--{option} {value}")));
+        words.extend(self.every_layout.then(|| "--ids all".to_owned()));
+        words.extend((!self.bounds).then(|| "--no-bounds".to_owned()));
+        words.join(" ")
     }
 
     fn each_layout(&self) -> Result<Findings, Error> {
@@ -166,6 +187,10 @@ impl Check {
             return Err(Refusal::new(cause, "ask for at least one of each").into());
         }
         let plan = Run { chaos: false, clock: Clock::Virtual, ..run.clone() }.prepare()?.plan;
+        if !plan.faults.slow_spans.is_empty() {
+            let cause = "a check tries every order of steps, so `--slow` would be ignored";
+            return Err(Refusal::new(cause, "leave it out").into());
+        }
         let bounds = |facts: &Facts| run.algorithm.0.bounds(facts);
         let scenario = Scenario {
             network: &plan.network,
@@ -174,7 +199,8 @@ impl Check {
             starts: scenario::starts(run, &spec, &plan),
             reorder: plan.links != Links::Fifo,
             lossy: plan.faults.loss > 0.0 || plan.faults.lossy_spans.iter().any(|it| it.1 > 0.0),
-            duplicating: plan.faults.duplicate > 0.0,
+            duplicating: plan.faults.duplicate > 0.0
+                || plan.faults.duplicating_spans.iter().any(|it| it.1 > 0.0),
             faults: scenario::faults(&plan, &spec),
             chaos: if run.chaos { scenario::chaos(plan.network.nodes()) } else { Vec::new() },
             until: scenario::until(run, &spec, &plan)?,

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use hustings_core::{NodeId, Ticks};
+use hustings_core::{Ending, NodeId, Promise, Ticks};
 use hustings_metrics::Collector;
 use hustings_runtime::{Faults, NodeFault, Partition, Plan};
 use hustings_topology::Network;
@@ -84,6 +84,8 @@ fn add(planned: &mut Faults, fault: &Fault, mut nodes: Vec<usize>) {
             planned.partitions.push(Partition { side: nodes, span: start..end });
         }
         Fault::Loss(chance, _) => planned.lossy_spans.push((start..end, chance)),
+        Fault::Duplicate(chance, _) => planned.duplicating_spans.push((start..end, chance)),
+        Fault::Slow(most, _) => planned.slow_spans.push((start..end, most.as_nanos() as u64)),
     }
 }
 
@@ -97,12 +99,18 @@ fn leader_at(time: Ticks, run: &Run, plan: &Plan, earlier: &Faults) -> Result<us
     let rehearse = |faults: Faults, until: Option<Ticks>| {
         let collector = Arc::new(Mutex::new(Collector::new(spec.clone(), plan.network.clone())));
         let (faults, observer) = (Arc::new(faults), collector.clone());
-        run.algorithm.0.run_inline(Plan { faults, until, observer, ..plan.clone() });
-        collector.lock().unwrap_or_else(PoisonError::into_inner).leading()
+        let record = run.algorithm.0.run_inline(Plan { faults, until, observer, ..plan.clone() });
+        let leading = collector.lock().unwrap_or_else(PoisonError::into_inner).leading();
+        // Any node will do for a program that fails, since the run itself will tell of that.
+        leading.or(matches!(record.ending, Ending::Breached(_)).then_some(0))
     };
     let just_before = time.0.checked_sub(1).map(Ticks);
     let leader = just_before.and_then(|until| rehearse(earlier.clone(), Some(until)));
-    leader.or_else(|| rehearse(Faults::default(), plan.until)).ok_or_else(|| {
+    let leader = leader.or_else(|| rehearse(Faults::default(), plan.until));
+    // A hand-in that owes a leader and elects none is at fault, and not the trial.
+    let elects = |it: &Promise| matches!(it, Promise::Leader(_) | Promise::EventualLeader(_));
+    let owes_one = run.algorithm.0.problem().is_some() && spec.promises.iter().any(elects);
+    leader.or(owes_one.then_some(0)).ok_or_else(|| {
         let cause = format!("{} elects no `leader` in this run, even without faults", spec.name);
         Refusal::new(cause, "name the node by its id")
     })
@@ -153,7 +161,7 @@ fn are_possible(faults: &[Fault], network: &Network, until: Option<Ticks>) -> Re
             {
                 return refuse("leaves no node on the other side", "list only one side");
             }
-            Fault::Partition(..) | Fault::Loss(..) => {}
+            Fault::Partition(..) | Fault::Loss(..) | Fault::Duplicate(..) | Fault::Slow(..) => {}
         }
     }
     Ok(())

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use hustings_core::{Promise, Shape, Spec, Starters, Timing, Winner};
-use serde::Deserialize;
 
+use super::json::Fields;
 use crate::Refusal;
 use crate::any::Knows;
 
@@ -38,45 +38,76 @@ const PROMISES: &[(&str, Promise)] = &[
     ("termination", Promise::Termination),
 ];
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Claims {
-    pub(super) name: Option<String>,
-    shape: Option<String>,
-    knows: Option<Vec<String>>,
-    #[serde(default)]
-    promises: Vec<String>,
-    #[serde(default)]
-    endless: bool,
-    #[serde(default)]
-    fifo: bool,
-    #[serde(default)]
-    timeouts: bool,
-    /// How many nodes must start.
-    initiators: Option<usize>,
+const FIELDS: &[&str] =
+    &["name", "shape", "knows", "promises", "endless", "fifo", "timeouts", "initiators"];
+
+/// What a program says that it needs and promises, or an assignment that it must. What is left out
+/// stays as it was.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[allow(missing_docs, reason = "these are the fields of a program's spec")]
+pub struct Claims {
+    pub shape: Option<String>,
+    pub knows: Option<Vec<String>>,
+    pub promises: Option<Vec<String>>,
+    pub endless: Option<bool>,
+    pub fifo: Option<bool>,
+    pub timeouts: Option<bool>,
+    pub initiators: Option<usize>,
 }
 
 impl Claims {
-    pub(super) fn spec(&self, name: &'static str) -> Result<Spec, Refusal> {
-        let shape = self.shape.as_deref().unwrap_or("connected");
-        let (shape, example) = Refusal::choose("shape", shape, SHAPES)?;
-        let mut spec = Spec::new(name).shape(shape).example(example);
-        for promise in &self.promises {
-            spec = spec.promise(Refusal::choose("promise", promise, PROMISES)?);
-        }
-        spec.fifo = self.fifo;
-        spec.starters = self.initiators.map_or(Starters::Any, Starters::Exactly);
-        spec.timing = if self.timeouts { Timing::Timeouts } else { Timing::Asynchronous };
-        Ok(if self.endless { spec.endless(JUDGED_AT) } else { spec })
+    /// The program's name, if it gives one, and its claims.
+    pub(super) fn read(line: &str) -> Result<(Option<String>, Self), String> {
+        let fields = Fields::of_line(line, FIELDS)?;
+        let flag = |key| fields.get(key, "`true` or `false`");
+        let claims = Self {
+            shape: fields.get("shape", "a string")?,
+            knows: fields.list("knows", "a list of strings")?,
+            promises: fields.list("promises", "a list of strings")?,
+            endless: flag("endless")?,
+            fifo: flag("fifo")?,
+            timeouts: flag("timeouts")?,
+            initiators: fields.get("initiators", "a whole number")?,
+        };
+        Ok((fields.get("name", "a string")?, claims))
     }
 
-    pub(super) fn knows(&self) -> Result<Knows, Refusal> {
-        let only_id = ["id".to_owned()];
-        let names = self.knows.as_deref().unwrap_or(&only_id);
-        let known = ["id", "size", "neighbours", "weights", "degree"].map(|it| (it, it));
-        let names = names.iter().map(|name| Refusal::choose("knowledge", name, &known));
-        let names = names.collect::<Result<Vec<_>, _>>()?;
-        let [id, size, neighbours, weights] = [0, 1, 2, 3].map(|it| names.contains(&known[it].0));
-        Ok(Knows { ids: id || neighbours, size, neighbours, weights })
+    /// The spec of a program that claims nothing, and what its nodes are told.
+    pub(crate) fn blank(name: &'static str) -> (Spec, Knows) {
+        let (shape, example) = SHAPES[0].1;
+        (Spec::new(name).shape(shape).example(example), Knows { ids: true, ..Knows::default() })
+    }
+
+    /// `spec` and `knows`, overruled by these claims.
+    pub(crate) fn amend(&self, mut spec: Spec, mut knows: Knows) -> Result<(Spec, Knows), Refusal> {
+        if let Some(shape) = &self.shape {
+            let (shape, example) = Refusal::choose("shape", shape, SHAPES)?;
+            if shape != spec.shape {
+                (spec.shape, spec.example, spec.checked_on) = (shape, example, None);
+            }
+        }
+        if let Some(promises) = &self.promises {
+            let promises = promises.iter().map(|name| Refusal::choose("promise", name, PROMISES));
+            spec.promises = promises.collect::<Result<_, _>>()?;
+        }
+        if let Some(names) = &self.knows {
+            let known = ["id", "size", "neighbours", "weights", "degree"].map(|it| (it, it));
+            let names = names.iter().map(|name| Refusal::choose("knowledge", name, &known));
+            let names = names.collect::<Result<Vec<_>, _>>()?;
+            let [id, size, neighbours, weights] =
+                [0, 1, 2, 3].map(|it| names.contains(&known[it].0));
+            knows = Knows { ids: id || neighbours, size, neighbours, weights };
+        }
+        spec.fifo = self.fifo.unwrap_or(spec.fifo);
+        spec.starters = self.initiators.map_or(spec.starters, Starters::Exactly);
+        if let Some(timeouts) = self.timeouts {
+            spec.timing = if timeouts { Timing::Timeouts } else { Timing::Asynchronous };
+        }
+        match self.endless {
+            Some(true) => spec = spec.endless(JUDGED_AT),
+            Some(false) => spec.endless = None,
+            None => {}
+        }
+        Ok((spec, knows))
     }
 }

@@ -1,26 +1,33 @@
 //! A protocol in any language. `docs/any-language.md` has the contract.
 
+mod answer;
 mod claims;
+mod error;
+mod json;
 mod node;
 mod pool;
 mod process;
 
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
 
-use hustings_core::{
-    Bound, Ending, Facts, Instance, Port, Promise, Quantity, Seat, Shape, Spec, Timing,
-};
+use hustings_core::{Bound, BreachKind, Ending, Facts, Instance, Port, Seat, Spec};
+use hustings_metrics::{Cause, Flaw};
 use hustings_runtime::{Plan, Record, simulate_inline};
 use hustings_topology::Network;
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use self::claims::Claims;
+pub use self::claims::Claims;
+pub(crate) use self::error::FailedRun;
+use self::error::Misdeed;
+pub use self::error::ProgramError;
 use self::node::{Node, Setting};
 use self::pool::Pool;
 use crate::any::{Erased, Knows, Running, run_tasks};
 use crate::boxed::AnyMachine;
+use crate::problem::{Problem, Rules};
+use crate::replay::typed;
 use crate::{AnyAlgorithm, Clock, Refusal};
 
 const EXCERPT_BYTES: usize = 300;
@@ -34,49 +41,47 @@ pub struct Program {
     pool: Arc<Pool>,
     spec: Spec,
     knows: Knows,
-    /// The algorithm to which it is held.
-    entry: Option<AnyAlgorithm>,
-}
-
-/// What a [`Program`] did in place of answering as it should, and when.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct ProgramError(String);
-
-impl ProgramError {
-    fn new(command: &str, when: &str, did: &str) -> Self {
-        Self(format!("{when}, the program `{}` {did}", excerpt(command)))
-    }
+    rules: Rules,
 }
 
 impl Program {
     /// Has a shell run `command`, and asks it what it needs and promises.
     pub fn start(command: &str) -> Result<Self, ProgramError> {
-        let fail =
-            |did: String| ProgramError::new(command, r#"on the call `{"call":"spec"}`"#, &did);
-        let (pool, line) = Pool::open(command).map_err(fail)?;
-        let blame = |why: String| fail(format!("answered `{}`, but {why}", excerpt(&line)));
-        let claims: Claims = read(&line).map_err(blame)?;
-        let name = pool.name(claims.name.as_deref().unwrap_or("program")).map_err(blame)?;
-        let refused = |refusal: Refusal| blame(excerpt(&refusal.to_string()));
-        let (spec, knows) = (claims.spec(name).map_err(refused)?, claims.knows().map_err(refused)?);
-        Ok(Self { pool: Arc::new(pool), spec, knows, entry: None })
+        Self::start_until(command, None)
     }
 
-    /// Holds it to the needs and the promises of `entry`, and to the upper bound on all its messages,
+    /// With a `deadline` it is to be graded: its stderr is kept from the terminal, and each of its
+    /// answers is remembered.
+    pub(crate) fn start_until(
+        command: &str,
+        deadline: Option<Instant>,
+    ) -> Result<Self, ProgramError> {
+        let start = || {
+            let (pool, line) = Pool::open(command, deadline)?;
+            let blame = |why: String| Misdeed::answered(&line, &why);
+            let (name, claims) = Claims::read(&line).map_err(blame)?;
+            let name = pool.names.get(name.as_deref().unwrap_or("program")).map_err(blame)?;
+            let (spec, knows) = Claims::blank(name);
+            let (spec, knows) =
+                claims.amend(spec, knows).map_err(|it| blame(excerpt(&it.to_string())))?;
+            Ok(Self { pool: Arc::new(pool), spec, knows, rules: Rules::default() })
+        };
+        start().map_err(|misdeed: Misdeed| {
+            let breach = misdeed.breach(command, r#"on the call `{"call":"spec"}`"#);
+            ProgramError { breach: Box::new(breach), run: None }
+        })
+    }
+
+    /// Holds it to the problem that `entry` solves, and to that one's upper bound on all messages,
     /// whatever it claims for itself. Its nodes are told only what those of `entry` are.
-    pub fn held_to(self, entry: AnyAlgorithm) -> Result<Self, Refusal> {
-        let (mut spec, mut knows) = (entry.spec(), entry.0.knows());
-        if spec.timing == Timing::Clocks {
-            let cause = format!("{} reads clocks, and a program has none", spec.name);
-            return Err(Refusal::new(cause, "hold it to another algorithm"));
-        }
-        // This one counts from messages of a certain kind, and a program names its own.
-        spec.promises.retain(|&promise| promise != Promise::OvertakenOnce);
-        spec.parameters.clear();
-        // The degree gives it away.
-        knows.size |= matches!(spec.shape, Shape::Complete | Shape::Chordal);
-        Ok(Self { spec, knows, entry: Some(entry), ..self })
+    pub fn held_to(self, entry: AnyAlgorithm) -> Result<AnyAlgorithm, Refusal> {
+        Ok(Problem::of(entry)?.set_for(self.into()))
+    }
+
+    /// The same program, told and limited as `problem` says.
+    pub(crate) fn under(&self, problem: &Problem) -> Self {
+        let (spec, knows, rules) = (problem.spec.clone(), problem.knows, problem.rules);
+        Self { pool: Arc::clone(&self.pool), spec, knows, rules }
     }
 
     /// Gives it this name in reports, in place of its own.
@@ -85,33 +90,23 @@ impl Program {
         self
     }
 
-    /// How a command line names it.
-    pub(crate) fn arguments(&self) -> String {
-        let entry = self.entry.as_ref().map(|entry| format!("{} ", entry.spec().name));
-        let command = shell_escape::unix::escape(self.pool.command.as_str().into());
-        format!("{}--exec {command}", entry.unwrap_or_default())
+    pub(crate) fn command(&self) -> &str {
+        &self.pool.command
     }
 
-    /// The error that has ended the runs since [`forgive`](Self::forgive), if one has.
-    pub(crate) fn error(&self) -> Option<ProgramError> {
-        lock(&self.pool.error).clone()
-    }
-
-    pub(crate) fn forgive(&self) {
-        *lock(&self.pool.error) = None;
-    }
-
-    /// Tells of an answer that depends on more than its call.
-    pub(crate) fn audit(&self) -> Option<String> {
-        self.pool.audit()
+    /// Tells of an answer that depends on more than its call, or that there was no time to look.
+    pub(crate) fn audit(&self) -> Option<Flaw> {
+        let Misdeed { kind, did, .. } = self.pool.audit().err()?;
+        let cause = if kind == BreachKind::Deadline { Cause::Breach(kind) } else { Cause::Impure };
+        Some(cause.told(format!("the program {did}")))
     }
 
     fn machines(&self, network: &Network, remembers: bool) -> Vec<AnyMachine> {
-        let ticks_a_millisecond = if self.spec.timing == Timing::Synchronous { 1.0 } else { 1e6 };
+        let (timing, rules) = (self.spec.timing, self.rules);
         let machine = |(node, &id)| {
             let (pool, knows) =
                 (Arc::clone(&self.pool), self.told(&network.seat(node)).to_string());
-            AnyMachine::new(Node::new(Setting { pool, id, knows, ticks_a_millisecond, remembers }))
+            AnyMachine::new(Node::new(Setting { pool, id, knows, timing, rules, remembers }))
         };
         network.ids().iter().enumerate().map(machine).collect()
     }
@@ -150,18 +145,16 @@ impl Erased for Program {
         self.knows
     }
 
-    /// A bound that moves with what nodes report is left out: the program could report anything.
-    fn bounds(&self, facts: &Facts) -> Vec<Bound> {
-        let fixed = self.entry.as_ref().and_then(|entry| entry.fixed_bound(facts));
-        fixed.map(|bound| Quantity::Messages.at_most(bound)).into_iter().collect()
+    fn bounds(&self, _: &Facts) -> Vec<Bound> {
+        Vec::new()
     }
 
     fn set(&self, key: &str, _: &str) -> Result<AnyAlgorithm, Refusal> {
         Err(Refusal::unknown("parameter", key, []))
     }
 
-    fn admit(&self, instance: &Instance<'_>) -> Result<(), Refusal> {
-        self.entry.iter().try_for_each(|entry| entry.0.admit(instance))
+    fn admit(&self, _: &Instance<'_>) -> Result<(), Refusal> {
+        Ok(())
     }
 
     fn run_inline(&self, plan: Plan) -> Record {
@@ -177,6 +170,10 @@ impl Erased for Program {
         Ok(self.machines(network, true))
     }
 
+    fn arguments(&self) -> String {
+        typed(("exec", self.pool.command.clone()))
+    }
+
     fn program(&self) -> Option<&Program> {
         Some(self)
     }
@@ -186,16 +183,6 @@ impl fmt::Debug for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Program").field(&self.pool.command).finish()
     }
-}
-
-fn read<T: DeserializeOwned>(line: &str) -> Result<T, String> {
-    if !line.trim_start().starts_with('{') {
-        return Err("that is not a JSON object; print anything else to stderr".to_owned());
-    }
-    serde_json::from_str(line).map_err(|error| {
-        let what = if error.is_data() { "breaks the contract" } else { "is not JSON" };
-        format!("that {what}: {}", excerpt(&error.to_string().replace(" at line 1 ", " at ")))
-    })
 }
 
 fn excerpt(text: &str) -> String {

@@ -5,47 +5,24 @@ use std::hash::{Hash, Hasher};
 use std::panic::resume_unwind;
 use std::sync::Arc;
 
-use hustings_core::{Context, Message, Name, NodeId, Outcome, Port, Protocol, Ticks};
-use serde::Deserialize;
-use serde_json::{Map, Value};
+use hustings_core::{
+    BreachKind, Context, Lease, Message, NodeId, Outcome, Port, Protocol, Ticks, Timing,
+};
+use serde_json::Value;
 
+use super::answer::{Answer, Effect};
+use super::error::Misdeed;
+use super::excerpt;
+use super::json::Json;
 use super::pool::Pool;
-use super::{ProgramError, excerpt, lock};
+use crate::problem::Rules;
 
-const MOST_STATE_BYTES: usize = 64 << 10;
-const MOST_MESSAGE_BYTES: usize = 16 << 10;
 const MOST_DRAWS: usize = 64;
-const MOST_WORDS_BYTES: usize = 500;
-
-/// JSON with its keys in order, so that equal values are equal texts.
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Json(Arc<str>);
-
-impl Json {
-    fn new(value: &Value, what: &str, most_bytes: usize) -> Result<Self, String> {
-        let mut value = value.clone();
-        value.sort_all_objects();
-        match value.to_string() {
-            text if text.len() <= most_bytes => Ok(Self(text.into())),
-            _ => Err(format!("{what} has grown past the limit of {} KiB", most_bytes >> 10)),
-        }
-    }
-}
-
-/// JSON leaves some control characters as they are, and a terminal would act on them.
-impl fmt::Debug for Json {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.chars().try_for_each(|letter| match letter.is_control() {
-            true => write!(f, "\\u{:04x}", letter as u32),
-            false => write!(f, "{letter}"),
-        })
-    }
-}
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Mail {
-    kind: &'static str,
-    json: Json,
+    pub(super) kind: &'static str,
+    pub(super) json: Json,
 }
 
 impl fmt::Debug for Mail {
@@ -62,7 +39,10 @@ impl Message for Mail {
 
 /// What a node has stored, and the `term` in that.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Disk(Json, Option<u64>);
+pub(super) struct Disk {
+    pub(super) json: Json,
+    pub(super) term: Option<u64>,
+}
 
 /// What is the same for a node at all times.
 pub(super) struct Setting {
@@ -71,9 +51,16 @@ pub(super) struct Setting {
     pub(super) id: NodeId,
     /// What it is told, as JSON.
     pub(super) knows: String,
-    pub(super) ticks_a_millisecond: f64,
+    pub(super) timing: Timing,
+    pub(super) rules: Rules,
     /// Whether the same call is likely to come again.
     pub(super) remembers: bool,
+}
+
+impl Setting {
+    fn ticks(&self, ms: f64) -> Ticks {
+        Ticks(if self.timing == Timing::Synchronous { ms } else { ms * 1e6 } as u128)
+    }
 }
 
 #[derive(Clone)]
@@ -82,59 +69,46 @@ pub(super) struct Node {
     state: Json,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Answer {
-    #[serde(default, deserialize_with = "given")]
-    state: Option<Value>,
-    stored: Option<Value>,
-    #[serde(default)]
-    effects: Vec<Map<String, Value>>,
-    /// Asks to be called again, with one more number drawn from below this.
-    draw: Option<u64>,
-}
-
-/// Tells `null` from a field that is left out.
-fn given<'a, D: serde::Deserializer<'a>>(field: D) -> Result<Option<Value>, D::Error> {
-    Value::deserialize(field).map(Some)
-}
-
 type Cx<'a, 'b> = &'a mut Context<'b, Mail>;
 
 impl Node {
     pub(super) fn new(setting: Setting) -> Self {
-        Self { setting: Arc::new(setting), state: Json("null".into()) }
+        Self { setting: Arc::new(setting), state: Json::null() }
     }
 
-    /// A handler cannot fail, so this notes the error for the run to find, and ends it as a panic would.
+    /// A handler cannot fail, so this ends the run as a panic would.
     fn handle(&mut self, event: &str, cx: Cx) {
-        let setting = Arc::clone(&self.setting);
-        let Setting { pool, id, .. } = &*setting;
-        if lock(&pool.error).is_none() {
-            let Err(did) = self.step(event, cx) else { return };
+        if let Err(misdeed) = self.step(event, cx) {
+            let Setting { pool, id, .. } = &*self.setting;
             let when = format!("at node {id}, on the event `{}`", excerpt(event));
-            lock(&pool.error).get_or_insert(ProgramError::new(&pool.command, &when, &did));
+            resume_unwind(Box::new(misdeed.breach(&pool.command, &when)));
         }
-        resume_unwind(Box::new("its program failed"));
     }
 
-    fn step(&mut self, event: &str, cx: Cx) -> Result<(), String> {
+    fn step(&mut self, event: &str, cx: Cx) -> Result<(), Misdeed> {
         let disk: Option<Disk> = cx.stored();
-        let Setting { pool, knows, remembers, .. } = &*self.setting;
-        let (state, stored) = (&self.state.0, disk.as_ref().map_or("null", |disk| &disk.0.0));
+        let Setting { pool, knows, remembers, timing, .. } = &*self.setting;
+        let (state, stored) =
+            (self.state.text(), disk.as_ref().map_or("null", |it| it.json.text()));
+        let now = match timing {
+            Timing::Clocks => format!(r#","now":{}"#, cx.now().0 as f64 / 1e6),
+            _ => String::new(),
+        };
         let mut draws = Vec::new();
         loop {
             let drawn =
                 if draws.is_empty() { String::new() } else { format!(r#","draws":{draws:?}"#) };
             let call = format!(
                 "{{\"call\":\"step\",\"node\":{knows},\"state\":{state},\"stored\":{stored},\
-                 \"event\":{event}{drawn}}}\n"
+                 \"event\":{event}{now}{drawn}}}\n"
             );
-            let line = pool.ask(&call, *remembers)?;
-            let blame = |why: String| format!("answered `{}`, but {why}", excerpt(&line));
-            let answer: Answer = super::read(&line).map_err(blame)?;
+            let answer = pool.ask(&call, *remembers)?;
+            let blame = |why: String| Misdeed::answered(&answer.excerpt, &why);
             match answer.draw {
-                None => return self.apply(answer, disk, cx).map_err(blame),
+                None => {
+                    keeps(self.setting.rules, &answer.effects)?;
+                    return self.apply(&answer, disk, cx).map_err(blame);
+                }
                 Some(values) if draws.len() < MOST_DRAWS => draws.push(cx.draw(values)),
                 Some(_) => {
                     return Err(blame(format!("a step may draw at most {MOST_DRAWS} times")));
@@ -143,100 +117,79 @@ impl Node {
         }
     }
 
-    fn apply(&mut self, answer: Answer, disk: Option<Disk>, cx: Cx) -> Result<(), String> {
+    fn apply(&mut self, answer: &Answer, disk: Option<Disk>, cx: Cx) -> Result<(), String> {
         if let Some(state) = &answer.state {
-            self.state = Json::new(state, "`state`", MOST_STATE_BYTES)?;
+            self.state = state.clone();
         }
         if let Some(stored) = &answer.stored {
-            let term = stored.get("term").and_then(Value::as_u64);
-            cx.store(Disk(Json::new(stored, "`stored`", MOST_STATE_BYTES)?, term));
+            cx.store(stored.clone());
             // So that a check can stop at the last term, though no leader is ever named for it.
-            if let Some(term) = term.filter(|&term| term > disk.and_then(|it| it.1).unwrap_or(0)) {
+            let earlier = disk.and_then(|disk| disk.term).unwrap_or(0);
+            if let Some(term) = stored.term.filter(|&term| term > earlier) {
                 cx.report(Outcome::Term(term));
             }
         }
         answer.effects.iter().try_for_each(|effect| self.carry_out(effect, cx))
     }
 
-    fn carry_out(&self, effect: &Map<String, Value>, cx: Cx) -> Result<(), String> {
-        let Setting { pool, ticks_a_millisecond, .. } = &*self.setting;
-        let degree = cx.degree();
-        let number = |key: &str| {
-            effect[key].as_u64().ok_or_else(|| format!("`{key}` must be a whole number, from 0"))
+    fn carry_out(&self, effect: &Effect, cx: Cx) -> Result<(), String> {
+        let (setting, degree) = (&self.setting, cx.degree());
+        let port = |port: u64| match port < degree as u64 {
+            true => Ok(Port::new(port as usize)),
+            false => Err(format!("the node has no port {port}: it has {degree}, numbered from 0")),
         };
-        let text =
-            |key: &str| effect[key].as_str().ok_or_else(|| format!("`{key}` must be a string"));
-        let port = |value: &Value| match value.as_u64() {
-            Some(port) if port < degree as u64 => Ok(Port::new(port as usize)),
-            _ => Err(format!("the node has no port {value}: it has {degree}, numbered from 0")),
-        };
-        let mut keys: Vec<&str> = effect.keys().map(String::as_str).collect();
-        keys.sort_unstable();
-        let outcome = match keys[..] {
-            ["message", "send"] => {
-                let message = &effect["message"];
-                let kind = pool.name(message["kind"].as_str().unwrap_or("message"))?;
-                let json = Json::new(message, "a message", MOST_MESSAGE_BYTES)?;
-                cx.send(port(&effect["send"])?, Mail { kind, json });
-                return Ok(());
+        match *effect {
+            Effect::Send(to, ref mail) => cx.send(port(to)?, mail.clone()),
+            Effect::Timer(name, [least, most]) => {
+                cx.timer(name).set_between(setting.ticks(least), setting.ticks(most));
             }
-            ["ms", "timer"] => {
-                let [least, most] =
-                    span(&effect["ms"])?.map(|ms| Ticks((ms * ticks_a_millisecond) as u128));
-                cx.timer(pool.name(text("timer")?)?).set_between(least, most);
-                return Ok(());
+            Effect::Cancel(name) => cx.timer(name).cancel(),
+            Effect::Say(ref words) => cx.say(|_| words),
+            Effect::Parent(parent) => cx.report(Outcome::Parent(Some(port(parent)?))),
+            Effect::Lease { token, until } if setting.timing == Timing::Clocks => {
+                let lease = Lease { token, from: cx.now(), until: setting.ticks(until) };
+                cx.report(Outcome::Lease(Box::new(lease)));
             }
-            ["cancel"] => {
-                cx.timer(pool.name(text("cancel")?)?).cancel();
-                return Ok(());
+            Effect::Lease { .. } => {
+                return Err("only a node with a clock holds a `lease`".to_owned());
             }
-            ["say"] => {
-                let words = text("say")?;
-                cx.say(|_| super::plain(words, MOST_WORDS_BYTES));
-                return Ok(());
-            }
-            ["decide"] if effect["decide"].is_null() => Outcome::Undecided,
-            ["decide"] => Outcome::Leader(NodeId(number("decide")?)),
-            ["decide", "term"] if !effect["decide"].is_null() => {
-                Outcome::LeaderOf { term: number("term")?, leader: NodeId(number("decide")?) }
-            }
-            ["decide", "term"] | ["term"] => Outcome::Term(number("term")?),
-            ["parent"] if effect["parent"].is_null() => Outcome::Parent(None),
-            ["parent"] => Outcome::Parent(Some(port(&effect["parent"])?)),
-            ["name"] => Outcome::Named(Name::Number(number("name")?)),
-            ["informed"] => Outcome::Informed(number("informed")?),
-            ["met"] => Outcome::Met(NodeId(number("met")?)),
-            ["round"] => Outcome::Round(number("round")?.try_into().unwrap_or(u32::MAX)),
-            ["report"] => match text("report")? {
-                "lead" => Outcome::Lead,
-                "follow" => Outcome::Follow,
-                "hungry" => Outcome::Hungry,
-                "eat" => Outcome::Eating,
-                "think" => Outcome::Thinking,
-                _ => return Err("`report` must be lead, follow, hungry, eat or think".to_owned()),
-            },
-            _ => {
-                return Err(format!(
-                    "no effect has just the keys {}",
-                    excerpt(&format!("{keys:?}"))
-                ));
-            }
-        };
-        cx.report(outcome);
+            Effect::Report(ref outcome) => cx.report(outcome.clone()),
+        }
         Ok(())
     }
 }
 
-/// The least and the most of a timer's milliseconds.
-fn span(ms: &Value) -> Result<[f64; 2], String> {
-    let ends = match ms.as_array().map(Vec::as_slice) {
-        Some([least, most]) => [least, most],
-        _ => [ms, ms],
-    };
-    match ends.map(Value::as_f64) {
-        [Some(least), Some(most)] if 0.0 <= least && least <= most => Ok([least, most]),
-        _ => Err("`ms` must be a span such as [150, 300], or one number".to_owned()),
+/// Holds the `effects` of one step to the `rules` of the program's problem.
+fn keeps(rules: Rules, effects: &[Effect]) -> Result<(), Misdeed> {
+    let mut eats = false;
+    for effect in effects {
+        let (kind, did) = match (effect, rules.message_bytes) {
+            (Effect::Timer(name, _), _) if rules.no_timers => (
+                BreachKind::Timer,
+                format!("set the timer `{name}`, but this problem must be solved without timers"),
+            ),
+            (Effect::Send(_, Mail { json, .. }), Some(most)) if json.text().len() > most => (
+                BreachKind::LongMessage,
+                format!(
+                    "sent a message of {} bytes, where the limit is {most}: `{}`",
+                    json.text().len(),
+                    excerpt(json.text())
+                ),
+            ),
+            // No neighbour could be seen to eat during such a meal.
+            (Effect::Report(Outcome::Thinking | Outcome::Hungry), _) if eats => (
+                BreachKind::InstantMeal,
+                "began and ended a meal in one step; set a timer, and think when it runs out"
+                    .to_owned(),
+            ),
+            _ => {
+                eats |= rules.lasting_meals && matches!(effect, Effect::Report(Outcome::Eating));
+                continue;
+            }
+        };
+        return Err(Misdeed::new(kind, did));
     }
+    Ok(())
 }
 
 impl Protocol for Node {
@@ -247,7 +200,7 @@ impl Protocol for Node {
     }
 
     fn receive(&mut self, port: Port, mail: Mail, cx: Cx) {
-        let (port, message) = (port.index(), &mail.json.0);
+        let (port, message) = (port.index(), mail.json.text());
         self.handle(&format!(r#"{{"type":"receive","port":{port},"message":{message}}}"#), cx);
     }
 

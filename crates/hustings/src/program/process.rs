@@ -1,16 +1,19 @@
 //! One process of a program, which answers a line with a line and is never left behind.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::{Arc, Mutex, Weak};
-use std::thread;
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use super::lock;
+use hustings_core::BreachKind;
 
-/// The longest that an answer may take.
-pub(super) const PATIENCE: Duration = Duration::from_secs(5);
+use super::error::Misdeed;
+use super::{lock, plain};
+
 const MOST_LINE_BYTES: u64 = 1 << 20;
+const STDERR_BYTES_KEPT: usize = 4096;
+const STDERR_LINES_KEPT: usize = 12;
 const POLL_EVERY: Duration = Duration::from_millis(50);
 
 /// Waits for the end of its input, and then kills its whole process group, the program with it.
@@ -23,6 +26,9 @@ pub(super) struct Process {
     calls: ChildStdin,
     answers: BufReader<ChildStdout>,
     watch: Arc<Mutex<Watch>>,
+    /// If its stderr is kept from the terminal, the end of that, and the thread that reads it.
+    stderr: Arc<Mutex<Vec<u8>>>,
+    listener: Option<JoinHandle<()>>,
 }
 
 struct Watch {
@@ -33,22 +39,37 @@ struct Watch {
 }
 
 impl Process {
-    /// Has a shell run `command`.
-    pub(super) fn start(command: &str) -> io::Result<Self> {
+    /// Has a shell run `command`. If it `is_hushed`, only the end of its stderr is kept.
+    pub(super) fn start(command: &str, is_hushed: bool) -> io::Result<Self> {
         let mut guard = shell(GUARD, 0).stdout(Stdio::null()).spawn()?;
         let watch = Arc::new(Mutex::new(Watch { leash: guard.stdin.take(), deadline: None }));
-        let mut program = shell(command, guard.id()).stdout(Stdio::piped()).spawn()?;
+        let mut program = shell(command, guard.id());
+        program.stdout(Stdio::piped()).stderr(if is_hushed {
+            Stdio::piped()
+        } else {
+            Stdio::inherit()
+        });
+        // Python would otherwise order a set of strings anew in each process, and fail the audit.
+        if std::env::var_os("PYTHONHASHSEED").is_none() {
+            program.env("PYTHONHASHSEED", "0");
+        }
+        let mut program = program.spawn()?;
         let (Some(calls), Some(answers)) = (program.stdin.take(), program.stdout.take()) else {
             unreachable!("both are piped");
         };
         let watched = Arc::downgrade(&watch);
-        let process = Self { program, guard, calls, answers: BufReader::new(answers), watch };
+        let (answers, stderr) = (BufReader::new(answers), Arc::default());
+        let mut process = Self { program, guard, calls, answers, watch, stderr, listener: None };
         thread::Builder::new().spawn(move || enforce_deadlines(&watched))?;
+        if let Some(from) = process.program.stderr.take() {
+            let kept = Arc::clone(&process.stderr);
+            process.listener = Some(thread::Builder::new().spawn(move || keep_end(from, &kept))?);
+        }
         Ok(process)
     }
 
     /// The answer to `call`, which ends in a newline, or what the program did in its place.
-    pub(super) fn ask(&mut self, call: &str, patience: Duration) -> Result<String, String> {
+    pub(super) fn ask(&mut self, call: &str, patience: Duration) -> Result<String, Misdeed> {
         lock(&self.watch).deadline = Some(Instant::now() + patience);
         // A program that has gone may have said why first, so a failed write is not the news.
         let _ = self.calls.write_all(call.as_bytes());
@@ -56,20 +77,36 @@ impl Process {
         let read = (&mut self.answers).take(MOST_LINE_BYTES).read_until(b'\n', &mut line);
         let mut watch = lock(&self.watch);
         watch.deadline = None;
-        if watch.leash.is_none() {
-            return Err(format!("gave no answer within {patience:?}; does it flush each line?"));
-        }
+        let was_killed = watch.leash.is_none();
         drop(watch);
-        match read {
-            Err(error) => Err(format!("cannot be read from: {error}")),
-            Ok(0) => Err(self.how_it_ended()),
-            Ok(bytes) if bytes as u64 == MOST_LINE_BYTES => {
-                Err(format!("wrote a line of more than {} MiB", MOST_LINE_BYTES >> 20))
-            }
-            Ok(_) => {
-                String::from_utf8(line).map_err(|_| "wrote a line that is not UTF-8".to_owned())
-            }
-        }
+        let (kind, did) = match read {
+            _ if was_killed => (
+                BreachKind::Hang,
+                format!("gave no answer within {patience:?}; does it flush each line?"),
+            ),
+            Err(error) => (BreachKind::Exit, format!("cannot be read from: {error}")),
+            Ok(0) => (BreachKind::Exit, self.how_it_ended()),
+            Ok(bytes) if bytes as u64 == MOST_LINE_BYTES => (
+                BreachKind::Contract,
+                format!("wrote a line of more than {} MiB", MOST_LINE_BYTES >> 20),
+            ),
+            Ok(_) => match String::from_utf8(line) {
+                Ok(line) => return Ok(line),
+                Err(_) => (BreachKind::Contract, "wrote a line that is not UTF-8".to_owned()),
+            },
+        };
+        Err(Misdeed { kind, did, stderr: self.last_words() })
+    }
+
+    /// Ends it, and gives the last lines of its stderr if those were kept.
+    fn last_words(&mut self) -> String {
+        lock(&self.watch).leash = None;
+        // A process that has left the group may hold the pipe open for ever.
+        soon(|| self.listener.as_ref().is_none_or(JoinHandle::is_finished).then_some(()));
+        let text = String::from_utf8_lossy(&lock(&self.stderr)).into_owned();
+        let lines: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).collect();
+        let last = &lines[lines.len().saturating_sub(STDERR_LINES_KEPT)..];
+        Vec::from_iter(last.iter().map(|line| plain(line, super::EXCERPT_BYTES))).join("\n")
     }
 
     /// Whether it has written more than it was asked for.
@@ -79,16 +116,31 @@ impl Process {
 
     fn how_it_ended(&mut self) -> String {
         // Its output closes a moment before its status is known.
-        for _ in 0..20 {
-            match self.program.try_wait() {
-                Ok(Some(status)) if status.code() == Some(127) => {
-                    return "was not found".to_owned();
-                }
-                Ok(Some(status)) => return format!("exited without an answer ({status})"),
-                _ => thread::sleep(POLL_EVERY),
-            }
+        match soon(|| self.program.try_wait().ok().flatten()) {
+            Some(status) if status.code() == Some(127) => "was not found".to_owned(),
+            Some(status) => format!("exited without an answer ({status})"),
+            None => "closed its output without an answer".to_owned(),
         }
-        "closed its output without an answer".to_owned()
+    }
+}
+
+/// What `found` gives within about a second.
+fn soon<T>(mut found: impl FnMut() -> Option<T>) -> Option<T> {
+    (0..10).find_map(|attempt| {
+        found().or_else(|| {
+            thread::sleep(Duration::from_millis(1 << attempt));
+            None
+        })
+    })
+}
+
+fn keep_end(mut from: ChildStderr, kept: &Mutex<Vec<u8>>) {
+    let mut chunk = vec![0; 64 << 10];
+    while let Ok(bytes @ 1..) = from.read(&mut chunk) {
+        let mut kept = lock(kept);
+        kept.extend(&chunk[..bytes]);
+        let surplus = kept.len().saturating_sub(STDERR_BYTES_KEPT);
+        kept.drain(..surplus);
     }
 }
 

@@ -7,7 +7,7 @@ use hustings_core::Starters;
 
 use super::Search;
 use crate::faults::Fault;
-use crate::{Ids, Initiators, Run, Target, Topology};
+use crate::{Ids, Initiators, Links, Ports, Run, Target, Topology};
 
 /// A seed means other choices on another network, so this many are tried there.
 const SEEDS: u64 = 300;
@@ -31,8 +31,28 @@ impl Search {
             let run = moved_to(self.run.clone(), topology);
             let calm = without_faults(run.clone());
             let calm = Run { until: brief.or(calm.until), ..calm };
-            if [calm, run].into_iter().any(|run| self.adopt(run, SEEDS, &mut self.effort.clone())) {
+            let calm = Some(calm).filter(|calm| calm.command_line() != run.command_line());
+            if calm
+                .into_iter()
+                .chain([run])
+                .any(|run| self.adopt(run, SEEDS, &mut { self.effort.runs }))
+            {
                 return;
+            }
+        }
+    }
+
+    /// Whatever is left of these is what the failure needs.
+    pub(super) fn plainer_network(&mut self) {
+        let plain: [fn(Run) -> Run; 3] = [
+            |run| run.links(Links::Fifo),
+            |run| run.ports(Ports::Oriented),
+            |run| if run.ids == Ids::Sparse { run.ids(Ids::Random) } else { run },
+        ];
+        for simplify in plain {
+            let run = simplify(self.run.clone());
+            if run.command_line() != self.run.command_line() {
+                self.adopt(run, SEEDS, &mut (self.effort.runs / 2));
             }
         }
     }
@@ -43,14 +63,18 @@ impl Search {
         }
         for count in 1..self.report.initiators.min(MOST_STARTERS_TRIED + 1) {
             let run = Run { starts: Vec::new(), ..self.run.clone() };
-            if self.adopt(run.initiators(Initiators::Count(count)), SEEDS, &mut (self.effort / 4)) {
+            if self.adopt(
+                run.initiators(Initiators::Count(count)),
+                SEEDS,
+                &mut (self.effort.runs / 4),
+            ) {
                 return;
             }
         }
     }
 
     pub(super) fn fewer_faults(&mut self) {
-        let effort = &mut self.effort.clone();
+        let effort = &mut { self.effort.runs };
         if self.adopt(without_faults(self.run.clone()), 1, effort) {
             return;
         }

@@ -9,12 +9,10 @@ use hustings_core::{Cue, Move, Script, Starters};
 use super::Search;
 use crate::counterexample::Counterexample;
 use crate::schedule::first_misfit;
-use crate::{Run, Schedule, Verdict};
+use crate::{Error, Run, Schedule, Verdict};
 
 /// A run with more messages than this is not worth telling step by step.
 const MOST_MESSAGES: u64 = 20_000;
-/// A replay does not wait for a program, whose answers are remembered.
-const EFFORT: u64 = 1_000_000;
 
 impl Search {
     /// The steps of the smallest run, by way of its trace.
@@ -23,7 +21,15 @@ impl Search {
             return None;
         }
         let (sender, written) = mpsc::channel();
-        drop(self.run.prepare().ok()?.trace(Sink(sender)).inline().ok()?);
+        drop(
+            self.run
+                .prepare()
+                .ok()?
+                .trace(Sink(sender))
+                .inline()
+                .or_else(Error::into_report)
+                .ok()?,
+        );
         let trace: Vec<u8> = written.try_iter().flatten().collect();
         Some(Schedule::read(trace.as_slice()).ok()?.into_script())
     }
@@ -62,7 +68,7 @@ impl Search {
             self.stop_at(Duration::from_millis(time.duration().as_millis() as u64 + 1));
         }
 
-        let mut effort = EFFORT;
+        let mut effort = self.effort.replays;
         let mut chunk = moves.len().div_ceil(2);
         while chunk > 0 {
             let (mut from, before) = (0, moves.len());

@@ -106,7 +106,7 @@ pub struct ErrorRate {
 }
 
 impl ErrorRate {
-    fn new(errors: u64, runs: u64, epsilon: f64) -> Self {
+    pub(crate) fn new(errors: u64, runs: u64, epsilon: f64) -> Self {
         let observed = errors as f64 / runs as f64;
         let term = |p: f64, q: f64| if p > 0.0 { p * (p / q).ln() } else { 0.0 };
         let divergence = term(observed, epsilon) + term(1.0 - observed, 1.0 - epsilon);

@@ -57,7 +57,7 @@ pub(super) fn admit(run: &Run, spec: &Spec) -> Result<(Plan, Vec<Fault>), Refusa
 }
 
 /// Every time that `run` names for a start or a fault.
-fn times(run: &Run) -> impl Iterator<Item = Duration> {
+pub(super) fn times(run: &Run) -> impl Iterator<Item = Duration> {
     let faults = run.faults.iter().map(Fault::span).flat_map(|span| [span.start, span.end]);
     faults.chain(run.starts.iter().map(|start| start.1)).chain([run.stagger])
 }
@@ -129,16 +129,21 @@ fn delay(run: &Run, &Spec { name, timing, .. }: &Spec) -> Result<Delay, Refusal>
 }
 
 fn faults_in_range(run: &Run) -> Result<(), Refusal> {
-    let losses = run.faults.iter().filter_map(|fault| match *fault {
+    let for_a_while = run.faults.iter().filter_map(|fault| match *fault {
         Fault::Loss(chance, _) => Some(("loss", chance)),
+        Fault::Duplicate(chance, _) => Some(("duplicate", chance)),
         _ => None,
     });
-    let mut chances = losses.chain([("loss", run.loss), ("duplicate", run.duplicate)]);
+    let mut chances = for_a_while.chain([("loss", run.loss), ("duplicate", run.duplicate)]);
     if let Some((option, chance)) = chances.find(|it| !(0.0..=1.0).contains(&it.1)) {
         let cause = format!("`--{option} {chance}` is no probability");
         return Err(Refusal::new(cause, "give one from 0 to 1, such as 0.05"));
     }
-    if times(run).chain(run.until).any(|time| time > LATEST) {
+    let hold_ups = run.faults.iter().filter_map(|fault| match *fault {
+        Fault::Slow(most, _) => Some(most),
+        _ => None,
+    });
+    if times(run).chain(run.until).chain(hold_ups).any(|time| time > LATEST) {
         return Err(Refusal::new(
             "a start, a fault or the end is too far off",
             "keep within a year",
@@ -179,6 +184,11 @@ fn ample_budget(run: &Run, network: &Network, initiators: usize, until: Option<T
     let on_total = bounds.iter().filter(|bound| bound.quantity == Quantity::Messages);
     let bound = on_total.map(|bound| bound.most).min().unwrap_or(0);
     let twice_the_bound = u64::try_from(bound).unwrap_or(u64::MAX).saturating_mul(2);
+    // Without timers only messages count, and a run that is past its bound has failed already.
+    // It goes on for a little, in case it has a more telling fault.
+    if bound > 0 && run.algorithm.0.problem().is_some_and(|problem| problem.rules.no_timers) {
+        return (twice_the_bound / 2).saturating_add(1000);
+    }
     let spec = run.algorithm.spec();
     let seconds = spec.endless.and(until).map_or(0, |until| until.duration().as_secs());
     // A program takes a thousand times as long over a step.

@@ -1,7 +1,7 @@
 //! The elections of the catalogue that survive faults.
 
-use hustings::algorithms::{Bully, Omega, RaftElection};
-use hustings::{AnyAlgorithm, Delay, Ids, Links, Run, catalogue};
+use hustings::algorithms::{Bully, ChangRoberts, Omega, RaftElection};
+use hustings::{AnyAlgorithm, Delay, Ids, Links, Run, Verdict, catalogue};
 use rand::{Rng, SeedableRng};
 use tests::verified;
 
@@ -106,4 +106,33 @@ fn raft_elects_nobody_without_a_majority() {
     let report = run.until(ms(2000)).inline().unwrap();
     assert_eq!(report.violations, ["nodes 3 and 4 ended without a leader", "no term had a leader"]);
     assert_eq!(report.leaderless_ms, Some(2000.0));
+}
+
+#[test]
+fn an_election_that_is_under_way_at_the_end_is_no_failure() {
+    let raft = on(RaftElection::default(), "complete:5");
+    assert_sweeps(raft.clone().delay(Delay::Exponential(ms(50))), 300);
+    assert_sweeps(raft.clone().loss(0.2), 100);
+    assert_sweeps(raft.clone().crash("leader", ms(9990)).until(ms(10_000)), 20);
+}
+
+#[test]
+fn an_election_that_would_never_end_or_never_has_is_one() {
+    let omega = on(Omega, "complete:4").ids(Ids::Ascending).until(ms(4000));
+    let split = omega.clone().partition([1, 2], ms(3000)..ms(4000)).inline().unwrap();
+    assert_eq!(split.violations, ["several leaders: nodes 2 and 4"]);
+    let raft = on(RaftElection::default(), "complete:3").until(ms(10_000));
+    let alone = raft.crash("leader", ms(9000)).crash("leader", ms(9900)).inline().unwrap();
+    assert!(!alone.is_ok() && alone.leaders == 0);
+    assert_eq!(omega.until(ms(1)).inline().unwrap().verdict, Verdict::Stalled);
+}
+
+#[test]
+fn a_slow_span_holds_messages_up_until_it_ends() {
+    let ring = on(ChangRoberts, "ring:8").delay(Delay::Fixed(ms(1)));
+    // Without hold-ups a token and an announcement go round in 16 ms.
+    for (most, least) in [(ms(5), 20.0), (ms(60_000), 95.0)] {
+        let time = verified(&ring.clone().slow(most, ms(0)..ms(100))).time.virtual_ms.unwrap();
+        assert!((least..=116.0).contains(&time), "{time}");
+    }
 }

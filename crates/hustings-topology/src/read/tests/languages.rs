@@ -72,7 +72,7 @@ fn graphml_is_read_by_its_schema() {
             (&graphml("", "\n<node id='&elsewhere;'/>"), 2, "not declared"),
             ("<graphml>\n<graph>\n<node id='a'/>", 2, "never closed"),
             ("<graphml>\n<graph></graphml>", 2, "not well-formed"),
-            ("<gexf/>", 1, "root element"),
+            ("<svg/>", 1, "root element"),
             (&doubling, 1, "entities expand"),
         ],
     );
