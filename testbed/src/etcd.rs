@@ -102,6 +102,21 @@ impl Server {
         self.restart(member);
     }
 
+    /// Saves a snapshot, for [`restore`](Self::restore).
+    pub fn back_up(&self) {
+        self.ctl(&["snapshot", "save", "backup.db"]);
+    }
+
+    /// Starts the only member, which was killed, from the last snapshot.
+    pub fn restore(&mut self) {
+        std::fs::remove_dir_all(self.file("m0.etcd")).unwrap();
+        let peer = format!("http://{}", self.members[0].peers.address());
+        let members = format!("--initial-cluster=m0={peer}");
+        let own = format!("--initial-advertise-peer-urls={peer}");
+        self.ctl(&["snapshot", "restore", "backup.db", "--name=m0", &members, &own]);
+        self.restart(0);
+    }
+
     /// The member that leads etcd itself.
     pub fn leader(&self) -> usize {
         crate::find("etcd has a leader", || {
@@ -134,6 +149,12 @@ impl Server {
         let label = format!("\"{name}\" : ");
         let value = fields.lines().find_map(|line| line.strip_prefix(&label));
         value.unwrap_or_else(|| panic!("no {name} in {fields}")).trim_matches('"').into()
+    }
+
+    /// The token of the election's oldest key, worked out as the manual says.
+    pub fn token(&self, election: &str) -> u64 {
+        let offset: u64 = self.field(election, "Key").rsplit('+').next().unwrap().parse().unwrap();
+        offset + self.field(election, "CreateRevision").parse::<u64>().unwrap()
     }
 
     /// Revokes the lease of the election's oldest key.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::folder::{Folder, run};
-use crate::{Process, Relay, Signal, free_address};
+use crate::{Process, Relay, Signal, free_address, until};
 
 /// The password of the user `billing`, who owns the database of that name.
 pub const PASSWORD: &str = "correct-horse";
@@ -28,6 +28,12 @@ pub struct Server {
 impl Server {
     /// It offers TLS. Its [files](Self::file) are `ca.pem`, and `stranger.pem` of another authority.
     pub fn start() -> Self {
+        let mut server = Self::without_data();
+        server.initialise();
+        server
+    }
+
+    fn without_data() -> Self {
         let (folder, relays) = (Folder::new(), [Relay::unaimed(), Relay::unaimed()]);
         folder.certify(&["server"]);
         if is_root() {
@@ -35,19 +41,94 @@ impl Server {
                 chown(path, Some(NOBODY), Some(NOBODY)).unwrap();
             }
         }
-        let mut server = Self { process: None, pooler: None, port: 0, relays, folder };
+        Self { process: None, pooler: None, port: 0, relays, folder }
+    }
+
+    fn initialise(&mut self) {
         // SCRAM is slow on purpose, and the tests log in often.
         let options = "-D data -U postgres --auth-local=trust --auth-host=md5 -N -E UTF8";
-        run(server.command(program("initdb")).args(options.split(' ')));
-        server.restart();
+        run(self.command(program("initdb")).args(options.split(' ')));
+        self.restart();
         let user = format!("CREATE USER billing PASSWORD '{PASSWORD}'");
-        run(server.psql("postgres").args([
+        run(self.psql("postgres").args([
             "-c",
             &user,
             "-c",
             "CREATE DATABASE billing OWNER billing",
         ]));
-        server
+    }
+
+    /// An asynchronous standby of this server, and the relay through which it follows.
+    pub fn standby(&self) -> (Self, Relay) {
+        self.sql(&format!("CREATE USER copier REPLICATION PASSWORD '{PASSWORD}'"));
+        let (mut standby, relay) = (Self::without_data(), Relay::to(self.relays[0].address()));
+        let source = format!("postgres://copier:{PASSWORD}@{}?sslmode=disable", relay.address());
+        let mut copy = standby.command(program("pg_basebackup"));
+        run(copy.args(["-RN", "-c", "fast", "-D", "data", "-d", &source]));
+        standby.restart();
+        (standby, relay)
+    }
+
+    /// Makes a standby the primary.
+    pub fn promote(&self) {
+        assert_eq!(self.sql("SELECT pg_promote()"), "t");
+    }
+
+    /// Copies its data, for [`restore`](Self::restore).
+    pub fn back_up(&self) {
+        let mut copy = self.command(program("pg_basebackup"));
+        copy.args([
+            "-N",
+            "-c",
+            "fast",
+            "-D",
+            "backup",
+            "-U",
+            "postgres",
+            "-p",
+            &self.port.to_string(),
+        ]);
+        run(copy.arg("-h").arg(self.folder.path()));
+    }
+
+    /// Starts a killed server again from the last copy, which is used up.
+    pub fn restore(&mut self) {
+        std::fs::remove_dir_all(self.file("data")).unwrap();
+        std::fs::rename(self.file("backup"), self.file("data")).unwrap();
+        self.restart();
+    }
+
+    /// Starts a killed server again as a new one.
+    pub fn wipe(&mut self) {
+        std::fs::remove_dir_all(self.file("data")).unwrap();
+        self.initialise();
+    }
+
+    /// Changes a setting for all sessions.
+    pub fn set(&self, name: &str, value: &str) {
+        self.sql(&format!("ALTER SYSTEM SET {name} = '{value}'"));
+        self.sql("SELECT pg_reload_conf()");
+        until("the setting is in force", || self.sql(&format!("SHOW {name}")) == value);
+    }
+
+    /// How many backends the user `billing` has.
+    pub fn backends(&self) -> usize {
+        self.sql("SELECT count(*) FROM pg_stat_activity WHERE usename = 'billing'").parse().unwrap()
+    }
+
+    /// Runs `openssl` in its folder, as the user that the server runs as.
+    pub fn openssl(&self, arguments: &str) {
+        run(self.command("openssl".into()).args(arguments.split_whitespace()));
+    }
+
+    /// The folder and the port of its socket, where it asks for no password.
+    pub fn socket(&self) -> (&Path, u16) {
+        (self.folder.path(), self.port)
+    }
+
+    /// `psql` with no arguments, and none of the caller's variables.
+    pub fn bare_psql(&self) -> Command {
+        self.folder.command(program("psql"))
     }
 
     /// The same, behind PgBouncer in transaction mode.
@@ -107,7 +188,7 @@ impl Server {
         postgres.arg(self.folder.path());
         postgres.args(["--ssl_cert_file=../server.pem", "--ssl_key_file=../server.key"]);
         let process = Process::start(&mut postgres);
-        process.says("ready to accept connections");
+        process.says("database system is ready to accept");
         self.relays[0].point_at(at);
         self.process = Some(process);
     }

@@ -39,6 +39,8 @@ struct Shared {
 struct State {
     target: Option<SocketAddr>,
     flow: Flow,
+    /// Bytes that silence the relay as they are about to pass to the target.
+    cue: Option<Vec<u8>>,
     bits_per_second: Option<u64>,
     /// Connections are numbered from 0. These count those that have been accepted, stranded and severed.
     accepted: usize,
@@ -84,6 +86,16 @@ impl Relay {
     /// Applies to all connections, now and later.
     pub fn set(&self, flow: Flow) {
         self.change(|state| state.flow = flow);
+    }
+
+    /// Goes silent just before `bytes` would pass to the target.
+    pub fn hold_up(&self, bytes: impl Into<Vec<u8>>) {
+        self.change(|state| state.cue = Some(bytes.into()));
+    }
+
+    /// Whether it is silent.
+    pub fn is_holding_up(&self) -> bool {
+        self.shared.state.lock().unwrap().flow == Flow::Silent
     }
 
     /// Limits each way of each connection. What is held up stays in the kernel's buffers.
@@ -153,7 +165,13 @@ impl Shared {
         let (mut buffer, mut free_at) = ([0; 16 * 1024], Instant::now());
         loop {
             let read = from.read(&mut buffer).unwrap_or(0);
-            let rate = self.state.lock().unwrap().bits_per_second;
+            let mut state = self.state.lock().unwrap();
+            let is_here = |cue: &mut Vec<u8>| buffer[..read].windows(cue.len()).any(|it| it == cue);
+            if way == Flow::ToTarget && state.cue.take_if(is_here).is_some() {
+                state.flow = Flow::Silent;
+            }
+            let rate = state.bits_per_second;
+            drop(state);
             if let Some(rate) = rate {
                 // A sleep that ran over is made up for, but a long pause earns nothing.
                 free_at = free_at.max(Instant::now() - Duration::from_millis(5));

@@ -15,7 +15,7 @@ use crate::outbox::{Outbox, To};
 use crate::overlay::Overlay;
 use crate::peer::{LinkId, Name, Peer};
 use crate::record::Record;
-use crate::settings::Settings;
+use crate::settings::{Grantor, Settings};
 use crate::sharing::Sharing;
 use crate::status::{Obstacle, Status};
 use crate::time::Time;
@@ -245,9 +245,9 @@ impl Machine {
 
     fn obstacles(&self, now: Time) -> Vec<Obstacle> {
         if self.settings.is_client {
-            return Vec::from_iter(
-                self.membership.configuration().is_none().then_some(Obstacle::NoCluster),
-            );
+            let has_cluster = self.membership.configuration().is_some()
+                || self.settings.grantor == Grantor::Store;
+            return Vec::from_iter((!has_cluster).then_some(Obstacle::NoCluster));
         }
         let mut obstacles = self.membership.obstacles(now, self.overlay.members());
         let own_vote = self

@@ -13,3 +13,8 @@ pub(crate) const MEMBERS: &str = "m/";
 pub(crate) fn workers(group: &str) -> String {
     format!("g/{}/{group}/", group.len())
 }
+
+/// Before the key by which each running node called `name` shows itself on a store.
+pub(crate) fn runs(name: &str) -> String {
+    format!("n/{}/{name}/", name.len())
+}

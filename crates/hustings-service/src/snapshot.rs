@@ -91,6 +91,7 @@ impl Snapshot {
     }
 
     /// The names that two or more reachable nodes bear, which is a mistake in their settings.
+    /// On a store, a node learns this of its own name even without links.
     pub fn name_clashes(&self) -> impl Iterator<Item = &str> {
         self.0.reachable.chunk_by(PartialEq::eq).filter_map(|namesakes| Some(&**namesakes.get(1)?))
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, de};
 #[derive(clap::Args, Default, Deserialize)]
 #[serde(transparent)]
 pub(crate) struct PostgresSettings {
-    /// A PostgreSQL database that grants the leases, in place of voters. PGPASSWORD may hold the password
+    /// A PostgreSQL database that grants the leases, in place of voters. It is reached as psql reaches it
     #[arg(id = "postgres", long, env = "HUSTINGS_POSTGRES", value_name = "URL")]
     #[arg(hide_env_values = true)]
     #[serde(deserialize_with = "url")]
@@ -23,10 +23,7 @@ impl PostgresSettings {
 
 #[cfg(feature = "postgres")]
 pub(super) fn apply(node: NodeBuilder, url: &str) -> anyhow::Result<NodeBuilder> {
-    use hustings::service::Postgres;
-
-    let password = std::env::var("PGPASSWORD").into_iter();
-    Ok(node.postgres(password.fold(Postgres::new(url), Postgres::password)))
+    Ok(node.postgres(hustings::service::Postgres::new(url)))
 }
 
 #[cfg(feature = "postgres")]

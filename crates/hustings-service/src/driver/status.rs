@@ -24,6 +24,8 @@ pub(super) struct Publisher {
     /// The obstacles that were last logged, without their times, and when to log any others.
     logged: Vec<Obstacle>,
     log_at: Time,
+    /// Whether the store shows another running node with this one's name.
+    pub(super) has_namesake: bool,
 }
 
 impl Publisher {
@@ -39,6 +41,7 @@ impl Publisher {
             is_client: config.settings.is_client,
             logged: Vec::new(),
             log_at: Time::NEVER,
+            has_namesake: false,
         }
     }
 
@@ -90,8 +93,13 @@ impl Publisher {
         }
     }
 
-    pub(super) fn handle_status(&mut self, now: Time, status: Status) {
+    pub(super) fn handle_status(&mut self, now: Time, mut status: Status) {
         let old = self.sender.borrow();
+        if self.has_namesake {
+            status.reachable.retain(|name| *name != old.view.name);
+            status.reachable.extend([old.view.name.clone(), old.view.name.clone()]);
+            status.reachable.sort();
+        }
         let view = View {
             name: old.view.name.clone(),
             leader: status.leader,

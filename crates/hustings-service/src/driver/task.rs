@@ -187,6 +187,11 @@ impl Driver {
             }
             StoreReport::Lease(lease) => self.status.edit(|view| view.lease = lease),
             StoreReport::Error(error) => self.status.edit(|view| view.store_error = error),
+            StoreReport::Namesake(exists) => {
+                let now = self.shared.clock.now();
+                self.status.has_namesake = exists;
+                self.status.handle_status(now, self.machine.status(now));
+            }
         }
     }
 

@@ -41,4 +41,6 @@ pub(crate) enum StoreReport {
     Lease(Duration),
     /// Why it cannot be used, or that it can be again.
     Error(Option<String>),
+    /// Whether another running node has this one's name.
+    Namesake(bool),
 }

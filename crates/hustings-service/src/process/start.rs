@@ -37,7 +37,7 @@ impl NodeBuilder {
         let has_tls = !self.network.transport.is_plain();
         let config = Config { settings, roster: [].into(), address: network.address(), has_tls };
         let clock: Arc<dyn Clock> = Arc::new(SystemClock::new());
-        let (store, mut tasks) = self.store(&config.settings, &clock).await?;
+        let (store, mut tasks) = self.store(&config.settings, &clock)?;
         let (directory, record, addresses) = self.directory().await?;
         let is_alone = self.network.peers.iter().all(|(peer, _)| *peer == self.name)
             && self.voters == [self.name.clone()];
@@ -113,14 +113,14 @@ impl NodeBuilder {
     }
 
     /// The store that grants the leases, if there is one, and its task.
-    async fn store(
+    fn store(
         &self,
         settings: &Settings,
         clock: &Arc<dyn Clock>,
     ) -> Result<(Option<Store>, JoinSet<()>), Error> {
         let Some(choice) = &self.store else { return Ok((None, JoinSet::new())) };
         let NetworkOptions { cluster, insecure, .. } = &self.network;
-        let (store, task) = choice.start(cluster, *insecure, settings, clock.clone()).await?;
+        let (store, task) = choice.start(cluster, *insecure, settings, clock.clone())?;
         Ok((Some(store), JoinSet::from_iter([task])))
     }
 

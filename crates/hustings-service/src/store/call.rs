@@ -4,7 +4,8 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use hustings_proto::{KeyEvent, StoreEvent, WatchUpdate};
+use bytes::Bytes;
+use hustings_proto::{Key, KeyEvent, Name, StoreEvent, WatchUpdate};
 use tokio::sync::{Notify, SetOnce, mpsc, watch};
 use tokio::time::{sleep, timeout};
 
@@ -16,6 +17,7 @@ use crate::io::StoreReport;
 
 /// What all calls of one node share.
 pub(super) struct Context<S> {
+    pub(super) name: Name,
     pub(super) client: Client<S>,
     pub(super) reports: mpsc::UnboundedSender<StoreReport>,
     /// The latest session, and how to ask for the next.
@@ -23,6 +25,8 @@ pub(super) struct Context<S> {
     pub(super) needs_session: Notify,
     /// The highest token that this node has been granted or has watched.
     pub(super) highest: AtomicU64,
+    /// How many claims there have been.
+    pub(super) numbered: AtomicU64,
 }
 
 /// The two moments of a call's end.
@@ -50,6 +54,11 @@ struct Attempt<'a, S> {
 }
 
 impl<S: Store> Context<S> {
+    pub(super) fn new_claim(&self, key: Key, value: Bytes, wait: bool) -> Arc<Claim> {
+        let number = self.numbered.fetch_add(1, Relaxed) + 1;
+        Arc::new(Claim { number, key, holder: self.name.clone(), value, wait })
+    }
+
     /// Takes the key, keeps it until the caller ends the call, and releases it. A claim that still
     /// waits when its session ends carries on in the next.
     pub(super) async fn serve_claim(&self, caller: Caller, claim: Arc<Claim>, ending: &Ending) {
@@ -144,6 +153,7 @@ impl<S: Store> Context<S> {
 
 impl<S: Store> Attempt<'_, S> {
     async fn run(&mut self) {
+        self.session.set_wanted(self.claim, true);
         if let Some(token) = self.take().await {
             if !self.session.grant(self.caller, token) {
                 return self.session.over().await;
@@ -152,6 +162,7 @@ impl<S: Store> Attempt<'_, S> {
             self.ending.asked.wait().await;
         }
         self.release().await;
+        self.session.set_wanted(self.claim, false);
         let _ = self.ending.done.set(());
         // A request that arrived after the release would hold the key for as long as the session.
         let mut pause = self.session.lease / 4;
@@ -172,14 +183,12 @@ impl<S: Store> Attempt<'_, S> {
             let token = self.reach_front(&mut retry).await?;
             if token > floor {
                 highest.fetch_max(token, Relaxed);
+                retry.worked();
                 return Some(token);
             }
             self.release().await;
-            let store = S::NAME;
-            let fault = format!(
-                "its tokens have fallen to {floor} or less, so it was wiped or restored; restore \
-                 {store} with `--bump-revision`, or reset whatever checks tokens and restart all nodes"
-            );
+            let fault =
+                format!("it gave the token {token} after {floor}, so the key is asked for again");
             retry.failed(fault).await;
             unless(&self.ending.asked, sleep(client.patience)).await?;
         }

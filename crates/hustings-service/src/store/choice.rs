@@ -57,7 +57,7 @@ impl Choice {
     }
 
     /// Checks its settings, and makes the task that uses it.
-    pub(crate) async fn start(
+    pub(crate) fn start(
         &self,
         cluster: &str,
         insecure: bool,
@@ -72,12 +72,12 @@ impl Choice {
             }
             #[cfg(feature = "postgres")]
             Self::Postgres(ref postgres) => {
-                let target = postgres.target(cluster)?;
+                let target = postgres.target(cluster, settings.is_client)?;
                 Ok(super::task::start::<super::postgres::Connection>(target, settings, clock))
             }
             #[cfg(feature = "kubernetes-any-version")]
             Self::Kubernetes(ref kubernetes) => {
-                let target = kubernetes.target(cluster).await?;
+                let target = kubernetes.target(cluster)?;
                 Ok(super::task::start::<super::kubernetes::Connection>(target, settings, clock))
             }
         }

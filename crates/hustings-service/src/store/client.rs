@@ -5,14 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{Semaphore, SetOnce, mpsc, watch};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep};
 
 use super::health::Health;
-use super::seam::{Answer, Failure, Store};
+use super::seam::{Answer, Failure, Store, within};
 use crate::io::StoreReport;
-
-/// For resolving, connecting, logging in and a first read.
-const CONNECT_LIMIT: Duration = Duration::from_secs(5);
 
 pub(super) struct Client<S> {
     pub(super) health: Health,
@@ -43,8 +40,8 @@ impl<S: Store> Client<S> {
     pub(super) async fn stay_connected(&self, target: &S::Target) -> Infallible {
         let mut retry = self.health.retry();
         loop {
-            let failure = match timeout(CONNECT_LIMIT, S::connect(target)).await {
-                Ok(Ok(store)) => {
+            let failure = match S::connect(target).await {
+                Ok(store) => {
                     retry.worked();
                     let began = Instant::now();
                     let failure = self.serve(store).await;
@@ -53,8 +50,7 @@ impl<S: Store> Client<S> {
                     }
                     failure
                 }
-                Ok(Err(failure)) => failure,
-                Err(_) => Failure::silence(CONNECT_LIMIT).at(target),
+                Err(failure) => failure,
             };
             retry.failed(failure.reason).await;
         }
@@ -105,18 +101,13 @@ impl<S: Store> Client<S> {
 impl<S: Store> Connection<S> {
     /// Awaits an answer that is due at once.
     pub(super) async fn ask<T>(&self, answer: impl Answer<T>) -> Result<T, Failure> {
-        self.within(self.patience, answer).await
+        self.follow(within(self.patience, answer)).await
     }
 
     /// Awaits the answer to a claim or a release. No deadline hangs on it, and a ping finds a dead
     /// connection, so a store that is only slow is spared a new one.
     pub(super) async fn ask_patiently<T>(&self, answer: impl Answer<T>) -> Result<T, Failure> {
-        self.within(4 * self.patience, answer).await
-    }
-
-    async fn within<T>(&self, limit: Duration, answer: impl Answer<T>) -> Result<T, Failure> {
-        let silence = |_| Err(Failure::silence(limit));
-        self.follow(async { timeout(limit, answer).await.unwrap_or_else(silence) }).await
+        self.follow(within(4 * self.patience, answer)).await
     }
 
     /// Awaits an answer for as long as the connection lasts.

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -98,12 +97,6 @@ impl Table {
     }
 }
 
-impl fmt::Display for Fake {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.address())
-    }
-}
-
 impl Store for Fake {
     type Target = Self;
     type Place = ();
@@ -111,9 +104,10 @@ impl Store for Fake {
     const NAME: &str = "the fake store";
     const MAX_CLAIMS: usize = 10_000;
     const MAX_IN_FLIGHT: usize = 1;
+    const MAY_HAVE_NAMESAKES: bool = false;
 
     async fn connect(target: &Self) -> Result<Self, Failure> {
-        target.call(|_| target.clone()).map_err(|failure| failure.at(target))
+        target.call(|_| target.clone()).map_err(|failure| failure.at(Self::NAME))
     }
 
     fn address(&self) -> &str {

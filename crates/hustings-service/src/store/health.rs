@@ -29,8 +29,9 @@ struct State {
     /// By the number of the [`Retry`]. The oldest is shown.
     faults: BTreeMap<u64, String>,
     shown: Option<String>,
-    /// The last fault in the log, and whether its end is yet to be logged.
-    logged: Option<(String, Instant)>,
+    /// The faults that were logged lately. One outage can show as several, in turn.
+    logged: BTreeMap<String, Instant>,
+    /// Whether the end of the last of those is yet to be logged.
     owes_all_clear: bool,
 }
 
@@ -59,22 +60,22 @@ impl Health {
         if shown == state.shown.as_ref() {
             return;
         }
-        let is_logged =
-            |error| state.logged.as_ref().is_some_and(|(e, at)| e == error && at.elapsed() < QUIET);
-        match shown {
-            Some(error) if !is_logged(error) => {
-                tracing::warn!(error, "cannot use {store}");
-                (state.logged, state.owes_all_clear) =
-                    (Some((error.clone(), Instant::now())), true);
-            }
-            None if state.owes_all_clear => {
-                tracing::info!("{store} can be used again");
-                state.owes_all_clear = false;
-            }
-            _ => {}
+        state.logged.retain(|_, at| at.elapsed() < QUIET);
+        if let Some(error) = shown.filter(|&error| !state.logged.contains_key(error)) {
+            tracing::warn!(error, "cannot use {store}");
+            state.logged.insert(error.clone(), Instant::now());
+            state.owes_all_clear = true;
         }
         state.shown = shown.cloned();
         let _ = self.reports.send(StoreReport::Error(state.shown.clone()));
+    }
+
+    /// Only a call that works shows that the store is back. One that is given up shows nothing.
+    fn handle_success(&self) {
+        let mut state = lock(&self.state);
+        if state.faults.is_empty() && std::mem::take(&mut state.owes_all_clear) {
+            tracing::info!("{} can be used again", self.store);
+        }
     }
 }
 
@@ -96,6 +97,11 @@ impl Retry<'_> {
     }
 
     pub(super) fn worked(&mut self) {
+        self.clear();
+        self.health.handle_success();
+    }
+
+    fn clear(&mut self) {
         if std::mem::take(&mut self.has_fault) {
             self.health.set(self.number, None);
         }
@@ -109,6 +115,6 @@ impl Retry<'_> {
 
 impl Drop for Retry<'_> {
     fn drop(&mut self) {
-        self.worked();
+        self.clear();
     }
 }

@@ -6,6 +6,7 @@
 //! | `client.rs`, `health.rs` | The connection, time limits, pauses between tries, and the status |
 //! | `session.rs` | Renewals and the deadline, with the safety argument |
 //! | `call.rs` | One claim or watch, and the check that tokens have not fallen |
+//! | `namesakes.rs` | Finding another running node with this one's name |
 //! | `task.rs` | The task behind an [`io::Store`](crate::io::Store) |
 
 mod call;
@@ -17,6 +18,7 @@ mod fake;
 mod health;
 #[cfg(feature = "kubernetes-any-version")]
 mod kubernetes;
+mod namesakes;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod seam;

@@ -1,7 +1,7 @@
 //! What a store must do: keep sessions, queue their claims to keys, and tell of changes.
 //!
-//! A store keeps no deadline, never tries twice and never gives up by itself. All of that is done
-//! once, above it. So any call may be dropped midway, or be made again after it took effect.
+//! Once connected, a store keeps no deadline, never tries twice and never gives up by itself. All of
+//! that is done once, above it. So any call may be dropped midway, or be made again after it took effect.
 
 use std::convert::Infallible;
 use std::fmt::Display;
@@ -14,6 +14,10 @@ use hustings_proto::{Key, Name, WatchUpdate};
 /// The key of the leadership. Those of [`key_space`](crate::key_space) neither begin with it, nor
 /// it with a prefix of theirs.
 pub(super) const LEADER: &str = "leader";
+
+/// For resolving, connecting, logging in and a first read.
+#[cfg(any(feature = "etcd", feature = "postgres", feature = "kubernetes-any-version"))]
+pub(super) const CONNECT_LIMIT: Duration = Duration::from_secs(5);
 
 /// Random and positive. We choose it, as etcd lets us, so it is the same thing in every store.
 pub(super) type SessionId = i64;
@@ -45,8 +49,8 @@ pub(super) enum Standing<Place> {
 
 /// One connection to a store.
 pub(super) trait Store: Sized + Send + Sync + 'static {
-    /// Where the store is, and how to log in. Its text shows no secret.
-    type Target: Display + Send + Sync + 'static;
+    /// Where the store is, and how to log in.
+    type Target: Send + Sync + 'static;
     /// What a waiter needs to know of those before it.
     type Place: Send;
 
@@ -56,9 +60,17 @@ pub(super) trait Store: Sized + Send + Sync + 'static {
     const MAX_CLAIMS: usize;
     /// The most claims and releases to have under way at once. A renewal may queue behind them.
     const MAX_IN_FLIGHT: usize;
+    /// Whether two of the nodes that use it can have been given one name.
+    const MAY_HAVE_NAMESAKES: bool = true;
 
-    /// Connects, logs in, and finds out whether the store can be used.
+    /// Connects, logs in, and finds out whether the store can be used. This has time limits of its
+    /// own, since it may have several servers to try.
     fn connect(target: &Self::Target) -> impl Answer<Self>;
+
+    /// Waits until the connections that were given up have left nothing running on the server.
+    fn disconnected(_: &Self::Target) -> impl Future<Output = ()> + Send {
+        async {}
+    }
 
     /// The server at the far end, for errors.
     fn address(&self) -> &str;
@@ -83,13 +95,19 @@ pub(super) trait Store: Sized + Send + Sync + 'static {
         held: &[Arc<Claim>],
     ) -> impl Answer<Option<Vec<u64>>>;
 
+    /// Removes the session's claims whose numbers are not wanted. A failover or a restore can bring
+    /// back a claim that was released, and renewals would then keep it for ever.
+    fn prune(&self, _: SessionId, _is_wanted: impl Fn(u64) -> bool + Send) -> impl Answer<()> {
+        async { Ok(()) }
+    }
+
     /// Ends a session, if it has not ended.
     fn close(&self, session: SessionId) -> impl Answer<()>;
 
     /// Takes the key or a place in its queue, unless the claim has one. A key is then kept for as
     /// long as the session is, or else for `lease` from some moment of this call.
     ///
-    /// A store whose tokens are ours to choose gives one above `floor`.
+    /// A new token is above `floor`.
     fn claim(
         &self,
         session: SessionId,
@@ -151,10 +169,38 @@ impl Failure {
     }
 }
 
+/// Awaits an answer for at most `limit`.
+pub(super) async fn within<T>(limit: Duration, answer: impl Answer<T>) -> Result<T, Failure> {
+    tokio::time::timeout(limit, answer).await.unwrap_or_else(|_| Err(Failure::silence(limit)))
+}
+
+/// The token that the clock gives at this time since 1970: 2^21 for each second since 2020, as with
+/// voters. No store grants that many, so tokens that keep up with it rise through a wipe or a restore.
+#[cfg(any(feature = "etcd", feature = "kubernetes-any-version"))]
+pub(super) fn clock_token(unix_time: Duration) -> u64 {
+    let since_2020 = unix_time.saturating_sub(Duration::from_secs(1_577_836_800));
+    let token = (since_2020.as_micros() << 21) / 1_000_000;
+    token.min(hustings_proto::MAX_TOKEN_FLOOR.into()) as u64
+}
+
 /// The outer errors of a transport say only that it failed.
 #[cfg(any(feature = "etcd", feature = "postgres", feature = "kubernetes-any-version"))]
 pub(super) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
     std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
+}
+
+/// Whether the server's certificate was refused.
+#[cfg(any(feature = "postgres", feature = "kubernetes-any-version"))]
+pub(super) fn is_bad_certificate(error: &(dyn std::error::Error + 'static)) -> bool {
+    use tokio_rustls::rustls::Error::InvalidCertificate;
+
+    // The source of an I/O error is not the error that it wraps, but that error's source.
+    let cause = match error.downcast_ref::<std::io::Error>() {
+        Some(error) => error.get_ref().map(|wrapped| wrapped as _),
+        None => error.source(),
+    };
+    matches!(error.downcast_ref(), Some(InvalidCertificate(_)))
+        || cause.is_some_and(is_bad_certificate)
 }
 
 /// For a store that reads all the keys of a watch each time: tells of them if they are news.

@@ -17,7 +17,7 @@
 //! A session that ends early, because somebody has deleted one of its keys, is left to its deadline
 //! before it is closed. Its other keys so pass on no sooner than their holders were promised.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -35,6 +35,8 @@ pub(super) enum Caller {
     /// The machine, with this bid for the leadership.
     Bid(u64),
     Keys(CallId),
+    /// The store's own task, which shows that a node of this name runs.
+    Presence,
 }
 
 pub(super) struct Session {
@@ -58,6 +60,8 @@ struct State {
     /// How many renewals have begun.
     renewals: u64,
     held: BTreeMap<u64, Arc<Claim>>,
+    /// The numbers of all claims that are not released yet, held or not.
+    wanted: BTreeSet<u64>,
     /// The bid that has won, and its token.
     term: Option<(u64, u64)>,
 }
@@ -79,6 +83,7 @@ impl Session {
                 Err(failure) => retry.failed(failure.reason).await,
             }
         };
+        retry.worked();
         if lease != timing.lease {
             let (asked, store) = (timing.lease, S::NAME);
             tracing::warn!(?asked, granted = ?lease, "using the lease length that {store} grants");
@@ -123,8 +128,14 @@ impl Session {
                     retry.worked();
                     retry.reset();
                 }
-                Err(failure) => retry.failed(failure.reason).await,
+                Err(failure) => {
+                    retry.failed(failure.reason).await;
+                    continue;
+                }
             }
+            // If this fails, it is tried again after the next renewal.
+            let is_wanted = |number| lock(&self.state).wanted.contains(&number);
+            let _ = connection.ask(connection.store.prune(self.id, is_wanted)).await;
         }
     }
 
@@ -158,6 +169,15 @@ impl Session {
         self.sleep_until(|state| state.asked + self.trusted).await;
     }
 
+    /// To be set before a claim is first sent, and cleared once it is released.
+    pub(super) fn set_wanted(&self, claim: &Claim, is_wanted: bool) {
+        let wanted = &mut lock(&self.state).wanted;
+        match is_wanted {
+            true => wanted.insert(claim.number),
+            false => wanted.remove(&claim.number),
+        };
+    }
+
     /// To be read before a claim is sent, for [`hold`](Self::hold).
     pub(super) fn renewals(&self) -> u64 {
         lock(&self.state).renewals
@@ -176,6 +196,7 @@ impl Session {
         match caller {
             _ if !self.is_valid(&state) => return false,
             Caller::Keys(call) => self.report(StoreReport::Keys(KeyEvent::Granted(call, token))),
+            Caller::Presence => {}
             Caller::Bid(bid) => {
                 state.term = Some((bid, token));
                 self.report_term(&state);

@@ -17,7 +17,8 @@ use tracing::{Instrument, info_span};
 
 use super::call::{Context, Ending, unless};
 use super::client::Client;
-use super::seam::{Claim, LEADER, Store};
+use super::namesakes;
+use super::seam::{LEADER, Store};
 use super::session::{Caller, Session};
 use crate::io::{self, Clock, StoreReport, StoreRequest};
 
@@ -32,11 +33,13 @@ pub(super) fn start<S: Store>(
     let ((calls, requests), (sender, reports)) =
         (mpsc::unbounded_channel(), mpsc::unbounded_channel());
     let context = Context::<S> {
+        name: settings.me.name.clone(),
         client: Client::new(settings.timing.lease, sender.clone()),
         reports: sender,
         session: watch::Sender::new(None),
         needs_session: Notify::new(),
         highest: AtomicU64::new(settings.token_floor),
+        numbered: AtomicU64::new(0),
     };
     let (span, settings) = (info_span!("node", name = %settings.me.name), settings.clone());
     let task = async move {
@@ -47,6 +50,7 @@ pub(super) fn start<S: Store>(
             never = context.watch_leader() => match never {},
             () = Calls::new(&context, &settings).serve(requests) => {}
         }
+        S::disconnected(&target).await;
     };
     (io::Store { name: S::NAME, calls, reports }, task.instrument(span).boxed())
 }
@@ -94,8 +98,8 @@ async fn close<S: Store>(client: &Client<S>, session: &Session) {
 struct Calls<'a, S> {
     context: &'a Context<S>,
     settings: &'a Settings,
-    /// How many claims there have been.
-    numbered: u64,
+    /// Of the key that shows that this node runs. It counts against no limit.
+    presence: Arc<Ending>,
     claims: BTreeMap<Caller, (Key, Arc<Ending>)>,
     /// Claims that are being released. One that would not queue comes after them, so that a node
     /// never finds a key busy that it has just freed.
@@ -107,21 +111,32 @@ struct Calls<'a, S> {
 
 impl<'a, S: Store> Calls<'a, S> {
     fn new(context: &'a Context<S>, settings: &'a Settings) -> Self {
-        let (claims, releasing, watches, running) = Default::default();
-        Self { context, settings, numbered: 0, claims, releasing, watches, running }
+        let (presence, claims, releasing, watches, running) = Default::default();
+        Self { context, settings, presence, claims, releasing, watches, running }
     }
 
     async fn serve(mut self, mut requests: mpsc::UnboundedReceiver<StoreRequest>) {
+        let (context, presence) = (self.context, self.presence.clone());
+        let has_presence = S::MAY_HAVE_NAMESAKES && !self.settings.is_client;
+        self.running.push(Box::pin(async move {
+            if has_presence {
+                namesakes::look_out(context, &presence.asked).await;
+            }
+            let _ = presence.done.set(());
+            None
+        }));
         loop {
             tokio::select! {
                 biased;
                 Some(done) = self.running.next() => self.handle_done(done),
                 request = requests.recv() => match request {
                     Some(request) => self.handle_request(request),
-                    None => return self.shut_down().await,
+                    None => break,
                 },
             }
         }
+        // The task has one lease to end, and needs the rest of it to disconnect.
+        let _ = timeout(self.settings.timing.lease * 3 / 4, self.shut_down()).await;
     }
 
     fn handle_request(&mut self, request: StoreRequest) {
@@ -147,10 +162,8 @@ impl<'a, S: Store> Calls<'a, S> {
     }
 
     fn claim(&mut self, caller: Caller, key: Key, value: Bytes, wait: bool) {
-        self.numbered += 1;
-        let (context, holder) = (self.context, self.settings.me.name.clone());
-        let claim =
-            Arc::new(Claim { number: self.numbered, key: key.clone(), holder, value, wait });
+        let context = self.context;
+        let claim = context.new_claim(key.clone(), value, wait);
         let earlier = self.releasing.get(&key).filter(|_| !wait).cloned().unwrap_or_default();
         let ending = Arc::<Ending>::default();
         self.claims.insert(caller, (key.clone(), ending.clone()));
@@ -201,7 +214,8 @@ impl<'a, S: Store> Calls<'a, S> {
     async fn shut_down(mut self) {
         let client = &self.context.client;
         Vec::from_iter(self.claims.keys().copied()).into_iter().for_each(|caller| self.end(caller));
-        let mut endings = Vec::new();
+        let _ = self.presence.asked.set(());
+        let mut endings = vec![&self.presence];
         for releasing in self.releasing.values() {
             endings.extend(releasing.values());
         }

@@ -6,7 +6,9 @@ use testbed::kubernetes::{LEASES, Server, TOKEN};
 use testbed::{Flow, Relay};
 use tokio::time::sleep;
 
-use super::suite::{Grantor, conforms, start, take};
+use super::host::Host;
+use super::store_suite::{Store, conforms};
+use super::suite::{Grantor, start, stop, take};
 use super::*;
 
 impl Grantor for Server {
@@ -27,6 +29,20 @@ impl Grantor for Server {
     }
 }
 
+impl Store for Server {
+    fn back_up(&self) {
+        Self::back_up(self);
+    }
+
+    fn restore(&mut self) {
+        Self::restore(self);
+    }
+
+    fn wipe(&mut self) {
+        Self::wipe(self);
+    }
+}
+
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn kubernetes_conforms() {
     conforms(&mut Server::start()).await;
@@ -39,6 +55,9 @@ async fn what_is_particular_to_kubernetes_holds() {
     faults_are_named_without_the_token(&server).await;
     tokens_rise_after_a_lease_is_deleted_by_hand(&server).await;
     a_node_and_the_scheduler_never_both_hold_a_lease(&server).await;
+    a_dead_holder_is_succeeded_though_connections_last_less_than_a_lease(&server).await;
+    tokens_above_the_clocks_rise_after_idle_leases_are_swept(&server).await;
+    a_lease_of_a_later_version_is_refused(&server).await;
     a_node_is_refused_past_256_keys(&server).await;
 }
 
@@ -108,6 +127,67 @@ async fn a_node_and_the_scheduler_never_both_hold_a_lease(server: &Server) {
 
     drop(scheduler);
     assert!(lead(&a).await.token() > token);
+    a.shutdown().await;
+}
+
+async fn a_dead_holder_is_succeeded_though_connections_last_less_than_a_lease(server: &Server) {
+    let a = start(server, "a", 2 * BRIEF).await;
+    let (b, relays) = server.node("b");
+    let (b, first) = (b.cluster(CLUSTER).start().await.unwrap(), lead(&a).await);
+    drop(a);
+    let cuts = async {
+        loop {
+            sleep(BRIEF / 2).await;
+            relays[0].sever();
+            // A watch that is only cut carries on, so the next one is refused too.
+            relays[0].point_nowhere();
+            sleep(BRIEF / 10).await;
+            relays[0].point_at(server.address());
+        }
+    };
+    tokio::select! {
+        second = lead(&b) => assert!(!first.is_valid() && second.token() > first.token()),
+        () = cuts => {}
+    }
+    b.shutdown().await;
+}
+
+/// The names of the Leases of `cluster`'s users' keys.
+fn leases_of(server: &Server, cluster: &str) -> Vec<String> {
+    let (all, prefix) = (server.request("GET", LEASES), format!("{cluster}-k-"));
+    all.split('"').filter(|word| word.starts_with(&prefix)).map(String::from).collect()
+}
+
+async fn tokens_above_the_clocks_rise_after_idle_leases_are_swept(server: &Server) {
+    let start = async |floor| {
+        let (node, relays) = server.node("a");
+        Host::start((node.cluster("floor").client(true).token_floor(floor), relays)).await
+    };
+    let (a, mut last) = (start(1 << 52).await, 0);
+    for key in ["x", "y", "y", "y", "z"] {
+        last = take(&a, key).await.token();
+    }
+    stop([a]).await;
+    for name in leases_of(server, "floor") {
+        server.patch(&name, r#"{"spec": {"renewTime": "2020-01-01T00:00:00.000000Z"}}"#);
+    }
+    let sweeper = start(0).await;
+    eventually("the Leases are swept", || leases_of(server, "floor").len() <= 1).await;
+    stop([sweeper]).await;
+    let b = start(1 << 52).await;
+    assert!(take(&b, "y").await.token() > last);
+    stop([b]).await;
+}
+
+async fn a_lease_of_a_later_version_is_refused(server: &Server) {
+    let (node, _relays) = server.node("a");
+    let a = node.cluster("later").start().await.unwrap();
+    lead(&a).await.resign().await;
+    server.patch("later", r#"{"metadata": {"annotations": {"hustings/version": "2"}}}"#);
+    tokio::select! {
+        _ = a.campaign() => panic!("it was granted"),
+        _ = trouble(&a, "upgrade this node") => {}
+    }
     a.shutdown().await;
 }
 

@@ -8,6 +8,16 @@
 //! on processes, so the nodes run on other threads.
 #![cfg(unix)]
 
+/// Runs cases in turn on one grantor, and tells how long each took.
+macro_rules! run {
+    ($grantor:ident: $($case:ident),*) => {$(
+        let began = std::time::Instant::now();
+        eprintln!("{}", stringify!($case));
+        $case($grantor).await;
+        eprintln!("    took {:.1?}", began.elapsed());
+    )*};
+}
+
 #[cfg(feature = "etcd")]
 mod etcd;
 mod fake;
@@ -16,6 +26,8 @@ mod host;
 mod kubernetes;
 #[cfg(feature = "postgres")]
 mod postgres;
+#[cfg(any(feature = "etcd", feature = "postgres", feature = "kubernetes"))]
+mod store_suite;
 mod suite;
 mod voters;
 

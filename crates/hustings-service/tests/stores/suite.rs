@@ -32,15 +32,8 @@ pub(crate) trait Grantor {
 
 /// Some servers are slow to start, so all cases share one.
 pub(crate) async fn conforms(grantor: &mut impl Grantor) {
-    macro_rules! run {
-        ($($case:ident),*) => {$(
-            let began = std::time::Instant::now();
-            eprintln!("{}", stringify!($case));
-            $case(grantor).await;
-            eprintln!("    took {:.1?}", began.elapsed());
-        )*};
-    }
     run!(
+        grantor:
         contenders_hold_a_key_in_turn_under_rising_tokens,
         a_busy_key_names_its_holder_and_a_waiter_that_leaves_delays_nobody,
         any_text_is_a_key_of_its_own,
@@ -73,7 +66,7 @@ async fn sees(node: &Node, prefix: &str, condition: impl FnMut(&Keys) -> bool) -
     done(node, done(node, node.watch_keys(prefix)).await.wait_for(condition)).await
 }
 
-async fn stop<const N: usize>(hosts: [Host; N]) {
+pub(crate) async fn stop<const N: usize>(hosts: [Host; N]) {
     soon("they have stopped", join_all(hosts.iter().map(|host| host.shutdown()))).await;
 }
 

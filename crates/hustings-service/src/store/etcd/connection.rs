@@ -2,23 +2,27 @@
 
 use std::convert::Infallible;
 use std::error::Error as _;
-use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
 
 use etcd_client::{
-    Client, Compare, CompareOp, ConnectOptions, Error, EventType, GetOptions, GetResponse,
-    KvClient, LeaseGrantOptions, PutOptions, ResponseHeader, SortOrder, SortTarget, Txn, TxnOp,
-    TxnOpResponse, TxnResponse, WatchFilterType, WatchOptions, WatchResponse, WatchStream,
+    Client, Compare, CompareOp, ConnectOptions, DeleteOptions, Error, EventType, GetOptions,
+    GetResponse, KeyValue, KvClient, LeaseGrantOptions, LeaseTimeToLiveOptions, PutOptions,
+    SortOrder, SortTarget, Txn, TxnOp, TxnOpResponse, TxnResponse, WatchFilterType, WatchOptions,
+    WatchResponse, WatchStream,
 };
 use futures::future::{select_ok, try_join_all};
 use hustings_proto::WatchUpdate;
+use tokio::sync::Mutex;
 use tonic::Code;
 
-use super::layout::{Layout, decode, encode};
+use super::layout::{Layout, decode, encode, number_and_offset, token};
 use super::queues::Queues;
-use crate::store::seam::{Claim, Failure, LEADER, SessionId, Standing, Store, root_cause};
+use super::tokens::Offset;
+use crate::store::seam::{
+    CONNECT_LIMIT, Claim, Failure, LEADER, SessionId, Standing, Store, root_cause, within,
+};
 
 /// etcd's default for `--max-txn-ops`.
 const MAX_TXN_OPS: usize = 128;
@@ -27,13 +31,9 @@ pub(in crate::store) struct Target {
     /// At least one.
     pub(super) urls: Vec<String>,
     pub(super) options: ConnectOptions,
+    /// The name and the password.
+    pub(super) user: Option<(String, String)>,
     pub(super) layout: Layout,
-}
-
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.urls.join(","))
-    }
 }
 
 pub(in crate::store) struct Connection {
@@ -42,13 +42,24 @@ pub(in crate::store) struct Connection {
     client: Client,
     /// The highest Raft term of etcd that a read has shown.
     term: AtomicU64,
+    /// What claims are made under. `None` until it is known to have caught up with the clock.
+    offset: Mutex<Option<Offset>>,
+    /// Only a restore brings claims back, and that breaks the connection. So once is enough.
+    has_pruned: AtomicBool,
 }
 
 impl Connection {
     async fn to(url: &str, target: &Target) -> Result<Self, Failure> {
-        let client = Client::connect([url], Some(target.options.clone())).await?;
+        let options = target.options.clone().with_auto_token_refresh(true);
+        let mut client = Client::connect([url], Some(options)).await?;
+        match client.update_user(target.user.clone()).await {
+            // Authentication is off, as it is while users are first set up. `etcdctl` carries on too.
+            Err(Error::GRpcStatus(status)) if status.code() == Code::FailedPrecondition => {}
+            logged_in => logged_in?,
+        }
         let (url, layout) = (url.into(), target.layout.clone());
-        let connection = Self { url, layout, client, term: AtomicU64::new(0) };
+        let (term, offset, has_pruned) = Default::default();
+        let connection = Self { url, layout, client, term, offset, has_pruned };
         connection.ping().await?;
         Ok(connection)
     }
@@ -59,7 +70,8 @@ impl Connection {
 
     /// Returns etcd's Raft term.
     async fn read_term(&self) -> Result<u64, Failure> {
-        let found = self.kv().get(self.layout.queue(LEADER), None).await?;
+        let found = self.kv().get(self.layout.record(), None).await?;
+        Offset::decode(&found)?;
         let term = present(found.header())?.raft_term();
         self.term.fetch_max(term, SeqCst);
         Ok(term)
@@ -72,7 +84,7 @@ impl Connection {
         claims: &[Arc<Claim>],
     ) -> Result<Vec<u64>, Failure> {
         let count = |claim: &Arc<Claim>| {
-            TxnOp::get(self.layout.path(session, claim), Some(GetOptions::new().with_count_only()))
+            TxnOp::get(self.layout.stem(session, claim), Some(all().with_count_only()))
         };
         let reads = Txn::new().and_then(Vec::from_iter(claims.iter().map(count)));
         let found = gets(&self.kv().txn(reads).await?);
@@ -80,9 +92,51 @@ impl Connection {
         Ok(missing.map(|(claim, _)| claim.number).collect())
     }
 
+    /// The offset for a new claim, whose token must be above `floor`.
+    async fn offset(&self, floor: u64) -> Result<Offset, Failure> {
+        let mut known = self.offset.lock().await;
+        loop {
+            if let Some(offset) = *known {
+                return Ok(offset);
+            }
+            let found = self.kv().get(self.layout.record(), None).await?;
+            let (stored, revision) = (Offset::decode(&found)?, present(found.header())?.revision());
+            // Nodes of version 1 add no offset, so their tokens would fall below ours.
+            let follows_clock = stored > Some(Offset(0)) || !self.has_claims_of_version_1().await?;
+            *known = match Offset::raised(stored, revision.unsigned_abs(), floor, follows_clock) {
+                Some(raised) => {
+                    let raise = Txn::new().when([Offset::is_stored(stored, &self.layout)]);
+                    let outcome =
+                        self.kv().txn(raise.and_then([raised.store(&self.layout)])).await?;
+                    outcome.succeeded().then_some(raised)
+                }
+                None => stored,
+            };
+        }
+    }
+
+    async fn has_claims_of_version_1(&self) -> Result<bool, Failure> {
+        let read = |prefix| TxnOp::get(self.layout.prefix(prefix), Some(all().with_keys_only()));
+        let found = gets(&self.kv().txn(Txn::new().and_then([LEADER, ""].map(read))).await?);
+        let paths = found.iter().flat_map(GetResponse::kvs).map(KeyValue::key);
+        let mut ours = paths.filter(|path| self.layout.key(path).is_some());
+        Ok(ours.any(|path| matches!(number_and_offset(path), Some((_, None)))))
+    }
+
+    /// The claims of this cluster among those that were found.
+    fn claims<'a>(&self, found: &'a GetResponse) -> impl Iterator<Item = &'a KeyValue> {
+        found.kvs().iter().filter(|claim| self.layout.key(claim.key()).is_some())
+    }
+
+    /// Returns once etcd is watching, so that a read after this misses nothing. A watch from a past
+    /// revision could: some releases of etcd skip a deletion at the revision of a compaction.
     async fn changes(&self, path: &[u8], options: WatchOptions) -> Result<WatchStream, Failure> {
         let mut client = self.client.watch_client().max_decoding_message_size(usize::MAX);
-        Ok(client.watch(path, Some(options)).await?)
+        let mut changes = client.watch(path, Some(options)).await?;
+        match present(changes.message().await?)? {
+            refused if refused.canceled() => Err(Failure::broken(refused.cancel_reason())),
+            _ => Ok(changes),
+        }
     }
 }
 
@@ -100,8 +154,8 @@ impl Store for Connection {
     async fn connect(target: &Target) -> Result<Self, Failure> {
         let mut attempts = Vec::new();
         for url in &target.urls {
-            attempts
-                .push(Box::pin(async move { Self::to(url, target).await.map_err(|e| e.at(url)) }));
+            let attempt = within(CONNECT_LIMIT, Self::to(url, target));
+            attempts.push(Box::pin(async move { attempt.await.map_err(|fault| fault.at(url)) }));
         }
         Ok(select_ok(attempts).await?.0)
     }
@@ -117,6 +171,7 @@ impl Store for Connection {
     async fn open(&self, session: SessionId, lease: Duration) -> Result<Duration, Failure> {
         let options = Some(LeaseGrantOptions::new().with_id(session));
         let grant = self.client.lease_client().grant(lease.as_secs() as i64, options).await?;
+        *self.offset.lock().await = None;
         Ok(Duration::from_secs(grant.ttl().unsigned_abs()))
     }
 
@@ -144,6 +199,26 @@ impl Store for Connection {
         Ok(Some(try_join_all(reads).await?.concat()))
     }
 
+    async fn prune(
+        &self,
+        session: SessionId,
+        is_wanted: impl Fn(u64) -> bool + Send,
+    ) -> Result<(), Failure> {
+        if self.has_pruned.load(SeqCst) {
+            return Ok(());
+        }
+        let with_keys = Some(LeaseTimeToLiveOptions::new().with_keys());
+        // An answer that is too large for the client must not cost every connection.
+        let lease = self.client.lease_client().time_to_live(session, with_keys).await;
+        for path in lease.map_err(Failure::refusal)?.keys() {
+            if number_and_offset(path).is_some_and(|(number, _)| !is_wanted(number)) {
+                self.kv().delete(&**path, None).await?;
+            }
+        }
+        self.has_pruned.store(true, SeqCst);
+        Ok(())
+    }
+
     async fn close(&self, session: SessionId) -> Result<(), Failure> {
         match self.client.lease_client().revoke(session).await {
             Err(error) if !is_no_lease(&error) => Err(error.into()),
@@ -156,31 +231,43 @@ impl Store for Connection {
         session: SessionId,
         _: Duration,
         claim: &Claim,
-        _: u64,
+        floor: u64,
     ) -> Result<Standing<i64>, Failure> {
-        let (queue, path) = (self.layout.queue(&claim.key), self.layout.path(session, claim));
-        let may_join = match claim.wait {
-            true => Compare::create_revision(&*path, CompareOp::Equal, 0),
-            false => Compare::create_revision(&*queue, CompareOp::Equal, 0).with_prefix(),
-        };
-        let put = TxnOp::put(&*path, encode(claim), Some(PutOptions::new().with_lease(session)));
-        let first = TxnOp::get(queue, Some(one_of_queue(SortOrder::Ascend)));
-        let own = TxnOp::get(&*path, Some(GetOptions::new().with_keys_only()));
-        let join = Txn::new().when([may_join]).and_then([put, first.clone()]).or_else([first, own]);
-        let outcome = match self.kv().txn(join).await {
-            Err(error) if is_no_lease(&error) => return Ok(Standing::NoSession),
-            outcome => outcome?,
-        };
-        let found = gets(&outcome);
-        let first = present(found.first().and_then(|found| found.kvs().first()))?;
-        Ok(match found.get(1).map(|own| own.kvs().first()) {
-            _ if first.key() == path.as_bytes() => {
-                Standing::Holds(first.create_revision().unsigned_abs())
+        let (queue, stem) = (self.layout.queue(&claim.key), self.layout.stem(session, claim));
+        loop {
+            let offset = self.offset(floor).await?;
+            let vacant = if claim.wait { &*stem } else { &*queue };
+            let may_join = Compare::create_revision(vacant, CompareOp::Equal, 0).with_prefix();
+            let leased = Some(PutOptions::new().with_lease(session));
+            let put = TxnOp::put(format!("{stem}{}", offset.0), encode(claim), leased);
+            let first = TxnOp::get(&*queue, Some(some_of_queue(claim, SortOrder::Ascend, 1)));
+            let own = TxnOp::get(&*stem, Some(all().with_keys_only()));
+            let join = Txn::new()
+                .when([may_join, Offset::is_stored(Some(offset), &self.layout)])
+                .and_then([put, first.clone(), own.clone()])
+                .or_else([first, own]);
+            let found = match self.kv().txn(join).await {
+                Err(error) if is_no_lease(&error) => return Ok(Standing::NoSession),
+                outcome => gets(&outcome?),
+            };
+            let first = self.claims(present(found.first())?).next();
+            let own = present(found.get(1))?.kvs().first();
+            let standing = match (first, own) {
+                (Some(first), Some(own)) if first.key() == own.key() => {
+                    Some(Standing::Holds(token(own)))
+                }
+                (_, Some(own)) => Some(Standing::Waits(own.create_revision())),
+                (Some(first), None) if !claim.wait => Some(Standing::Busy(decode(first.value()).0)),
+                // The offset has changed.
+                (_, None) => None,
+            };
+            if standing.is_none() || own.is_some_and(|own| token(own) <= floor) {
+                self.offset.lock().await.take_if(|known| *known == offset);
             }
-            None => Standing::Waits(present(outcome.header())?.revision()),
-            Some(Some(own)) => Standing::Waits(own.create_revision()),
-            Some(None) => Standing::Busy(decode(first.value()).0),
-        })
+            if let Some(standing) = standing {
+                return Ok(standing);
+            }
+        }
     }
 
     /// Each waiter watches only the claim before its own.
@@ -190,24 +277,27 @@ impl Store for Connection {
         claim: &Claim,
         created: i64,
     ) -> Result<Option<u64>, Failure> {
+        let stem = self.layout.stem(session, claim);
         loop {
-            let up_to_own = one_of_queue(SortOrder::Descend).with_limit(2).with_keys_only();
+            let up_to_own = some_of_queue(claim, SortOrder::Descend, 2).with_keys_only();
             let up_to_own = Some(up_to_own.with_max_create_revision(created));
             let found = self.kv().get(self.layout.queue(&claim.key), up_to_own).await?;
-            let path = self.layout.path(session, claim);
-            let before = match found.kvs() {
-                [own] if own.key() == path.as_bytes() => return Ok(Some(created.unsigned_abs())),
-                [own, before] if own.key() == path.as_bytes() => before.key(),
+            let before = match Vec::from_iter(self.claims(&found).take(2))[..] {
+                [own] if own.key().starts_with(stem.as_bytes()) => return Ok(Some(token(own))),
+                [own, before] if own.key().starts_with(stem.as_bytes()) => before.key(),
                 _ => return Ok(None),
             };
-            let deletions = after(found.header())?.with_filters([WatchFilterType::NoPut]);
-            // If that history has been compacted, the claim may have been deleted too.
-            next_events(&mut self.changes(before, deletions).await?).await?;
+            let deletions = WatchOptions::new().with_filters([WatchFilterType::NoPut]);
+            let mut deletions = self.changes(before, deletions).await?;
+            if self.kv().get(before, Some(GetOptions::new().with_count_only())).await?.count() > 0 {
+                next_events(&mut deletions).await?;
+            }
         }
     }
 
     async fn release(&self, session: SessionId, claim: &Claim) -> Result<(), Failure> {
-        self.kv().delete(self.layout.path(session, claim), None).await?;
+        let any_offset = Some(DeleteOptions::new().with_prefix());
+        self.kv().delete(self.layout.stem(session, claim), any_offset).await?;
         Ok(())
     }
 
@@ -218,16 +308,17 @@ impl Store for Connection {
     ) -> Result<Infallible, Failure> {
         let (layout, prefix) = (&self.layout, self.layout.prefix(prefix));
         loop {
-            let found = self.kv().get(&*prefix, Some(GetOptions::new().with_prefix())).await?;
-            let mut queues = Queues::default();
+            let mut changes =
+                self.changes(prefix.as_bytes(), WatchOptions::new().with_prefix()).await?;
+            let found = self.kv().get(&*prefix, Some(all())).await?;
+            let (read_at, mut queues) = (present(found.header())?.revision(), Queues::default());
             found.kvs().iter().for_each(|claim| queues.put(layout, claim));
             tell(WatchUpdate::Reset);
             queues.flush(tell);
-            let options = after(found.header())?.with_prefix();
-            let mut changes = self.changes(prefix.as_bytes(), options).await?;
             while let Some(news) = next_events(&mut changes).await? {
                 for event in news.events() {
                     match (event.event_type(), present(event.kv())?) {
+                        (_, claim) if claim.mod_revision() <= read_at => {}
                         (EventType::Put, claim) => queues.put(layout, claim),
                         (EventType::Delete, claim) => queues.delete(layout, claim.key()),
                     }
@@ -238,14 +329,16 @@ impl Store for Connection {
     }
 }
 
-/// Reads the oldest claim of a queue, or the newest.
-fn one_of_queue(order: SortOrder) -> GetOptions {
-    GetOptions::new().with_prefix().with_sort(SortTarget::Create, order).with_limit(1)
+/// Reads all keys with a prefix.
+fn all() -> GetOptions {
+    GetOptions::new().with_prefix()
 }
 
-/// Watches from just after the read that had this header.
-fn after(header: Option<&ResponseHeader>) -> Result<WatchOptions, Failure> {
-    Ok(WatchOptions::new().with_start_revision(present(header)?.revision().saturating_add(1)))
+/// Reads at least the `count` oldest or newest of the queue that `claim` is for. An election is read
+/// whole, since other clusters' keys may lie among its own.
+fn some_of_queue(claim: &Claim, order: SortOrder, count: i64) -> GetOptions {
+    let limit = if &*claim.key == LEADER { 0 } else { count };
+    all().with_sort(SortTarget::Create, order).with_limit(limit)
 }
 
 /// `None` if the watch has fallen behind a compaction.
@@ -279,9 +372,12 @@ impl From<Error> for Failure {
         match &error {
             Error::GRpcStatus(status) => match (status.code(), status.source()) {
                 (_, Some(source)) => Self::broken(root_cause(source)),
-                (Code::PermissionDenied | Code::ResourceExhausted, _) => {
-                    Self::refusal(status.message())
-                }
+                (Code::PermissionDenied, _) => Self::refusal(format_args!(
+                    "{}; the user must be able to read and write the prefixes `CLUSTER/` and \
+                     `CLUSTER:keys/`",
+                    status.message()
+                )),
+                (Code::ResourceExhausted, _) => Self::refusal(status.message()),
                 _ => Self::broken(status.message()),
             },
             Error::TransportError(error) => Self::broken(root_cause(error)),

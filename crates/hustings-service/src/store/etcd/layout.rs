@@ -2,15 +2,20 @@
 //!
 //! A queue is the keys under one prefix, oldest first, as in etcd's own elections and locks.
 //!
-//! | Claim | Key in etcd |
+//! | What | Key in etcd |
 //! |---|---|
-//! | to the leadership | `CLUSTER/LEASE-NUMBER` |
-//! | to a key | `CLUSTER:keys/KEY/LEASE-NUMBER`, with `%` and `/` in `KEY` escaped |
+//! | A claim to the leadership | `CLUSTER/LEASE-NUMBER+OFFSET` |
+//! | A claim to a key | `CLUSTER:keys/KEY/LEASE-NUMBER+OFFSET`, with `%` and `/` in `KEY` escaped |
+//! | The version, and the present offset of tokens | `CLUSTER:keys/tokens` |
 //!
 //! The escapes keep `a` and `a/b` from sharing a queue, and keep prefixes prefixes. The value is
 //! the node's name, which `etcdctl elect --listen` shows, and then any value on a line of its own.
+//!
+//! All that the cluster `shop/eu` keeps lies under `shop/`. So the election of `shop` passes over
+//! whatever has a further `/`.
 
 use bytes::Bytes;
+use etcd_client::KeyValue;
 use hustings_proto::{Key, Name};
 
 use crate::store::seam::{Claim, LEADER, SessionId};
@@ -39,18 +44,38 @@ impl Layout {
         self.prefix(key) + if key == LEADER { "" } else { "/" }
     }
 
-    pub(super) fn path(&self, session: SessionId, claim: &Claim) -> String {
-        format!("{}{session:x}-{}", self.queue(&claim.key), claim.number)
+    /// What the path of `claim` begins with, whichever offset it was made under.
+    pub(super) fn stem(&self, session: SessionId, claim: &Claim) -> String {
+        format!("{}{session:x}-{}+", self.queue(&claim.key), claim.number)
+    }
+
+    pub(super) fn record(&self) -> String {
+        format!("{}tokens", self.keys)
     }
 
     /// The key that the claim at `path` is to.
     pub(super) fn key(&self, path: &[u8]) -> Option<Key> {
-        if path.starts_with(self.election.as_bytes()) {
-            return Some(LEADER.into());
+        if let Some(rest) = path.strip_prefix(self.election.as_bytes()) {
+            return (!rest.contains(&b'/')).then(|| LEADER.into());
         }
         let (escaped, _) = str::from_utf8(path).ok()?.strip_prefix(&self.keys)?.split_once('/')?;
         Some(escaped.replace("%2F", "/").replace("%25", "%").into())
     }
+}
+
+/// The number of the claim at `path`, and its offset unless it is of version 1. A candidate of
+/// another make, such as `etcdctl`'s, has neither.
+pub(super) fn number_and_offset(path: &[u8]) -> Option<(u64, Option<u64>)> {
+    let (_, end) = str::from_utf8(path).ok()?.rsplit_once('/')?.1.split_once('-')?;
+    Some(match end.split_once('+') {
+        Some((number, offset)) => (number.parse().ok()?, Some(offset.parse().ok()?)),
+        None => (end.parse().ok()?, None),
+    })
+}
+
+pub(super) fn token(claim: &KeyValue) -> u64 {
+    let offset = number_and_offset(claim.key()).and_then(|(_, offset)| offset);
+    claim.create_revision().unsigned_abs().saturating_add(offset.unwrap_or(0))
 }
 
 pub(super) fn encode(claim: &Claim) -> Vec<u8> {

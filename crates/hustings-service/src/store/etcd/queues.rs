@@ -2,16 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use bytes::Bytes;
 use etcd_client::KeyValue;
-use hustings_proto::{Key, KeyInfo, Name, WatchUpdate};
+use hustings_proto::{Key, KeyInfo, WatchUpdate};
 
-use super::layout::{Layout, decode};
+use super::layout::{Layout, decode, token};
 
 #[derive(Default)]
 pub(super) struct Queues {
     /// The claims to each key, by the revision that created them.
-    queues: HashMap<Key, BTreeMap<i64, (Name, Bytes)>>,
+    queues: HashMap<Key, BTreeMap<i64, KeyInfo>>,
     /// By path, which is all that a deletion names.
     created: HashMap<Vec<u8>, i64>,
     changed: BTreeSet<Key>,
@@ -22,7 +21,9 @@ impl Queues {
         let Some(key) = layout.key(claim.key()) else { return };
         self.created.insert(claim.key().to_vec(), claim.create_revision());
         let queue = self.queues.entry(key.clone()).or_default();
-        queue.insert(claim.create_revision(), decode(claim.value()));
+        let (holder, value) = decode(claim.value());
+        let info = KeyInfo { holder, token: token(claim), value, waiters: 0 };
+        queue.insert(claim.create_revision(), info);
         self.changed.insert(key);
     }
 
@@ -42,9 +43,8 @@ impl Queues {
     pub(super) fn flush(&mut self, tell: &mut dyn FnMut(WatchUpdate)) {
         for key in std::mem::take(&mut self.changed) {
             let info = self.queues.get(&key).and_then(|queue| {
-                let (created, (holder, value)) = queue.first_key_value()?;
-                let (token, waiters) = (created.unsigned_abs(), queue.len() as u32 - 1);
-                Some(KeyInfo { holder: holder.clone(), token, value: value.clone(), waiters })
+                let first = queue.values().next()?.clone();
+                Some(KeyInfo { waiters: queue.len() as u32 - 1, ..first })
             });
             tell(WatchUpdate::Key(key, info));
         }

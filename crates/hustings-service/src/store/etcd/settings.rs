@@ -68,6 +68,14 @@ impl Etcd {
         if !(1..=MAX_ENDPOINTS).contains(&self.endpoints.len()) {
             return Err(unusable(format!("give 1 to {MAX_ENDPOINTS} endpoints")));
         }
+        if format!("{cluster}/").contains(":keys/") {
+            let fault = "is where another cluster keeps its keys; give a name without `:keys`";
+            return Err(unusable(format!("the cluster's name {cluster:?} {fault}")));
+        }
+        // This comes first, since a password with a comma is split over two endpoints.
+        if self.endpoints.iter().any(|endpoint| endpoint.contains('@')) {
+            return Err(unusable("an endpoint holds a user or a password; give those apart"));
+        }
         let urls = self.endpoints.iter().map(|endpoint| self.url(endpoint, insecure));
         let urls = urls.collect::<Result<Vec<_>, _>>()?;
         // A member without a leader then fails a call at once, and another can be tried.
@@ -75,16 +83,10 @@ impl Etcd {
         if let Some(tls) = self.tls(&urls[0])? {
             options = options.with_tls(tls);
         }
-        if let Some((name, password)) = &self.user {
-            options = options.with_user(name, password).with_auto_token_refresh(true);
-        }
-        Ok(Target { urls, options, layout: Layout::new(cluster) })
+        Ok(Target { urls, options, user: self.user.clone(), layout: Layout::new(cluster) })
     }
 
     fn url(&self, endpoint: &str, insecure: bool) -> Result<String, Error> {
-        if endpoint.contains('@') {
-            return Err(unusable("an endpoint holds a user or a password; give those apart"));
-        }
         let expected = if self.trusted.is_some() { "https" } else { "http" };
         let (scheme, address) = endpoint.split_once("://").unwrap_or((expected, endpoint));
         let address = address.trim_end_matches('/');
@@ -135,6 +137,6 @@ fn unusable(reason: impl Into<String>) -> Error {
 /// Shows no secret.
 impl fmt::Debug for Etcd {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Etcd").field("endpoints", &self.endpoints).finish_non_exhaustive()
+        f.debug_struct("Etcd").finish_non_exhaustive()
     }
 }

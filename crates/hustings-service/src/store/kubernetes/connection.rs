@@ -1,29 +1,36 @@
 //! The calls to the API server.
 
 use std::convert::Infallible;
-use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures::stream::{self, StreamExt, TryStreamExt};
 use hustings_proto::WatchUpdate;
 use k8s_openapi::api::coordination::v1::Lease;
 use kube::api::{DeleteParams, ListParams, PostParams, Preconditions, WatchParams};
-use kube::{Api, Client, Error, ResourceExt};
+use kube::{Api, Error, ResourceExt};
+use tokio::time::{Instant, sleep, sleep_until};
 
+use super::credentials::{Credentials, PROVIDER_ADVICE};
 use super::lease::{self, apparent_age, duration, holder, holder_name, identity};
-use super::observer::{Leases, Observed, Observer};
+use super::observer::{Leases, Observed};
 use super::settings::Target;
+use super::transport::{self, ServerClock};
 use crate::store::seam::{
-    Claim, Failure, LEADER, SessionId, Standing, Store, root_cause, tell_all,
+    CONNECT_LIMIT, Claim, Failure, LEADER, SessionId, Standing, Store, is_bad_certificate,
+    root_cause, tell_all, within,
 };
+use crate::sync::lock;
 
 /// A key's Lease is deleted once it has been out of use for this long.
 const IDLE: Duration = Duration::from_secs(600);
 
 pub(in crate::store) struct Connection {
     target: Target,
-    api: Api<Lease>,
-    observer: Observer,
+    /// Replaced whenever the credentials are.
+    api: Mutex<Api<Lease>>,
+    clock: ServerClock,
     /// For the leader's Lease, and for the keys'.
     watches: [(WatchParams, String); 2],
 }
@@ -35,19 +42,71 @@ fn state(seen: Option<&Observed>) -> State {
     seen.map(|seen| (seen.lease.resource_version(), seen.is_held()))
 }
 
+fn api(
+    target: &Target,
+    credentials: &Credentials,
+    clock: &ServerClock,
+) -> Result<Api<Lease>, Error> {
+    let mut config = target.config.clone();
+    config.auth_info = credentials.user.clone();
+    let client = transport::client(&config, target.proxy.as_ref(), clock.clone())?;
+    Ok(Api::namespaced(client, &target.namespace))
+}
+
 impl Connection {
     async fn to(target: &Target) -> Result<Self, Failure> {
-        let api = Api::namespaced(Client::try_from(target.config.clone())?, &target.namespace);
-        let (observer, (leader, keys)) = (Observer::default(), target.names.selectors());
-        let leader = observer.list(&api, ListParams::default().fields(&leader)).await?;
-        let keys = observer.list(&api, ListParams::default().labels(&keys)).await?;
-        Ok(Self { target: target.clone(), api, observer, watches: [leader, keys] })
+        let kept = lock(&target.credentials).take();
+        let credentials = match kept.filter(|it| it.stale_at.is_none_or(|at| Instant::now() < at)) {
+            Some(kept) => kept,
+            None => Credentials::get(&target.config.auth_info).await?,
+        };
+        let (clock, (leader, keys)) = (ServerClock::default(), target.names.selectors());
+        let api = api(target, &credentials, &clock)?;
+        let mut are_refused = false;
+        let lists = within(CONNECT_LIMIT, async {
+            let leader = target.observer.list(&api, ListParams::default().fields(&leader)).await;
+            are_refused = matches!(&leader, Err(Error::Api(status)) if status.code == 401);
+            Ok([leader?, target.observer.list(&api, ListParams::default().labels(&keys)).await?])
+        });
+        let watches = lists.await;
+        *lock(&target.credentials) = (!are_refused).then_some(credentials);
+        if are_refused && target.config.auth_info.auth_provider.is_some() {
+            return Err(Failure::broken(format_args!(
+                "it refuses the credentials; {PROVIDER_ADVICE}"
+            )));
+        }
+        Ok(Self { target: target.clone(), api: Mutex::new(api), clock, watches: watches? })
+    }
+
+    fn api(&self) -> Api<Lease> {
+        lock(&self.api).clone()
+    }
+
+    /// Gets the next credentials while calls go on with the last. If that fails until those are
+    /// refused, the next connection tells why.
+    async fn refresh_credentials(&self) -> Result<Infallible, Failure> {
+        loop {
+            let stale_at = lock(&self.target.credentials).as_ref().and_then(|it| it.stale_at);
+            let Some(stale_at) = stale_at else { return std::future::pending().await };
+            sleep_until(stale_at).await;
+            match Credentials::get(&self.target.config.auth_info).await {
+                Ok(fresh) => {
+                    *lock(&self.api) = api(&self.target, &fresh, &self.clock)?;
+                    *lock(&self.target.credentials) = Some(fresh);
+                }
+                Err(_) => sleep(CONNECT_LIMIT).await,
+            }
+        }
+    }
+
+    fn least_token(&self, lease: &Lease) -> u64 {
+        lease::least_token(lease, self.clock.load(Relaxed))
     }
 
     /// Returns false if the Lease has changed or gone since it was read. It carries its `uid`,
     /// without which an update would make a deleted Lease again.
     async fn update(&self, lease: &Lease) -> Result<bool, Failure> {
-        match self.api.replace(&lease.name_any(), &PostParams::default(), lease).await {
+        match self.api().replace(&lease.name_any(), &PostParams::default(), lease).await {
             Err(Error::Api(status)) if [404, 409].contains(&status.code) => Ok(false),
             updated => Ok(updated.map(|_| true)?),
         }
@@ -61,10 +120,11 @@ impl Connection {
         edit: impl Fn(&mut Lease),
     ) -> Result<bool, Failure> {
         let name = self.target.names.of(&claim.key);
-        let mut known = self.observer.get(&name).map(|seen| (*seen.lease).clone()).filter(is_mine);
+        let mut known =
+            self.target.observer.get(&name).map(|seen| (*seen.lease).clone()).filter(is_mine);
         loop {
             if known.is_none() {
-                known = self.api.get_opt(&name).await?.filter(is_mine);
+                known = self.api().get_opt(&name).await?.filter(is_mine);
             }
             let Some(mut lease) = known.take() else { return Ok(false) };
             edit(&mut lease);
@@ -75,22 +135,32 @@ impl Connection {
     }
 
     /// Deletes the Leases of keys that are out of use. Whatever fails is left for the next time.
+    ///
+    /// Where `token_floor` has put tokens ahead of the clock, the Lease with the highest one stays.
+    /// Every grant is above that, so no key's tokens fall when its own Lease is gone.
     async fn sweep(&self) -> Infallible {
         let leader = self.target.names.of(LEADER);
         loop {
-            for (name, seen) in self.observer.all() {
-                if name == leader || seen.is_held() || apparent_age(&seen.lease) < IDLE {
+            let highest = self.target.observer.highest_token(&leader);
+            for (name, seen) in self.target.observer.all() {
+                let keeps_tokens_up = highest.as_ref().is_some_and(|(token, lease)| {
+                    *lease == name && *token > self.least_token(&seen.lease)
+                });
+                let is_in_use = seen.is_held() || apparent_age(&seen.lease) < IDLE;
+                if name == leader || is_in_use || keeps_tokens_up {
                     continue;
                 }
                 let (resource_version, uid) = (seen.lease.resource_version(), seen.lease.uid());
                 let unchanged = Preconditions { resource_version, uid };
-                let deleted =
-                    self.api.delete(&name, &DeleteParams::default().preconditions(unchanged)).await;
+                let deleted = self
+                    .api()
+                    .delete(&name, &DeleteParams::default().preconditions(unchanged))
+                    .await;
                 if matches!(deleted, Err(Error::Api(status)) if status.code == 404) {
-                    self.observer.forget(&seen.lease);
+                    self.target.observer.forget(&seen.lease);
                 }
             }
-            tokio::time::sleep(IDLE / 10).await;
+            sleep(IDLE / 10).await;
         }
     }
 }
@@ -124,7 +194,7 @@ impl Store for Connection {
     const MAX_IN_FLIGHT: usize = 8;
 
     async fn connect(target: &Target) -> Result<Self, Failure> {
-        Self::to(target).await.map_err(|failure| failure.at(target))
+        Self::to(target).await.map_err(|failure| failure.at(&target.address))
     }
 
     fn address(&self) -> &str {
@@ -134,14 +204,15 @@ impl Store for Connection {
     async fn maintain(&self) -> Result<Infallible, Failure> {
         let [leader, keys] = self.watches.clone();
         tokio::select! {
-            failed = self.observer.follow(&self.api, leader) => failed,
-            failed = self.observer.follow(&self.api, keys) => failed,
+            failed = self.target.observer.follow(|| self.api(), leader) => failed,
+            failed = self.target.observer.follow(|| self.api(), keys) => failed,
+            failed = self.refresh_credentials() => failed,
             never = self.sweep() => Ok(never),
         }
     }
 
     async fn ping(&self) -> Result<(), Failure> {
-        self.api.get_opt(&self.target.names.of(LEADER)).await?;
+        self.api().get_opt(&self.target.names.of(LEADER)).await?;
         Ok(())
     }
 
@@ -183,9 +254,10 @@ impl Store for Connection {
         let (names, me) = (&self.target.names, identity(session, claim));
         let name = names.of(&claim.key);
         loop {
-            let seen = self.observer.get(&name);
+            let seen = self.target.observer.get(&name);
             let before = state(seen.as_ref());
-            let found = self.api.get_opt(&name).await?;
+            let found = self.api().get_opt(&name).await?;
+            found.iter().try_for_each(lease::check_version)?;
             if let Some(rival) = rival(found.as_ref(), seen.as_ref())
                 && let Some(other) = holder(rival).filter(|&other| other != me)
             {
@@ -211,13 +283,17 @@ impl Store for Connection {
             let mut lease = match found {
                 Some(lease) => lease,
                 None => {
-                    match self.api.create(&PostParams::default(), &names.vacant(&claim.key)).await {
+                    match self.api().create(&PostParams::default(), &names.vacant(&claim.key)).await
+                    {
                         Err(Error::Api(status)) if status.code == 409 => continue,
                         created => created?,
                     }
                 }
             };
             if holder(&lease) != Some(&me) {
+                let highest = self.target.observer.highest_token(&names.of(LEADER));
+                let floor =
+                    floor.max(highest.map_or(0, |(token, _)| token)).max(self.least_token(&lease));
                 lease::take(&mut lease, &me, claim, floor);
             }
             lease::renew(&mut lease, length);
@@ -241,7 +317,7 @@ impl Store for Connection {
             };
             (state(seen) != before && !seen.is_some_and(must_wait)).then_some(None)
         };
-        Ok(self.observer.until(is_news).await)
+        Ok(self.target.observer.until(is_news).await)
     }
 
     async fn release(&self, session: SessionId, claim: &Claim) -> Result<(), Failure> {
@@ -264,23 +340,26 @@ impl Store for Connection {
             tell_all(leases.values().filter_map(held).collect(), &mut told, tell);
             None
         };
-        self.observer.until(look).await
+        self.target.observer.until(look).await
     }
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        let is_login =
-            |error: &(dyn std::error::Error + 'static)| error.is::<kube::client::AuthError>();
-        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |e| e.source());
         match &error {
             Error::Api(status) if status.code == 401 => Self::broken("it refuses the credentials"),
             Error::Api(status) if status.code < 500 => Self::refusal(&status.message),
             Error::Api(status) => Self::broken(&status.message),
-            // Its text may hold what a credential plugin was given, or has printed.
-            _ if causes.into_iter().any(is_login) => {
-                Self::broken("cannot get the credentials; see whether `kubectl get leases` can")
-            }
+            Error::RustlsTls(_) => Self::broken(format_args!(
+                "cannot use the kubeconfig's `certificate-authority`, `client-certificate` or \
+                 `client-key`: {}; each must be PEM, and a certificate of X.509 version 3",
+                root_cause(&error)
+            )),
+            error if is_bad_certificate(error) => Self::broken(format_args!(
+                "{}; the server needs a certificate that the kubeconfig's `certificate-authority` \
+                 has issued for its host, or for `tls-server-name`",
+                root_cause(error)
+            )),
             error => Self::broken(root_cause(error)),
         }
     }

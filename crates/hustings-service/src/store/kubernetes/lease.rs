@@ -12,7 +12,7 @@ use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
 use ring::digest::{SHA256, digest};
 
-use crate::store::seam::{Claim, LEADER, SessionId};
+use crate::store::seam::{Claim, Failure, LEADER, SessionId, clock_token};
 
 /// The label of a cluster's keys.
 const CLUSTER: &str = "hustings/cluster";
@@ -26,7 +26,9 @@ const VALUE: &str = "hustings/value";
 /// The identity of one claim that waits, if any does. `distribute` gives up a key only then.
 const WANTED: &str = "hustings/wanted";
 
-const UNIX_2020: i64 = 1_577_836_800;
+/// The annotation with the version of all these, and that version. A Lease without it is of the same.
+const FORMAT: &str = "hustings/version";
+const VERSION: &str = "1";
 
 /// The names of one cluster's Leases.
 #[derive(Clone)]
@@ -135,19 +137,32 @@ pub(super) fn info(lease: &Lease) -> Option<KeyInfo> {
     })
 }
 
-/// Makes `identity` the holder, under the next token.
+/// Refuses a Lease whose annotations mean something that this release does not know.
+pub(super) fn check_version(lease: &Lease) -> Result<(), Failure> {
+    match annotation(lease, FORMAT) {
+        None | Some(VERSION) => Ok(()),
+        Some(other) => Err(Failure::refusal(format_args!(
+            "the Lease {} is of version {other:?}, from a later release; upgrade this node",
+            lease.name_any()
+        ))),
+    }
+}
+
+/// The least token of a grant of `lease` in this second of the server's clock.
 ///
-/// That is above the last one in the Lease, but the Lease may be deleted. So it is also at least
-/// the second of the Lease's creation, times 2^21, plus its resource version. Neither falls when a
-/// Lease is made again, the version rises with every grant, and the second carries tokens over to
-/// a cluster that is built anew.
-pub(super) fn take(lease: &mut Lease, identity: &str, claim: &Claim, floor: u64) {
-    let created = lease.creation_timestamp().map_or(0, |time| time.0.as_second() - UNIX_2020);
+/// The last token in a Lease is lost when that is deleted or restored. The clock carries tokens over
+/// those, and the resource version, which rises with every write, orders the grants of one second.
+pub(super) fn least_token(lease: &Lease, unix_seconds: u64) -> u64 {
     let version = lease.resource_version().and_then(|version| version.parse().ok()).unwrap_or(0);
-    let least = ((created.max(0) as u64) << 21).saturating_add(version);
-    let token = least.max(token(lease).max(floor).saturating_add(1));
+    clock_token(Duration::from_secs(unix_seconds)).saturating_add(version)
+}
+
+/// Makes `identity` the holder, under a token above `floor` and above the last one in the Lease.
+pub(super) fn take(lease: &mut Lease, identity: &str, claim: &Claim, floor: u64) {
+    let token = token(lease).max(floor).saturating_add(1);
     lease.annotations_mut().remove(WANTED);
     lease.annotations_mut().extend([
+        (FORMAT.into(), VERSION.into()),
         (CLAIM.into(), identity.into()),
         (TOKEN.into(), token.to_string()),
         (VALUE.into(), BASE64_STANDARD.encode(&claim.value)),

@@ -6,9 +6,11 @@
 //! clock. There is no queue, so the quickest waiter wins.
 
 mod connection;
+mod credentials;
 mod lease;
 mod observer;
 mod settings;
+mod transport;
 
 pub(super) use connection::Connection;
 pub use settings::Kubernetes;

@@ -8,11 +8,11 @@ use std::time::Duration;
 use futures::TryStreamExt;
 use k8s_openapi::api::coordination::v1::Lease;
 use kube::api::{ListParams, WatchEvent, WatchParams};
-use kube::{Api, ResourceExt};
+use kube::{Api, Error, ResourceExt};
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::lease::{duration, holder, is_unchanged};
+use super::lease::{duration, holder, is_unchanged, token};
 use crate::store::seam::Failure;
 
 /// The server ends a watch after this long, so one that lasts much longer has gone silent.
@@ -40,7 +40,7 @@ impl Observed {
 }
 
 /// A Lease that is deleted while it is held stays here, since its holder does not know yet.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Observer(watch::Sender<Leases>);
 
 impl Observer {
@@ -50,6 +50,14 @@ impl Observer {
 
     pub(super) fn all(&self) -> Leases {
         self.0.borrow().clone()
+    }
+
+    /// The highest token in any key's Lease, and that Lease's name.
+    pub(super) fn highest_token(&self, leader: &str) -> Option<(u64, String)> {
+        let leases = self.0.borrow();
+        let keys = leases.iter().filter(|(name, _)| *name != leader);
+        let (token, name) = keys.map(|(name, seen)| (token(&seen.lease), name)).max()?;
+        Some((token, name.clone()))
     }
 
     /// Forgets this version of a Lease, which is known to be gone.
@@ -85,7 +93,7 @@ impl Observer {
         &self,
         api: &Api<Lease>,
         selection: ListParams,
-    ) -> Result<(WatchParams, String), Failure> {
+    ) -> Result<(WatchParams, String), Error> {
         let list = api.list(&selection).await?;
         list.items.into_iter().for_each(|lease| self.put(lease, false));
         let ListParams { label_selector, field_selector, .. } = selection;
@@ -95,14 +103,18 @@ impl Observer {
 
     pub(super) async fn follow(
         &self,
-        api: &Api<Lease>,
+        api: impl Fn() -> Api<Lease>,
         (selection, mut version): (WatchParams, String),
     ) -> Result<Infallible, Failure> {
         let limit = Duration::from_secs(u64::from(WATCH_SECONDS) + 10);
         loop {
             let watch = async {
-                let mut events = std::pin::pin!(api.watch(&selection, &version).await?);
-                while let Some(event) = events.try_next().await? {
+                let mut events = std::pin::pin!(api().watch(&selection, &version).await?);
+                // A balancer cuts a watch that is idle. If the server is gone, the next one fails.
+                while let Some(event) = events.try_next().await.or_else(|error| match error {
+                    Error::ReadEvents(_) => Ok(None),
+                    error => Err(error),
+                })? {
                     version = self.handle_event(event)?;
                 }
                 Ok::<_, Failure>(())

@@ -1,14 +1,18 @@
 //! How to reach Kubernetes.
 
-use std::fmt;
-use std::net::IpAddr;
-use std::path::PathBuf;
+use std::io::ErrorKind::NotFound;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
+use hyper_util::client::proxy::matcher::Intercept;
 use kube::Config;
-use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+use kube::config::{Kubeconfig, KubeconfigError};
 use tokio_rustls::rustls::crypto::{CryptoProvider, ring};
 
+use super::credentials::Credentials;
 use super::lease::Names;
+use super::observer::Observer;
+use super::transport::proxy;
 use crate::error::Error;
 
 /// A namespace of Kubernetes whose `Lease` objects stand in place of voters, for
@@ -32,10 +36,15 @@ pub struct Kubernetes {
 #[derive(Clone)]
 pub(in crate::store) struct Target {
     pub(super) config: Config,
+    pub(super) proxy: Option<Intercept>,
     pub(super) namespace: String,
     pub(super) names: Names,
     /// The API server's host and port.
     pub(super) address: String,
+    /// These two outlast a connection. Otherwise each new one would run a plugin again, and would
+    /// begin the count to every Lease's expiry anew.
+    pub(super) credentials: Arc<Mutex<Option<Credentials>>>,
+    pub(super) observer: Observer,
 }
 
 impl Kubernetes {
@@ -51,60 +60,112 @@ impl Kubernetes {
         self
     }
 
-    pub(in crate::store) async fn target(&self, cluster: &str) -> Result<Target, Error> {
+    pub(in crate::store) fn target(&self, cluster: &str) -> Result<Target, Error> {
         let namespace = self.namespace.clone();
         let is_plain = |c| matches!(c, 'a'..='z' | '0'..='9' | '-');
         if !(1..=63).contains(&namespace.len()) || !namespace.chars().all(is_plain) {
             let rule = "give 1 to 63 small letters, digits and `-`";
             return Err(unusable(format!("{namespace:?} cannot be a namespace; {rule}")));
         }
-        let mut config = self.config().await?;
-        // We try again ourselves, and show why meanwhile.
-        config.default_retry = false;
-        let host = config.cluster_url.host().unwrap_or_default().to_owned();
-        let ip = host.trim_matches(['[', ']']).parse::<IpAddr>();
-        if host == "localhost" || ip.is_ok_and(|ip| ip.is_loopback()) {
-            config.proxy_url = None;
-        }
+        let (config, proxy) = self.config()?;
         // The client takes the process's provider, and panics if two are built in and none is set.
         if CryptoProvider::get_default().is_none() {
             #[allow(deprecated, reason = "it lacks post-quantum key exchange, as the manual says")]
             let _ = ring::default_provider().install_default();
         }
+        let host = config.cluster_url.host().unwrap_or_default();
         let address =
-            config.cluster_url.port().map_or(host.clone(), |port| format!("{host}:{port}"));
-        Ok(Target { config, namespace, names: Names::new(cluster), address })
+            config.cluster_url.port().map_or(host.into(), |port| format!("{host}:{port}"));
+        let (names, (credentials, observer)) = (Names::new(cluster), Default::default());
+        Ok(Target { config, proxy, namespace, names, address, credentials, observer })
     }
 
-    async fn config(&self) -> Result<Config, Error> {
-        let file = self.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from);
-        let config = match file {
-            Ok(file) => Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await,
-            Err(error) => Err(error),
+    fn config(&self) -> Result<(Config, Option<Intercept>), Error> {
+        let listed = std::env::var_os("KUBECONFIG").filter(|list| !list.is_empty());
+        let file = match (&self.kubeconfig, listed) {
+            (Some(file), _) => read(file).map_err(unreadable)?,
+            (None, Some(list)) => read_list(std::env::split_paths(&list))?,
+            (None, None) => {
+                match read(&std::env::home_dir().unwrap_or("/".into()).join(".kube/config")) {
+                    Err(error @ KubeconfigError::ReadConfig(..)) => {
+                        let in_pod = Config::incluster().map_err(|in_pod| {
+                            unusable(format!(
+                                "{error}, and {in_pod}; set `KUBECONFIG`, or run in a pod"
+                            ))
+                        });
+                        return Ok((in_pod?, None));
+                    }
+                    file => file.map_err(unreadable)?,
+                }
+            }
         };
-        config.or_else(|error| match error {
-            // Its text quotes the file, which holds secrets.
-            KubeconfigError::Parse(_) => {
-                Err(unusable("the kubeconfig is malformed; `kubectl config view` says where"))
-            }
-            KubeconfigError::FindPath | KubeconfigError::ReadConfig(..)
-                if self.kubeconfig.is_none() =>
-            {
-                Config::incluster().map_err(|in_pod| {
-                    unusable(format!("{error}, and {in_pod}; set `KUBECONFIG`, or run in a pod"))
-                })
-            }
-            error => Err(unusable(error.to_string())),
-        })
+        current_context(file)
     }
+}
+
+/// Merges the files of `KUBECONFIG`. Some may be missing, but not all.
+fn read_list(files: impl Iterator<Item = PathBuf>) -> Result<Kubeconfig, Error> {
+    let mut merged: Option<Kubeconfig> = None;
+    for file in files {
+        match read(&file) {
+            Err(KubeconfigError::ReadConfig(error, _)) if error.kind() == NotFound => {}
+            next => {
+                let all = next.and_then(|next| merged.unwrap_or_default().merge(next));
+                merged = Some(all.map_err(unreadable)?);
+            }
+        }
+    }
+    merged.ok_or_else(|| {
+        unusable("no file that `KUBECONFIG` names exists; correct it, or unset it to use a pod's account")
+    })
+}
+
+/// Reads one file, with the conventions of `kubectl` that the client lacks.
+fn read(path: &Path) -> Result<Kubeconfig, KubeconfigError> {
+    let mut file = Kubeconfig::read_from(path)?;
+    let users = file.auth_infos.iter_mut().filter_map(|named| named.auth_info.as_mut());
+    for command in users.filter_map(|user| user.exec.as_mut()?.command.as_mut()) {
+        if command.contains(std::path::is_separator) {
+            *command = path.with_file_name("").join(&command).to_string_lossy().into();
+        }
+    }
+    let clusters = file.clusters.iter_mut().filter_map(|named| named.cluster.as_mut());
+    for server in clusters.filter_map(|cluster| cluster.server.as_mut()) {
+        let (scheme, rest) = server.split_once("://").unwrap_or(("https", server));
+        // The client would send a password here to nobody, and would log it.
+        *server = format!("{scheme}://{}", rest.rsplit_once('@').map_or(rest, |(_, host)| host));
+    }
+    Ok(file)
+}
+
+fn current_context(mut file: Kubeconfig) -> Result<(Config, Option<Intercept>), Error> {
+    let context =
+        file.contexts.iter().find(|named| Some(&named.name) == file.current_context.as_ref());
+    let name = context.and_then(|named| Some(&named.context.as_ref()?.cluster));
+    let cluster = file.clusters.iter_mut().find(|named| Some(&named.name) == name);
+    // Given none, the client would parse `HTTPS_PROXY` even where that does not apply.
+    let proxy_url =
+        cluster.and_then(|named| named.cluster.as_mut()?.proxy_url.replace("unused".into()));
+    let proxy_url = proxy_url.filter(|url| !url.is_empty());
+    let mut config = Config::try_from(file).map_err(unreadable)?;
+    if let Some(cluster) = config.auth_info.exec.as_mut().and_then(|plugin| plugin.cluster.as_mut())
+    {
+        cluster.proxy_url.clone_from(&proxy_url);
+    }
+    let proxy = proxy(&config.cluster_url, proxy_url, |name| std::env::var(name).ok());
+    Ok((config, proxy.map_err(unusable)?))
 }
 
 fn unusable(reason: impl Into<String>) -> Error {
     Error::Kubernetes { reason: reason.into() }
 }
 
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.address)
+fn unreadable(error: KubeconfigError) -> Error {
+    match error {
+        // Its text quotes the file, which holds secrets.
+        KubeconfigError::Parse(_) => {
+            unusable("the kubeconfig is malformed; `kubectl config view` says where")
+        }
+        error => unusable(error.to_string()),
     }
 }

@@ -3,50 +3,82 @@
 use std::collections::{BTreeMap, HashSet};
 use std::convert::Infallible;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 use std::time::Duration;
 
 use hustings_proto::{Key, KeyInfo, WatchUpdate};
-use tokio::sync::{Mutex, broadcast};
-use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
-use tokio_postgres::{Client, Error, Row};
+use tokio_postgres::{Error, Row};
 
+use super::backend::Backend;
 use super::hints::Hints;
 use super::settings::{Postgres, Target};
-use crate::store::seam::{Claim, Failure, SessionId, Standing, Store, root_cause, tell_all};
+use crate::store::seam::{Claim, Failure, LEADER, SessionId, Standing, Store, tell_all, within};
 
 /// A waiter whose own row is deleted has no turn to hear of, so it claims again after this long.
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
-const OPEN: &str = "
-    INSERT INTO hustings_sessions
-    SELECT $1, clock_timestamp() + make_interval(secs => $2) FROM hustings_durably()";
+/// The server wakes every listener for every notification, so a crowd of clients that all listened
+/// would cost the square of its size. One with this many waiters before it or more only polls, and
+/// waits one step between polls for each of them.
+const FAR_BACK: u32 = 5;
+const STEP: Duration = Duration::from_millis(25);
 
+/// The schema of the tables, and whether this connection has a backend to itself. Behind a
+/// transaction pooler, `LISTEN` would stay with one that others use next. A pooler logs in by itself
+/// and sets each client's name later, so the name came with the login only if there is none.
+const SURROUNDINGS: &str = "
+    SELECT quote_ident(nspname), (
+        SELECT source = 'client' AND setting = $1 FROM pg_settings WHERE name = 'application_name')
+    FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+    WHERE relname = 'hustings_claims' AND relkind = 'r' AND relpersistence <> 't'";
+
+// In these statements `@` stands for that schema.
+
+const OPEN: &str = "
+    INSERT INTO @.hustings_sessions
+    SELECT $1, clock_timestamp() + make_interval(secs => $2) FROM @.hustings_durably()";
+
+/// This also notices a promotion, so that the wait after it begins before anybody needs a key.
 const RENEW: &str = "
-    UPDATE hustings_sessions SET expires = clock_timestamp() + make_interval(secs => $2)
-    FROM hustings_durably() WHERE id = $1 AND expires > clock_timestamp()
-    RETURNING array(SELECT number FROM hustings_claims WHERE session = $1 AND token IS NOT NULL)";
+    UPDATE @.hustings_sessions SET expires = clock_timestamp() + make_interval(secs => $2)
+    FROM @.hustings_durably(), @.hustings_holds_off(make_interval(secs => $2))
+    WHERE id = $1 AND expires > clock_timestamp()
+    RETURNING array(SELECT number FROM @.hustings_claims WHERE session = $1 AND token IS NOT NULL)";
+
+const NUMBERS: &str = "SELECT number FROM @.hustings_claims WHERE session = $1";
+
+const PRUNE: &str = "
+    DELETE FROM @.hustings_claims WHERE session = $1 AND number = ANY ($2)
+    RETURNING pg_notify('hustings', '0 0 ' || cluster)";
 
 const CLOSE: &str = "
-    DELETE FROM hustings_sessions WHERE id = $1 RETURNING pg_notify('hustings', '0 0 ' || $2)";
+    DELETE FROM @.hustings_sessions WHERE id = $1 RETURNING pg_notify('hustings', '0 0 ' || $2)";
 
 const SWEEP: &str = "
-    DELETE FROM hustings_sessions WHERE id IN (
-        SELECT id FROM hustings_sessions WHERE expires <= clock_timestamp() FOR UPDATE SKIP LOCKED)";
+    DELETE FROM @.hustings_sessions WHERE id IN (
+        SELECT id FROM @.hustings_sessions WHERE expires <= clock_timestamp() FOR UPDATE SKIP LOCKED)";
 
-/// The waiters that have nobody before them whose session lives.
+const CLAIM: &str =
+    "SELECT * FROM @.hustings_claim($1, $2, $3, $4, $5, $6, $7, $8, make_interval(secs => $9))";
+
+/// The session's first waiter for each key, and how many are before it whose sessions live, up to $3.
 const TURNS: &str = "
-    SELECT place FROM hustings_claims mine WHERE cluster = $1 AND token IS NULL AND NOT EXISTS (
-        SELECT FROM hustings_claims JOIN hustings_sessions ON id = session
-        WHERE cluster = $1 AND key = mine.key AND place < mine.place AND expires > now())";
+    SELECT place, (SELECT count(*) FROM (
+        SELECT FROM @.hustings_claims JOIN @.hustings_sessions ON id = session
+        WHERE cluster = $2 AND key = mine.key AND place < mine.place AND expires > now() LIMIT $3
+    ) ahead) FROM (
+        SELECT key, min(place) AS place FROM @.hustings_claims
+        WHERE session = $1 AND token IS NULL GROUP BY key
+    ) mine";
 
 /// No text has the byte 255.
 const HOLDERS: &str = "
     SELECT key, holder, token, value, waiters FROM (
         SELECT *, count(*) OVER (PARTITION BY key) - 1 AS waiters
-        FROM hustings_claims JOIN hustings_sessions ON id = session
+        FROM @.hustings_claims JOIN @.hustings_sessions ON id = session
         WHERE cluster = $1 AND key >= $2 AND key < $2 || decode('ff', 'hex') AND expires > now()
     ) live WHERE token IS NOT NULL";
 
@@ -54,41 +86,100 @@ type Parameter<'a> = (&'a (dyn ToSql + Sync), Type);
 
 pub(in crate::store) struct Connection {
     target: Target,
-    /// One statement at a time: not every pooler keeps pipelined ones apart.
-    client: Mutex<Client>,
-    /// The task behind the client, which ends when the server goes.
-    task: Mutex<JoinSet<Result<(), Error>>>,
-    hints: Hints,
+    backend: Backend,
+    /// Quoted as SQL needs.
+    schema: String,
+    may_listen: bool,
+    is_listening: AtomicBool,
+    hints: Arc<Hints>,
+    /// That of the latest claim.
+    session: AtomicI64,
 }
 
 impl Connection {
+    /// Makes or upgrades the tables if need be. Returns the row of [`SURROUNDINGS`].
+    async fn prepare(backend: &Backend, target: &Target) -> Result<(String, bool), Failure> {
+        backend.run(async |client| client.batch_execute(Postgres::TABLES).await).await?;
+        let name = target.servers[0].config.get_application_name();
+        let name: [Parameter<'_>; 1] = [(&name, Type::TEXT)];
+        let row =
+            backend.run(async |client| client.query_typed_one(SURROUNDINGS, &name).await).await?;
+        Ok((row.try_get(0)?, row.try_get(1)?))
+    }
+
     async fn query(&self, sql: &str, parameters: &[Parameter<'_>]) -> Result<Vec<Row>, Failure> {
-        Ok(self.client.lock().await.query_typed(sql, parameters).await?)
+        let sql = sql.replace('@', &self.schema);
+        let rows =
+            self.backend.run(async |client| client.query_typed(&sql, parameters).await).await;
+        rows.map_err(|error| self.explain(error))
+    }
+
+    fn explain(&self, error: Error) -> Failure {
+        let (lacks_rights, schema) =
+            (error.code() == Some(&SqlState::INSUFFICIENT_PRIVILEGE), &self.schema);
+        let mut failure = Failure::from(error);
+        if lacks_rights {
+            failure.reason += &format!(
+                "; all roles share the tables in the schema {schema}, so grant this one USAGE on it, \
+                 SELECT, INSERT, UPDATE and DELETE on hustings_sessions and hustings_claims, and \
+                 SELECT and UPDATE on hustings_tokens"
+            );
+        }
+        failure
     }
 
     fn cluster(&self) -> Parameter<'_> {
         (&self.target.cluster, Type::TEXT)
     }
 
+    /// Listens from now on, if that is possible. Returns whether this began it.
+    async fn listen(&self) -> Result<bool, Failure> {
+        let begins = self.may_listen && !self.is_listening.load(Relaxed);
+        if begins {
+            self.query("LISTEN hustings", &[]).await?;
+            self.is_listening.store(true, Relaxed);
+        }
+        Ok(begins)
+    }
+
+    /// How often to look at the tables. Even a listener must: nothing tells of an expiry.
+    fn poll_interval(&self) -> Duration {
+        Duration::from_millis(if self.may_listen { 500 } else { 100 })
+    }
+
     /// Finds whose turn it is with one query, however many wait.
     async fn poll_turns(&self) -> Result<Infallible, Failure> {
+        let mut pause = self.poll_interval();
         loop {
-            let _ = timeout(self.hints.poll_interval(), self.hints.any_turn.notified()).await;
-            if self.hints.turns.receiver_count() > 0 {
-                for row in self.query(TURNS, &[self.cluster()]).await? {
-                    let _ = self.hints.turns.send(row.try_get(0)?);
-                }
+            let _ = timeout(pause, self.hints.poll_now.notified()).await;
+            pause = self.poll_interval();
+            let Some(ahead) = self.find_turns().await? else { continue };
+            if ahead >= FAR_BACK && !self.is_listening.load(Relaxed) {
+                pause = ahead * STEP;
+            } else if self.listen().await? {
+                pause = Duration::ZERO;
             }
         }
     }
 
-    async fn listen(&self) -> Infallible {
-        let notify = |channel: String| async move {
-            self.query("SELECT pg_notify($1, '')", &[(&channel, Type::TEXT)]).await.map(drop)
-        };
-        let Err(Failure { reason, .. }) = self.hints.listen(&self.target, notify).await;
-        tracing::debug!(reason, "polling PostgreSQL, since its notifications do not arrive");
-        std::future::pending().await
+    /// Wakes the waiters that are first. Returns the fewest that any has before it, if any waits.
+    async fn find_turns(&self) -> Result<Option<u32>, Failure> {
+        if !self.hints.has_waiters() {
+            return Ok(None);
+        }
+        let limit: i64 = if self.target.is_client { 200 } else { 1 };
+        let (session, mut fewest) = (self.session.load(Relaxed), None);
+        for row in self
+            .query(TURNS, &[(&session, Type::INT8), self.cluster(), (&limit, Type::INT8)])
+            .await?
+        {
+            let ahead = row.try_get::<_, i64>(1)? as u32;
+            if ahead == 0 {
+                self.hints.handle_turn(row.try_get(0)?);
+            }
+            fewest = Some(ahead.min(fewest.unwrap_or(ahead)));
+        }
+        Ok(fewest)
     }
 
     async fn holders(&self, prefix: &str) -> Result<BTreeMap<Key, KeyInfo>, Failure> {
@@ -109,34 +200,45 @@ impl Connection {
 
 impl Store for Connection {
     type Target = Target;
-    /// Its place, and the turns that have come since just before it claimed.
-    type Place = (i64, broadcast::Receiver<i64>);
+    /// Its place in the queue.
+    type Place = i64;
 
     const NAME: &str = "PostgreSQL";
     const MAX_CLAIMS: usize = 10_000;
     const MAX_IN_FLIGHT: usize = 2;
 
     async fn connect(target: &Target) -> Result<Self, Failure> {
-        let at = |error| Failure::from(error).at(target);
-        let (client, task) = target.config.connect(target.tls.clone()).await.map_err(at)?;
-        let task = Mutex::new(JoinSet::from_iter([task]));
-        client.batch_execute(Postgres::TABLES).await.map_err(at)?;
-        Ok(Self { target: target.clone(), client: Mutex::new(client), task, hints: Hints::new() })
+        let (hints, cluster) = (Arc::new(Hints::new()), target.cluster.clone());
+        let heard = hints.clone();
+        let backend =
+            Backend::connect(target, move |news| _ = heard.handle_payload(news, &cluster)).await?;
+        let prepared = within(target.connect_limit, Self::prepare(&backend, target)).await;
+        let (schema, may_listen) = prepared.map_err(|failure| failure.at(&backend.address))?;
+        let (is_listening, session) = Default::default();
+        Ok(Self {
+            target: target.clone(),
+            backend,
+            schema,
+            may_listen,
+            is_listening,
+            hints,
+            session,
+        })
+    }
+
+    async fn disconnected(target: &Target) {
+        target.connections.closed().await;
     }
 
     fn address(&self) -> &str {
-        &self.target.address
+        &self.backend.address
     }
 
     async fn maintain(&self) -> Result<Infallible, Failure> {
-        let mut task = self.task.lock().await;
         tokio::select! {
-            ended = task.join_next() => match ended {
-                Some(Ok(Err(error))) => Err(error.into()),
-                _ => Err(Failure::broken("the connection was closed")),
-            },
+            biased;
+            failure = self.backend.until_ended() => Err(failure),
             failed = self.poll_turns() => failed,
-            never = self.listen() => Ok(never),
         }
     }
 
@@ -164,6 +266,21 @@ impl Store for Connection {
         Ok(Some(numbers.filter(|&number| !kept.contains(&(number as i64))).collect()))
     }
 
+    async fn prune(
+        &self,
+        session: SessionId,
+        is_wanted: impl Fn(u64) -> bool + Send,
+    ) -> Result<(), Failure> {
+        let rows = self.query(NUMBERS, &[(&session, Type::INT8)]).await?;
+        let mut numbers: Vec<i64> =
+            rows.iter().map(|row| row.try_get(0)).collect::<Result<_, _>>()?;
+        numbers.retain(|&number| !is_wanted(number as u64));
+        if !numbers.is_empty() {
+            self.query(PRUNE, &[(&session, Type::INT8), (&numbers, Type::INT8_ARRAY)]).await?;
+        }
+        Ok(())
+    }
+
     async fn close(&self, session: SessionId) -> Result<(), Failure> {
         self.query(CLOSE, &[(&session, Type::INT8), self.cluster()]).await.map(drop)
     }
@@ -171,12 +288,12 @@ impl Store for Connection {
     async fn claim(
         &self,
         session: SessionId,
-        _: Duration,
+        lease: Duration,
         claim: &Claim,
         floor: u64,
     ) -> Result<Standing<Self::Place>, Failure> {
-        let turns = self.hints.turns.subscribe();
-        let parameters: [Parameter<'_>; 8] = [
+        self.session.store(session, Relaxed);
+        let parameters: [Parameter<'_>; 9] = [
             (&session, Type::INT8),
             (&(claim.number as i64), Type::INT8),
             self.cluster(),
@@ -185,28 +302,30 @@ impl Store for Connection {
             (&&*claim.value, Type::BYTEA),
             (&claim.wait, Type::BOOL),
             (&(floor as i64), Type::INT8),
+            (&lease.as_secs_f64(), Type::FLOAT8),
         ];
-        let sql = "SELECT * FROM hustings_claim($1, $2, $3, $4, $5, $6, $7, $8)";
-        let rows = self.query(sql, &parameters).await?;
+        let rows = self.query(CLAIM, &parameters).await?;
         let row = rows.first().ok_or_else(|| Failure::broken("a claim got no row"))?;
+        if row.try_get::<_, Option<bool>>(3)? == Some(true) {
+            return Err(Failure::refusal(
+                "this server was promoted and may lack the last grants, so it makes no new one until \
+                 the longest lease has passed, which is at least 30 s",
+            ));
+        }
         let (place, token): (_, Option<i64>) = (row.try_get(0)?, row.try_get(1)?);
         Ok(match (place, token, row.try_get::<_, Option<&str>>(2)?) {
             (_, Some(token), _) => Standing::Holds(token.unsigned_abs()),
-            (Some(place), ..) => Standing::Waits((place, turns)),
+            (Some(place), ..) => Standing::Waits(place),
             (.., Some(first)) => Standing::Busy(first.into()),
             _ => Standing::NoSession,
         })
     }
 
-    async fn wait(
-        &self,
-        _: SessionId,
-        _: &Claim,
-        (place, mut turns): Self::Place,
-    ) -> Result<Option<u64>, Failure> {
-        // A turn that is missed by lagging comes again with the next poll.
-        let turn = async { while turns.recv().await != Ok(place) {} };
-        let _ = timeout(LONGEST_WAIT, turn).await;
+    async fn wait(&self, _: SessionId, _: &Claim, place: i64) -> Result<Option<u64>, Failure> {
+        if self.target.is_client && !self.is_listening.load(Relaxed) {
+            self.hints.poll_now.notify_one();
+        }
+        let _ = timeout(LONGEST_WAIT, self.hints.turn(place)).await;
         Ok(None)
     }
 
@@ -217,7 +336,7 @@ impl Store for Connection {
             self.cluster(),
             (&claim.key.as_bytes(), Type::BYTEA),
         ];
-        self.query("SELECT hustings_release($1, $2, $3, $4)", &parameters).await.map(drop)
+        self.query("SELECT @.hustings_release($1, $2, $3, $4)", &parameters).await.map(drop)
     }
 
     async fn watch(
@@ -225,6 +344,10 @@ impl Store for Connection {
         prefix: &str,
         tell: &mut (dyn FnMut(WatchUpdate) + Send),
     ) -> Result<Infallible, Failure> {
+        // Every node watches the leader, but a client seldom cares.
+        if prefix != LEADER || !self.target.is_client {
+            self.listen().await?;
+        }
         let (mut told, first_byte) = (None, prefix.bytes().next());
         loop {
             let (mut changes, began) = (self.hints.changes.subscribe(), Instant::now());
@@ -233,25 +356,7 @@ impl Store for Connection {
             sleep((4 * began.elapsed()).min(Duration::from_secs(1))).await;
             let is_other = |byte| byte != 0 && first_byte.is_some_and(|first| first != byte);
             let change = async { while changes.recv().await.is_ok_and(is_other) {} };
-            let _ = timeout(2 * self.hints.poll_interval(), change).await;
+            let _ = timeout(2 * self.poll_interval(), change).await;
         }
     }
 }
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        match error.as_db_error() {
-            Some(error) if REFUSALS.contains(error.code()) => Self::refusal(error.message()),
-            Some(error) => Self::broken(error.message()),
-            None => Self::broken(root_cause(&error)),
-        }
-    }
-}
-
-/// After any other error, the next connection may reach a new primary, or make the tables again.
-const REFUSALS: &[SqlState] = &[
-    SqlState::INSUFFICIENT_PRIVILEGE,
-    SqlState::T_R_DEADLOCK_DETECTED,
-    SqlState::T_R_SERIALIZATION_FAILURE,
-    SqlState::UNIQUE_VIOLATION,
-];

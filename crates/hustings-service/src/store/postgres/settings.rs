@@ -2,21 +2,22 @@
 
 use std::fmt;
 use std::net::IpAddr;
+use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
-use percent_encoding::percent_decode_str;
+use tokio::sync::watch;
 use tokio_postgres::Config;
-use tokio_postgres::config::{Host, SslMode, TargetSessionAttrs};
+use tokio_postgres::config::{ChannelBinding, SslMode, SslNegotiation, TargetSessionAttrs};
 use tokio_postgres_rustls::MakeRustlsConnect;
-use tokio_rustls::rustls::pki_types::PrivateKeyDer;
-use tokio_rustls::rustls::pki_types::pem::PemObject;
-use tokio_rustls::rustls::{ClientConfig, RootCertStore, crypto};
 
+use super::parameters::{Environment, Parameters, malformed};
+use super::tls;
 use crate::error::Error;
-use crate::net::certificates;
-use crate::store::seam::root_cause;
+use crate::store::seam::CONNECT_LIMIT;
 
-const EXAMPLE: &str = "`postgres://user:password@host:5432/database`";
+/// Where builds of libpq look for the socket if no host is given.
+const SOCKET_FOLDERS: [&str; 2] = ["/var/run/postgresql", "/tmp"];
 
 /// A PostgreSQL database that grants leases in place of voters, for
 /// [`NodeBuilder::postgres`](crate::NodeBuilder::postgres). It is checked when the node starts.
@@ -38,29 +39,34 @@ pub struct Postgres {
 
 #[derive(Clone)]
 pub(in crate::store) struct Target {
-    pub(super) config: Config,
+    /// At least one.
+    pub(super) servers: Arc<[Server]>,
     pub(super) tls: MakeRustlsConnect,
+    /// For each server.
+    pub(super) connect_limit: Duration,
     pub(super) cluster: String,
-    /// Its hosts and ports.
+    /// Whether the node is a client, of which there may be a crowd.
+    pub(super) is_client: bool,
+    /// Each connection has a receiver until it has left its server.
+    pub(super) connections: watch::Sender<()>,
+}
+
+pub(super) struct Server {
+    /// With one host and one port.
+    pub(super) config: Config,
+    /// Those two, for errors.
     pub(super) address: String,
 }
 
-/// The parameters of a URL that the client leaves to us.
-#[derive(Default)]
-struct Ssl {
-    mode: Option<String>,
-    rootcert: Option<String>,
-    cert: Option<String>,
-    key: Option<String>,
-}
-
 impl Postgres {
-    /// The script that makes the tables. A node runs it as it connects, so only a user who may not
-    /// create tables needs it run beforehand.
+    /// The script that makes or upgrades the tables. A node runs it as it connects, so only a user
+    /// who may not make or alter them needs it run beforehand.
     pub const TABLES: &str = include_str!("tables.sql");
 
-    /// Takes a URL as `psql` does, such as `postgres://user:password@host/database`. Of several
-    /// hosts, the one that takes writes is used.
+    /// Takes what `psql` takes: a URL such as `postgres://user:password@host/database`, or a list
+    /// such as `host=db user=billing`. What that leaves out comes from a service file, from
+    /// variables such as `PGHOST`, and from `~/.pgpass`. Of several hosts, the one that takes
+    /// writes is used.
     ///
     /// Beyond loopback the connection uses TLS, unless the URL has `sslmode=disable`. The server's
     /// certificate and name are always verified: against the file `sslrootcert`, or else the
@@ -75,140 +81,154 @@ impl Postgres {
         self
     }
 
-    pub(in crate::store) fn target(&self, cluster: &str) -> Result<Target, Error> {
-        let (mut config, ssl) = parse(self.url.trim())?;
-        if let (None, Some(password)) = (config.get_password(), &self.password) {
+    pub(in crate::store) fn target(&self, cluster: &str, is_client: bool) -> Result<Target, Error> {
+        let environment: Environment<'_> = &|name| std::env::var(name).ok();
+        let given = Parameters::gather(self.url.trim(), self.password.as_deref(), environment);
+        let given = given.map_err(unusable)?;
+        let servers = servers(&given, environment).map_err(unusable)?;
+        let uses_tls =
+            servers.iter().any(|server| server.config.get_ssl_mode() != SslMode::Disable);
+        let tls = if uses_tls { tls::config(&given, environment)? } else { tls::unused()? };
+        let limit = span(&given, "connect_timeout", Duration::from_secs).map_err(unusable)?;
+        Ok(Target {
+            servers: servers.into(),
+            tls: MakeRustlsConnect::new(tls),
+            connect_limit: limit.unwrap_or_default().max(CONNECT_LIMIT),
+            cluster: cluster.into(),
+            is_client,
+            connections: watch::Sender::new(()),
+        })
+    }
+}
+
+fn servers(given: &Parameters, environment: Environment<'_>) -> Result<Vec<Server>, String> {
+    let list =
+        |name| given.get(name).map_or(Vec::new(), |list| list.split(',').map(str::trim).collect());
+    let (hosts, addresses, ports) = (list("host"), list("hostaddr"), list("port"));
+    let count = hosts.len().max(addresses.len()).max(1);
+    if ![0, count].contains(&hosts.len())
+        || ![0, count].contains(&addresses.len())
+        || ![0, 1, count].contains(&ports.len())
+    {
+        return Err("`host`, `hostaddr` and `port` list different numbers of servers".into());
+    }
+    let common = common_config(given)?;
+    let server = |index: usize| {
+        let [host, address, port] =
+            [hosts.get(index), addresses.get(index), ports.get(index).or(ports.first())]
+                .map(|entry| entry.copied().filter(|entry| !entry.is_empty()));
+        let port: u16 =
+            port.map_or(Ok(5432), str::parse).map_err(|_| malformed("there is a bad port"))?;
+        let ip = address.map(str::parse::<IpAddr>).transpose();
+        let ip = ip.map_err(|_| "`hostaddr` must be an IP address")?;
+        let has_socket =
+            |folder: &&str| Path::new(folder).join(format!(".s.PGSQL.{port}")).exists();
+        let default = || SOCKET_FOLDERS.into_iter().find(has_socket).unwrap_or(SOCKET_FOLDERS[0]);
+        let host = host.or(address).unwrap_or_else(default);
+        if host.contains('@') {
+            return Err(
+                "`host` has an `@`; give a host's name, or the folder of a socket".to_owned()
+            );
+        }
+        let mut config = common.clone();
+        config.host(host).port(port).ssl_mode(ssl_mode(given, address.unwrap_or(host))?);
+        ip.into_iter().for_each(|ip| _ = config.hostaddr(ip));
+        let user = common.get_user().unwrap_or_default();
+        let on_file = || {
+            let host = if SOCKET_FOLDERS.contains(&host) { "localhost" } else { host };
+            let wanted = [host, &port.to_string(), common.get_dbname().unwrap_or(user), user];
+            given.password_on_file(wanted, environment)
+        };
+        if let Some(password) = given.get("password").map(String::from).or_else(on_file) {
             config.password(password);
         }
-        if config.get_application_name().is_none() {
-            config.application_name("hustings");
-        }
-        let is_local = config.get_hosts().iter().all(is_local)
-            && config.get_hostaddrs().iter().all(IpAddr::is_loopback);
-        let has_files = ssl.rootcert.is_some() || ssl.cert.is_some();
-        let uses_tls = match ssl.mode.as_deref() {
-            Some("disable") => false,
-            None | Some("allow" | "prefer") => has_files || !is_local,
-            Some("require" | "verify-ca" | "verify-full") => true,
-            Some(_) => return Err(unusable("`sslmode` must be `verify-full` or `disable`")),
-        };
-        config.ssl_mode(if uses_tls { SslMode::Require } else { SslMode::Disable });
-        config.target_session_attrs(TargetSessionAttrs::ReadWrite);
-        let tls = MakeRustlsConnect::new(if uses_tls { ssl.tls()? } else { no_tls()? });
-        Ok(Target { address: address(&config), config, tls, cluster: cluster.into() })
-    }
-}
-
-/// No error repeats a part of the URL: in one that is malformed, any part may be the password.
-fn parse(url: &str) -> Result<(Config, Ssl), Error> {
-    let malformed = |fault: &str| {
-        unusable(format!(
-            "{fault}; give one such as {EXAMPLE}, with any `@`, `/`, `?` or `&` in the password escaped"
-        ))
+        Ok(Server { config, address: format!("{host}:{port}") })
     };
-    if !["postgres://", "postgresql://"].iter().any(|scheme| url.starts_with(scheme)) {
-        return Err(malformed("that is not a URL of PostgreSQL"));
-    } else if url.matches('@').count() > 1 {
-        return Err(malformed("the URL has more than one `@`"));
+    (0..count).map(server).collect()
+}
+
+/// All that is the same for every server.
+fn common_config(given: &Parameters) -> Result<Config, String> {
+    let mut config = Config::new();
+    let no_user = |_| "this process's user has no name; give `user`";
+    config.user(
+        given
+            .get("user")
+            .map_or_else(|| whoami::username().map_err(no_user), |user| Ok(user.into()))?,
+    );
+    let name = given.get("application_name").or(given.get("fallback_application_name"));
+    config.application_name(name.unwrap_or("hustings"));
+    config.target_session_attrs(TargetSessionAttrs::ReadWrite);
+    config.keepalives(given.number("keepalives")? != Some(0));
+    if let Some(database) = given.get("dbname") {
+        config.dbname(database);
     }
-    let (login, rest) = url.split_at(url.find('@').unwrap_or(0));
-    let (server, query) = rest.split_once('?').unwrap_or((rest, ""));
-    let (mut ssl, mut others) = (Ssl::default(), Vec::new());
-    for parameter in query.split('&').filter(|parameter| !parameter.is_empty()) {
-        let (name, value) = parameter.split_once('=').unwrap_or((parameter, ""));
-        let value = Some(percent_decode_str(value).decode_utf8_lossy().into_owned());
-        match name {
-            "sslmode" => ssl.mode = value,
-            "sslrootcert" => ssl.rootcert = value,
-            "sslcert" => ssl.cert = value,
-            "sslkey" => ssl.key = value,
-            _ => others.push(parameter),
-        }
+    if let Some(options) = given.get("options") {
+        config.options(options);
     }
-    let config: Config = format!("{login}{server}?{}", others.join("&"))
-        .parse()
-        .map_err(|_| malformed("the URL has a bad port, or a parameter that is unknown or bad"))?;
-    if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
-        return Err(malformed("the URL names no host"));
+    if let Some(idle) = span(given, "keepalives_idle", Duration::from_secs)? {
+        config.keepalives_idle(idle);
     }
-    Ok((config, ssl))
-}
-
-fn is_local(host: &Host) -> bool {
-    match host {
-        Host::Tcp(name) => {
-            name == "localhost" || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
-        }
-        #[cfg(unix)]
-        Host::Unix(_) => true,
+    if let Some(interval) = span(given, "keepalives_interval", Duration::from_secs)? {
+        config.keepalives_interval(interval);
     }
-}
-
-fn address(config: &Config) -> String {
-    let names = config.get_hosts().iter().map(|host| match host {
-        Host::Tcp(name) => name.clone(),
-        #[cfg(unix)]
-        Host::Unix(folder) => folder.display().to_string(),
-    });
-    let numbers = config.get_hostaddrs().iter().skip(names.len()).map(IpAddr::to_string);
-    let ports = config.get_ports().iter().cycle().chain([5432].iter().cycle());
-    let hosts = names.chain(numbers).zip(ports).map(|(host, port)| format!("{host}:{port}"));
-    Vec::from_iter(hosts).join(",")
-}
-
-impl Ssl {
-    fn tls(&self) -> Result<ClientConfig, Error> {
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(match self.rootcert.as_deref() {
-            None | Some("system") => rustls_native_certs::load_native_certs().certs,
-            Some(file) => certificates(&read(file)?, file)?,
-        });
-        let tls = builder(roots)?;
-        match (&self.cert, &self.key) {
-            (None, None) => Ok(tls.with_no_client_auth()),
-            (Some(cert), Some(key)) => {
-                let bad = |reason: String| Error::Tls { what: key.clone(), reason };
-                let key = PrivateKeyDer::from_pem_slice(&read(key)?);
-                let key = key.map_err(|_| bad("there is no PEM private key in it".into()))?;
-                let chain = certificates(&read(cert)?, cert)?;
-                tls.with_client_auth_cert(chain, key).map_err(|error| bad(root_cause(&error)))
-            }
-            _ => Err(unusable("give both `sslcert` and `sslkey`, or neither")),
-        }
+    if let Some(count) = given.number("keepalives_count")?.filter(|&count| count > 0) {
+        config.keepalives_retries(count);
     }
-}
-
-/// The client takes a configuration even where it will not use one.
-fn no_tls() -> Result<ClientConfig, Error> {
-    Ok(builder(RootCertStore::empty())?.with_no_client_auth())
-}
-
-type Builder = tokio_rustls::rustls::ConfigBuilder<
-    ClientConfig,
-    tokio_rustls::rustls::client::WantsClientCert,
->;
-
-fn builder(roots: RootCertStore) -> Result<Builder, Error> {
-    #[allow(deprecated, reason = "it lacks post-quantum key exchange, as the manual says")]
-    let builder = ClientConfig::builder_with_provider(Arc::new(crypto::ring::default_provider()));
-    Ok(builder
-        .with_safe_default_protocol_versions()
-        .map_err(unusable)?
-        .with_root_certificates(roots))
-}
-
-fn read(file: &str) -> Result<Vec<u8>, Error> {
-    std::fs::read(file).map_err(|error| Error::Tls { what: file.into(), reason: error.to_string() })
-}
-
-fn unusable(reason: impl ToString) -> Error {
-    Error::Postgres { reason: reason.to_string() }
-}
-
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.address)
+    if let Some(limit) = span(given, "tcp_user_timeout", Duration::from_millis)? {
+        config.tcp_user_timeout(limit);
     }
+    let bindings = [
+        ("require", ChannelBinding::Require),
+        ("prefer", ChannelBinding::Prefer),
+        ("disable", ChannelBinding::Disable),
+    ];
+    config.channel_binding(
+        given.choice("channel_binding", &bindings)?.unwrap_or(ChannelBinding::Prefer),
+    );
+    let ways = [("postgres", SslNegotiation::Postgres), ("direct", SslNegotiation::Direct)];
+    config.ssl_negotiation(
+        given.choice("sslnegotiation", &ways)?.unwrap_or(SslNegotiation::Postgres),
+    );
+    if given.get("gssencmode") == Some("require") {
+        return Err(
+            "`gssencmode=require` is not supported; encrypt with `sslmode=verify-full`".into()
+        );
+    }
+    Ok(config)
+}
+
+/// Zero or less stands for the default.
+fn span(
+    given: &Parameters,
+    name: &str,
+    unit: fn(u64) -> Duration,
+) -> Result<Option<Duration>, String> {
+    Ok(given.number::<i32>(name)?.filter(|&count| count > 0).map(|count| unit(count as u64)))
+}
+
+/// Beyond loopback, a wish for TLS is a demand. A socket never has it.
+fn ssl_mode(given: &Parameters, host: &str) -> Result<SslMode, String> {
+    let modes = [
+        ("verify-full", SslMode::Require),
+        ("verify-ca", SslMode::Require),
+        ("require", SslMode::Require),
+        ("prefer", SslMode::Prefer),
+        ("allow", SslMode::Prefer),
+        ("disable", SslMode::Disable),
+    ];
+    let is_loopback = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
+    let has_files = given.get("sslrootcert").or(given.get("sslcert")).is_some();
+    Ok(match given.choice("sslmode", &modes)?.unwrap_or(SslMode::Prefer) {
+        _ if host.starts_with('/') => SslMode::Disable,
+        SslMode::Prefer if !is_loopback => SslMode::Require,
+        SslMode::Prefer if !has_files => SslMode::Disable,
+        mode => mode,
+    })
+}
+
+fn unusable(reason: String) -> Error {
+    Error::Postgres { reason }
 }
 
 /// Shows no secret.

@@ -1,48 +1,114 @@
--- What hustings keeps in PostgreSQL, in the first schema of the search path. Many may run this at
--- once: the first makes everything, and the others find it made.
+-- What hustings keeps in PostgreSQL. A database has one set of these, which this script makes in the
+-- first schema of the search path, or mends or upgrades wherever it is. It may run while nodes do,
+-- and many may run it at once.
 BEGIN ISOLATION LEVEL READ COMMITTED;
-DO $install$ BEGIN
-PERFORM pg_advisory_xact_lock(1752527732, 0);
-IF EXISTS (SELECT FROM pg_class WHERE relname = 'hustings_claims' AND pg_table_is_visible(oid)) THEN
-    RETURN;
+DO $install$
+DECLARE
+    this_version CONSTANT int := 2;
+    found_version int;
+    homes text[];
+    home text;
+    parts text[];
+    functions CONSTANT text[] := '{hustings_version, hustings_durably, hustings_token,
+        hustings_holds_off, hustings_notify, hustings_claim, hustings_release}';
+BEGIN
+-- Look first without the lock, so that nodes connect side by side.
+FOR look IN 1..2 LOOP
+    homes := array(
+        SELECT quote_ident(nspname) FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+        WHERE relname = 'hustings_claims' AND relkind = 'r' AND relpersistence <> 't'
+        ORDER BY pg_class.oid);
+    IF cardinality(homes) > 1 THEN
+        RAISE 'the schemas % each have tables of hustings, so a key can have a holder in each. Stop '
+            'the nodes that use those in %, and run `DROP TABLE %.hustings_claims, %.hustings_sessions`',
+            array_to_string(homes, ' and '), homes[2], homes[2], homes[2];
+    END IF;
+    home := coalesce(homes[1], quote_ident(current_schema()));
+    IF home IS NULL THEN
+        RAISE insufficient_privilege USING MESSAGE = 'the search path has no schema for this role';
+    END IF;
+    -- Version 1 had no such function. Its text can be read without any right to the schema.
+    SELECT substring(prosrc FROM '[0-9]+') INTO found_version FROM pg_proc
+        WHERE proname = 'hustings_version' AND pronamespace = home::regnamespace;
+    IF found_version > this_version THEN
+        RAISE 'the tables in % are of version %, from a later release; upgrade this node',
+            home, found_version;
+    END IF;
+    -- A function with another search path is from before its schema was renamed.
+    parts := array(
+        SELECT relname::text FROM pg_class WHERE relnamespace = home::regnamespace
+            AND relname IN ('hustings_sessions', 'hustings_claims', 'hustings_tokens', 'hustings_failover')
+        UNION SELECT proname::text FROM pg_proc WHERE pronamespace = home::regnamespace
+            AND proname = ANY (functions::name[])
+            AND (prosecdef OR proconfig = ARRAY[format('search_path=%s, pg_temp', home)]));
+    IF found_version = this_version AND cardinality(parts) = 4 + cardinality(functions) THEN
+        RETURN;
+    END IF;
+    PERFORM pg_advisory_xact_lock(1752527732, 0);
+END LOOP;
+
+-- Each function keeps this path, so it finds this set whatever the path of its caller.
+PERFORM set_config('search_path', home || ', pg_temp', true);
+PERFORM set_config('client_min_messages', 'warning', true);
+
+-- Neither of these is of use without the other.
+IF NOT parts @> '{hustings_sessions, hustings_claims}' THEN
+    DROP TABLE IF EXISTS hustings_claims, hustings_sessions;
+
+    -- A session is over once it has expired, but its keys pass on only when its row is deleted.
+    -- The row's lock orders that against a renewal.
+    CREATE TABLE hustings_sessions (
+        id bigint PRIMARY KEY,
+        expires timestamptz NOT NULL
+    );
+
+    -- The claim with the lowest place is first in its key's queue. It holds the key once it has a
+    -- token.
+    CREATE TABLE hustings_claims (
+        session bigint REFERENCES hustings_sessions ON DELETE CASCADE,
+        number bigint,
+        cluster text NOT NULL,
+        key bytea NOT NULL,
+        place bigint GENERATED ALWAYS AS IDENTITY,
+        holder text NOT NULL,
+        value bytea NOT NULL,
+        token bigint,
+        PRIMARY KEY (session, number)
+    );
+    CREATE INDEX hustings_queues ON hustings_claims (cluster, key, place);
+    CREATE UNIQUE INDEX hustings_holders ON hustings_claims (cluster, key) WHERE token IS NOT NULL;
 END IF;
 
--- A session is over once it has expired, but its keys pass on only when its row is deleted. The
--- row's lock orders that against a renewal.
-CREATE TABLE hustings_sessions (
-    id bigint PRIMARY KEY,
-    expires timestamptz NOT NULL
-);
-
--- The claim with the lowest place is first in its key's queue. It holds the key once it has a token.
-CREATE TABLE hustings_claims (
-    session bigint REFERENCES hustings_sessions ON DELETE CASCADE,
-    number bigint,
-    cluster text NOT NULL,
-    key bytea NOT NULL,
-    place bigint GENERATED ALWAYS AS IDENTITY,
-    holder text NOT NULL,
-    value bytea NOT NULL,
-    token bigint,
-    PRIMARY KEY (session, number)
-);
-CREATE INDEX hustings_queues ON hustings_claims (cluster, key, place);
-CREATE UNIQUE INDEX hustings_holders ON hustings_claims (cluster, key) WHERE token IS NOT NULL;
-
 -- With a cache, it would not be ordered across connections.
-CREATE SEQUENCE hustings_tokens CACHE 1;
+CREATE SEQUENCE IF NOT EXISTS hustings_tokens CACHE 1;
 
--- A grant or a renewal must outlive a crash, whatever the database's own setting.
-CREATE FUNCTION hustings_durably() RETURNS void LANGUAGE plpgsql AS $$ BEGIN
-    IF current_setting('synchronous_commit') = 'off' THEN
+-- One row: the server's timeline, a time by which that had begun, how long no key is granted from
+-- then, and the longest lease that a node has had.
+CREATE TABLE IF NOT EXISTS hustings_failover (
+    one boolean PRIMARY KEY CHECK (one),
+    timeline text NOT NULL,
+    since timestamptz NOT NULL,
+    wait interval NOT NULL,
+    longest_lease interval NOT NULL
+);
+
+EXECUTE format('CREATE OR REPLACE FUNCTION hustings_version() RETURNS int LANGUAGE sql
+    SET search_path FROM CURRENT AS %L', 'SELECT ' || this_version);
+
+-- A grant or a renewal must outlive a crash and reach any synchronous standby, whatever the
+-- database's own setting.
+CREATE OR REPLACE FUNCTION hustings_durably() RETURNS void
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$ BEGIN
+    IF current_setting('synchronous_commit') NOT IN ('on', 'remote_apply') THEN
         SET LOCAL synchronous_commit = on;
     END IF;
 END $$;
 
--- Tokens keep up with the clock, so that they rise even after a restore from a backup. Nobody draws
--- one while the sequence is moved, which could otherwise move it back.
-CREATE FUNCTION hustings_token(above bigint) RETURNS bigint LANGUAGE plpgsql AS $$ BEGIN
-    above := greatest(above, (floor(extract(epoch FROM clock_timestamp()))::bigint - 1577836800) << 21);
+-- Tokens keep up with the clock, 2^21 a second in 16 steps, so that they rise even after a restore
+-- from a backup. Nobody draws one while the sequence is moved, which could otherwise move it back.
+CREATE OR REPLACE FUNCTION hustings_token(above bigint) RETURNS bigint
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$ BEGIN
+    above := greatest(above, floor(16 * (extract(epoch FROM clock_timestamp()) - 1577836800))::bigint << 17);
     IF (SELECT last_value FROM hustings_tokens) >= above THEN
         PERFORM pg_advisory_xact_lock_shared(1752527732, 1);
     ELSE
@@ -52,46 +118,107 @@ CREATE FUNCTION hustings_token(above bigint) RETURNS bigint LANGUAGE plpgsql AS 
     RETURN nextval('hustings_tokens');
 END $$;
 
+-- Records the caller's lease, and tells whether it is too soon after a promotion to grant it a key.
+--
+-- A standby that is promoted begins a new timeline, and may lack the last grants and renewals. Their
+-- holders counted from before the old primary stopped, so all have stopped one lease after the
+-- promotion. The standby may not know of their leases either, so the wait is the longest of those
+-- on record, the caller's and the default. Nor need it have these tables, so a set that is made on
+-- any timeline but the first waits too.
+--
+-- It runs with its owner's rights, so that a role needs none to the table. A caller can make the
+-- wait longer, but not shorter.
+EXECUTE format($function$
+CREATE OR REPLACE FUNCTION hustings_holds_off(lease interval) RETURNS boolean
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    known record;
+    present text;
+    began timestamptz := clock_timestamp();
+BEGIN
+    SELECT * INTO known FROM %1$s.hustings_failover;
+    BEGIN
+        present := left(pg_walfile_name(pg_current_wal_lsn()), 8);
+        IF known.timeline IS DISTINCT FROM present THEN
+            -- The promotion came before any checkpoint on its timeline, whose time is rounded down.
+            began := least(began, (SELECT checkpoint_time + interval '1 s' FROM pg_control_checkpoint()
+                WHERE timeline_id = ('x' || present)::bit(32)::int));
+        END IF;
+    EXCEPTION WHEN insufficient_privilege OR feature_not_supported OR undefined_function
+        OR object_not_in_prerequisite_state THEN
+        -- Where the timeline is hidden, any other start of a server may have been a promotion.
+        present := 'started ' || extract(epoch FROM pg_postmaster_start_time());
+    END;
+    IF known.timeline IS DISTINCT FROM present OR known.longest_lease < lease THEN
+        INSERT INTO %1$s.hustings_failover AS was
+        SELECT true, present, CASE present WHEN '00000001' THEN '-infinity' ELSE began END, longest, longest
+            FROM greatest(lease, interval '30 s') AS longest
+        ON CONFLICT (one) DO UPDATE SET
+            timeline = present,
+            since = CASE was.timeline WHEN present THEN was.since ELSE began END,
+            wait = CASE WHEN was.timeline = present AND was.since + was.wait <= clock_timestamp()
+                THEN was.wait ELSE greatest(was.longest_lease, excluded.longest_lease) END,
+            longest_lease = greatest(was.longest_lease, excluded.longest_lease)
+        RETURNING * INTO known;
+    END IF;
+    RETURN clock_timestamp() < known.since + greatest(known.wait, lease);
+END $$
+$function$, home);
+
 -- Tells listeners that a queue has changed: whose turn it is, and the first byte of the key.
-CREATE FUNCTION hustings_notify(my_cluster text, my_key bytea) RETURNS void LANGUAGE sql AS $$
+CREATE OR REPLACE FUNCTION hustings_notify(my_cluster text, my_key bytea) RETURNS void
+LANGUAGE sql SET search_path FROM CURRENT AS $$
     SELECT pg_notify('hustings', concat_ws(' ', coalesce((
         SELECT CASE WHEN token IS NULL THEN place END FROM hustings_claims
         WHERE cluster = my_cluster AND key = my_key ORDER BY place LIMIT 1
     ), 0), get_byte(my_key, 0), my_cluster))
 $$;
 
--- Returns the claim's place and token, if it has them, and who is first. All are null if the
--- session is over. The place and the token are drawn under the key's lock, and so in order.
-CREATE FUNCTION hustings_claim(
+-- Returns the claim's place and token, if it has them, who is first, and whether only a promotion
+-- keeps the key from it. All are null if the session is over. The place and the token are drawn
+-- under the key's lock, and so in order. A node of version 1 gives no lease, and reads three columns.
+DROP FUNCTION IF EXISTS hustings_claim(bigint, bigint, text, bytea, text, bytea, boolean, bigint);
+CREATE OR REPLACE FUNCTION hustings_claim(
     my_session bigint, my_number bigint, my_cluster text, my_key bytea, my_name text,
-    my_value bytea, may_wait boolean, above bigint,
-    OUT my_place bigint, OUT my_token bigint, OUT first_name text
-) LANGUAGE plpgsql AS $$
+    my_value bytea, may_wait boolean, above bigint, my_lease interval DEFAULT NULL,
+    OUT my_place bigint, OUT my_token bigint, OUT first_name text, OUT is_held_off boolean
+) LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
+    remaining interval;
     first_place bigint;
+    first_session bigint;
 BEGIN
     PERFORM hustings_durably();
     PERFORM pg_advisory_xact_lock(1752527733, hashtext(my_cluster || encode(my_key, 'hex')));
-    PERFORM FROM hustings_sessions WHERE id = my_session AND expires > clock_timestamp() FOR KEY SHARE;
+    SELECT expires - clock_timestamp() INTO remaining FROM hustings_sessions
+        WHERE id = my_session AND expires > clock_timestamp() FOR KEY SHARE;
     IF NOT FOUND THEN
         RETURN;
     END IF;
-    DELETE FROM hustings_sessions WHERE id IN (
-        SELECT id FROM hustings_sessions WHERE expires <= clock_timestamp() AND id <> my_session
-        AND id IN (SELECT session FROM hustings_claims WHERE cluster = my_cluster AND key = my_key)
-        FOR UPDATE SKIP LOCKED
-    );
-    SELECT place, holder INTO first_place, first_name FROM hustings_claims
-        WHERE cluster = my_cluster AND key = my_key ORDER BY place LIMIT 1;
+    is_held_off := hustings_holds_off(coalesce(my_lease, remaining));
+    LOOP
+        SELECT place, session, holder INTO first_place, first_session, first_name FROM hustings_claims
+            WHERE cluster = my_cluster AND key = my_key ORDER BY place LIMIT 1;
+        DELETE FROM hustings_sessions WHERE id = (
+            SELECT id FROM hustings_sessions
+            WHERE id = first_session AND id <> my_session AND expires <= clock_timestamp()
+            FOR UPDATE SKIP LOCKED);
+        EXIT WHEN NOT FOUND;
+    END LOOP;
     SELECT place, token INTO my_place, my_token FROM hustings_claims
         WHERE session = my_session AND number = my_number;
-    IF my_place IS NULL AND (may_wait OR first_place IS NULL) THEN
+    is_held_off := is_held_off AND my_token IS NULL AND my_place IS NOT DISTINCT FROM first_place;
+    IF is_held_off THEN
+        first_name := 'whoever held it before the failover';
+    END IF;
+    IF my_place IS NULL AND (may_wait OR first_name IS NULL) THEN
         INSERT INTO hustings_claims (session, number, cluster, key, holder, value, token)
             VALUES (my_session, my_number, my_cluster, my_key, my_name, my_value,
-                    CASE WHEN first_place IS NULL THEN hustings_token(above) END)
+                    CASE WHEN first_name IS NULL THEN hustings_token(above) END)
             RETURNING place, token INTO my_place, my_token;
-    ELSIF my_place = first_place AND my_token IS NULL THEN
-        UPDATE hustings_claims SET token = hustings_token(above)
+    ELSIF my_place = first_place AND NOT is_held_off THEN
+        -- A token is written even again, since its first commit may not have reached the standby.
+        UPDATE hustings_claims SET token = coalesce(token, hustings_token(above))
             WHERE session = my_session AND number = my_number RETURNING token INTO my_token;
     ELSE
         RETURN;
@@ -99,8 +226,8 @@ BEGIN
     PERFORM hustings_notify(my_cluster, my_key);
 END $$;
 
-CREATE FUNCTION hustings_release(my_session bigint, my_number bigint, my_cluster text, my_key bytea)
-RETURNS void LANGUAGE plpgsql AS $$ BEGIN
+CREATE OR REPLACE FUNCTION hustings_release(my_session bigint, my_number bigint, my_cluster text, my_key bytea)
+RETURNS void LANGUAGE plpgsql SET search_path FROM CURRENT AS $$ BEGIN
     PERFORM hustings_durably();
     PERFORM pg_advisory_xact_lock(1752527733, hashtext(my_cluster || encode(my_key, 'hex')));
     DELETE FROM hustings_claims WHERE session = my_session AND number = my_number;
@@ -109,5 +236,12 @@ RETURNS void LANGUAGE plpgsql AS $$ BEGIN
     END IF;
 END $$;
 
+-- That is the default, but a database may have changed it, and an upgrade must take no right away.
+GRANT EXECUTE ON FUNCTION hustings_holds_off, hustings_claim TO PUBLIC;
+PERFORM hustings_holds_off(max(expires) - clock_timestamp()) FROM hustings_sessions;
+
+EXCEPTION WHEN insufficient_privilege THEN
+    RAISE insufficient_privilege USING MESSAGE = SQLERRM || '; a role that may make or alter the '
+        'tables must run the script that `hustings tables` prints';
 END $install$;
 COMMIT;

@@ -19,10 +19,11 @@ async fn etcdctl_names_each_leader_and_a_node_that_stops_leaves_no_lease() {
     let first = lead(&a).await;
     let second = challenge(&b);
     until(&b, "b follows", |seen| seen.token() == Some(first.token())).await;
-    assert_eq!(server.field(CLUSTER, "CreateRevision"), first.token().to_string());
+    assert_eq!(server.token(CLUSTER), first.token());
     let lease: u64 = server.field(CLUSTER, "Lease").parse().unwrap();
-    assert_eq!(leases(), [format!("{lease:016x}")]);
-    let key = format!("{CLUSTER}/{lease:x}-1");
+    assert!(leases().contains(&format!("{lease:016x}")));
+    let key = server.field(CLUSTER, "Key");
+    assert!(key.starts_with(&format!("{CLUSTER}/{lease:x}-")), "{key}");
     listener.prints("a's key and name", |lines| lines.ends_with(&[&key, "a"]).then_some(()));
 
     // Only a revocation can end a lease of an hour in time.
@@ -101,4 +102,39 @@ async fn losing_the_key_or_the_lease_ends_the_term_at_the_next_renewal() {
         assert_eq!(soon("the term ends", leadership.lost()).await, Loss::Expired);
         assert!(std::time::Instant::now() < deadline, "it only ran out");
     }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn a_cluster_whose_name_begins_with_anothers_has_an_election_of_its_own() {
+    let server = Server::start(1);
+    let start =
+        |name, cluster| node(name, Etcd::new(server.urls()), ENDLESS).cluster(cluster).start();
+    let inner = start("inner", "shop/eu").await.unwrap();
+    let (inner_term, _key) = (lead(&inner).await, take(&inner, "job").await);
+    let (a, b) = (start("a", "shop").await.unwrap(), start("b", "shop").await.unwrap());
+    let (first, second) = (lead(&a).await, challenge(&b));
+    until(&b, "b follows a", |seen| seen.leader() == Some("a")).await;
+    assert!(!second.is_finished());
+    first.resign().await;
+    assert!(second.await.unwrap().is_valid() && inner_term.is_valid());
+    let error = start("c", "shop:keys").await.unwrap_err().to_string();
+    assert!(error.contains("give a name without `:keys`"), "{error}");
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn a_compaction_at_the_revision_of_a_release_does_not_hide_it() {
+    let server = Server::start(1);
+    let a = alone("a", &server, ENDLESS).await;
+    let (relay, url) = server.detour();
+    let b = node("b", Etcd::new([url]), ENDLESS).start().await.unwrap();
+    let guard = take(&a, "job").await;
+    let queue = format!("{CLUSTER}:keys/k%2Fjob");
+    relay.hold_up(server.field(&queue, "Key"));
+    let waiter = tokio::spawn(async move { drop(take(&b, "job").await) });
+    eventually("b asks to watch a's claim", || relay.is_holding_up()).await;
+    guard.release().await;
+    eventually("a's claim is gone", || server.field(&queue, "Count") == "1").await;
+    server.ctl(&["compact", "--physical", &server.field(&queue, "Revision")]);
+    relay.set(testbed::Flow::Both);
+    waiter.await.unwrap();
 }

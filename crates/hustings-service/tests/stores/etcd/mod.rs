@@ -3,13 +3,15 @@
 mod elections;
 mod outages;
 mod settings;
+mod versions;
 
 use hustings_service::{Etcd, NodeBuilder};
 use testbed::Relay;
 use testbed::etcd::Server;
 use tokio::task::JoinHandle;
 
-use super::suite::{Grantor, conforms, take};
+use super::store_suite::{Store, conforms};
+use super::suite::{Grantor, take};
 use super::*;
 
 impl Grantor for Server {
@@ -24,6 +26,20 @@ impl Grantor for Server {
 
     async fn restart(&mut self) {
         Self::restart(self, 0);
+    }
+}
+
+impl Store for Server {
+    fn back_up(&self) {
+        Self::back_up(self);
+    }
+
+    fn restore(&mut self) {
+        Self::restore(self);
+    }
+
+    fn wipe(&mut self) {
+        Self::wipe(self, 0);
     }
 }
 

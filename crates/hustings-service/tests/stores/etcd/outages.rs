@@ -27,25 +27,6 @@ async fn with_default_settings_a_crash_of_etcds_own_leader_costs_no_term() {
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
-async fn a_node_refuses_tokens_that_have_fallen_and_names_the_cure() {
-    let mut server = Server::start(1);
-    let (a, b) = (alone("a", &server, BRIEF).await, alone("b", &server, BRIEF).await);
-    for _ in 0..100 {
-        drop(take(&a, "job").await);
-    }
-    let first = lead(&a).await;
-    until(&b, "b follows", |seen| seen.token() == Some(first.token())).await;
-    drop(first);
-    server.kill(0);
-    server.wipe(0);
-    // One was granted the old token, and the other has only watched it.
-    let campaigns = [challenge(&a), challenge(&b)];
-    trouble(&a, "--bump-revision").await;
-    trouble(&b, "--bump-revision").await;
-    assert!(!campaigns.iter().any(JoinHandle::is_finished));
-}
-
-#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn a_claim_that_arrives_after_its_release_is_released_again() {
     let server = Server::start(1);
     let [(first, first_url), (second, second_url)] = [server.detour(), server.detour()];

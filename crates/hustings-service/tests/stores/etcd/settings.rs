@@ -45,6 +45,19 @@ async fn a_node_leads_with_the_right_certificates_and_password_and_says_which_is
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn a_user_may_be_given_before_authentication_is_turned_on() {
+    let server = Server::secured();
+    server.ctl(&["auth", "disable"]);
+    let pem = |name| read(server.file(name)).unwrap();
+    let etcd = Etcd::new(server.urls()).trust(pem("ca.pem")).user(USER, PASSWORD);
+    let etcd = etcd.identity(pem("client.pem"), pem("client.key"));
+    let a = node("a", etcd, STEADY).start().await.unwrap();
+    drop(take(&a, "before").await);
+    server.ctl(&["auth", "enable"]);
+    drop(take(&a, "after").await);
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn nodes_that_differ_in_their_authority_do_not_link() {
     let server = Server::start(1);
     let a = node("a", Etcd::new(server.urls()), STEADY).listen("127.0.0.1:0");

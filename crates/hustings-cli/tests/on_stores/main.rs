@@ -1,9 +1,24 @@
 //! `node`, `lock` and `keys` on a store. With its feature these start a real one: see `just test-all`.
 #![cfg(unix)]
 
+#[cfg(feature = "kubernetes")]
+mod kubernetes;
+#[cfg(feature = "postgres")]
+mod postgres;
+#[cfg(all(feature = "etcd", feature = "postgres", feature = "kubernetes"))]
+mod secrets;
+
 use std::process::Command;
 
 use testbed::Process;
+
+/// The program, with none of the caller's variables that could lead it to another server.
+#[cfg(any(feature = "postgres", feature = "kubernetes"))]
+fn hustings() -> Command {
+    let mut hustings = Command::new(env!("CARGO_BIN_EXE_hustings"));
+    hustings.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", "/nonexistent");
+    hustings
+}
 
 fn node(name: &str, url: &str) -> Command {
     let mut node = Command::new(env!("CARGO_BIN_EXE_hustings"));
@@ -54,8 +69,11 @@ fn each_command_works(store: impl Fn(&mut Command) -> &mut Command) {
     let keys: serde_json::Value = serde_json::from_str(&keys.stdout().concat()).unwrap();
     assert_eq!((keys[0]["key"].as_str(), keys[0]["token"].as_u64()), (Some("job"), Some(token)));
     assert_eq!(start("lock", &["job", "--no-wait", "--", "true"]).wait().code(), Some(75));
+    // A node that lacks something says so within 4 s, and this one lacks nothing.
+    std::thread::sleep(std::time::Duration::from_secs(5));
     first.tell("");
     assert!(first.wait().success());
+    assert_eq!(first.stderr(), [""; 0]);
     assert_eq!(
         start("lock", &["job", "--no-wait", "--", "sh", "-c", "exit 3"]).wait().code(),
         Some(3)
@@ -76,7 +94,6 @@ fn each_command_works_on_etcd() {
 #[test]
 fn each_command_works_on_postgres() {
     let server = testbed::postgres::Server::start();
-    let hustings = || Command::new(env!("CARGO_BIN_EXE_hustings"));
     server.sql(&format!(
         "SET ROLE billing; {}",
         String::from_utf8(hustings().arg("tables").output().unwrap().stdout).unwrap()
@@ -137,7 +154,7 @@ mod with_etcd {
         let a = Process::start(node("a", &server.urls()[0]).args(["--lease", "10s"]).args(JOB));
         let (id, token) = testbed::find("the job runs", || job(&a));
         listener.prints("a's name", |lines| lines.ends_with(&["a"]).then_some(()));
-        assert_eq!(server.field("billing", "CreateRevision"), token.to_string());
+        assert_eq!(server.token("billing"), token);
 
         server.kill(0);
         let stopped = Instant::now();
