@@ -158,7 +158,7 @@ fn the_book_believes_admitted_links_only_and_keeps_a_voter_while_it_is_one() {
     let entry = book.enter(&name, Some("a:1".into()), [127, 0, 0, 1].into());
     let named = |name: &str| schema::Named { name: name.into(), text: format!("{name}:1") };
     let voters = ["b", "founder", "me", "no-voter"].map(named).into();
-    entry.handle_addresses(schema::Addresses { voters });
+    entry.handle_addresses(schema::Addresses { voters, ..Default::default() });
     assert_eq!(book.update(&view), []);
 
     view.links.insert(name.clone(), true);
