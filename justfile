@@ -47,6 +47,7 @@ bench-page: page-tools
 # Make the pictures in docs/images again
 pictures: page-tools
     cargo run -- compare lelann,chang-roberts,hirschberg-sinclair,franklin,peterson --seed 1 --svg docs/images/rings.svg
+    -cargo run -- compare raft-election --sizes 5 --runs 1000 --seed 1 --stagger 1s --crash leader@3s --delay uniform:5ms..10ms --set heartbeat=half --vary timeout=150ms..150ms,150ms..155ms,150ms..200ms,12ms..24ms --cdf failover_ms --svg docs/images/failover.svg
     node crates/hustings-view/browser/picture.js docs/images/replay.png 120 ghs --topology grid:6x3 --seed 7
     node crates/hustings-view/browser/picture.js docs/images/raft.png 100 raft-election --partition leader@500ms..1200ms --until 2s --seed 7
 

@@ -16,6 +16,9 @@ mod faults {}
 #[doc = include_str!("../../docs/graphs.md")]
 mod graphs {}
 
+#[doc = include_str!("../../docs/properties.md")]
+mod properties {}
+
 #[doc = include_str!("../../docs/resources.md")]
 mod resources {}
 

@@ -13,6 +13,7 @@ pub mod graph;
 pub mod naming;
 pub mod resource;
 pub mod ring;
+mod setting;
 pub mod structured;
 #[cfg(test)]
 mod tests;

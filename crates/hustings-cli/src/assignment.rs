@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use clap::builder::{PossibleValue, TypedValueParser};
 use hustings::AnyAlgorithm;
-use hustings::grading::{Amendments, Assignment, Favoured, Problem};
+use hustings::grading::{Amendments, Assignment, Favoured, JudgeCommand, Problem};
 
 use self::file::File;
 use crate::options::AlgorithmParser;
@@ -32,18 +32,23 @@ impl Source {
         }
     }
 
-    /// Its problem, in which any `winner` overrules its own.
-    pub(crate) fn problem(&self, winner: Option<Favoured>) -> anyhow::Result<Problem> {
-        Ok(self.open(winner)?.0)
+    /// Its problem, in which any `winner` and `judge` overrule its own.
+    pub(crate) fn problem(
+        &self,
+        winner: Option<Favoured>,
+        judge: Option<&str>,
+    ) -> anyhow::Result<Problem> {
+        Ok(self.open(winner, judge)?.0)
     }
 
-    /// Its problem and its trials. Any `winner` and `seed` overrule its own.
+    /// Its problem and its trials. Any `winner`, `judge` and `seed` overrule its own.
     pub(crate) fn assignment(
         &self,
         winner: Option<Favoured>,
+        judge: Option<&str>,
         seed: Option<u64>,
     ) -> anyhow::Result<Assignment> {
-        match (self.open(winner)?, self.path()) {
+        match (self.open(winner, judge)?, self.path()) {
             ((problem, Some(file)), Some(path)) => {
                 file.assignment(problem, seed, path).with_context(|| path.display().to_string())
             }
@@ -53,19 +58,22 @@ impl Source {
         }
     }
 
-    fn open(&self, winner: Option<Favoured>) -> anyhow::Result<(Problem, Option<File>)> {
+    fn open(
+        &self,
+        winner: Option<Favoured>,
+        judge: Option<&str>,
+    ) -> anyhow::Result<(Problem, Option<File>)> {
         let option = winner.map(|winner| format!(" --winner {winner}")).unwrap_or_default();
+        let judge = judge.map(|command| JudgeCommand { command: command.to_owned(), folder: None });
+        let amendments = Amendments { elect: winner, judge, ..Amendments::default() };
         match self {
-            Self::Entry(entry) => {
-                let amendments = Amendments { elect: winner, ..Amendments::default() };
-                Ok((
-                    Problem::new(Some(entry.clone()), amendments, entry.arguments() + &option)?,
-                    None,
-                ))
-            }
+            Self::Entry(entry) => Ok((
+                Problem::new(Some(entry.clone()), amendments, entry.arguments() + &option)?,
+                None,
+            )),
             Self::File(path) => {
                 let (file, arguments) = (File::read(path)?, as_argument(path) + &option);
-                let problem = file.problem(winner, arguments);
+                let problem = file.problem(amendments, path, arguments);
                 Ok((problem.with_context(|| path.display().to_string())?, Some(file)))
             }
         }

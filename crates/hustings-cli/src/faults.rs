@@ -11,7 +11,7 @@ type Span = Range<Duration>;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Faults (ID may also be a label in the file, or `leader`)")]
 pub(crate) struct FaultOptions {
-    /// Crash a node, as in 5@20ms; may be repeated, like the next six
+    /// Crash a node, as in 5@20ms; may be repeated, like the next seven
     #[arg(long, value_name = "ID@TIME", value_parser = node_and_time)]
     crash: Vec<(Target, Duration)>,
 
@@ -26,6 +26,10 @@ pub(crate) struct FaultOptions {
     /// Cut some nodes off from the rest for a while, as in 1,2@1s..3s
     #[arg(long, value_name = "IDS@SPAN", value_parser = partition)]
     partition: Vec<(Vec<Target>, Span)>,
+
+    /// For a while, let no message pass from one node to its neighbour, as in 1,2@1s..3s
+    #[arg(long, value_name = "FROM,TO@SPAN", value_parser = cut)]
+    cut: Vec<([Target; 2], Span)>,
 
     /// Lose each message with this chance: always, or for a while, as in 0.5@1s..3s
     #[arg(long, value_name = "P", value_parser = chance, allow_negative_numbers = true)]
@@ -49,6 +53,10 @@ impl FaultOptions {
         !self.loss.is_empty()
     }
 
+    pub(crate) fn always_duplicates(&self) -> bool {
+        self.duplicate.iter().any(|(_, span)| span.is_none())
+    }
+
     pub(crate) fn amend(&self, mut run: Run) -> Result<Run, Refusal> {
         for (option, chances) in [("loss", &self.loss), ("duplicate", &self.duplicate)] {
             if chances.iter().filter(|(_, span)| span.is_none()).count() > 1 {
@@ -61,6 +69,7 @@ impl FaultOptions {
         run = self.pause.iter().cloned().fold(run, |run, (node, span)| run.pause(node, span));
         run =
             self.partition.iter().cloned().fold(run, |run, (side, span)| run.partition(side, span));
+        run = self.cut.iter().cloned().fold(run, |run, ([from, to], span)| run.cut(from, to, span));
         run = self.loss.iter().cloned().fold(run, |run, (chance, span)| match span {
             Some(span) => run.loss_during(chance, span),
             None => run.loss(chance),
@@ -104,6 +113,11 @@ fn pause(text: &str) -> anyhow::Result<(Target, Span)> {
 fn partition(text: &str) -> anyhow::Result<(Vec<Target>, Span)> {
     let (side, span) = at(text, span).context("write nodes and a span of time, like 1,2@1s..3s")?;
     Ok((side.split(',').filter(|node| !node.trim().is_empty()).map(Target::from).collect(), span))
+}
+
+fn cut(text: &str) -> anyhow::Result<([Target; 2], Span)> {
+    let parsed = partition(text).ok().and_then(|(ends, span)| Some((ends.try_into().ok()?, span)));
+    parsed.context("write a sender, a receiver and a span of time, like 1,2@1s..3s")
 }
 
 fn slow(text: &str) -> anyhow::Result<(Duration, Span)> {

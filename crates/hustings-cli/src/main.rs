@@ -3,6 +3,7 @@
 mod assignment;
 mod client;
 mod commands;
+mod experiment;
 mod failure;
 mod faults;
 mod options;

@@ -4,20 +4,24 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use anyhow::Context;
+use clap::Parser;
 use clap::builder::{PossibleValue, TypedValueParser};
-use hustings::protocol::Timing;
+use hustings::protocol::{Promise, Timing, Value, Winner};
 use hustings::{
     AnyAlgorithm, Clock, Delay, Elect, Engine, Ids, Initiators, Links, Ports, Refusal, Run,
     Schedule, Target, catalogue,
 };
 
 use crate::faults::{FaultOptions, node_and_time};
+use crate::output::plain;
 use crate::source::FileOptions;
 
 const MOST_THREADS: usize = 1024;
 
 /// Only `compare` takes more than one.
 type Layouts = Vec<Ids>;
+/// By this name clap takes them for one value, and not for an option that is repeated.
+type Inputs = Vec<Value>;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "The network")]
@@ -46,7 +50,11 @@ pub(crate) struct RunOptions {
 
     /// Set one of the algorithm's parameters, which `list` shows; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = setting, help_heading = "The run")]
-    set: Vec<(String, String)>,
+    pub(crate) set: Vec<(String, String)>,
+
+    /// Each node's input, as a JSON array in node order [default: distinct numbers that are no ids]
+    #[arg(long, value_name = "JSON", value_parser = inputs, help_heading = "The run")]
+    inputs: Option<Inputs>,
 
     /// highest or lowest [default: highest]
     #[arg(long, value_name = "ORDER", help_heading = "The run")]
@@ -102,6 +110,28 @@ pub(crate) struct RunOptions {
 }
 
 impl RunOptions {
+    /// The options that these `words` give, away from any command line.
+    pub(crate) fn parse(words: Vec<String>) -> anyhow::Result<Self> {
+        #[derive(Parser)]
+        #[command(no_binary_name = true, disable_help_flag = true)]
+        struct Alone {
+            #[command(flatten)]
+            options: RunOptions,
+        }
+        Alone::try_parse_from(words).map(|alone| alone.options).map_err(|error| {
+            // What follows the cause is the usage of a command that does not exist.
+            let text = error.render().to_string();
+            let lines = text
+                .trim_start_matches("error: ")
+                .lines()
+                .map(str::trim)
+                .filter(|line| !line.is_empty());
+            let cause = lines
+                .take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more"));
+            anyhow::anyhow!(plain(&Vec::from_iter(cause).join("; ")))
+        })
+    }
+
     /// The run that these options describe.
     pub(crate) fn run(&self, algorithm: AnyAlgorithm) -> anyhow::Result<Run> {
         self.refuse_layouts()?;
@@ -141,6 +171,10 @@ impl RunOptions {
             ("loss", self.faults.has_loss()),
             ("initiators", self.initiators.is_some()),
             ("stagger", self.stagger.is_some()),
+            ("links", self.links.is_some()),
+            ("ports", self.ports.is_some()),
+            ("until", self.until.is_some()),
+            ("duplicate", self.faults.always_duplicates()),
             ("clock", self.clock.is_some()),
             ("engine", self.engine.is_some()),
             ("threads", self.threads.is_some()),
@@ -168,6 +202,15 @@ impl RunOptions {
         let is_synchronous = |each: &AnyAlgorithm| each.spec().timing == Timing::Synchronous;
         if self.elect == Some(Elect::Highest) && algorithms.iter().all(is_synchronous) {
             self.refuse(&["elect"], "a synchronous algorithm always elects the lowest id")?;
+        }
+        let elects_lowest = |promise: &Promise| {
+            matches!(promise, Promise::Leader(Winner::LowestInitiator | Winner::LowestCandidate))
+        };
+        if algorithms
+            .iter()
+            .all(|each| is_synchronous(each) && !each.spec().promises.iter().any(elects_lowest))
+        {
+            self.refuse(&["elect"], "synchronous nodes are shown their ids as they are")?;
         }
         for (index, (key, _)) in self.set.iter().enumerate() {
             if self.set[..index].iter().any(|(earlier, _)| earlier.eq_ignore_ascii_case(key)) {
@@ -226,7 +269,8 @@ impl RunOptions {
         Ok(run.topology(self.file.load(source)?))
     }
 
-    fn amend(&self, mut run: Run) -> anyhow::Result<Run> {
+    /// `run` with those of these options that are given, but for `--topology` and `--set`.
+    pub(crate) fn amend(&self, mut run: Run) -> anyhow::Result<Run> {
         anyhow::ensure!(
             (self.engine, self.clock) != (Some(Engine::Inline), Some(Clock::Real)),
             "the inline engine has only the virtual clock; run the real one with `--engine tasks`"
@@ -237,6 +281,7 @@ impl RunOptions {
         run = self.until.into_iter().fold(run, Run::until);
         run = self.ports.into_iter().fold(run, Run::ports);
         run = self.layouts().iter().take(1).cloned().fold(run, Run::ids);
+        run = self.inputs.iter().fold(run, Run::inputs);
         run = self.elect.into_iter().fold(run, Run::elect);
         run = self.links.into_iter().fold(run, Run::links);
         run = self.delay.into_iter().fold(run, Run::delay);
@@ -278,6 +323,12 @@ fn layouts(text: &str) -> Result<Layouts, Refusal> {
         return text.split(',').map(|name| name.trim().parse()).collect();
     }
     Ok(vec![text.parse()?])
+}
+
+fn inputs(text: &str) -> anyhow::Result<Inputs> {
+    text.parse::<Value>()?
+        .items()
+        .context("write an array with an input for each node, like '[7, 8, 9]'")
 }
 
 fn setting(text: &str) -> anyhow::Result<(String, String)> {

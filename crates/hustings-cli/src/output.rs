@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, ErrorKind, StdoutLock, Write};
 use std::process::ExitCode;
 
 use anyhow::Context;
-use comfy_table::{CellAlignment, Table, presets};
+use comfy_table::{CellAlignment, Row, Table, presets};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
@@ -51,13 +51,13 @@ pub(crate) fn exit_code(verified: bool) -> ExitCode {
 }
 
 /// A table without rules, in which the columns that hold `figures` are set to the right.
-pub(crate) fn table<const N: usize>(
-    header: [&str; N],
+pub(crate) fn table<'a>(
+    header: impl IntoIterator<Item = &'a str>,
     figures: &[usize],
-    rows: impl IntoIterator<Item = [String; N]>,
+    rows: impl IntoIterator<Item: Into<Row>>,
 ) -> String {
     let mut table = Table::new();
-    table.load_preset(presets::NOTHING).set_header(header).add_rows(rows);
+    table.load_preset(presets::NOTHING).set_header(Vec::from_iter(header)).add_rows(rows);
     for (index, column) in table.column_iter_mut().enumerate() {
         column.set_padding((2, 0));
         if figures.contains(&index) {

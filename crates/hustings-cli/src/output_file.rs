@@ -27,6 +27,7 @@ pub(crate) enum Content {
     Trace,
     Page,
     Table,
+    Runs,
     Chart,
 }
 
@@ -37,6 +38,7 @@ impl Content {
             Self::Trace => ("--trace", &["jsonl", "json"]),
             Self::Page => ("--html", &["html", "htm"]),
             Self::Table => ("--csv", &["csv"]),
+            Self::Runs => ("--runs-csv", &["csv"]),
             Self::Chart => ("--svg", &["svg"]),
         }
     }

@@ -23,14 +23,19 @@ pub(crate) struct Subject {
     /// Whom a program that is held to a problem must elect: highest, lowest or any
     #[arg(long, value_name = "WHO", requires = "exec", requires = "algorithm")]
     winner: Option<Favoured>,
+
+    /// A second program, which is told the nodes' outputs and says what is wrong with them
+    #[arg(long, value_name = "COMMAND")]
+    judge: Option<String>,
 }
 
 impl Subject {
     /// Starts the program, if there is one.
     pub(crate) fn start(&self) -> anyhow::Result<AnyAlgorithm> {
-        Ok(match (&self.algorithm, &self.exec) {
+        let subject = match (&self.algorithm, &self.exec) {
             (Some(source), Some(command)) => {
-                source.problem(self.winner)?.set_for(Program::start(command)?.into())
+                let problem = source.problem(self.winner, self.judge.as_deref())?;
+                return Ok(problem.set_for(Program::start(command)?.into()));
             }
             (Some(Source::Entry(entry)), None) => entry.clone(),
             (Some(Source::File(_)), None) => bail!("an assignment needs a program; give `--exec`"),
@@ -38,12 +43,13 @@ impl Subject {
                 Program::start(command.as_ref().context("name an algorithm, or give `--exec`")?)?
                     .into()
             }
-        })
+        };
+        Ok(self.judge.as_deref().into_iter().fold(subject, AnyAlgorithm::judged_by))
     }
 
     pub(crate) fn files(&self) -> impl Iterator<Item = &Path> {
         let assignment = self.algorithm.as_ref().and_then(Source::path);
-        self.exec.as_deref().into_iter().flat_map(files_of).chain(assignment)
+        self.exec.iter().chain(&self.judge).flat_map(|command| files_of(command)).chain(assignment)
     }
 }
 

@@ -20,6 +20,8 @@ pub enum BreachKind {
     Hang,
     /// It answered against the contract.
     Contract,
+    /// Its judge failed.
+    Judge,
     /// It set a timer where the problem allows none.
     Timer,
     /// It began and ended a meal in one step.
@@ -33,6 +35,6 @@ pub enum BreachKind {
 impl BreachKind {
     /// Whether the program failed to work at all, as against breaking a rule of its problem.
     pub fn is_error(self) -> bool {
-        matches!(self, Self::Exit | Self::Hang | Self::Contract | Self::Deadline)
+        matches!(self, Self::Exit | Self::Hang | Self::Contract | Self::Judge | Self::Deadline)
     }
 }

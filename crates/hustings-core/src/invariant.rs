@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use crate::{NodeId, Port};
+use crate::{NodeId, Port, Value};
 
 type Test = dyn Fn(&[Reported<'_>]) -> bool + Send + Sync;
 
@@ -37,7 +37,7 @@ impl fmt::Debug for Invariant {
     }
 }
 
-/// The latest that one node has reported. A restart wipes it.
+/// The latest that one node has reported. A restart wipes all but its output.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Reported<'a> {
@@ -51,6 +51,8 @@ pub struct Reported<'a> {
     pub term: Option<u64>,
     /// The port to its parent.
     pub parent: Option<Port>,
+    /// Its latest output.
+    pub output: Option<&'a Value>,
     measures: &'a BTreeMap<&'static str, u64>,
 }
 
@@ -58,7 +60,7 @@ impl<'a> Reported<'a> {
     /// A node that is up, and has reported only these measures.
     #[doc(hidden)]
     pub fn new(id: NodeId, measures: &'a BTreeMap<&'static str, u64>) -> Self {
-        Self { id, is_up: true, leader: None, term: None, parent: None, measures }
+        Self { id, is_up: true, leader: None, term: None, parent: None, output: None, measures }
     }
 
     /// Whether it is up and takes itself to lead.

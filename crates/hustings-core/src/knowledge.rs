@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
-use crate::{NodeId, Port};
+use crate::{NodeId, Port, Value};
 
 /// A node's place in the network, from which a driver fills in its [`Knowledge`].
 pub trait Seat {
@@ -18,10 +18,14 @@ pub trait Seat {
     fn neighbour(&self, port: Port) -> NodeId;
     /// The weight of the link on `port`.
     fn weight(&self, port: Port) -> f64;
+    /// The node's input.
+    fn input(&self) -> Value;
+    /// The most links on a shortest path between two nodes.
+    fn diameter(&self) -> usize;
 }
 
 /// What an algorithm's nodes are entitled to know: [`NodeId`], [`Degree`], [`Size`],
-/// [`Neighbours`], [`LinkKeys`], a tuple of these, or `()`.
+/// [`Neighbours`], [`LinkKeys`], [`Diameter`], [`Input`](NodeInput), a tuple of these, or `()`.
 ///
 /// The type is the declaration. An algorithm that does not ask for a `NodeId` is anonymous, and has
 /// no way to read one. The trait is sealed so that this stays true.
@@ -38,6 +42,12 @@ pub trait Knowledge: sealed::Sealed + Clone + fmt::Debug + Eq + Hash + Send + 's
     /// Whether this includes link weights.
     #[doc(hidden)]
     const WEIGHTS: bool = false;
+    /// Whether this includes an input.
+    #[doc(hidden)]
+    const INPUT: bool = false;
+    /// Whether this includes the diameter.
+    #[doc(hidden)]
+    const DIAMETER: bool = false;
 
     /// Reads this knowledge off a node's seat.
     #[doc(hidden)]
@@ -61,6 +71,14 @@ pub struct Degree(pub usize);
 /// How many nodes the network has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Size(pub usize);
+
+/// The most links on a shortest path between two nodes of the network.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Diameter(pub usize);
+
+/// The node's input.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct NodeInput(pub Value);
 
 /// The id at the far end of each port.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -160,6 +178,24 @@ impl Knowledge for Size {
     }
 }
 
+impl sealed::Sealed for Diameter {}
+impl Knowledge for Diameter {
+    const DIAMETER: bool = true;
+
+    fn learn(seat: &impl Seat) -> Self {
+        Self(seat.diameter())
+    }
+}
+
+impl sealed::Sealed for NodeInput {}
+impl Knowledge for NodeInput {
+    const INPUT: bool = true;
+
+    fn learn(seat: &impl Seat) -> Self {
+        Self(seat.input())
+    }
+}
+
 impl sealed::Sealed for Neighbours {}
 impl Knowledge for Neighbours {
     const IDS: bool = true;
@@ -190,6 +226,8 @@ macro_rules! tuple_knowledge {
             const SIZE: bool = $($part::SIZE)||+;
             const NEIGHBOURS: bool = $($part::NEIGHBOURS)||+;
             const WEIGHTS: bool = $($part::WEIGHTS)||+;
+            const INPUT: bool = $($part::INPUT)||+;
+            const DIAMETER: bool = $($part::DIAMETER)||+;
 
             fn learn(seat: &impl Seat) -> Self {
                 ($($part::learn(seat),)+)

@@ -12,6 +12,7 @@ mod breach;
 mod choices;
 mod event;
 mod invariant;
+mod judge;
 mod knowledge;
 mod lifecycle;
 mod outcome;
@@ -23,6 +24,7 @@ mod spec;
 mod stored;
 mod tally;
 mod units;
+mod value;
 
 pub use algorithm::{Algorithm, Instance};
 pub use annotation::{Gist, Mark, Wording};
@@ -30,7 +32,10 @@ pub use bound::{Bound, Facts, Measured, Quantity};
 pub use breach::{Breach, BreachKind};
 pub use event::{Detail, Ending, Event, Happening, Observer, Packet};
 pub use invariant::{Invariant, Reported};
-pub use knowledge::{Degree, Knowledge, LinkKey, LinkKeys, Neighbours, Seat, Size};
+pub use judge::JudgeProgram;
+pub use knowledge::{
+    Degree, Diameter, Knowledge, LinkKey, LinkKeys, Neighbours, NodeInput, Seat, Size,
+};
 pub use lifecycle::{Input, Life, Rejection, UNNAMED, dispatch};
 pub use outcome::{Lease, Name, Outcome};
 pub use protocol::{Context, Driver, Message, Protocol, Timer};
@@ -41,3 +46,4 @@ pub use spec::{Family, Parameter, Promise, Shape, Spec, Starters, Timing, Winner
 pub use stored::Stored;
 pub use tally::{KindCounts, Tally, Traffic};
 pub use units::{NodeId, Port, Ticks};
+pub use value::{Value, respelt};

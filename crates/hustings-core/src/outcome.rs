@@ -1,6 +1,6 @@
 //! What nodes tell the collector.
 
-use crate::{NodeId, Port, Ticks};
+use crate::{NodeId, Port, Ticks, Value};
 
 /// Something that a node has concluded or done. Outcomes are all that the collector learns of it.
 ///
@@ -44,6 +44,8 @@ pub enum Outcome {
     Drinking(Box<[Port]>),
     /// It has stopped using them. Report this before sending anything that lets a neighbour begin.
     Thinking,
+    /// This is the node's output, in place of any before. It survives a crash.
+    Output(Value),
     /// This node has begun a round of a randomised algorithm, counting from 1.
     Round(u32),
     /// A figure that a [`Bound`](crate::Bound) is stated in, that one limits, or that an

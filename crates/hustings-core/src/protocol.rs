@@ -3,7 +3,7 @@
 use std::fmt::{self, Debug};
 use std::hash::Hash;
 
-use crate::{Gist, Mark, NodeId, Outcome, Port, Stored, Ticks, Wording};
+use crate::{Gist, Mark, NodeId, Outcome, Port, Stored, Ticks, Value, Wording};
 
 /// What the nodes of a [`Protocol`] send to each other: usually an enum.
 pub trait Message: Clone + Debug + Eq + Hash + Send + 'static {
@@ -225,6 +225,11 @@ impl<'a, M> Context<'a, M> {
     /// Reports that `leader` leads in `term`.
     pub fn decide_in(&mut self, term: u64, leader: NodeId) {
         self.report(Outcome::LeaderOf { term, leader });
+    }
+
+    /// Reports `value` as this node's [output](Outcome::Output).
+    pub fn output(&mut self, value: &impl serde::Serialize) {
+        self.report(Outcome::Output(Value::new(value)));
     }
 
     /// Explains this step to those who watch, in a phrase that follows the node's name:

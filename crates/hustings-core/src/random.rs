@@ -24,6 +24,8 @@ pub enum Purpose {
     Faults = 7,
     /// A node's own draws.
     Node = 8,
+    /// The nodes' inputs.
+    Inputs = 9,
 }
 
 /// A stream of random numbers, fixed by a seed.

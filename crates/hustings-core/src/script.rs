@@ -26,6 +26,8 @@ pub struct Script {
 pub struct Move {
     /// Whose step it is.
     pub node: NodeId,
+    /// That node's index, which a check knows. It tells apart nodes that have the same id.
+    pub index: Option<usize>,
     /// What prompts it.
     pub cue: Cue,
     /// What its draws give. Any beyond these come from the seed.
@@ -41,7 +43,8 @@ pub struct Move {
 impl Move {
     /// A step with no draws and no faults, at no particular time.
     pub fn new(node: NodeId, cue: Cue) -> Self {
-        Self { node, cue, draws: Vec::new(), lost: Vec::new(), duplicated: Vec::new(), time: None }
+        let (draws, lost, duplicated) = Default::default();
+        Self { node, index: None, cue, draws, lost, duplicated, time: None }
     }
 }
 

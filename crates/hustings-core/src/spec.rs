@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{Invariant, Reported};
+use crate::{Invariant, JudgeProgram, Reported};
 
 /// An algorithm's catalogue card. Begin with [`Spec::new`]; each method sets the field of its name.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,6 +35,9 @@ pub struct Spec {
     pub promises: Vec<Promise>,
     /// What it verifies besides, after every report, crash and restart.
     pub invariants: Vec<Invariant>,
+    /// A program that it asks besides, whenever an output changes or a node crashes or restarts.
+    #[doc(hidden)]
+    pub judge: Option<Arc<dyn JudgeProgram>>,
     /// If the algorithm never ends, the time at which a run is judged by default.
     pub endless: Option<Duration>,
     /// The chance with which it may elect several leaders: zero, but for Monte Carlo algorithms.
@@ -69,6 +72,7 @@ impl Spec {
             starts_when_reached: false,
             promises: Vec::new(),
             invariants: Vec::new(),
+            judge: None,
             endless: None,
             error_rate: 0.0,
             repeats: 1,
@@ -77,6 +81,12 @@ impl Spec {
             time: "",
             parameters: Vec::new(),
         }
+    }
+
+    /// Whether it promises anything of outputs, which a run without any keeps for want of them.
+    #[doc(hidden)]
+    pub fn is_about_outputs(&self) -> bool {
+        self.promises.iter().any(|it| matches!(it, Promise::Agreement | Promise::Validity))
     }
 
     /// Sets the family.
@@ -314,7 +324,8 @@ pub enum Starters {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Promise {
     /// The run comes to an end, and no handler panics. Every run is held to this; promise it where
-    /// there is nothing else to verify.
+    /// there is nothing else to verify. Beside [`Agreement`](Self::Agreement) or
+    /// [`Validity`](Self::Validity), it also has every live node give an output.
     Termination,
     /// Exactly one node leads, it is this one, every node knows, and none changes its mind.
     Leader(Winner),
@@ -341,6 +352,12 @@ pub enum Promise {
     Broadcast,
     /// Each of the two starters learns the other's id.
     Rendezvous,
+    /// All outputs are equal, and none changes, whether or not its node crashes.
+    Agreement,
+    /// Each output is some node's input.
+    Validity,
+    /// At most one node in the whole network eats at a time.
+    Mutex,
     /// The two ends of a link never use its resource at the same time.
     Exclusion,
     /// Every node that is hungry gets to eat or drink.

@@ -13,6 +13,8 @@ pub struct Tally {
     pub by_node: Vec<Traffic>,
     /// Whether a message left by each port, in the order of nodes and then of their ports.
     pub used_ports: Vec<bool>,
+    /// The bytes of all messages, where those are JSON.
+    pub bytes: Option<u64>,
     /// When the last message arrived.
     pub last_delivery: Ticks,
     /// The longest that a message took, where that is known.

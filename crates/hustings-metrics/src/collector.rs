@@ -14,7 +14,7 @@ use hustings_topology::Network;
 use crate::costs::{Costs, Unmeasured, misspelt_kind, unused_links};
 use crate::leadership::{Leadership, most_followed};
 use crate::meals::Meals;
-use crate::promises::{invariants, leader, tree};
+use crate::promises::{invariants, leader, outputs, tree};
 use crate::scene::Scene;
 use crate::{
     BoundCheck, Cause, Findings, Flaw, Judge, Messages, NodeName, NodeTraffic, Report, Standing,
@@ -22,6 +22,7 @@ use crate::{
 };
 
 const CUT_SHORT: &str = "a node crashed, or the run was cut short";
+const NO_OUTPUT: &str = "no node gave an output";
 const UNTIMED: &str = "the run has no message delays to count time in";
 const UNREPORTED: &str = "no node reported anything to hold to it";
 
@@ -36,6 +37,8 @@ pub struct Collector {
     leadership: Leadership,
     /// The invariants that have been broken at any time.
     breaches: Vec<Flaw>,
+    /// The first objections of a judge.
+    objections: Vec<Flaw>,
 }
 
 /// What the driver knows when the run is over.
@@ -81,7 +84,11 @@ impl Observer for Collector {
         let &Event { time, node, ref what, .. } = event;
         let scene = Scene { network: &self.network, standings: &self.standings, ended: false };
         self.leadership.observe(event, scene, self.spec.endless.is_some());
+        let is_for_judge = self.spec.judge.is_some() && self.is_news(event);
         self.standings[node].note(what, &self.spec);
+        if is_for_judge {
+            self.ask_judge();
+        }
         if !self.spec.invariants.is_empty()
             && matches!(what, Happening::Report(_) | Happening::Crash | Happening::Restart)
         {
@@ -115,9 +122,10 @@ impl Collector {
             Promise::EventualLeader(winner) => Some(winner),
             _ => None,
         });
-        let (leadership, (costs, breaches)) =
+        let (leadership, (costs, breaches, objections)) =
             (Leadership::new(spec.endless.and(winner)), Default::default());
-        let mut collector = Self { spec, network, standings, costs, meals, leadership, breaches };
+        let mut collector =
+            Self { spec, network, standings, costs, meals, leadership, breaches, objections };
         collector.test_invariants();
         collector
     }
@@ -127,10 +135,32 @@ impl Collector {
         most_followed(self.scene()).map(|(node, _)| node)
     }
 
+    /// In an endless run, the index of the last node that took itself to lead.
+    pub fn last_claimant(&self) -> Option<usize> {
+        self.leadership.last_claimant
+    }
+
     /// If an endless run is to have a leader in the end, the spells in which all have agreed on the
     /// rightful one. A spell that still lasts ends at [`Ticks::HORIZON`].
     pub fn agreements(&self) -> Option<Vec<Range<Ticks>>> {
         self.leadership.agreements(self.scene())
+    }
+
+    /// Whether `event`, which has not been noted yet, changes what a judge is told.
+    fn is_news(&self, event: &Event) -> bool {
+        match &event.what {
+            Happening::Report(Outcome::Output(new)) => {
+                self.standings[event.node].output() != Some(new)
+            }
+            what => matches!(what, Happening::Crash | Happening::Restart),
+        }
+    }
+
+    #[cold]
+    fn ask_judge(&mut self) {
+        if let Some(judge) = self.spec.judge.as_deref().filter(|_| self.objections.is_empty()) {
+            self.objections = outputs::judged(Scene { ended: false, ..self.scene() }, judge);
+        }
     }
 
     fn test_invariants(&mut self) {
@@ -172,6 +202,7 @@ impl Collector {
             settles: end.settles,
             terms: Some(self.leadership.terms.len() as u64).filter(|&terms| terms > 0),
             leaderless_ms: self.leaderless_ms(&end),
+            failover_ms: self.leadership.failover(scene).map(|time| time.0 as f64 / 1e6),
             faults: Vec::new(),
             rounds: (facts.rounds.count > 0).then_some(facts.rounds.peak),
             messages: self.messages(&end.tally, &bounds),
@@ -179,6 +210,10 @@ impl Collector {
             time: self.time(&end),
             tree: self.tree(),
             names: self.names(),
+            inputs: self.network.inputs().to_vec(),
+            outputs: self
+                .has_outputs()
+                .then(|| self.standings.iter().map(|it| it.output().cloned()).collect()),
             meals: self.meals.as_ref().map(Meals::served),
             waits: self.meals.as_ref().map(|meals| meals.waits(&self.network)),
             trace_hash: end.trace_hash.map(|hash| format!("{hash:016x}")),
@@ -187,6 +222,10 @@ impl Collector {
             report.verified = kept::sentences(&self.spec, &report, self.any_crashed(), end.settles);
         }
         report
+    }
+
+    fn has_outputs(&self) -> bool {
+        self.standings.iter().any(|node| node.output().is_some())
     }
 
     fn any_crashed(&self) -> bool {
@@ -207,6 +246,9 @@ impl Collector {
                 Cause::Undecided.told("the run was stopped before its first election was over"),
             );
         }
+        // What came first says the most.
+        violations.retain(|flaw| !self.objections.contains(flaw));
+        violations.splice(0..0, self.objections.iter().cloned());
         let at_meals = self.meals.iter().flat_map(|meals| meals.violations(&self.network));
         for violation in at_meals.chain(self.breaches.iter().cloned()) {
             // The judge has seen it too, if it lasted until the end.
@@ -218,6 +260,16 @@ impl Collector {
         let undisturbed = !self.standings.iter().any(Standing::has_crashed);
         let whole = at_rest && stalls.is_empty() && undisturbed;
         let mut not_verified = Vec::new();
+        for promise in &self.spec.promises {
+            not_verified.push(match promise {
+                Promise::Agreement if !self.has_outputs() => format!("agreement: {NO_OUTPUT}"),
+                Promise::Validity if !self.has_outputs() => format!("validity: {NO_OUTPUT}"),
+                Promise::Mutex if self.meals.as_ref().is_some_and(|it| it.served() == 0) => {
+                    "mutex: no node ate".to_owned()
+                }
+                _ => continue,
+            });
+        }
         match (self.spec.promises.contains(&Promise::EveryLinkUsed), whole) {
             (true, true) => {
                 let unused = unused_links(&self.network, &end.tally);
@@ -344,6 +396,7 @@ impl Collector {
             busiest: busiest.map(|(node, sent)| (self.network.name(node), sent)),
             total: tally.by_kind.iter().map(|(_, count)| count).sum(),
             bound: on_total.map(|bound| bound.most).min(),
+            bytes: tally.bytes,
             by_kind: tally.by_kind.iter().collect(),
             by_node: by_node
                 .map(|(id, each)| NodeTraffic {

@@ -27,7 +27,10 @@ pub enum Cause {
     TwoLeadersInATerm,
     TwoLeases,
     Clash,
+    NoAgreement,
+    Invalid,
     Invariant(&'static str),
+    Judged,
     Disagreement,
     Retraction,
     NoLeader,
@@ -47,6 +50,7 @@ pub enum Cause {
 
     NoStart,
     Undecided,
+    NoOutput,
     NoTerm,
     NoLease,
     Unnamed,

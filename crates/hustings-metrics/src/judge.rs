@@ -3,7 +3,7 @@
 use hustings_core::{Promise, Spec};
 use hustings_topology::Network;
 
-use crate::promises::{broadcast, invariants, leader, names, sharing, terms, tree};
+use crate::promises::{broadcast, invariants, leader, names, outputs, sharing, terms, tree};
 use crate::scene::Scene;
 use crate::{Cause, Findings, Standing};
 
@@ -34,6 +34,9 @@ impl<'a> Judge<'a> {
         let mut findings = Findings::default();
         let found = &mut findings;
         found.violations = invariants::broken(scene, &self.spec.invariants);
+        if let Some(judge) = &self.spec.judge {
+            found.violations.extend(outputs::judged(scene, &**judge));
+        }
         for promise in &self.spec.promises {
             match *promise {
                 Promise::Leader(winner) => {
@@ -55,7 +58,16 @@ impl<'a> Judge<'a> {
                 Promise::Rendezvous => broadcast::starters_meet(scene, found),
                 Promise::Exclusion => sharing::exclusion(scene, found),
                 Promise::EveryRequestServed => sharing::serves_all(scene, found),
-                Promise::EveryStarterEats => sharing::every_starter_eats(scene, found),
+                Promise::EveryStarterEats => {
+                    let serves_all = self.spec.promises.contains(&Promise::EveryRequestServed);
+                    sharing::every_starter_eats(scene, serves_all, found);
+                }
+                Promise::Mutex => sharing::mutex(scene, found),
+                Promise::Agreement => outputs::agreement(scene, found),
+                Promise::Validity => outputs::validity(scene, found),
+                Promise::Termination if self.spec.is_about_outputs() => {
+                    outputs::termination(scene, found);
+                }
                 // No standing shows these. The collector judges them by how the run ends, by its
                 // tally and by its events, and the checker by its own record of each.
                 Promise::Termination | Promise::EveryLinkUsed | Promise::OvertakenOnce => {}

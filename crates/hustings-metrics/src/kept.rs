@@ -3,6 +3,7 @@
 use hustings_core::{Promise, Spec, Ticks};
 
 use crate::Report;
+use crate::promises::outputs::shown;
 
 /// A sentence for each promise, which is true of the run although some nodes have `crashed`.
 /// If it was stopped in mid-election, it `settles` later.
@@ -17,10 +18,14 @@ pub(crate) fn sentences(
             "the run was stopped during an election; left to go on, all agree on a leader at {:.1?}",
             time.duration()
         )),
+        (Promise::Termination, _) if spec.is_about_outputs() => {
+            Some(format!("every {}node gave an output", if crashed { "surviving " } else { "" }))
+        }
         _ => sentence(promise, report, crashed),
     };
     let mut kept: Vec<String> = spec.promises.iter().filter_map(sentence).collect();
     kept.extend(spec.invariants.iter().map(|it| format!("the invariant `{}` held", it.name)));
+    kept.extend(spec.judge.is_some().then(|| "the judge found nothing wrong".to_owned()));
     if kept.is_empty() {
         kept.push("the run broke no bound".to_owned());
     }
@@ -64,6 +69,16 @@ fn sentence(promise: Promise, report: &Report, crashed: bool) -> Option<String> 
         Promise::CompactNames => format!("the nodes are named 0 to {}", report.nodes - 1),
         Promise::Broadcast => format!("every {node} has heard the broadcast"),
         Promise::Rendezvous => "the two starters have found each other".to_owned(),
+        // With no output or no meal, these are among what was not verified.
+        Promise::Agreement => {
+            format!("every output is {}", shown(report.outputs.iter().flatten().flatten().next()?))
+        }
+        Promise::Validity => {
+            report.outputs.as_ref().map(|_| "each output is some node's input")?.to_owned()
+        }
+        Promise::Mutex => {
+            format!("no two nodes ate at once; meals: {}", report.meals.filter(|&meals| meals > 0)?)
+        }
         Promise::Exclusion => "no two neighbours used what they share at once".to_owned(),
         Promise::EveryRequestServed if crashed => {
             format!("no surviving node was left hungry; requests served: {}", report.meals?)

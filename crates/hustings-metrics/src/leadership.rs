@@ -14,6 +14,12 @@ pub(crate) struct Leadership {
     /// The time without a leader, up to `since`.
     leaderless: u128,
     since: Ticks,
+    /// In an endless run, the last node that took itself to lead.
+    pub(crate) last_claimant: Option<usize>,
+    /// When there last was a leader, up to `since`, if ever.
+    last_led: Option<Ticks>,
+    /// The longest from the loss of one leader to the next, up to `since`.
+    failover: Option<Ticks>,
     /// Who is to lead in the end, if that is promised of an endless run.
     winner: Option<Winner>,
     /// When all came to follow that node, when they ceased to, and so on, up to `since`.
@@ -35,9 +41,37 @@ impl Leadership {
         }
         let may_matter =
             matches!(event.what, Happening::Report(_) | Happening::Crash | Happening::Restart);
+        if timed && let Happening::Report(outcome) = &event.what {
+            let own = scene.network.ids()[event.node];
+            let claims = match *outcome {
+                Outcome::Leader(leader) | Outcome::LeaderOf { leader, .. } => leader == own,
+                _ => *outcome == Outcome::Lead,
+            };
+            self.last_claimant = claims.then_some(event.node).or(self.last_claimant);
+        }
         if timed && may_matter && event.time > self.since {
             self.turns.extend(self.turn(scene));
-            (self.leaderless, self.since) = (self.leaderless(scene, event.time).0, event.time);
+            if is_led(scene) {
+                (self.failover, self.last_led) = (self.with_new_leader(), Some(event.time));
+            } else {
+                self.leaderless += event.time.0 - self.since.0;
+            }
+            self.since = event.time;
+        }
+    }
+
+    /// The longest failover, if there has been a leader from `since` on.
+    fn with_new_leader(&self) -> Option<Ticks> {
+        let gap = self.last_led.map(|lost| Ticks(self.since.0 - lost.0));
+        self.failover.max(gap.filter(|&gap| gap > Ticks(0)))
+    }
+
+    /// The longest from the loss of one leader to the next, if the `scene` stays as it is.
+    pub(crate) fn failover(&self, scene: Scene<'_>) -> Option<Ticks> {
+        if self.last_led.is_some() && is_led(scene) {
+            self.with_new_leader()
+        } else {
+            self.failover
         }
     }
 
@@ -56,10 +90,13 @@ impl Leadership {
 
     /// The time without a leader, if the `scene` stays as it is until `end`.
     pub(crate) fn leaderless(&self, scene: Scene<'_>, end: Ticks) -> Ticks {
-        let up = scene.survivors().count();
-        let is_led = most_followed(scene).is_some_and(|(_, followers)| 2 * followers > up);
-        Ticks(self.leaderless + if is_led { 0 } else { end.0.saturating_sub(self.since.0) })
+        Ticks(self.leaderless + if is_led(scene) { 0 } else { end.0.saturating_sub(self.since.0) })
     }
+}
+
+/// Whether some node leads a majority of those that are up.
+fn is_led(scene: Scene<'_>) -> bool {
+    most_followed(scene).is_some_and(|(_, followers)| 2 * followers > scene.survivors().count())
 }
 
 /// Of the nodes that take themselves to lead, the one that most nodes follow, and how many do.

@@ -6,7 +6,7 @@
 use hustings_core::{Event, Happening, Outcome, Port, Promise, Ticks};
 use hustings_topology::{End, Network};
 
-use crate::promises::sharing::clash;
+use crate::promises::sharing::{both_eat, clash};
 use crate::{Cause, Flaw, Standing, Waits};
 
 /// The kind of message that [`Promise::OvertakenOnce`] counts from.
@@ -16,6 +16,10 @@ const REQUEST: &str = "request";
 pub(crate) struct Meals {
     /// The first breach of exclusion, where that is promised.
     clash: Option<Option<String>>,
+    /// Where only one node may eat at a time, the last that began to.
+    last_eater: Option<Option<usize>>,
+    /// The first breach of that.
+    crowd: Option<String>,
     overtaking: Option<Overtaking>,
     /// When each node that is waiting became hungry.
     hungry_since: Vec<Option<Ticks>>,
@@ -27,11 +31,17 @@ pub(crate) struct Meals {
 impl Meals {
     /// A watcher, if any of `promises` is about meals.
     pub(crate) fn new(promises: &[Promise], network: &Network) -> Option<Self> {
-        let [exclusion, service, overtaking] =
-            [Promise::Exclusion, Promise::EveryRequestServed, Promise::OvertakenOnce]
-                .map(|promise| promises.contains(&promise));
-        (exclusion || service || overtaking).then(|| Self {
+        let [exclusion, mutex, service, overtaking] = [
+            Promise::Exclusion,
+            Promise::Mutex,
+            Promise::EveryRequestServed,
+            Promise::OvertakenOnce,
+        ]
+        .map(|promise| promises.contains(&promise));
+        (exclusion || mutex || service || overtaking).then(|| Self {
             clash: exclusion.then_some(None),
+            last_eater: mutex.then_some(None),
+            crowd: None,
             overtaking: overtaking.then(|| Overtaking::new(network)),
             hungry_since: vec![None; network.nodes()],
             served: 0,
@@ -62,6 +72,13 @@ impl Meals {
                 if let Some(first @ None) = &mut self.clash {
                     *first = clash(network, standings, node);
                 }
+                // Up to the first breach, no node but the last can still be eating.
+                if let Some(other) = self.last_eater.as_mut().and_then(|last| last.replace(node))
+                    && other != node
+                    && standings[other].is_eating()
+                {
+                    self.crowd.get_or_insert_with(|| both_eat(network, [other, node]));
+                }
             }
             _ => {}
         }
@@ -79,7 +96,12 @@ impl Meals {
                 "node {eater} began {meals} meals while it knew that node {waiter} was waiting"
             ))
         });
-        self.clash.iter().flatten().map(|clash| Cause::Clash.told(clash)).chain(overtaken)
+        self.clash
+            .iter()
+            .flatten()
+            .chain(&self.crowd)
+            .map(|clash| Cause::Clash.told(clash))
+            .chain(overtaken)
     }
 
     pub(crate) fn waits_since(&self, node: usize, time: Ticks) -> bool {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use hustings_core::{Name, Quantity, Ticks};
+use hustings_core::{Name, Quantity, Ticks, Value};
 use serde::{Serialize, Serializer};
 
 use crate::{Cause, Flaw};
@@ -54,6 +54,8 @@ pub struct Report {
     /// For an endless algorithm, the milliseconds in which no node led a majority of those that
     /// were up.
     pub leaderless_ms: Option<f64>,
+    /// For an endless algorithm, the most milliseconds from the loss of such a leader to the next.
+    pub failover_ms: Option<f64>,
     /// The faults that were planned for certain times, as the options that would give them.
     pub faults: Vec<String>,
     /// How many rounds a randomised algorithm took.
@@ -69,6 +71,12 @@ pub struct Report {
     /// The name that each node took, by index.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub names: Option<Vec<Option<NodeName>>>,
+    /// The input of each node, by index, if they have any.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub inputs: Vec<Value>,
+    /// The last output of each node, by index, if any gave one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outputs: Option<Vec<Option<Value>>>,
     /// How many requests for resources were served, where nodes make any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meals: Option<u64>,
@@ -128,6 +136,8 @@ pub struct Messages {
     pub total: u64,
     /// The most that there may be.
     pub bound: Option<u128>,
+    /// Their bytes as JSON without blanks, if a program sent them from a seed.
+    pub bytes: Option<u64>,
     /// How many of each kind.
     pub by_kind: BTreeMap<&'static str, u64>,
     /// How many at each node, in node order.

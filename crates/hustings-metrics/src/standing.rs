@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use hustings_core::{Happening, Lease, Name, NodeId, Outcome, Port, Promise, Reported, Spec};
+use hustings_core::{
+    Happening, Lease, Name, NodeId, Outcome, Port, Promise, Reported, Spec, Value,
+};
 
 /// What one node has been seen to do. It holds no times, so the checker can make it part of a state.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -48,6 +50,10 @@ pub(crate) struct History {
     /// Each term, with the leader that it named for it.
     pub(crate) leaders: BTreeSet<(u64, NodeId)>,
     pub(crate) leases: Vec<Lease>,
+    /// Its latest output.
+    output: Option<Value>,
+    /// Its outputs, where a promise is about them all.
+    pub(crate) outputs: BTreeSet<Value>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -108,7 +114,16 @@ impl Standing {
         let mut node = Reported::new(id, &self.learned().measures);
         (node.is_up, node.leader) = (!self.crashed, self.leader(id));
         (node.term, node.parent) = (self.learned().term, self.parent.flatten());
+        node.output = self.output();
         node
+    }
+
+    pub(crate) fn output(&self) -> Option<&Value> {
+        self.learned().history.output.as_ref()
+    }
+
+    pub(crate) fn is_eating(&self) -> bool {
+        !self.crashed && matches!(self.appetite, Appetite::Eating | Appetite::Drinking(_))
     }
 
     /// Whether the node has ever crashed.
@@ -152,6 +167,11 @@ impl Standing {
                 self.learn().wavered |= changes(&mut self.learn().informed, payload);
             }
             Outcome::Met(id) => self.learn().wavered |= changes(&mut self.learn().met, id),
+            Outcome::Output(ref output) => {
+                let history = &mut self.learn().history;
+                history.outputs.extend(spec.is_about_outputs().then(|| output.clone()));
+                history.output = Some(output.clone());
+            }
             Outcome::Hungry => (self.appetite, self.asked) = (Appetite::Hungry, true),
             Outcome::Eating => self.dine(Appetite::Eating, spec),
             Outcome::Drinking(ref ports) => {

@@ -11,6 +11,8 @@ pub struct Faults {
     pub nodes: Vec<(Ticks, usize, NodeFault)>,
     /// The cuts through the network.
     pub partitions: Vec<Partition>,
+    /// The spans in which no message passes from the first of two nodes to the second.
+    pub cuts: Vec<(Range<Ticks>, [usize; 2])>,
     /// The chance that a message is lost.
     pub loss: f64,
     /// The spans in which messages are lost with a higher chance.
@@ -49,7 +51,7 @@ impl Faults {
     pub(crate) fn spares_messages(&self) -> bool {
         let by_chance = self.loss > 0.0 || self.duplicate > 0.0;
         let spans = self.lossy_spans.len() + self.duplicating_spans.len() + self.slow_spans.len();
-        !by_chance && self.partitions.is_empty() && spans == 0
+        !by_chance && self.partitions.is_empty() && self.cuts.is_empty() && spans == 0
     }
 
     /// The chance that a message that is sent `now` is lost.
@@ -73,6 +75,7 @@ impl Faults {
         let mut faults = self.clone();
         faults.nodes.retain(|&(time, _, fault)| time < end || fault != NodeFault::Resume);
         let spans = (faults.partitions.iter_mut().map(|partition| &mut partition.span))
+            .chain(faults.cuts.iter_mut().map(|(span, _)| span))
             .chain(faults.lossy_spans.iter_mut().map(|(span, _)| span))
             .chain(faults.duplicating_spans.iter_mut().map(|(span, _)| span))
             .chain(faults.slow_spans.iter_mut().map(|(span, _)| span));
@@ -80,12 +83,15 @@ impl Faults {
         faults
     }
 
-    /// Whether a partition parts these nodes at any time from when a message `left` to its `arrival`.
+    /// Whether the way from one of these nodes to the other is cut at any time from when a message
+    /// `left` to its `arrival`.
     pub(crate) fn cuts(&self, ends: [usize; 2], left: Ticks, arrival: Ticks) -> bool {
-        self.partitions.iter().any(|Partition { side, span }| {
-            let is_inside = |node| side.binary_search(node).is_ok();
-            left < span.end && span.start <= arrival && is_inside(&ends[0]) != is_inside(&ends[1])
-        })
+        let meets = |span: &Range<Ticks>| left < span.end && span.start <= arrival;
+        self.cuts.iter().any(|(span, cut)| *cut == ends && meets(span))
+            || self.partitions.iter().any(|Partition { side, span }| {
+                let is_inside = |node| side.binary_search(node).is_ok();
+                meets(span) && is_inside(&ends[0]) != is_inside(&ends[1])
+            })
     }
 
     /// The nodes that restart, and so must keep their first state.

@@ -43,7 +43,8 @@ pub fn follow<P: Protocol>(
         }
         let misfit = |why| Misfit { step: number + 1, why };
         let no_such_node = || misfit(format!("there is no node {}", next.node));
-        let node = *index.get(&next.node).ok_or_else(no_such_node)?;
+        let node =
+            next.index.or_else(|| index.get(&next.node).copied()).ok_or_else(no_such_node)?;
         if let Some(input) = replay.begin_step(node, next).map_err(misfit)?
             && let Err(ending) =
                 step(&mut machines[node], first_states.get(node), input, &mut replay)

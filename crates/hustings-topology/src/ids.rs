@@ -36,7 +36,13 @@ const LAYOUTS: [(&str, Ids); 6] = [
 ];
 
 impl Ids {
-    pub(crate) fn assign(&self, nodes: usize, seed: u64) -> Result<Vec<NodeId>, Refusal> {
+    /// A list may have an id twice only if it is not `checked`.
+    pub(crate) fn assign(
+        &self,
+        nodes: usize,
+        seed: u64,
+        checked: bool,
+    ) -> Result<Vec<NodeId>, Refusal> {
         let n = nodes as u64;
         let ids = match self {
             Self::Random => drawn(nodes, n, seed),
@@ -45,7 +51,7 @@ impl Ids {
             Self::Descending => (1..=n).rev().collect(),
             Self::BitReversal => bit_reversal(nodes),
             Self::Fibonacci => fibonacci(n),
-            Self::List(ids) => one_each(ids, nodes)?.to_vec(),
+            Self::List(ids) => one_each(ids, nodes, checked)?.to_vec(),
         };
         Ok(ids.into_iter().map(NodeId).collect())
     }
@@ -59,12 +65,15 @@ fn drawn(nodes: usize, highest: u64, seed: u64) -> Vec<u64> {
     ids
 }
 
-fn one_each(ids: &[u64], nodes: usize) -> Result<&[u64], Refusal> {
+fn one_each(ids: &[u64], nodes: usize, checked: bool) -> Result<&[u64], Refusal> {
     let mut sorted = ids.to_vec();
     sorted.sort_unstable();
-    if let Some([twice, _]) = sorted.windows(2).find(|pair| pair[0] == pair[1]) {
+    if let Some([twice, _]) = sorted.windows(2).find(|pair| checked && pair[0] == pair[1]) {
         let cause = format!("the ids hold a duplicate: {twice} is listed twice");
-        return Err(Refusal::new(cause, "give each node a distinct id"));
+        return Err(Refusal::new(
+            cause,
+            "give each node a distinct id, or watch it fail with `--unchecked`",
+        ));
     }
     if ids.len() != nodes {
         let cause = format!("{} ids are listed for {nodes} nodes", ids.len());

@@ -9,6 +9,7 @@ mod builders;
 mod dot;
 mod graph;
 mod ids;
+mod inputs;
 mod network;
 #[cfg(feature = "read")]
 mod read;
@@ -17,6 +18,7 @@ mod topology;
 mod wiring;
 
 pub use ids::Ids;
+pub use inputs::Inputs;
 pub use network::{Link, Network, NetworkBuilder, Ports};
 #[cfg(feature = "read")]
 pub use read::{Format, ReadError, ReadOptions};

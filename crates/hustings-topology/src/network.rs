@@ -2,11 +2,14 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::OnceLock;
 
-use hustings_core::{NodeId, Outcome, Port, Purpose, Random, Refusal, Seat, Shape, Wording, mix};
+use hustings_core::{
+    NodeId, Outcome, Port, Purpose, Random, Refusal, Seat, Shape, Value, Wording, mix,
+};
 
 use crate::wiring::{End, Wiring};
-use crate::{Ids, Topology, shape};
+use crate::{Ids, Inputs, Topology, shape};
 
 /// How nodes number their ports.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,6 +32,9 @@ pub struct Network {
     topology: Topology,
     wiring: Wiring,
     ids: Vec<NodeId>,
+    inputs: Vec<Value>,
+    /// Found when a node is first told it.
+    diameter: OnceLock<usize>,
     weight_seed: u64,
     /// The sum of the least and the greatest id, if nodes are told `sum - id` in place of each id.
     mirror: Option<u64>,
@@ -52,6 +58,7 @@ pub struct NetworkBuilder<'a> {
     shape: Shape,
     ports: Ports,
     ids: &'a Ids,
+    inputs: Inputs<'a>,
     mirrored: bool,
     checked: bool,
 }
@@ -72,6 +79,11 @@ impl<'a> NetworkBuilder<'a> {
         Self { ids, ..self }
     }
 
+    /// Gives the nodes these inputs.
+    pub fn inputs(self, inputs: Inputs<'a>) -> Self {
+        Self { inputs, ..self }
+    }
+
     /// Whether nodes see the order of ids reversed, so that "the highest wins" elects the lowest.
     pub fn mirrored(self, mirrored: bool) -> Self {
         Self { mirrored, ..self }
@@ -85,7 +97,8 @@ impl<'a> NetworkBuilder<'a> {
     /// Makes the network that `seed` gives.
     pub fn build(self, seed: u64) -> Result<Network, Refusal> {
         let Self { topology, shape, ports, .. } = self;
-        let ids = self.ids.assign(topology.nodes(), seed)?;
+        let ids = self.ids.assign(topology.nodes(), seed, self.checked)?;
+        let (inputs, diameter) = (self.inputs.assign(&ids, seed)?, OnceLock::new());
         let mut wiring = topology.wire(shape, seed);
         if self.checked {
             shape::require(shape, topology, &wiring, ports)?;
@@ -98,7 +111,15 @@ impl<'a> NetworkBuilder<'a> {
         let extremes = self.mirrored.then(|| ids.iter().min().zip(ids.iter().max())).flatten();
         let mirror = extremes.map(|(least, greatest)| least.0.wrapping_add(greatest.0));
         let weight_seed = Random::new(seed, Purpose::Weights, 0).bits();
-        Ok(Network { topology: topology.clone(), wiring, ids, weight_seed, mirror })
+        Ok(Network {
+            topology: topology.clone(),
+            wiring,
+            ids,
+            inputs,
+            diameter,
+            weight_seed,
+            mirror,
+        })
     }
 }
 
@@ -106,7 +127,15 @@ impl Network {
     /// Begins a network on `topology`: any connected graph, with oriented ports and random ids.
     pub fn builder(topology: &Topology) -> NetworkBuilder<'_> {
         let (shape, ports, ids) = (Shape::Connected, Ports::Oriented, &Ids::Random);
-        NetworkBuilder { topology, shape, ports, ids, mirrored: false, checked: true }
+        NetworkBuilder {
+            topology,
+            shape,
+            ports,
+            ids,
+            inputs: Inputs::None,
+            mirrored: false,
+            checked: true,
+        }
     }
 
     /// What it was made from.
@@ -128,6 +157,11 @@ impl Network {
     /// The id of each node.
     pub fn ids(&self) -> &[NodeId] {
         &self.ids
+    }
+
+    /// The input of each node, if they have any.
+    pub fn inputs(&self) -> &[Value] {
+        &self.inputs
     }
 
     /// How a sentence names `node`: by its id, with any label from the file, as in `7 (Oslo)`.
@@ -270,5 +304,15 @@ impl Seat for NodeSeat<'_> {
 
     fn weight(&self, port: Port) -> f64 {
         self.network.link(self.node, port).weight
+    }
+
+    fn input(&self) -> Value {
+        self.network.inputs.get(self.node).cloned().unwrap_or_else(|| Value::new(&()))
+    }
+
+    fn diameter(&self) -> usize {
+        let network = self.network;
+        let deepest = || (0..network.nodes()).map(|node| network.depth(node)).max().unwrap_or(0);
+        *network.diameter.get_or_init(deepest)
     }
 }

@@ -24,7 +24,7 @@ function machine(run, history) {
 
 /** @param {NetworkView} view @param {number} node @param {number[]} history */
 function facts({ run, player: { count } }, node, history) {
-  const { term, leader, name, parent, things } = run.standing(node, count);
+  const { term, leader, name, input, output, parent, things } = run.standing(node, count);
   const sent = history.reduce((sum, index) => sum + run.sentIn[index].filter(({ message }) => !message.copy).length, 0);
   const received = history.filter((index) => run.steps[index].cause === "message").length;
   const timers = run.replay.timers.filter((it) => it.node === node && it.set < count && count <= (it.ended ?? Infinity));
@@ -35,6 +35,8 @@ function facts({ run, player: { count } }, node, history) {
     term,
     leader,
     name,
+    input,
+    output,
     parent: parent !== null && peer(parent),
     lease: lease && `token ${lease.token}, which with its renewals lasts until ${run.timeInWords(Number(lease.until))}`,
     timers: timers.map((timer) => `${timer.name && `${timer.name}, `}set at ${run.time(timer.set)}`).join("; "),

@@ -90,6 +90,8 @@
  * @property {string | null} term
  * @property {string | null} leader
  * @property {string | null} name
+ * @property {string | null} [input]
+ * @property {string | null} [output]
  * @property {number | null} parent A port.
  * @property {number | null} branch The port to its parent for now.
  * @property {number[]} drinks Ports.

@@ -1,11 +1,15 @@
-//! Measurements against the number of nodes, as SVG. Both axes are logarithmic, so that a slope is
+//! Measurements as SVG. Against the number of nodes both axes are logarithmic, so that a slope is
 //! an exponent.
+
+mod cumulative;
 
 use std::f64::consts::TAU;
 
 use plotters::coord::Shift;
 use plotters::element::DashedPathElement;
 use plotters::prelude::*;
+
+pub use self::cumulative::Distribution;
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
@@ -54,13 +58,22 @@ pub struct Chart {
     pub plots: Vec<Plot>,
 }
 
-/// One quantity against n.
+/// One quantity.
 #[derive(Clone, Debug)]
 pub struct Plot {
     /// What is measured.
-    pub title: &'static str,
-    /// The samples of each series, by rising n.
-    pub series: Vec<Vec<Sample>>,
+    pub title: String,
+    /// A curve for each series.
+    pub curves: Curves,
+}
+
+/// What a [`Plot`] shows of each series.
+#[derive(Clone, Debug)]
+pub enum Curves {
+    /// Its samples, by rising n.
+    BySize(Vec<Vec<Sample>>),
+    /// The share of its runs that have at most each value.
+    Cumulative(Vec<Distribution>),
 }
 
 /// How a quantity varied at one size.
@@ -83,10 +96,24 @@ impl Chart {
     pub fn to_svg(&self) -> String {
         let mut svg = String::new();
         let legend = (self.series.len() as u32).div_ceil(self.keys_in_a_row()) * KEY_HEIGHT;
-        let size = (WIDTH, HEADING + PLOTS + legend + 24);
+        let size = (WIDTH, HEADING + self.grid().0 as u32 * PLOTS + legend + 24);
         self.draw(SVGBackend::with_string(&mut svg, size).into_drawing_area())
             .expect("drawing into a string cannot fail");
         svg
+    }
+
+    fn shown(&self) -> impl Iterator<Item = &Plot> {
+        self.plots.iter().filter(|plot| match &plot.curves {
+            Curves::BySize(series) => BySize(series).samples().count() > 0,
+            Curves::Cumulative(series) => series.iter().any(|it| !it.values.is_empty()),
+        })
+    }
+
+    /// The rows and the columns of plots.
+    fn grid(&self) -> (usize, usize) {
+        let plots = self.shown().count().max(1);
+        let rows = plots.div_ceil(3);
+        (rows, plots.div_ceil(rows))
     }
 
     fn keys_in_a_row(&self) -> u32 {
@@ -98,11 +125,14 @@ impl Chart {
         whole.fill(&WHITE)?;
         whole.draw_text(&self.title, &font(23, &INK), (24, 18))?;
         whole.draw_text(&self.subtitle, &font(15, &QUIET), (24, 44))?;
-        let (above, legend) = whole.split_vertically(HEADING + PLOTS);
-        let plots: Vec<_> = self.plots.iter().filter(|plot| plot.samples().count() > 0).collect();
-        let areas = above.margin(HEADING, 0, 10, 10).split_evenly((1, plots.len().max(1)));
-        for (plot, area) in plots.iter().zip(&areas) {
-            plot.draw(area)?;
+        let (above, legend) = whole.split_vertically(HEADING + self.grid().0 as u32 * PLOTS);
+        let areas = above.margin(HEADING, 0, 10, 10).split_evenly(self.grid());
+        for (plot, area) in self.shown().zip(&areas) {
+            area.draw_text(&plot.title, &font(17, &INK), (14, 16))?;
+            match &plot.curves {
+                Curves::BySize(series) => BySize(series).draw(area)?,
+                Curves::Cumulative(series) => cumulative::draw(series, area)?,
+            }
         }
         for (series, name) in self.series.iter().enumerate() {
             let (row, column) =
@@ -118,9 +148,11 @@ impl Chart {
     }
 }
 
-impl Plot {
+struct BySize<'a>(&'a [Vec<Sample>]);
+
+impl BySize<'_> {
     fn samples(&self) -> impl Iterator<Item = &Sample> {
-        self.series.iter().flatten().filter(|sample| sample.mean > 0.0)
+        self.0.iter().flatten().filter(|sample| sample.mean > 0.0)
     }
 
     fn draw(&self, area: &Area<'_>) -> Drawn {
@@ -132,7 +164,6 @@ impl Plot {
         let every = (decades.1 - decades.0) as usize / 8 + 1;
         let powers = (decades.0..=decades.1).step_by(every).map(|power| 10_f64.powi(power));
 
-        area.draw_text(self.title, &font(17, &INK), (14, 16))?;
         let mut axes = ChartBuilder::on(area)
             .margin(14)
             .margin_top(46)
@@ -157,12 +188,12 @@ impl Plot {
             let (x, y) = axes.backend_coord(&(n, value.max(floor)));
             (x - x0, y - y0)
         };
-        let shown = |series: usize| self.series[series].iter().filter(|sample| sample.mean > 0.0);
-        for series in 0..self.series.len() {
+        let shown = |series: usize| self.0[series].iter().filter(|sample| sample.mean > 0.0);
+        for series in 0..self.0.len() {
             let bounds: Vec<_> = shown(series).filter_map(|s| Some(at(s.n, s.bound?))).collect();
             draw_bounds(area, series, &bounds)?;
         }
-        for series in 0..self.series.len() {
+        for series in 0..self.0.len() {
             for sample in shown(series) {
                 let ((x, low), (_, high)) = (at(sample.n, sample.min), at(sample.n, sample.max));
                 let bar = [(-3, low), (3, low), (0, low), (0, high), (-3, high), (3, high)];

@@ -6,5 +6,5 @@
 mod chart;
 mod replay;
 
-pub use chart::{Chart, Plot, Sample};
+pub use chart::{Chart, Curves, Distribution, Plot, Sample};
 pub use replay::{Circumstances, Partition, Recorder};

@@ -13,6 +13,7 @@ use hustings_topology::Network;
 
 use crate::boxed::AnyMachine;
 use crate::problem::Problem;
+use crate::program::Judge;
 use crate::{Clock, Program};
 
 /// In a debug build, the time to compile matters more than the last bit of speed.
@@ -63,6 +64,8 @@ impl AnyAlgorithm {
             ("ids".to_owned(), knows.ids),
             ("n".to_owned(), knows.size),
             ("weights".to_owned(), knows.weights),
+            ("inputs".to_owned(), knows.input),
+            ("the diameter".to_owned(), knows.diameter),
             ("FIFO".to_owned(), spec.fifo),
             ("synchrony".to_owned(), spec.timing == Timing::Synchronous),
             ("timeouts".to_owned(), spec.timing == Timing::Timeouts),
@@ -115,6 +118,8 @@ pub(crate) struct Knows {
     pub(crate) size: bool,
     pub(crate) neighbours: bool,
     pub(crate) weights: bool,
+    pub(crate) input: bool,
+    pub(crate) diameter: bool,
 }
 
 /// All that is done with an algorithm's types.
@@ -133,6 +138,10 @@ pub(crate) trait Erased: Send + Sync {
     }
 
     fn program(&self) -> Option<&Program> {
+        None
+    }
+
+    fn judge(&self) -> Option<&Judge> {
         None
     }
 
@@ -172,6 +181,8 @@ impl<A: Algorithm> Erased for Typed<A> {
             size: A::Knows::SIZE,
             neighbours: A::Knows::NEIGHBOURS,
             weights: A::Knows::WEIGHTS,
+            input: A::Knows::INPUT,
+            diameter: A::Knows::DIAMETER,
         }
     }
 

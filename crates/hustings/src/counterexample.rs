@@ -143,6 +143,7 @@ fn narrate(network: &Network, event: &Event, steps: &mut Vec<Step>) {
             Outcome::Parent(Some(port)) => format!("takes {} as its parent", peer(*port)),
             Outcome::Parent(None) => "becomes a root".to_owned(),
             Outcome::Named(Name::Number(name)) => format!("takes the name {name}"),
+            Outcome::Output(value) => format!("puts out {value}"),
             Outcome::Hungry => "becomes hungry".to_owned(),
             Outcome::Eating => "begins to eat".to_owned(),
             Outcome::Drinking(ports) => {

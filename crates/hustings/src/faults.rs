@@ -68,6 +68,7 @@ pub(crate) enum Fault {
     Restart(Target, Duration),
     Pause(Target, Range<Duration>),
     Partition(Vec<Target>, Range<Duration>),
+    Cut([Target; 2], Range<Duration>),
     Loss(f64, Range<Duration>),
     Duplicate(f64, Range<Duration>),
     Slow(Duration, Range<Duration>),
@@ -79,6 +80,7 @@ impl Fault {
             &Self::Crash(_, time) | &Self::Restart(_, time) => time..time,
             Self::Pause(_, span)
             | Self::Partition(_, span)
+            | Self::Cut(_, span)
             | Self::Loss(_, span)
             | Self::Duplicate(_, span)
             | Self::Slow(_, span) => span.clone(),
@@ -91,6 +93,7 @@ impl Fault {
                 std::slice::from_mut(target)
             }
             Self::Partition(side, _) => side,
+            Self::Cut(ends, _) => ends,
             Self::Loss(..) | Self::Duplicate(..) | Self::Slow(..) => &mut [],
         }
     }
@@ -107,6 +110,7 @@ impl Fault {
                 let side: Vec<_> = side.iter().map(Target::to_string).collect();
                 ("partition", format!("{}@{span}", side.join(",")))
             }
+            Self::Cut([from, to], _) => ("cut", format!("{from},{to}@{span}")),
             Self::Loss(chance, _) => ("loss", format!("{chance}@{span}")),
             Self::Duplicate(chance, _) => ("duplicate", format!("{chance}@{span}")),
             Self::Slow(most, _) => ("slow", format!("{}@{span}", word(*most))),
@@ -145,6 +149,16 @@ impl Run {
         span: Range<Duration>,
     ) -> Self {
         self.suffer(Fault::Partition(side.into_iter().map(Into::into).collect(), span))
+    }
+
+    /// Loses every message `from` one node `to` its neighbour that is on its way during `span`.
+    pub fn cut(
+        self,
+        from: impl Into<Target>,
+        to: impl Into<Target>,
+        span: Range<Duration>,
+    ) -> Self {
+        self.suffer(Fault::Cut([from.into(), to.into()], span))
     }
 
     /// Loses each message with this chance.

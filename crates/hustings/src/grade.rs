@@ -52,6 +52,8 @@ pub struct Grade {
     pub trials: Vec<GradedTrial>,
     /// Each different cause of failure, the most telling first.
     pub feedback: Vec<Feedback>,
+    /// Whether a trial failed because the judge did, which may be no fault of the program.
+    pub judge_failed: bool,
 }
 
 /// One of the trials of a [`Grade`].
@@ -199,6 +201,8 @@ impl Assignment {
 
     fn total(&self, marked: Vec<(GradedTrial, Option<Failure>)>) -> Grade {
         let feedback = feedback::of(&marked);
+        let mut failures = marked.iter().filter_map(|(_, failure)| failure.as_ref());
+        let judge_failed = failures.any(|it| it.cause == Cause::Breach(BreachKind::Judge));
         let trials: Vec<GradedTrial> = marked.into_iter().map(|(trial, _)| trial).collect();
         // So that 0.1 and 0.2 make 0.3.
         let sum =
@@ -211,6 +215,7 @@ impl Assignment {
             out_of: sum(|trial| trial.out_of),
             trials,
             feedback,
+            judge_failed,
         }
     }
 }

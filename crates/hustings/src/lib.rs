@@ -89,7 +89,7 @@ pub mod grading {
     #[cfg(feature = "check")]
     pub use crate::grade::{Assignment, Method, PlannedTrial};
     pub use crate::problem::{Amendments, Favoured, Formula, Problem};
-    pub use crate::program::Claims;
+    pub use crate::program::{Claims, JudgeCommand};
 }
 
 pub mod protocol {
@@ -100,10 +100,11 @@ pub mod protocol {
     //! promise and what they may cost. [`Run`](crate::Run) takes any `Algorithm`.
 
     pub use hustings_core::{
-        Algorithm, Bound, Context, Degree, Driver, Facts, Family, Gist, Instance, Invariant,
-        Knowledge, Lease, LinkKey, LinkKeys, Mark, Measured, Message, Name, Neighbours, NodeId,
-        Outcome, Parameter, Port, Promise, Protocol, Quantity, Reported, Shape, Size, Spec,
-        Starters, Stored, Ticks, Timer, Timing, Winner, Wording,
+        Algorithm, Bound, Context, Degree, Diameter, Driver, Facts, Family, Gist, Instance,
+        Invariant, Knowledge, Lease, LinkKey, LinkKeys, Mark, Measured, Message, Name, Neighbours,
+        NodeId, NodeInput as Input, Outcome, Parameter, Port, Promise, Protocol, Quantity,
+        Reported, Shape, Size, Spec, Starters, Stored, Ticks, Timer, Timing, Value, Winner,
+        Wording,
     };
 }
 
@@ -118,6 +119,8 @@ pub mod report {
     #[cfg(feature = "check")]
     pub use crate::grade::{Feedback, Grade, GradedTrial};
     pub use crate::shrink::Smallest;
-    pub use crate::sweep::{ErrorRate, Failure, Spread, Summary, chart};
+    pub use crate::sweep::{
+        ErrorRate, Failure, Figure, Row, Spread, Summary, chart, distribution_chart,
+    };
     pub use crate::worst::Worst;
 }

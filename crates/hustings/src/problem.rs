@@ -9,7 +9,7 @@ use std::sync::Arc;
 use hustings_core::{Facts, Family, Promise, Shape, Spec, Timing, Winner};
 
 use crate::any::Knows;
-use crate::program::Claims;
+use crate::program::{Claims, JudgeCommand};
 use crate::{AnyAlgorithm, Refusal};
 
 /// What a program may assume, what it must achieve, and what that may cost.
@@ -46,6 +46,8 @@ pub struct Amendments {
     pub message_bytes: Option<usize>,
     /// Whether timers are allowed.
     pub timers: Option<bool>,
+    /// The program that judges the outputs.
+    pub judge: Option<JudgeCommand>,
 }
 
 /// Who must win an election.
@@ -98,18 +100,22 @@ impl Problem {
         if let Some(favoured) = amendments.elect {
             elect(favoured, &mut spec, knows)?;
         }
-        if spec.promises.is_empty() && spec.invariants.is_empty() {
-            let fix = "give `like` an algorithm's name, or list its `promises`";
+        if spec.promises.is_empty() && spec.invariants.is_empty() && amendments.judge.is_none() {
+            let fix = "give `like` an algorithm's name, list its `promises`, or name a `judge`";
             return Err(Refusal::new("the assignment promises nothing", fix));
         }
 
-        let is_about_meals =
-            |it: &Promise| matches!(it, Promise::Exclusion | Promise::EveryRequestServed);
+        let is_about_meals = |it: &Promise| {
+            matches!(it, Promise::Exclusion | Promise::Mutex | Promise::EveryRequestServed)
+        };
         let shares = spec.promises.iter().any(is_about_meals);
         if shares {
             spec.starts_when_reached = true;
-            spec.promises.retain(|&promise| promise != Promise::EveryRequestServed);
-            spec.promises.extend([Promise::EveryRequestServed, Promise::EveryStarterEats]);
+            // When an endless run is stopped, some nodes may well be waiting.
+            if spec.endless.is_none() && !spec.promises.contains(&Promise::EveryRequestServed) {
+                spec.promises.push(Promise::EveryRequestServed);
+            }
+            spec.promises.push(Promise::EveryStarterEats);
         }
         let needs_timers = shares || spec.endless.is_some() || spec.timing != Timing::Asynchronous;
         if shares && amendments.timers == Some(false) {
@@ -122,6 +128,14 @@ impl Problem {
             message_bytes: amendments.message_bytes,
         };
         Ok(Self { spec, knows, rules, entry, amendments, arguments })
+    }
+
+    /// Whether it is about a leader, whom a fault can name.
+    pub(crate) fn elects(&self) -> bool {
+        self.spec
+            .promises
+            .iter()
+            .any(|it| matches!(it, Promise::Leader(_) | Promise::EventualLeader(_)))
     }
 
     /// The most messages that a run with these `facts` may send.
@@ -139,8 +153,7 @@ impl Problem {
 
     /// On a graph, the textbooks announce a result along every link, where ours use a tree.
     fn allows_flood(&self) -> bool {
-        let elects = |promise: &Promise| matches!(promise, Promise::Leader(_));
-        self.spec.family == Family::Graph && self.spec.promises.iter().any(elects)
+        self.spec.family == Family::Graph && self.elects()
     }
 
     /// Our own algorithm, if it solves just this problem and its cost is a yardstick.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use humantime::format_duration;
-use hustings_core::Spec;
+use hustings_core::{Spec, Value};
 
 use crate::faults::Fault;
 use crate::{Run, catalogue};
@@ -58,6 +58,7 @@ impl Run {
         vec![
             ("ports", self.ports.to_string()),
             ("ids", self.ids.to_string()),
+            ("inputs", self.inputs.iter().map(|inputs| Value::new(inputs).to_string()).collect()),
             ("elect", self.elect.to_string()),
             ("links", self.links.to_string()),
         ]

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use hustings_core::Script;
+use hustings_core::{Script, Value};
 
 use crate::faults::Fault;
 use crate::{AnyAlgorithm, Delay, Error, Ids, Initiators, Links, Ports, Refusal, Report};
@@ -34,6 +34,7 @@ pub struct Run {
     pub(crate) topology: Option<Topology>,
     pub(crate) ports: Ports,
     pub(crate) ids: Ids,
+    pub(crate) inputs: Option<Vec<Value>>,
     pub(crate) elect: Elect,
     pub(crate) initiators: Option<Initiators>,
     pub(crate) starts: Vec<(Target, Duration)>,
@@ -62,6 +63,7 @@ impl Run {
             topology: None,
             ports: Ports::default(),
             ids: Ids::default(),
+            inputs: None,
             elect: Elect::default(),
             initiators: None,
             starts: Vec::new(),
@@ -101,6 +103,12 @@ impl Run {
     /// Lays out the ids in this way. Anonymous nodes have none.
     pub fn ids(self, ids: Ids) -> Self {
         Self { ids, ..self }
+    }
+
+    /// Gives the nodes these inputs, in node order. By default the seed draws distinct numbers that
+    /// are no node's id.
+    pub fn inputs(self, inputs: impl IntoIterator<Item: serde::Serialize>) -> Self {
+        Self { inputs: Some(inputs.into_iter().map(|input| Value::new(&input)).collect()), ..self }
     }
 
     /// Favours the highest or the lowest id.
@@ -176,6 +184,12 @@ impl Run {
     /// Runs in one loop on this thread, by the virtual clock. The trace is the same as with tasks.
     pub fn inline(&self) -> Result<Report, Error> {
         self.prepare()?.inline()
+    }
+
+    /// The run so many seeds `later`, on the virtual clock and with no audit, to see what it reports.
+    #[doc(hidden)]
+    pub fn rehearse(&self, later: u64) -> Result<Report, Error> {
+        self.clone().seed(self.seed.wrapping_add(later)).clock(Clock::Virtual).unaudited().inline()
     }
 
     /// So many runs, with one seed after another from this run's on.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::io::Read;
 use std::sync::Arc;
 
-use hustings_core::{Cue, Letter, Move, NodeId, Port, Script, Spec, Ticks, Timing};
+use hustings_core::{Cue, Letter, Move, NodeId, Port, Script, Spec, Ticks, Timing, Value};
 use hustings_runtime::{Misfit, Plan, Record};
 use serde::{Deserialize, Serialize};
 
@@ -51,6 +51,9 @@ pub(crate) struct Header {
 pub(crate) struct Settings {
     ports: Option<String>,
     ids: Option<String>,
+    /// As text, so that no reader of a trace rounds them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    inputs: Option<String>,
     elect: Option<String>,
     links: Option<String>,
     unchecked: bool,
@@ -63,6 +66,7 @@ impl Settings {
         Self {
             ports: Some(run.ports.to_string()),
             ids: Some(run.ids.to_string()),
+            inputs: run.inputs.as_ref().map(|inputs| Value::new(inputs).to_string()),
             elect: Some(run.elect.to_string()),
             links: Some(run.links.to_string()),
             unchecked: !run.checked,
@@ -264,10 +268,12 @@ impl Run {
                 self = self.set(key, value)?;
             }
         }
+        let inputs = settings.inputs.as_deref().map(str::parse::<Value>).transpose()?;
         Ok(Self {
             topology: topology.parse().ok().or(self.topology),
             ports: settings.ports.as_deref().map_or(Ok(self.ports), str::parse)?,
             ids: settings.ids.as_deref().map_or(Ok(self.ids), str::parse)?,
+            inputs: inputs.and_then(|inputs| inputs.items()).or(self.inputs),
             elect: settings.elect.as_deref().map_or(Ok(self.elect), str::parse)?,
             links: settings.links.as_deref().map_or(Ok(self.links), str::parse)?,
             checked: self.checked && !settings.unchecked,
@@ -279,9 +285,21 @@ impl Run {
 
     /// The run that takes these steps, without the settings whose place they take.
     pub(crate) fn following(self, script: Arc<Script>) -> Self {
-        let Self { algorithm, topology, ports, ids, elect, links, seed, checked, .. } = self;
+        let Self { algorithm, topology, ports, ids, inputs, elect, links, seed, checked, .. } =
+            self;
         let script = Some(script);
-        Self { topology, ports, ids, elect, links, seed, checked, script, ..Self::new(algorithm) }
+        Self {
+            topology,
+            ports,
+            ids,
+            inputs,
+            elect,
+            links,
+            seed,
+            checked,
+            script,
+            ..Self::new(algorithm)
+        }
     }
 
     pub(crate) fn replays_counterexample(&self) -> bool {

@@ -79,8 +79,9 @@ impl Search {
         let report = run.inline().or_else(Error::into_report).ok()?;
         let cause = *report.causes.iter().min()?;
         let mut search = Self { cause, effort, run, report, schedule: None };
-        // A schedule has no settings to change, and each new hang would have to be waited out.
-        if search.run.script.is_none() && cause != Cause::Breach(BreachKind::Hang) {
+        // A schedule has no settings to change, and each new hang, which a judge's failure may be, would have to be waited out.
+        let is_slow = matches!(cause, Cause::Breach(BreachKind::Hang | BreachKind::Judge));
+        if search.run.script.is_none() && !is_slow {
             search.fewer_nodes();
             search.plainer_network();
             search.fewer_starters();
@@ -119,7 +120,9 @@ impl Search {
         let cost = |report: &Report| {
             let steps = 2 * report.messages.total + report.nodes as u64;
             match report.causes.first() {
-                Some(Cause::Breach(BreachKind::Hang | BreachKind::Deadline)) => u64::MAX,
+                Some(Cause::Breach(
+                    BreachKind::Hang | BreachKind::Judge | BreachKind::Deadline,
+                )) => u64::MAX,
                 Some(Cause::Breach(kind)) if kind.is_error() => steps + COST_OF_A_RESTART,
                 _ => steps,
             }

@@ -1,15 +1,18 @@
 //! Many runs, on all cores.
 
 mod chart;
+mod figures;
 mod summary;
 
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{fmt, panic, thread};
 
-pub use self::chart::chart;
+pub use self::chart::{chart, distribution_chart};
+pub use self::figures::{Figure, Row, Spread};
+pub(crate) use self::summary::NO_OUTPUT;
 use self::summary::Totals;
-pub use self::summary::{ErrorRate, Failure, Spread, Summary};
+pub use self::summary::{ErrorRate, Failure, Summary};
 use crate::shrink::{Effort, shrink};
 use crate::{Clock, Engine, Error, Program, Refusal, Run, Verdict};
 
@@ -32,6 +35,7 @@ pub struct Sweep {
     engine: Engine,
     threads: NonZeroUsize,
     shrinks: bool,
+    keeps_rows: bool,
     progress: Box<dyn Fn(u64) + Send + Sync>,
 }
 
@@ -39,7 +43,15 @@ impl Sweep {
     pub(crate) fn new(run: Run, runs: u64) -> Self {
         let engine = if run.clock == Clock::Real { Engine::Tasks } else { Engine::Inline };
         let threads = thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
-        Self { run, runs, engine, threads, shrinks: true, progress: Box::new(|_| {}) }
+        Self {
+            run,
+            runs,
+            engine,
+            threads,
+            shrinks: true,
+            keeps_rows: false,
+            progress: Box::new(|_| {}),
+        }
     }
 
     /// Uses this engine. The default is inline, unless the clock is real.
@@ -55,6 +67,11 @@ impl Sweep {
     /// Leaves out the search for the [smallest](Summary::smallest) failure.
     pub fn without_shrinking(self) -> Self {
         Self { shrinks: false, ..self }
+    }
+
+    /// Keeps the figures of each run, as the summary's [`rows`](Summary::rows).
+    pub fn keep_rows(self) -> Self {
+        Self { keeps_rows: true, ..self }
     }
 
     /// Calls `progress` as runs finish, with how many have since its last call.
@@ -123,7 +140,7 @@ impl Sweep {
                     Engine::Inline => trial.inline(),
                     Engine::Tasks => runtime.block_on(trial.into_future()),
                 };
-                totals.add(&run, report?);
+                totals.add(&run, report?, self.keeps_rows);
             }
             (self.progress)(last - first);
         }

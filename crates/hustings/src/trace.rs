@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use hustings_core::{Detail, Event, Happening, Observer, Outcome, Packet, Ticks, Timing};
+use hustings_core::{Detail, Event, Happening, Observer, Outcome, Packet, Ticks, Timing, Value};
 use hustings_metrics::NodeName;
 use hustings_runtime::Plan;
 use hustings_topology::Network;
@@ -102,6 +102,9 @@ enum What<'a> {
     },
     Round {
         round: u32,
+    },
+    Output {
+        value: &'a Value,
     },
     Hungry,
     Eat,
@@ -207,6 +210,7 @@ impl<W: Write> Trace<W> {
                 }
                 Outcome::Named(name) => What::Name { name: name.into() },
                 Outcome::Round(round) => What::Round { round: *round },
+                Outcome::Output(value) => What::Output { value },
                 Outcome::Hungry => What::Hungry,
                 Outcome::Eating => What::Eat,
                 Outcome::Drinking(ports) => {

@@ -11,8 +11,8 @@ use std::time::Instant;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use hustings_core::{Detail, Ending, Event};
-use hustings_metrics::{Collector, Conclusion};
+use hustings_core::{BreachKind, Detail, Ending, Event};
+use hustings_metrics::{Cause, Collector, Conclusion};
 use hustings_runtime::{Plan, Record};
 use hustings_view::{Circumstances, Partition, Recorder};
 use tokio::runtime::Handle;
@@ -128,6 +128,9 @@ impl Trial {
             Conclusion { seed, ending, tally, virtual_time, until, settles, wall_time, trace_hash };
         let mut report = audience.collector.report(end, |facts| self.algorithm.0.bounds(facts));
         report.faults = self.faults.iter().map(Fault::to_string).collect();
+        let of_judge = report.causes.iter().position(|&it| it == Cause::Breach(BreachKind::Judge));
+        let error = error
+            .or(of_judge.map(|at| ProgramError::of_judge(report.violations[at].clone()).breach));
         let audited = program.filter(|_| self.run.audited && error.is_none());
         for flaw in flaw.into_iter().chain(audited.and_then(Program::audit)) {
             report.condemn(flaw);

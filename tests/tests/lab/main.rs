@@ -8,6 +8,8 @@ mod collector;
 mod corpus;
 mod faults;
 mod grading;
+mod outputs;
+mod parameters;
 mod resources;
 mod runtime;
 mod scripted;

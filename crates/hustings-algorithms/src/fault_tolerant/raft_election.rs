@@ -8,14 +8,12 @@ use hustings_core::{
     Spec, Winner,
 };
 
-const BEAT_EVERY: Duration = Duration::from_millis(50);
-/// The election timeout lies between this and twice this.
-const PATIENCE: Duration = Duration::from_millis(150);
+use crate::setting::Span;
 
 /// The election of Ongaro and Ousterhout's Raft, without its log.
 ///
 /// **Assumes** a complete graph, and a disk at each node. It is safe whatever is lost, repeated,
-/// delayed or restarted. It elects while a majority can talk, in well under 150 ms.
+/// delayed or restarted. It elects while a majority can talk, in well under its least `timeout`.
 ///
 /// **Idea.** Time is cut into terms. A node that hears no leader for a random while stands in the
 /// next term, and leads if a majority vote for it. Each node votes once in a term, and stores that
@@ -38,15 +36,25 @@ const PATIENCE: Duration = Duration::from_millis(150);
 /// assert!(report.is_ok() && report.terms >= Some(2));
 /// # Ok::<(), hustings::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct RaftElection {
     pre_vote: bool,
+    timeout: Span,
+    /// `None` for half of the least timeout.
+    heartbeat: Option<Duration>,
+}
+
+impl Default for RaftElection {
+    fn default() -> Self {
+        let ms = Duration::from_millis;
+        Self { pre_vote: false, timeout: Span(ms(150), ms(300)), heartbeat: Some(ms(50)) }
+    }
 }
 
 impl RaftElection {
     /// Whether a node asks if it could win before it raises its term.
     pub fn pre_vote(self, pre_vote: bool) -> Self {
-        Self { pre_vote }
+        Self { pre_vote, ..self }
     }
 }
 
@@ -118,6 +126,8 @@ pub struct Node {
     id: NodeId,
     neighbours: Vec<NodeId>,
     pre_vote: bool,
+    timeout: Span,
+    heartbeat: Duration,
     hard: HardState,
     role: Role,
 }
@@ -134,7 +144,7 @@ impl Node {
     }
 
     fn await_leader(&self, cx: Cx) {
-        cx.timer("election").set_between(PATIENCE, 2 * PATIENCE);
+        cx.timer("election").set_between(self.timeout.0, self.timeout.1);
     }
 
     /// §5.1: a later term makes a follower of any node.
@@ -196,7 +206,7 @@ impl Node {
 
     fn beat(&self, cx: Cx) {
         cx.send_all(Message::Heartbeat(self.hard.term));
-        cx.timer("heartbeat").set(BEAT_EVERY);
+        cx.timer("heartbeat").set(self.heartbeat);
     }
 
     fn follow(&mut self, leader: NodeId, cx: Cx) {
@@ -285,6 +295,7 @@ impl Algorithm for RaftElection {
     type Node = Node;
 
     fn spec(&self) -> Spec {
+        let heartbeat = self.heartbeat.map_or("half".to_owned(), |it| Span(it, it).to_string());
         super::spec("raft-election")
             .summary("After a random timeout a node stands in a new term, and needs a majority")
             .promise(Promise::EventualLeader(Winner::Any))
@@ -295,15 +306,42 @@ impl Algorithm for RaftElection {
                 self.pre_vote,
                 "Ask whether it could win before raising the term",
             )
+            .parameter(
+                "timeout",
+                self.timeout,
+                "How long a node waits for a leader: a duration, or a range of them",
+            )
+            .parameter(
+                "heartbeat",
+                heartbeat,
+                "The time between heartbeats, or `half` of the least timeout",
+            )
     }
 
     fn node(&self, (id, Neighbours(neighbours)): Self::Knows) -> Node {
         let (hard, role) = (HardState::default(), Role::Follower { leader: None });
-        Node { id, neighbours, pre_vote: self.pre_vote, hard, role }
+        let Self { pre_vote, timeout, heartbeat } = *self;
+        let heartbeat = heartbeat.unwrap_or(timeout.0 / 2);
+        Node { id, neighbours, pre_vote, timeout, heartbeat, hard, role }
     }
 
     fn set(&mut self, key: &str, value: &str) -> Result<(), Refusal> {
-        self.pre_vote = Refusal::parse(key, value, "`true` or `false`")?;
+        let refuse = |expected| {
+            Refusal::new(format!("{key} cannot be `{value}`"), format!("give {expected}"))
+        };
+        // A timer that takes no time would keep the clock from moving on.
+        let span =
+            value.trim().parse().ok().filter(|span: &Span| span.0 >= Duration::from_micros(1));
+        match (key, span) {
+            ("timeout", Some(span)) => self.timeout = span,
+            ("timeout", None) => {
+                return Err(refuse("a duration above 0 or a range, as in 150ms..300ms"));
+            }
+            ("heartbeat", Some(Span(least, most))) if least == most => self.heartbeat = Some(least),
+            ("heartbeat", _) if value.trim() == "half" => self.heartbeat = None,
+            ("heartbeat", _) => return Err(refuse("a duration above 0, as in 75ms, or `half`")),
+            _ => self.pre_vote = Refusal::parse(key, value, "`true` or `false`")?,
+        }
         Ok(())
     }
 }

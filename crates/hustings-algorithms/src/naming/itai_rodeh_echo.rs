@@ -8,10 +8,11 @@ use hustings_core::{
 };
 
 use crate::graph::wave::Wave;
+use crate::setting::Setting;
 use crate::then::Spanning;
 use crate::words;
 
-const RANGES: &str = "`n`, or a whole number from 2 to 4294967295";
+const RANGES: &str = "a whole number from 2 to 4294967295, or one like `n` or `2n`";
 
 /// Itai and Rodeh's election, carried from rings to any anonymous graph by echo waves.
 ///
@@ -35,13 +36,13 @@ const RANGES: &str = "`n`, or a whole number from 2 to 4294967295";
 /// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ItaiRodehEcho {
-    range: Option<u32>,
+    range: Setting,
 }
 
 impl ItaiRodehEcho {
     /// Draws from so many values, at least 2. The default is n.
     pub fn range(self, range: u32) -> Self {
-        Self { range: Some(range) }
+        Self { range: Setting::fixed(range.into()) }
     }
 }
 
@@ -179,7 +180,6 @@ impl Algorithm for ItaiRodehEcho {
     type Node = Node;
 
     fn spec(&self) -> Spec {
-        let range = self.range.map_or("n".to_owned(), |range| range.to_string());
         Spec::new("itai-rodeh-echo")
             .family(Family::Naming)
             .summary("Echo waves with random tags, drawn again until one wave counts all n nodes")
@@ -188,11 +188,15 @@ impl Algorithm for ItaiRodehEcho {
             .promise(Promise::EveryLinkUsed)
             .messages("2eW + n - 1, for W different tags")
             .time("O(n) a round")
-            .parameter("range", range, "how many values a tag is drawn from: n, or 2 and up")
+            .parameter(
+                "range",
+                self.range,
+                "how many values a tag is drawn from: at least 2, or like 2n",
+            )
     }
 
     fn node(&self, Size(n): Size) -> Node {
-        let range = self.range.unwrap_or(u32::try_from(n.max(2)).unwrap_or(u32::MAX));
+        let range = u32::try_from(self.range.on(n.max(2) as u64)).unwrap_or(u32::MAX);
         Node { n, range, current: None, size: 0 }
     }
 
@@ -205,14 +209,18 @@ impl Algorithm for ItaiRodehEcho {
     }
 
     fn set(&mut self, key: &str, value: &str) -> Result<(), Refusal> {
-        self.range = (value != "n").then(|| Refusal::parse(key, value, RANGES)).transpose()?;
+        self.range = Refusal::parse(key, value, RANGES)?;
         Ok(())
     }
 
-    fn admit(&self, _: &Instance<'_>) -> Result<(), Refusal> {
-        match self.range {
-            Some(range @ ..2) => Err(Refusal::new(
+    fn admit(&self, instance: &Instance<'_>) -> Result<(), Refusal> {
+        match self.range.on(instance.nodes.max(2) as u64) {
+            range @ ..2 => Err(Refusal::new(
                 format!("a range of {range} can never break a tie"),
+                format!("give {RANGES}"),
+            )),
+            range @ 0x1_0000_0000.. => Err(Refusal::new(
+                format!("a range of {range} is too large"),
                 format!("give {RANGES}"),
             )),
             _ => Ok(()),

@@ -1,10 +1,11 @@
 //! The workload of the catalogue's philosophers: how often they eat, and for how long.
 
 use std::fmt;
-use std::str::FromStr;
 use std::time::Duration;
 
 use hustings_core::{Context, Outcome, Refusal, Spec};
+
+use crate::setting::Span;
 
 /// A node's routine. It is hungry as soon as it starts, and thinks between meals.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -14,10 +15,6 @@ pub(super) struct Habits {
     pub(super) eat: Span,
     pub(super) think: Span,
 }
-
-/// A time between two limits.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Span(pub(super) Duration, pub(super) Duration);
 
 impl Default for Habits {
     fn default() -> Self {
@@ -73,25 +70,6 @@ impl fmt::Debug for Habits {
     }
 }
 
-impl FromStr for Span {
-    type Err = ();
-
-    fn from_str(text: &str) -> Result<Self, ()> {
-        let (least, most) = text.split_once("..").unwrap_or((text, text));
-        match (humantime::parse_duration(least), humantime::parse_duration(most)) {
-            (Ok(least), Ok(most)) if least <= most => Ok(Self(least, most)),
-            _ => Err(()),
-        }
-    }
-}
-
-impl fmt::Display for Span {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [least, most] = [self.0, self.1].map(humantime::format_duration);
-        if self.0 == self.1 { least.fmt(f) } else { write!(f, "{least}..{most}") }
-    }
-}
-
 /// Gives an algorithm that wraps [`Habits`] its builder methods.
 macro_rules! habits {
     ($algorithm:ty) => {
@@ -105,13 +83,13 @@ macro_rules! habits {
 
             /// Sets the range of the time for which a node keeps what it has asked for.
             pub fn eat(mut self, time: std::ops::RangeInclusive<std::time::Duration>) -> Self {
-                self.0.eat = super::habits::Span(*time.start(), *time.end());
+                self.0.eat = crate::setting::Span(*time.start(), *time.end());
                 self
             }
 
             /// Sets the range of the pause before it asks again.
             pub fn think(mut self, time: std::ops::RangeInclusive<std::time::Duration>) -> Self {
-                self.0.think = super::habits::Span(*time.start(), *time.end());
+                self.0.think = crate::setting::Span(*time.start(), *time.end());
                 self
             }
         }

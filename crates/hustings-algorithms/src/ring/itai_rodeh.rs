@@ -9,7 +9,7 @@ use hustings_core::{
 };
 
 use super::announcement::Distance;
-use super::setting::Setting;
+use crate::setting::Setting;
 
 /// Itai and Rodeh: a Las Vegas election among anonymous nodes.
 ///
@@ -43,13 +43,13 @@ pub struct ItaiRodeh {
 impl ItaiRodeh {
     /// Draws from so many values: at least 2. The default is n, or 2 on a ring of one.
     pub fn range(self, range: u64) -> Self {
-        Self { range: Setting::Fixed(range), ..self }
+        Self { range: Setting::fixed(range), ..self }
     }
 
     /// Tells the nodes this in place of n. Only an unchecked run takes a wrong one, and shows why
     /// n must be exact.
     pub fn size(self, size: u64) -> Self {
-        Self { size: Setting::Fixed(size), ..self }
+        Self { size: Setting::fixed(size), ..self }
     }
 }
 
@@ -182,7 +182,11 @@ impl Algorithm for ItaiRodeh {
             .promise(Promise::CompactNames)
             .messages("n · draws + n")
             .time("n · rounds + n")
-            .parameter("range", self.range, "how many values a node draws from: at least 2")
+            .parameter(
+                "range",
+                self.range,
+                "how many values a node draws from: at least 2, or like 2n",
+            )
             .parameter("size", self.size, "what the nodes take n to be: it must be exact")
     }
 
@@ -207,8 +211,8 @@ impl Algorithm for ItaiRodeh {
 
     fn admit(&self, instance: &Instance<'_>) -> Result<(), Refusal> {
         let n = instance.nodes as u64;
-        let (cause, fix) = match (self.range, self.size.on(n)) {
-            (Setting::Fixed(range @ ..2), _) => {
+        let (cause, fix) = match (self.range.on(n.max(2)), self.size.on(n)) {
+            (range @ ..2, _) => {
                 (format!("a range of {range} can never break a tie"), "give at least 2")
             }
             (_, size) if size != n => {

@@ -29,7 +29,6 @@ mod monte_carlo;
 mod peterson;
 mod peterson_alternating;
 mod peterson_fibonacci;
-mod setting;
 pub(crate) mod steps;
 mod time_slice;
 mod token;

@@ -8,7 +8,7 @@ use hustings_core::{
 };
 
 use super::announcement::Distance;
-use super::setting::Setting;
+use crate::setting::Setting;
 
 const EPSILONS: &str = "a chance above 0 and below 1, such as 0.01";
 
@@ -39,7 +39,7 @@ pub struct MonteCarlo {
 
 impl Default for MonteCarlo {
     fn default() -> Self {
-        Self { epsilon: 0.01, size: Setting::RingSize }
+        Self { epsilon: 0.01, size: Setting::default() }
     }
 }
 
@@ -51,7 +51,7 @@ impl MonteCarlo {
 
     /// Tells the nodes this upper bound in place of n.
     pub fn size(self, size: u64) -> Self {
-        Self { size: Setting::Fixed(size), ..self }
+        Self { size: Setting::fixed(size), ..self }
     }
 
     /// How many values there must be to draw from.

@@ -6,7 +6,7 @@ use hustings_core::{
 };
 
 use super::announcement::Announcement;
-use super::setting::Setting;
+use crate::setting::Setting;
 
 /// Time slice, after Frederickson and Lynch: silence says who is not there.
 ///
@@ -37,7 +37,7 @@ pub struct TimeSlice {
 impl TimeSlice {
     /// Tells the nodes this upper bound in place of n. It is the length of a slice.
     pub fn size(self, size: u64) -> Self {
-        Self { size: Setting::Fixed(size) }
+        Self { size: Setting::fixed(size) }
     }
 
     /// The tick in which the slice of `id` begins.

@@ -4,11 +4,12 @@ use std::fmt::Debug;
 use std::hash::Hash;
 
 use hustings_core::{
-    Bound, Context, Family, Gist, Mark, NodeId, Port, Promise, Protocol, Quantity, Shape, Size,
-    Spec, Winner,
+    Bound, Context, Family, Gist, Instance, Mark, NodeId, Port, Promise, Protocol, Quantity,
+    Refusal, Shape, Size, Spec, Winner,
 };
 
 use super::contest::{self, Contest, Strength};
+use crate::setting::Setting;
 use crate::words;
 
 /// What their nodes send.
@@ -161,15 +162,50 @@ impl<P: Plan> Protocol for Node<P> {
     }
 }
 
-pub(super) fn spec(name: &'static str) -> Spec {
-    Spec::new(name)
-        .family(Family::Structured)
-        .example("chordal:17")
-        .shape(Shape::Chordal)
-        .promise(Promise::Leader(Winner::AnyInitiator))
-        .messages("15n - 1")
-}
+/// The stride, if it is not the algorithm's own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Stride(Option<Setting>);
 
-pub(super) fn bounds(n: u64, time: Bound) -> Vec<Bound> {
-    vec![Quantity::Messages.at_most(15 * n - 1), Quantity::Kind("announce").exactly(n - 1), time]
+impl Stride {
+    pub(super) const USUAL: Self = Self(None);
+
+    pub(super) fn parse(text: &str) -> Result<Self, Refusal> {
+        Ok(Self((text.trim() != "usual").then(|| Setting::parse("stride", text)).transpose()?))
+    }
+
+    pub(super) fn on(self, n: usize) -> Option<usize> {
+        Some(self.0?.on(n as u64).clamp(1, n as u64) as usize)
+    }
+
+    pub(super) fn admit(self, &Instance { nodes, .. }: &Instance<'_>) -> Result<(), Refusal> {
+        match self.0.map(|stride| stride.on(nodes as u64)) {
+            Some(stride) if !(1..=nodes as u64).contains(&stride) => Err(Refusal::new(
+                format!("a stride of {stride} does not fit {nodes} nodes"),
+                "give from 1 to n",
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn spec(self, name: &'static str) -> Spec {
+        let stride = self.0.map_or("usual".to_owned(), |stride| stride.to_string());
+        Spec::new(name)
+            .family(Family::Structured)
+            .example("chordal:17")
+            .shape(Shape::Chordal)
+            .promise(Promise::Leader(Winner::AnyInitiator))
+            .messages(if self.0.is_some() { "7n - 1 + 4(n/w)(w + n/w)" } else { "15n - 1" })
+            .parameter("stride", stride, "the length w of an arc: from 1 to n, or like n/4")
+    }
+
+    /// The bound on `time` is proven only for the usual stride.
+    pub(super) fn bounds(self, n: u64, time: Bound) -> Vec<Bound> {
+        let announcements = Quantity::Kind("announce").exactly(n - 1);
+        let Some(w) = self.on(n as usize).map(|w| w as u64) else {
+            return vec![Quantity::Messages.at_most(15 * n - 1), announcements, time];
+        };
+        // At most n/w candidates claim a block and a comb, at four messages a node.
+        let claims = n / w * (w - 1 + n.div_ceil(w) - 1);
+        vec![Quantity::Messages.at_most(7 * n - 1 + 4 * claims), announcements]
+    }
 }

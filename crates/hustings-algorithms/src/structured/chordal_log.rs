@@ -1,8 +1,10 @@
 //! The algorithm `chordal-log`.
 
-use hustings_core::{Algorithm, Bound, Facts, NodeId, Quantity, Size, Spec, mix};
+use hustings_core::{
+    Algorithm, Bound, Facts, Instance, NodeId, Quantity, Refusal, Size, Spec, mix,
+};
 
-use super::chordal::{self, Node, Plan};
+use super::chordal::{Node, Plan, Stride};
 
 /// After Singh: a linear election in a time of about log n, given a sense of direction.
 ///
@@ -16,7 +18,7 @@ use super::chordal::{self, Node, Plan};
 /// field. Block and comb have changed roles from Singh's, so as to serve any n.
 ///
 /// **Cost.** 2n messages to wake, 4n to annex, 8n to claim, and n - 1 to announce.
-/// It ends within 8w + 5 delays of the last start.
+/// It ends within 8w + 5 delays of the last start. With another `stride` the claims cost up to 4(n/w)(w + n/w).
 ///
 /// ```
 /// use hustings::{Run, algorithms::ChordalLog};
@@ -27,11 +29,20 @@ use super::chordal::{self, Node, Plan};
 /// # Ok::<(), hustings::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ChordalLog;
+pub struct ChordalLog {
+    stride: Stride,
+}
+
+/// The algorithm with its usual stride.
+#[allow(
+    non_upper_case_globals,
+    reason = "it is written like the algorithms that have no parameter"
+)]
+pub const ChordalLog: ChordalLog = ChordalLog { stride: Stride::USUAL };
 
 impl Plan for ChordalLog {
     fn stride(self, n: usize) -> usize {
-        n.next_power_of_two().ilog2().max(1) as usize
+        self.stride.on(n).unwrap_or(n.next_power_of_two().ilog2().max(1) as usize)
     }
 
     fn round(self, n: usize, round: usize) -> Option<Vec<usize>> {
@@ -54,7 +65,8 @@ impl Algorithm for ChordalLog {
     type Node = Node<Self>;
 
     fn spec(&self) -> Spec {
-        chordal::spec("chordal-log")
+        self.stride
+            .spec("chordal-log")
             .summary("Candidates grow arcs of log n nodes, then claim a comb in doubling rounds")
             .time("8 lg n + 13")
     }
@@ -63,8 +75,17 @@ impl Algorithm for ChordalLog {
         Node::new(knows, *self)
     }
 
+    fn set(&mut self, _: &str, value: &str) -> Result<(), Refusal> {
+        self.stride = Stride::parse(value)?;
+        Ok(())
+    }
+
+    fn admit(&self, instance: &Instance<'_>) -> Result<(), Refusal> {
+        self.stride.admit(instance)
+    }
+
     fn bounds(&self, &Facts { n, .. }: &Facts) -> Vec<Bound> {
         let stride = self.stride(n as usize) as u64;
-        chordal::bounds(n, Quantity::TimeFromLastStart.at_most(8 * stride + 5))
+        self.stride.bounds(n, Quantity::TimeFromLastStart.at_most(8 * stride + 5))
     }
 }

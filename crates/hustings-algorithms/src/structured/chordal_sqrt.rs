@@ -1,8 +1,8 @@
 //! The algorithm `chordal-sqrt`.
 
-use hustings_core::{Algorithm, Bound, Facts, NodeId, Quantity, Size, Spec};
+use hustings_core::{Algorithm, Bound, Facts, Instance, NodeId, Quantity, Refusal, Size, Spec};
 
-use super::chordal::{self, Node, Plan};
+use super::chordal::{Node, Plan, Stride};
 
 /// Singh: a linear election in a time of about √n, given a sense of direction.
 ///
@@ -15,7 +15,7 @@ use super::chordal::{self, Node, Plan};
 /// It then claims block and comb at once.
 ///
 /// **Cost.** 2n messages to wake, 4n to annex, 8n to claim, and n - 1 to announce.
-/// It ends within 4√n + 7 delays of the first start.
+/// It ends within 4√n + 7 delays of the first start. With another `stride` the claims cost up to 4(n/w)(w + n/w).
 ///
 /// ```
 /// use hustings::{Run, algorithms::ChordalSqrt};
@@ -26,11 +26,20 @@ use super::chordal::{self, Node, Plan};
 /// # Ok::<(), hustings::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ChordalSqrt;
+pub struct ChordalSqrt {
+    stride: Stride,
+}
+
+/// The algorithm with its usual stride.
+#[allow(
+    non_upper_case_globals,
+    reason = "it is written like the algorithms that have no parameter"
+)]
+pub const ChordalSqrt: ChordalSqrt = ChordalSqrt { stride: Stride::USUAL };
 
 impl Plan for ChordalSqrt {
     fn stride(self, n: usize) -> usize {
-        ceil_sqrt(n)
+        self.stride.on(n).unwrap_or(ceil_sqrt(n))
     }
 
     fn round(self, n: usize, round: usize) -> Option<Vec<usize>> {
@@ -53,7 +62,8 @@ impl Algorithm for ChordalSqrt {
     type Node = Node<Self>;
 
     fn spec(&self) -> Spec {
-        chordal::spec("chordal-sqrt")
+        self.stride
+            .spec("chordal-sqrt")
             .summary("Candidates grow arcs of sqrt n nodes, then claim a block and a comb at once")
             .time("4 sqrt(n) + 7")
     }
@@ -62,8 +72,17 @@ impl Algorithm for ChordalSqrt {
         Node::new(knows, *self)
     }
 
+    fn set(&mut self, _: &str, value: &str) -> Result<(), Refusal> {
+        self.stride = Stride::parse(value)?;
+        Ok(())
+    }
+
+    fn admit(&self, instance: &Instance<'_>) -> Result<(), Refusal> {
+        self.stride.admit(instance)
+    }
+
     fn bounds(&self, &Facts { n, .. }: &Facts) -> Vec<Bound> {
         let four_roots = ceil_sqrt(16 * n as usize) as u64;
-        chordal::bounds(n, Quantity::TimeFromFirstStart.at_most(four_roots + 7))
+        self.stride.bounds(n, Quantity::TimeFromFirstStart.at_most(four_roots + 7))
     }
 }

@@ -18,9 +18,20 @@ pub enum Fault {
     Pause(usize),
     /// For a while, all that is sent between these nodes and the rest is lost.
     Partition(Vec<usize>),
+    /// For a while, all that the first of these nodes sends to the second is lost.
+    Cut([usize; 2]),
 }
 
 impl Fault {
+    /// Whether it loses what is sent `from` one node `to` another.
+    pub(super) fn parts(&self, from: usize, to: usize) -> bool {
+        match self {
+            Self::Partition(side) => side.contains(&from) != side.contains(&to),
+            Self::Cut(ends) => *ends == [from, to],
+            Self::Crash { .. } | Self::Pause(_) => false,
+        }
+    }
+
     pub(super) fn ends(&self) -> bool {
         !matches!(self, Self::Crash { restarts: false, .. })
     }

@@ -107,6 +107,8 @@ pub struct Observed {
     pub widest_draw: u64,
     /// Whether one set a timer.
     pub timers: bool,
+    /// Whether one gave an output.
+    pub outputs: bool,
     /// Whether one read its clock.
     pub read_clock: bool,
     /// Whether one began a round beyond the last.

@@ -13,7 +13,7 @@ use hustings_core::{
 };
 use hustings_metrics::Standing;
 
-use super::faults::{Conditions, Fault};
+use super::faults::Conditions;
 use super::numbered::Numbered;
 use super::{Observed, Scenario};
 
@@ -268,11 +268,11 @@ impl<P: Protocol> Recorder<'_, '_, P> {
         self.effects.choices[self.chosen - 1].0
     }
 
-    /// A meal, and whatever an invariant may read, counts even if it is over by the end of the step.
+    /// A meal, and whatever an invariant or a judge may read, counts even if it is over by the end of the step.
     fn note(&mut self, what: &Happening, is_meal: bool) {
         let spec = self.steps.scenario.spec;
         self.standing.note(what, spec);
-        if is_meal || !spec.invariants.is_empty() {
+        if is_meal || !spec.invariants.is_empty() || spec.judge.is_some() {
             self.effects.passing.push(self.steps.standings.number(self.standing.clone()));
         }
     }
@@ -280,8 +280,7 @@ impl<P: Protocol> Recorder<'_, '_, P> {
     /// How many copies arrive of a message to the node with this index.
     fn copies(&mut self, to: usize) -> usize {
         let (scenario, from) = (self.steps.scenario, self.local.node);
-        let parts = |fault: &Fault| matches!(fault, Fault::Partition(side) if side.contains(&from) != side.contains(&to));
-        if self.conditions.any(scenario.all_faults(), parts) {
+        if self.conditions.any(scenario.all_faults(), |fault| fault.parts(from, to)) {
             return 0;
         }
         let is_early = scenario.is_early(self.conditions.now);
@@ -380,6 +379,7 @@ impl<P: Protocol> Driver<P::Message> for Recorder<'_, '_, P> {
                     ledger.figures.push(outcome);
                 }
             }
+            Outcome::Output(_) => self.steps.observed.outputs = true,
             // The standing has these.
             _ => {}
         }

@@ -188,7 +188,11 @@ impl<P: Protocol> Model for System<'_, P> {
             u64::from(!self.referee.may_stop(&self.steps, &state[..self.nodes]))
         } else {
             // Meals may go on for ever. Any other run is waiting for its end.
-            u64::from(!self.scenario.promises(Promise::Exclusion))
+            u64::from(
+                ![Promise::Exclusion, Promise::Mutex]
+                    .into_iter()
+                    .any(|it| self.scenario.promises(it)),
+            )
         }
     }
 

@@ -134,6 +134,7 @@ impl<'a, P: Protocol> System<'a, P> {
         };
         let has_clocks = self.scenario.spec.timing == Timing::Clocks;
         Move {
+            index: Some(local.node),
             draws: effects.draws.clone(),
             lost: effects.lost.clone(),
             duplicated: effects.duplicated.clone(),

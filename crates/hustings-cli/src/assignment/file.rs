@@ -5,8 +5,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
-use clap::Parser;
-use hustings::grading::{Amendments, Assignment, Claims, Favoured, Method, PlannedTrial, Problem};
+use hustings::grading::{
+    Amendments, Assignment, Claims, JudgeCommand, Method, PlannedTrial, Problem,
+};
 use hustings::{Refusal, catalogue};
 use serde::Deserialize;
 
@@ -34,11 +35,13 @@ pub(super) struct File {
     fifo: Option<bool>,
     endless: Option<bool>,
     timeouts: Option<bool>,
+    synchronous: Option<bool>,
     initiators: Option<usize>,
     elect: Option<String>,
     messages: Option<String>,
     message_bytes: Option<usize>,
     timers: Option<bool>,
+    judge: Option<String>,
     seed: Option<u64>,
     time_limit: Option<String>,
     #[serde(default)]
@@ -55,13 +58,6 @@ struct Trial {
     #[serde(default)]
     check: bool,
     points: Option<f64>,
-}
-
-#[derive(Parser)]
-#[command(no_binary_name = true, disable_help_flag = true)]
-struct TrialOptions {
-    #[command(flatten)]
-    run: RunOptions,
 }
 
 impl File {
@@ -82,11 +78,16 @@ impl File {
         })
     }
 
+    /// The problem of the file at `path`. The winner and the judge that are `given` overrule its own.
     pub(super) fn problem(
         &self,
-        winner: Option<Favoured>,
+        given: Amendments,
+        path: &Path,
         arguments: String,
     ) -> Result<Problem, Refusal> {
+        let folder =
+            path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+        let judge = |command| JudgeCommand { command, folder: Some(folder.to_owned()) };
         let amendments = Amendments {
             claims: Claims {
                 shape: self.shape.clone(),
@@ -95,12 +96,14 @@ impl File {
                 endless: self.endless,
                 fifo: self.fifo,
                 timeouts: self.timeouts,
+                synchronous: self.synchronous,
                 initiators: self.initiators,
             },
-            elect: winner.or(self.elect.as_deref().map(str::parse).transpose()?),
+            elect: given.elect.or(self.elect.as_deref().map(str::parse).transpose()?),
             messages: self.messages.as_deref().map(formula::parse).transpose()?,
             message_bytes: self.message_bytes,
             timers: self.timers,
+            judge: given.judge.or(self.judge.clone().map(judge)),
         };
         Problem::new(self.like.as_deref().map(catalogue::find).transpose()?, amendments, arguments)
     }
@@ -160,20 +163,7 @@ impl Trial {
         ensure!(!self.check || self.runs.is_none(), "a check makes every run; leave out `runs`");
 
         let words = shlex::split(&self.options).context("a quote in `options` is never closed")?;
-        let mut options = TrialOptions::try_parse_from(words)
-            .map_err(|error| {
-                // The rest is the usage of a command that does not exist.
-                let text = error.render().to_string();
-                let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
-                let lines = lines.take_while(|line| {
-                    !line.starts_with("Usage:") && !line.starts_with("For more")
-                });
-                anyhow!(
-                    "in `options`: {}",
-                    plain(Vec::from_iter(lines).join("; ").trim_start_matches("error: "))
-                )
-            })?
-            .run;
+        let mut options = RunOptions::parse(words).context("in `options`")?;
         options.refuse(&["clock", "engine", "threads"], "a grade makes its runs in one loop")?;
         if self.check {
             options.refuse(&TIMES, "a check tries every order of steps")?;

@@ -80,6 +80,9 @@ fn reword(arg: clap::Arg) -> clap::Arg {
         "initiators" => arg.help("all: any one or more; a count: any so many; or a list: ids:5,9"),
         "stagger" => arg.help("Above 0s, starts may follow deliveries even where that is unsafe"),
         "seed" => arg.help("The source of the ids, ports and weights [default: random, and shown]"),
+        "cut" => {
+            arg.help("A link that may be cut one way at any moment, for any while: 1,2@1s..3s")
+        }
         "slow" => arg.hide(true),
         id if TIMES.contains(&id) => arg.hide(true),
         _ => arg,
@@ -160,6 +163,9 @@ impl Args {
         }
         match (&findings.counterexample, &findings.stopped_at, findings.tallied_states) {
             (Some(counterexample), ..) => writeln!(out, "{counterexample}")?,
+            _ if !findings.violations.is_empty() => {
+                writeln!(out, "violated: {}", findings.violations.join("; "))?;
+            }
             (None, Some(limit), None) => writeln!(
                 out,
                 "incomplete: nothing went wrong within {limit}; \

@@ -30,6 +30,10 @@ pub(crate) struct Args {
     #[arg(long, value_name = "WHO", alias = "winner")]
     elect: Option<Favoured>,
 
+    /// A second program, which is told the nodes' outputs and says what is wrong with them
+    #[arg(long, value_name = "COMMAND")]
+    judge: Option<String>,
+
     /// The first seed of each trial [default: the assignment's, or 1]
     #[arg(long)]
     seed: Option<u64>,
@@ -53,13 +57,15 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
-        let assignment = self.assignment.assignment(self.elect, self.seed)?;
+        let assignment =
+            self.assignment.assignment(self.elect, self.judge.as_deref(), self.seed)?;
         if !self.each.is_empty() {
             return class::grade(&assignment, &self);
         }
         let grade =
             assignment.grade(&self.exec).map_err(|error| explained(error.into(), "", None))?;
         output::present(&grade, self.json, describe)?;
+        anyhow::ensure!(!grade.judge_failed, "the judge failed, so this grade does not count");
         Ok(output::exit_code(grade.passed))
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Context;
-use hustings::protocol::{Promise, Quantity, Winner};
+use hustings::protocol::{Promise, Quantity, Value, Winner};
 use hustings::report::Tree;
 use hustings::{AnyAlgorithm, Clock, Engine, Error, Report, Schedule, Trial};
 use tokio::runtime::{Builder, Runtime};
@@ -19,6 +19,7 @@ use crate::output_file::{Content, Outputs};
 use crate::subject::Subject;
 
 const FAULTS_SHOWN: usize = 6;
+const VALUE_CHARS_SHOWN: usize = 100;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -134,6 +135,18 @@ fn describe(report: &Report, algorithm: &AnyAlgorithm, out: &mut Out) -> io::Res
     if let Some(millis) = report.leaderless_ms {
         writeln!(out, "without a leader: {millis:.1} ms")?;
     }
+    if let Some(millis) = report.failover_ms {
+        writeln!(out, "longest failover: {millis:.1} ms")?;
+    }
+    if let Some(bytes) = report.messages.bytes {
+        writeln!(out, "bytes sent: {bytes}")?;
+    }
+    if !report.inputs.is_empty() {
+        writeln!(out, "inputs: {}", abridged(&Value::new(&report.inputs)))?;
+    }
+    if let Some(outputs) = &report.outputs {
+        writeln!(out, "outputs: {}", abridged(&Value::new(outputs)))?;
+    }
     if !report.faults.is_empty() {
         let shown = report.faults[..report.faults.len().min(FAULTS_SHOWN)].join(" ");
         match report.faults.len().saturating_sub(FAULTS_SHOWN) {
@@ -151,6 +164,11 @@ fn describe(report: &Report, algorithm: &AnyAlgorithm, out: &mut Out) -> io::Res
     };
     writeln!(out, "time: {simulated}{:.1} ms real", report.time.wall_ms)?;
     writeln!(out, "seed: {}", report.seed)
+}
+
+fn abridged(value: &Value) -> String {
+    let short = format!("{value:.VALUE_CHARS_SHOWN$}");
+    if short == value.to_string() { short } else { short + "… and more, which `--json` lists" }
 }
 
 /// What a reader needs to know so as not to mistake the findings.

@@ -1,13 +1,13 @@
 //! `hustings sweep`
 
-use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use hustings::Sweep;
-use hustings::report::{Spread, Summary};
+use hustings::report::{Figure, Summary};
 
+use crate::experiment::{self, SPREAD, spread_cells};
 use crate::failure::{self, explained, record};
 use crate::options::RunOptions;
 use crate::output::{self, Out};
@@ -37,6 +37,18 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
 
+    /// Write a row for each run to this file, as CSV
+    #[arg(long, value_name = "FILE")]
+    runs_csv: Option<PathBuf>,
+
+    /// Write a chart of the distribution of the figure that --cdf names to this file
+    #[arg(long, value_name = "FILE", requires = "cdf")]
+    svg: Option<PathBuf>,
+
+    /// A figure of each run, such as messages or failover_ms
+    #[arg(long, value_name = "FIGURE", value_parser = experiment::figure, requires = "svg")]
+    cdf: Option<Figure>,
+
     #[command(flatten)]
     options: RunOptions,
 }
@@ -45,11 +57,21 @@ impl Args {
     pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {
         let options = &self.options;
         let progress = output::progress(Some(self.runs), "runs");
-        let mut sweep = options.run(self.subject.start()?)?.sweep(self.runs);
+        let run = options.run(self.subject.start()?)?;
         let source = options.topology.as_deref().map(Path::new);
         let inputs = Vec::from_iter(self.subject.files().map(Some).chain([source]));
-        let outputs =
-            Outputs::open(&[(Content::Trace, &self.trace), (Content::Page, &self.html)], &inputs)?;
+        let paths = [
+            (Content::Trace, &self.trace),
+            (Content::Page, &self.html),
+            (Content::Runs, &self.runs_csv),
+            (Content::Chart, &self.svg),
+        ];
+        let outputs = Outputs::open(&paths, &inputs)?;
+        self.cdf.map_or(Ok(()), |figure| experiment::require_figure(figure, [&run].into_iter()))?;
+        let mut sweep = run.sweep(self.runs);
+        if self.runs_csv.is_some() || self.cdf.is_some() {
+            sweep = sweep.keep_rows();
+        }
         sweep = options.engine.into_iter().fold(sweep, Sweep::engine);
         sweep = options.threads.into_iter().fold(sweep, Sweep::threads);
         let swept = sweep.on_progress(move |runs| progress.inc(runs)).execute();
@@ -62,18 +84,30 @@ impl Args {
         }
         summary.smallest.iter_mut().for_each(|smallest| smallest.replay += &options.file.flags());
         output::present(&summary, self.json, describe)?;
+        experiment::write(&title(&summary), std::slice::from_ref(&summary), self.cdf, &outputs)?;
+        let wants_steps = self.trace.is_some() || self.html.is_some();
         match summary.smallest.as_ref().and_then(|smallest| smallest.schedule.as_ref()) {
-            _ if self.trace.is_none() && self.html.is_none() => {}
-            Some(schedule) => record(schedule, outputs)?,
-            None => output::note("note: there are no steps of a failure, so no file is written"),
+            Some(schedule) if wants_steps => record(schedule, outputs)?,
+            _ => {
+                if wants_steps {
+                    output::note(
+                        "note: there are no steps of a failure, so no file is written of them",
+                    );
+                }
+                outputs.finish()?;
+            }
         }
         Ok(output::exit_code(summary.is_ok()))
     }
 }
 
+fn title(Summary { algorithm, topology, runs, seed, .. }: &Summary) -> String {
+    format!("{algorithm} on {topology}: {runs} runs, from seed {seed} on")
+}
+
 fn describe(summary: &Summary, out: &mut Out) -> io::Result<()> {
-    let Summary { algorithm, topology, runs, seed, failures, .. } = summary;
-    writeln!(out, "{algorithm} on {topology}: {runs} runs, from seed {seed} on\n")?;
+    let Summary { runs, failures, .. } = summary;
+    writeln!(out, "{}\n", title(summary))?;
     match (summary.is_ok(), failures.len()) {
         (true, 0) => writeln!(out, "ok: every run was verified")?,
         (true, _) => writeln!(out, "ok: no more errors than a Monte Carlo algorithm is allowed")?,
@@ -93,16 +127,15 @@ fn describe(summary: &Summary, out: &mut Out) -> io::Result<()> {
     let las_vegas = summary.rounds.is_some() && summary.error_rate.is_none();
     let bound =
         summary.bound.map(|most| if las_vegas { "per round".to_owned() } else { most.to_string() });
-    let rows = [
-        Some(row("messages", summary.messages, bound)),
-        summary.rounds.map(|rounds| row("rounds", rounds, None)),
-        summary.terms.map(|terms| row("terms", terms, None)),
-        summary.leaderless_ms.map(|millis| row("ms without a leader", millis, None)),
-        summary.virtual_ms.map(|millis| row("virtual ms", millis, None)),
-        summary.ticks.map(|ticks| row("ticks", ticks, None)),
-    ];
-    let header = ["", "min", "mean", "max", "bound"];
-    writeln!(out, "\n{}", output::table(header, &[1, 2, 3, 4], rows.into_iter().flatten()))?;
+    let is_shown =
+        |it: &&Figure| it.is_special() || ["messages", "virtual_ms", "ticks"].contains(&it.name);
+    let rows = Figure::ALL.iter().filter(is_shown).filter_map(|&figure| {
+        let cells = spread_cells(figure, summary.spread(figure.name)?);
+        let bound = bound.clone().filter(|_| figure.name == "messages").unwrap_or_default();
+        Some(Vec::from_iter([figure.title.to_owned()].into_iter().chain(cells).chain([bound])))
+    });
+    let header = [""].into_iter().chain(SPREAD).chain(["bound"]);
+    writeln!(out, "\n{}", output::table(header, &[1, 2, 3, 4, 5, 6], rows))?;
 
     if summary.runs_by_rounds.len() > 1 {
         let rows = summary.runs_by_rounds.iter().map(|(rounds, &count)| {
@@ -124,15 +157,4 @@ fn describe(summary: &Summary, out: &mut Out) -> io::Result<()> {
         }
         None => Ok(()),
     }
-}
-
-fn row(label: &str, spread: Spread<impl Display>, bound: Option<String>) -> [String; 5] {
-    let Spread { min, mean, max, .. } = spread;
-    let mean = match mean {
-        ..100.0 => format!("{mean:.3}"),
-        100.0..1e12 => format!("{mean:.1}"),
-        // Synchronous times outgrow the digits that a float gets right.
-        _ => format!("{mean:.3e}"),
-    };
-    [label.to_owned(), format!("{min:.1}"), mean, format!("{max:.1}"), bound.unwrap_or_default()]
 }

@@ -3,6 +3,7 @@
 mod assignments;
 mod check;
 mod compare;
+mod experiments;
 mod faults;
 mod files;
 mod grading;
@@ -10,6 +11,7 @@ mod html;
 mod manual;
 mod outputs;
 mod programs;
+mod properties;
 mod refusals;
 mod released;
 mod rings;

@@ -142,12 +142,6 @@ fn a_program_that_breaks_the_contract_is_told_where() {
         ("print('{oops', flush=True); input()", "is not JSON"),
         ("return [send(7, 'token')]", "has no port 7"),
         ("return [{'sned': 0}]", "no effect has just the keys [\"sned\"]"),
-        ("return {'send': 0}", "`effects` must be a list of objects"),
-        ("return [{'send': '0', 'message': 1}]", "`send` must be a port"),
-        ("return [{'send': 0, 'msg': 1}]", "that with `send` has the keys"),
-        ("state['best'] = -float('inf')", "JSON has no `Infinity`"),
-        ("print('{\"efects\": []}', flush=True); input()", "did you mean `effects`"),
-        ("print('{\"draw\": 0}', flush=True); input()", "`draw` must be at least 1"),
         ("state['log'] = 'x' * 70000", "`state` has grown past the limit of 64 KiB"),
         ("print('x' * 2000000)", "a line of more than 1 MiB"),
         ("__import__('time').sleep(99)", "gave no answer within 5s"),
@@ -167,6 +161,22 @@ fn a_program_that_breaks_the_contract_is_told_where() {
         (r#"echo "{\"promises\": [\"leeder\"]}""#, "did you mean `leader`"),
     ] {
         let ran = shell(&format!("hustings run --exec '{command}'"));
+        assert!(ran.code == 2 && ran.stderr.contains(did), "{}", ran.stderr);
+    }
+}
+
+#[test]
+fn what_is_wrong_in_an_answer_is_named() {
+    for (statement, did) in [
+        ("return {'send': 0}", "`effects` must be a list of objects"),
+        ("return [{'send': '0', 'message': 1}]", "`send` must be a port"),
+        ("return [{'send': 0, 'msg': 1}]", "that with `send` has the keys"),
+        ("state['best'] = -float('inf')", "JSON has no `Infinity`"),
+        ("print('{\"efects\": []}', flush=True); input()", "did you mean `effects`"),
+        ("print('{\"draw\": 0}', flush=True); input()", "`draw` must be at least 1"),
+    ] {
+        let (_file, program) = misbehaving(statement);
+        let ran = shell(&format!("hustings run {program} -t ring:2"));
         assert!(ran.code == 2 && ran.stderr.contains(did), "{}", ran.stderr);
     }
 }

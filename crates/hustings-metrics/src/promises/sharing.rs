@@ -12,6 +12,18 @@ pub(crate) fn exclusion(scene: Scene<'_>, findings: &mut Findings) {
     findings.violate(Cause::Clash, (0..scene.standings.len()).find_map(clash));
 }
 
+pub(crate) fn mutex(scene: Scene<'_>, findings: &mut Findings) {
+    let mut eaters = scene.nodes().filter(|node| node.2.is_eating()).map(|node| node.0);
+    let both = eaters.next().zip(eaters.next());
+    findings.violate(Cause::Clash, both.map(|(a, b)| both_eat(scene.network, [a, b])));
+}
+
+pub(crate) fn both_eat(network: &Network, mut nodes: [usize; 2]) -> String {
+    nodes.sort_by_key(|&node| network.ids()[node]);
+    let [a, b] = nodes.map(|node| network.name(node));
+    format!("nodes {a} and {b} eat at the same time")
+}
+
 pub(crate) fn serves_all(scene: Scene<'_>, findings: &mut Findings) {
     if !scene.ended {
         return;
@@ -29,14 +41,14 @@ pub(crate) fn serves_all(scene: Scene<'_>, findings: &mut Findings) {
 }
 
 /// Exclusion and service alone are kept by nodes that never ask, or that stop asking.
-pub(crate) fn every_starter_eats(scene: Scene<'_>, findings: &mut Findings) {
+pub(crate) fn every_starter_eats(scene: Scene<'_>, serves_all: bool, findings: &mut Findings) {
     let quitters = scene.named(|standing| standing.gave_up);
     findings.violate(
         Cause::GaveUp,
         quitters.map(|it| format!("{it} stopped being hungry without a meal")),
     );
-    // A node that is still hungry is told of as that.
-    let is_excused = |standing: &Standing| !standing.started || standing.is_hungry();
+    // A node that is still hungry is told of as that, if the algorithm `serves_all`.
+    let is_excused = |standing: &Standing| !standing.started || serves_all && standing.is_hungry();
     scene.all_have(
         |it| it.ate || is_excused(it),
         Cause::NoMeal,

@@ -101,6 +101,7 @@ pub(super) struct Lease {
 impl Journal {
     pub(super) fn new(network: Arc<Network>) -> Self {
         let nodes = network.nodes();
+        let looks = (0..nodes).map(|node| Look::first(node, &network)).collect();
         Self {
             network,
             steps: Vec::new(),
@@ -109,7 +110,7 @@ impl Journal {
             leases: Vec::new(),
             text_bytes: 0,
             latest: vec![None; nodes],
-            looks: vec![Look::default(); nodes],
+            looks,
             shown: vec![None; nodes],
             travelling: HashMap::new(),
             running: vec![Vec::new(); nodes],

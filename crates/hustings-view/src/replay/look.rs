@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use hustings_core::{Mark, NodeId, Outcome, Port};
+use hustings_core::{Mark, NodeId, Outcome, Port, Value};
 use hustings_metrics::NodeName;
 use hustings_topology::Network;
 use serde::Serialize;
@@ -19,6 +19,8 @@ pub(super) struct Look {
     term: Option<String>,
     leader: Option<String>,
     name: Option<String>,
+    input: Option<String>,
+    output: Option<String>,
     /// The port to its parent.
     parent: Option<usize>,
     /// The port to its parent for now.
@@ -45,23 +47,31 @@ enum Role {
 }
 
 impl Look {
+    /// The look of `node` before its first step.
+    pub(super) fn first(node: usize, network: &Network) -> Self {
+        Self { input: network.inputs().get(node).map(Value::to_string), ..Self::default() }
+    }
+
     /// About how much room it takes on the page.
     pub(super) fn bytes(&self) -> usize {
         150 + 16 * (self.things.len() + self.drinks.len())
-            + self.name.as_ref().map_or(0, String::len)
+            + [&self.name, &self.input, &self.output]
+                .into_iter()
+                .flatten()
+                .map(String::len)
+                .sum::<usize>()
     }
 
     pub(super) fn begin(&mut self, cause: Cause) {
         match cause {
-            // What it holds stays in sight, since that is what its neighbours now wait for.
-            Cause::Crash => {
-                *self = Self {
-                    role: Role::Crashed,
-                    things: std::mem::take(&mut self.things),
-                    ..Self::default()
+            Cause::Crash | Cause::Restart => {
+                let Self { input, output, things, .. } = std::mem::take(self);
+                *self = Self { role: Role::Awake, input, output, ..Self::default() };
+                if cause == Cause::Crash {
+                    // What it holds stays in sight, since that is what its neighbours now wait for.
+                    (self.role, self.things) = (Role::Crashed, things);
                 }
             }
-            Cause::Restart => *self = Self { role: Role::Awake, ..Self::default() },
             Cause::Pause | Cause::Resume => self.paused = cause == Cause::Pause,
             Cause::Start | Cause::Message | Cause::Timeout if self.role == Role::Asleep => {
                 self.role = Role::Awake;
@@ -122,6 +132,10 @@ impl Look {
             Outcome::Named(name) => {
                 let name = self.name.insert(NodeName::from(name).to_string());
                 (settled, format!("takes the name {name}"))
+            }
+            Outcome::Output(output) => {
+                let phrase = format!("puts out {}", self.output.insert(output.to_string()));
+                (if self.role == Role::Awake { Role::Decided } else { self.role }, phrase)
             }
             Outcome::Informed(payload) => (settled, format!("hears {payload}")),
             Outcome::Met(id) => (settled, format!("finds {}", network.name_of(*id))),

@@ -1,7 +1,7 @@
 //! Saying how far a verdict reaches.
 
 use hustings_check::{Fault, Scenario, Starts, Survey, WATCHED_FOR_HUNGER};
-use hustings_core::{Promise, Ticks, Timing};
+use hustings_core::{Promise, Ticks, Timing, Value};
 use serde::Serialize;
 
 use crate::AnyAlgorithm;
@@ -51,6 +51,9 @@ impl Coverage {
         if knows.ids {
             let ids = named(scenario, 0..scenario.network.nodes());
             self.fix(format!("{LAYOUT}: {ids}"));
+        }
+        if knows.input {
+            self.fix(format!("the inputs: {:.200}", Value::new(&scenario.network.inputs())));
         }
         if scenario.reorder {
             self.vary("the order of deliveries, with overtaking on every link");
@@ -144,6 +147,12 @@ impl Coverage {
                     self.vary(format!(
                         "whether, when and how long node {} pauses",
                         named(scenario, [node])
+                    ));
+                }
+                Fault::Cut(ends) => {
+                    let [from, to] = ends.map(|node| named(scenario, [node]));
+                    self.vary(format!(
+                        "whether, when and how long the link from {from} to {to} is cut"
                     ));
                 }
                 Fault::Partition(ref side) => {

@@ -26,7 +26,9 @@ use serde::Serialize;
 
 pub use self::coverage::Coverage;
 pub use crate::counterexample::{Counterexample, Step};
+use crate::program::Judge;
 use crate::schedule::require_asynchrony;
+use crate::sweep::NO_OUTPUT;
 use crate::{Clock, Error, Ids, Links, Program, Refusal, Run};
 
 const MOST_NODES_FOR_EVERY_LAYOUT: usize = 8;
@@ -111,12 +113,16 @@ impl Check {
 
     /// Searches on this thread, which it blocks until it is done.
     pub fn execute(&self) -> Result<Findings, Error> {
-        let began = Instant::now();
+        let (began, judge) = (Instant::now(), self.run.algorithm.0.judge());
+        drop(judge.and_then(Judge::take_failure));
         let findings = if self.every_layout {
             self.each_layout()
         } else {
             self.search(&self.run, self.limits)
         };
+        if let Some(failure) = judge.and_then(Judge::take_failure) {
+            return Err(failure.into());
+        }
         let mut findings = findings?;
         if let Some(counterexample) = &findings.counterexample
             && let Err(Error::Program(mut error)) = counterexample.run.inline()
@@ -236,15 +242,23 @@ impl Check {
             false => format!("round {}", self.rounds),
         };
         let stopped_at = stopped_at.or(none_ends.then(|| format!("{last}, by which no run ends")));
+        let violations = match &counterexample {
+            Some(counterexample) => counterexample.violations.clone(),
+            None if stopped_at.is_none() && spec.is_about_outputs() && !survey.observed.outputs => {
+                vec![NO_OUTPUT.to_owned()]
+            }
+            None => Vec::new(),
+        };
         Ok(Findings {
             algorithm: spec.name,
             topology: plan.network.topology().to_string(),
             seed: run.seed,
-            verdict: match (&counterexample, &stopped_at) {
-                (Some(_), _) => Verdict::Violated,
-                (None, Some(_)) => Verdict::Incomplete,
-                (None, None) => Verdict::Ok,
+            verdict: match (violations.is_empty(), &stopped_at) {
+                (false, _) => Verdict::Violated,
+                (true, Some(_)) => Verdict::Incomplete,
+                (true, None) => Verdict::Ok,
             },
+            violations,
             states: survey.states,
             steps: survey.steps,
             depth: survey.depth,
@@ -285,6 +299,8 @@ pub struct Findings {
     pub seed: u64,
     /// The verdict, which holds as far as the `coverage` says.
     pub verdict: Verdict,
+    /// The reasons for [`Verdict::Violated`]. If no run gives an output, there is no one counterexample.
+    pub violations: Vec<String>,
     /// How many distinct states were reached.
     pub states: u64,
     /// How many steps lead between them.

@@ -40,7 +40,8 @@ pub(super) fn faults(plan: &Plan, spec: &Spec) -> Vec<Fault> {
             }
         });
     let partitions = plan.faults.partitions.iter().map(|it| Fault::Partition(it.side.clone()));
-    at_nodes.chain(partitions).collect()
+    let cuts = plan.faults.cuts.iter().map(|&(_, ends)| Fault::Cut(ends));
+    at_nodes.chain(partitions).chain(cuts).collect()
 }
 
 pub(super) fn chaos(nodes: usize) -> Vec<Fault> {

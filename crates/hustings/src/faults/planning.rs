@@ -5,12 +5,13 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use hustings_core::{Ending, NodeId, Promise, Ticks};
+use hustings_core::{Ending, NodeId, Ticks};
 use hustings_metrics::Collector;
 use hustings_runtime::{Faults, NodeFault, Partition, Plan};
 use hustings_topology::Network;
 
 use super::{Fault, Target, chaos};
+use crate::problem::Problem;
 use crate::{Clock, Refusal, Run};
 
 /// How long chaos lasts in a run that ends by itself.
@@ -58,6 +59,11 @@ pub(crate) fn plan(run: &Run, plan: &mut Plan) -> Result<Vec<Fault>, Refusal> {
             *target = Target::Id(network.ids()[node].0);
             nodes.push(node);
         }
+        if matches!(fault, Fault::Cut(..))
+            && !network.far_ends(nodes[0]).iter().any(|end| end.node() == nodes[1])
+        {
+            return Err(Refusal::new(format!("`{fault}` cuts no link"), "name two neighbours"));
+        }
         add(&mut planned, fault, nodes);
     }
     plan.faults = Arc::new(planned);
@@ -83,6 +89,7 @@ fn add(planned: &mut Faults, fault: &Fault, mut nodes: Vec<usize>) {
             nodes.sort_unstable();
             planned.partitions.push(Partition { side: nodes, span: start..end });
         }
+        Fault::Cut(..) => planned.cuts.push((start..end, [nodes[0], nodes[1]])),
         Fault::Loss(chance, _) => planned.lossy_spans.push((start..end, chance)),
         Fault::Duplicate(chance, _) => planned.duplicating_spans.push((start..end, chance)),
         Fault::Slow(most, _) => planned.slow_spans.push((start..end, most.as_nanos() as u64)),
@@ -100,7 +107,10 @@ fn leader_at(time: Ticks, run: &Run, plan: &Plan, earlier: &Faults) -> Result<us
         let collector = Arc::new(Mutex::new(Collector::new(spec.clone(), plan.network.clone())));
         let (faults, observer) = (Arc::new(faults), collector.clone());
         let record = run.algorithm.0.run_inline(Plan { faults, until, observer, ..plan.clone() });
-        let leading = collector.lock().unwrap_or_else(PoisonError::into_inner).leading();
+        let collector = collector.lock().unwrap_or_else(PoisonError::into_inner);
+        // An endless run may end in mid-election.
+        let leading =
+            collector.leading().or(collector.last_claimant().filter(|_| until == plan.until));
         // Any node will do for a program that fails, since the run itself will tell of that.
         leading.or(matches!(record.ending, Ending::Breached(_)).then_some(0))
     };
@@ -108,8 +118,7 @@ fn leader_at(time: Ticks, run: &Run, plan: &Plan, earlier: &Faults) -> Result<us
     let leader = just_before.and_then(|until| rehearse(earlier.clone(), Some(until)));
     let leader = leader.or_else(|| rehearse(Faults::default(), plan.until));
     // A hand-in that owes a leader and elects none is at fault, and not the trial.
-    let elects = |it: &Promise| matches!(it, Promise::Leader(_) | Promise::EventualLeader(_));
-    let owes_one = run.algorithm.0.problem().is_some() && spec.promises.iter().any(elects);
+    let owes_one = run.algorithm.0.problem().is_some_and(Problem::elects);
     leader.or(owes_one.then_some(0)).ok_or_else(|| {
         let cause = format!("{} elects no `leader` in this run, even without faults", spec.name);
         Refusal::new(cause, "name the node by its id")
@@ -161,7 +170,11 @@ fn are_possible(faults: &[Fault], network: &Network, until: Option<Ticks>) -> Re
             {
                 return refuse("leaves no node on the other side", "list only one side");
             }
-            Fault::Partition(..) | Fault::Loss(..) | Fault::Duplicate(..) | Fault::Slow(..) => {}
+            Fault::Partition(..)
+            | Fault::Cut(..)
+            | Fault::Loss(..)
+            | Fault::Duplicate(..)
+            | Fault::Slow(..) => {}
         }
     }
     Ok(())
@@ -177,6 +190,12 @@ pub(crate) fn locate(network: &Network, target: &Target, act: &str) -> Result<us
         Refusal::new(format!("there is no node {target} to {act}"), fix)
     };
     let label = match target {
+        Target::Id(id) if ids.iter().filter(|it| it.0 == *id).count() > 1 => {
+            return Err(Refusal::new(
+                format!("several nodes have the id {id}"),
+                "name one whose id is its own",
+            ));
+        }
         Target::Id(id) => return ids.iter().position(|it| *it == NodeId(*id)).ok_or_else(missing),
         Target::Leader => return Err(missing()),
         Target::Label(label) => label,

@@ -7,7 +7,7 @@ use hustings_metrics::{Cause, Flaw};
 
 use super::{GradedTrial, Method, PlannedTrial};
 use crate::check::{Check, Counterexample};
-use crate::sweep::ErrorRate;
+use crate::sweep::{ErrorRate, NO_OUTPUT};
 use crate::{Error, Report, Run};
 
 const MOST_STATES: u64 = 100_000;
@@ -137,13 +137,15 @@ impl PlannedTrial {
         ours: Option<u64>,
         deadline: Instant,
     ) -> Result<Outcome, Box<Failure>> {
-        let epsilon = self.run.algorithm.spec().error_rate;
+        let spec = self.run.algorithm.spec();
+        let (epsilon, mut lacks_output) = (spec.error_rate, spec.is_about_outputs());
         let (mut ties, mut messages) = (0, 0);
         for index in 0..runs {
             in_time(deadline)?;
             let run = self.run.clone().seed(self.run.seed.wrapping_add(index));
             let report = run.inline().map_err(Failure::of_error)?;
             messages += report.messages.total;
+            lacks_output &= report.outputs.is_none();
             // A Monte Carlo algorithm may tie, as often as its chance of that can explain.
             if epsilon > 0.0 && report.leaders > 1 {
                 ties += 1;
@@ -175,7 +177,11 @@ impl PlannedTrial {
                 .into());
             }
         }
-        Ok(Outcome::Passed)
+        if lacks_output {
+            Err(without_output(self.run.command_line()))
+        } else {
+            Ok(Outcome::Passed)
+        }
     }
 
     pub(super) fn check(&self) -> Check {
@@ -190,6 +196,7 @@ impl PlannedTrial {
         let found = check.execute().map_err(Failure::of_error)?;
         match found.counterexample {
             None if found.is_ok() => Ok(Outcome::Passed),
+            None if !found.violations.is_empty() => Err(without_output(check.command_line())),
             Some(counterexample) if !needs_endless_bad_luck(&counterexample) => {
                 let report = counterexample.run.inline().map_err(Failure::of_error)?;
                 let failure = Failure::of_run(&counterexample.run, report);
@@ -198,6 +205,11 @@ impl PlannedTrial {
             _ => Ok(Outcome::Incomplete),
         }
     }
+}
+
+fn without_output(replay: String) -> Box<Failure> {
+    let flaw = Cause::NoOutput.told(NO_OUTPUT);
+    Failure { replay: Some(replay), ..Failure::of_flaw(flaw, "stalled") }.into()
 }
 
 /// Answers that are remembered take no notice of the deadline.

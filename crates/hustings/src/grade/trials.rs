@@ -241,6 +241,14 @@ impl Trials<'_> {
         for family in self.families().into_iter().skip(1) {
             self.add("no faults", self.on(family, 5), Method::Runs(2));
         }
+        // What must survive which fault is known only of elections.
+        if !self.problem.elects() {
+            let run = self.reordered(self.of_size(4)).delay(Delay::Exponential(10 * MS));
+            if spec.timing != Timing::Timeouts {
+                self.add("uneven delays", run, Method::Runs(10));
+            }
+            return;
+        }
         let [three, five] = [3, 5].map(|nodes| self.reordered(self.of_size(nodes)));
         // A crash could cut any other network in two.
         if matches!(spec.shape, Shape::Complete | Shape::Chordal) {
@@ -283,7 +291,7 @@ impl Trials<'_> {
         let small = spec.checked_on.and_then(|it| it.parse().ok());
         let mut run =
             self.reordered(small.map_or(self.of_size(3), |it| self.base.clone().topology(it)));
-        if spec.endless.is_some() {
+        if spec.endless.is_some() && self.problem.elects() {
             run = run.ids(Ids::Random).crash(1, SECOND).restart(1, 2 * SECOND);
         }
         self.add("every order of steps", run, Method::Check);

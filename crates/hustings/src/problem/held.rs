@@ -1,9 +1,10 @@
-//! An algorithm or a program that runs as it is, but is judged by a [`Problem`].
+//! An algorithm or a program that runs as it is, but is held to a [`Problem`] or to a judge.
 
 use std::sync::Arc;
 
 use hustings_core::{
-    Algorithm, Bound, Context, Ending, Facts, Instance, Message, Port, Protocol, Quantity, Spec,
+    Algorithm, Bound, Context, Ending, Facts, Instance, Message, Port, Promise, Protocol, Quantity,
+    Spec,
 };
 use hustings_runtime::{Plan, Record};
 use hustings_topology::Network;
@@ -11,45 +12,77 @@ use hustings_topology::Network;
 use super::Problem;
 use crate::any::{Erased, Knows, Running};
 use crate::boxed::AnyMachine;
+use crate::program::{Judge, JudgeCommand};
 use crate::{AnyAlgorithm, Clock, Program, Refusal};
 
 struct Held {
     subject: AnyAlgorithm,
-    problem: Problem,
+    /// Takes the place of the subject's own needs and promises.
+    problem: Option<Problem>,
+    judge: Option<Arc<Judge>>,
+}
+
+impl AnyAlgorithm {
+    /// The same algorithm, whose outputs the program that a shell runs as `command` is to judge.
+    pub fn judged_by(self, command: &str) -> Self {
+        let judge = Some(Judge::new(JudgeCommand { command: command.to_owned(), folder: None }));
+        Self(Arc::new(Held { subject: self, problem: None, judge }))
+    }
 }
 
 impl Problem {
     /// Holds `subject` to it, whatever that claims for itself.
     pub fn set_for(&self, subject: AnyAlgorithm) -> AnyAlgorithm {
         let subject = subject.0.program().map_or(subject.clone(), |it| it.under(self).into());
-        AnyAlgorithm(Arc::new(Held { subject, problem: self.clone() }))
+        let judge = self.amendments.judge.clone().map(Judge::new);
+        AnyAlgorithm(Arc::new(Held { subject, problem: Some(self.clone()), judge }))
     }
 
     /// Stands in for a program, so that trials can be planned and refused before any is started.
     pub fn unattempted(&self) -> AnyAlgorithm {
-        self.set_for(AnyAlgorithm::boxed(Idle))
+        let mut problem = self.clone();
+        // No judge is asked about it. Every run is held to its end anyway, so this adds nothing.
+        problem
+            .spec
+            .promises
+            .extend(problem.spec.promises.is_empty().then_some(Promise::Termination));
+        let subject = AnyAlgorithm::boxed(Idle);
+        AnyAlgorithm(Arc::new(Held { subject, problem: Some(problem), judge: None }))
     }
 }
 
 impl Erased for Held {
     fn spec(&self) -> Spec {
-        self.problem.spec.clone()
+        let mut spec =
+            self.problem.as_ref().map_or_else(|| self.subject.spec(), |it| it.spec.clone());
+        if let Some(judge) = &self.judge {
+            spec.judge = Some(judge.clone());
+        }
+        spec
     }
 
     fn knows(&self) -> Knows {
-        self.problem.knows
+        self.problem.as_ref().map_or_else(|| self.subject.0.knows(), |problem| problem.knows)
     }
 
     fn bounds(&self, facts: &Facts) -> Vec<Bound> {
-        Vec::from_iter(self.problem.bound(facts).map(|most| Quantity::Messages.at_most(most)))
+        let Some(problem) = &self.problem else { return self.subject.0.bounds(facts) };
+        Vec::from_iter(problem.bound(facts).map(|most| Quantity::Messages.at_most(most)))
     }
 
-    fn set(&self, key: &str, _: &str) -> Result<AnyAlgorithm, Refusal> {
-        Err(Refusal::unknown("parameter", key, []))
+    fn set(&self, key: &str, value: &str) -> Result<AnyAlgorithm, Refusal> {
+        let (problem, judge) = (self.problem.clone(), self.judge.clone());
+        Ok(AnyAlgorithm(Arc::new(Self {
+            subject: self.subject.0.set(key, value)?,
+            problem,
+            judge,
+        })))
     }
 
     fn admit(&self, instance: &Instance<'_>) -> Result<(), Refusal> {
-        let Problem { entry, spec, .. } = &self.problem;
+        let Some(Problem { entry, spec, .. }) = &self.problem else {
+            return self.subject.0.admit(instance);
+        };
         let entry = entry.as_ref().filter(|entry| entry.spec().shape == spec.shape);
         entry.map_or(Ok(()), |entry| entry.0.admit(instance))
     }
@@ -67,10 +100,14 @@ impl Erased for Held {
     }
 
     fn arguments(&self) -> String {
-        match self.program() {
-            Some(program) => format!("{} {}", self.problem.arguments, program.arguments()),
-            None => self.subject.arguments(),
-        }
+        let problem = self.problem.as_ref().filter(|_| self.program().is_some());
+        let problem = problem.map(|problem| format!("{} ", problem.arguments)).unwrap_or_default();
+        let judge = self.judge.as_ref().map(|judge| judge.command.option()).unwrap_or_default();
+        format!("{problem}{}{judge}", self.subject.arguments())
+    }
+
+    fn judge(&self) -> Option<&Judge> {
+        self.judge.as_deref().or(self.subject.0.judge())
     }
 
     fn program(&self) -> Option<&Program> {
@@ -78,7 +115,7 @@ impl Erased for Held {
     }
 
     fn problem(&self) -> Option<&Problem> {
-        Some(&self.problem)
+        self.problem.as_ref().or(self.subject.0.problem())
     }
 }
 

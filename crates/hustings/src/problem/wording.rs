@@ -19,6 +19,8 @@ impl Problem {
             ("`size`", knows.size),
             ("`neighbours`", knows.neighbours),
             ("`weights`", knows.weights),
+            ("`input`", knows.input),
+            ("`diameter`", knows.diameter),
         ];
         let told: Vec<_> = told.iter().filter(|it| it.1).map(|it| it.0).collect();
         let flood = if self.allows_flood() { ", and 2e more to announce the result" } else { "" };
@@ -70,7 +72,10 @@ impl Problem {
             Promise::Broadcast => "`informed` at every node, with the source's number",
             Promise::Rendezvous => "`met` at each starter, with the other's id",
             Promise::EveryStarterEats => "`hungry`, `eat` and `think` at every node that starts",
+            Promise::Agreement => "the same `output` at each node that gives one",
+            Promise::Validity => "an `output` that is some node's input",
             Promise::Termination
+            | Promise::Mutex
             | Promise::EveryLinkUsed
             | Promise::Exclusion
             | Promise::EveryRequestServed

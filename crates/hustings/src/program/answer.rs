@@ -1,6 +1,6 @@
 //! What a program answers to `{"call": "step"}`.
 
-use hustings_core::{Name, NodeId, Outcome, Port, Refusal};
+use hustings_core::{Name, NodeId, Outcome, Port, Refusal, Value};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -11,11 +11,11 @@ use super::{excerpt, plain};
 
 const MOST_STATE_BYTES: usize = 64 << 10;
 const MOST_MESSAGE_BYTES: usize = 16 << 10;
-const MOST_WORDS_BYTES: usize = 500;
+pub(super) const MOST_WORDS_BYTES: usize = 500;
 const WHOLE: &str = "a whole number, from 0";
 
 /// The keys of each effect. The first says which it is.
-const EFFECTS: [&[&str]; 13] = [
+const EFFECTS: [&[&str]; 14] = [
     &["send", "message"],
     &["timer", "ms"],
     &["lease", "until"],
@@ -28,6 +28,7 @@ const EFFECTS: [&[&str]; 13] = [
     &["informed"],
     &["met"],
     &["round"],
+    &["output"],
     &["report"],
 ];
 
@@ -124,6 +125,11 @@ fn effect(effect: &RawValue, names: &Names) -> Result<Effect, String> {
             }
         }
         ["name"] => Outcome::Named(name(&fields)?),
+        ["output"] => {
+            let output = fields.get("output", "any value")?;
+            limited(output, "an output", MOST_MESSAGE_BYTES)?;
+            Outcome::Output(Value::new(&output))
+        }
         ["informed"] => Outcome::Informed(number("informed")?),
         ["met"] => Outcome::Met(NodeId(number("met")?)),
         ["round"] => Outcome::Round(number("round")?.try_into().unwrap_or(u32::MAX)),

@@ -35,11 +35,23 @@ const PROMISES: &[(&str, Promise)] = &[
     ("broadcast", Promise::Broadcast),
     ("exclusion", Promise::Exclusion),
     ("every-request-served", Promise::EveryRequestServed),
+    ("mutex", Promise::Mutex),
+    ("agreement", Promise::Agreement),
+    ("validity", Promise::Validity),
     ("termination", Promise::Termination),
 ];
 
-const FIELDS: &[&str] =
-    &["name", "shape", "knows", "promises", "endless", "fifo", "timeouts", "initiators"];
+const FIELDS: &[&str] = &[
+    "name",
+    "shape",
+    "knows",
+    "promises",
+    "endless",
+    "fifo",
+    "timeouts",
+    "synchronous",
+    "initiators",
+];
 
 /// What a program says that it needs and promises, or an assignment that it must. What is left out
 /// stays as it was.
@@ -52,6 +64,7 @@ pub struct Claims {
     pub endless: Option<bool>,
     pub fifo: Option<bool>,
     pub timeouts: Option<bool>,
+    pub synchronous: Option<bool>,
     pub initiators: Option<usize>,
 }
 
@@ -67,6 +80,7 @@ impl Claims {
             endless: flag("endless")?,
             fifo: flag("fifo")?,
             timeouts: flag("timeouts")?,
+            synchronous: flag("synchronous")?,
             initiators: fields.get("initiators", "a whole number")?,
         };
         Ok((fields.get("name", "a string")?, claims))
@@ -91,22 +105,33 @@ impl Claims {
             spec.promises = promises.collect::<Result<_, _>>()?;
         }
         if let Some(names) = &self.knows {
-            let known = ["id", "size", "neighbours", "weights", "degree"].map(|it| (it, it));
+            let known = ["id", "size", "neighbours", "weights", "input", "diameter", "degree"]
+                .map(|it| (it, it));
             let names = names.iter().map(|name| Refusal::choose("knowledge", name, &known));
             let names = names.collect::<Result<Vec<_>, _>>()?;
-            let [id, size, neighbours, weights] =
-                [0, 1, 2, 3].map(|it| names.contains(&known[it].0));
-            knows = Knows { ids: id || neighbours, size, neighbours, weights };
+            let [id, size, neighbours, weights, input, diameter, _] =
+                known.map(|it| names.contains(&it.0));
+            knows = Knows { ids: id || neighbours, size, neighbours, weights, input, diameter };
         }
         spec.fifo = self.fifo.unwrap_or(spec.fifo);
         spec.starters = self.initiators.map_or(spec.starters, Starters::Exactly);
-        if let Some(timeouts) = self.timeouts {
-            spec.timing = if timeouts { Timing::Timeouts } else { Timing::Asynchronous };
+        for (claim, timing) in
+            [(self.timeouts, Timing::Timeouts), (self.synchronous, Timing::Synchronous)]
+        {
+            match claim {
+                Some(true) => spec.timing = timing,
+                Some(false) if spec.timing == timing => spec.timing = Timing::Asynchronous,
+                _ => {}
+            }
         }
         match self.endless {
             Some(true) => spec = spec.endless(JUDGED_AT),
             Some(false) => spec.endless = None,
             None => {}
+        }
+        if spec.endless.is_some() && spec.timing == Timing::Synchronous {
+            let cause = "a synchronous protocol cannot be endless, since its runs have no seconds";
+            return Err(Refusal::new(cause, "have it stop after some round"));
         }
         Ok((spec, knows))
     }

@@ -50,6 +50,11 @@ pub(crate) struct FailedRun {
 }
 
 impl ProgramError {
+    pub(crate) fn of_judge(words: String) -> Self {
+        let breach = Breach { kind: BreachKind::Judge, words, stderr: String::new() };
+        Self { breach: Box::new(breach), run: None }
+    }
+
     /// The seed of the run that it ended, unless the program did not start.
     pub fn seed(&self) -> Option<u64> {
         Some(self.run.as_ref()?.run.seed)
@@ -66,10 +71,11 @@ impl ProgramError {
     }
 
     /// Searches for the smallest run that ends likewise, and tells its steps. From now on the
-    /// program's stderr is kept from the terminal, since it will fail many times.
+    /// program's stderr is kept from the terminal, since it will fail many times. There is no such
+    /// search if it was a judge that failed.
     pub fn smallest(&self) -> Option<Smallest> {
         let FailedRun { run, replay, .. } = &**self.run.as_ref()?;
-        run.algorithm.0.program()?.pool.hush();
+        run.algorithm.0.program().filter(|_| self.breach.kind != BreachKind::Judge)?.pool.hush();
         let mut smallest = shrink(run, Effort::BRIEF)?;
         if run.script.is_some() {
             smallest.replay = replay.clone().unwrap_or_default();

@@ -1,18 +1,15 @@
 //! JSON from a program: values that go back to it untouched, and objects whose fields we read.
 
 use std::collections::BTreeMap;
-use std::fmt::{self, Write};
+use std::fmt;
 use std::sync::Arc;
 
+use hustings_core::respelt;
 use serde::Deserialize;
-use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::excerpt;
 use crate::Refusal;
-
-/// Below this depth a value is shown as it was written.
-const MOST_SORTED_DEPTH: usize = 128;
 
 /// A value as the program wrote it, but for the blanks between its parts.
 ///
@@ -44,33 +41,8 @@ impl Json {
 /// Traces name messages by this text, so its keys are in order and its numbers in one spelling.
 impl fmt::Debug for Json {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // JSON leaves some control characters as they are, and a terminal would act on them.
-        sorted(&self.0).chars().try_for_each(|letter| match letter.is_control() {
-            true => write!(f, "\\u{:04x}", letter as u32),
-            false => f.write_char(letter),
-        })
+        f.write_str(&respelt(&self.0, false))
     }
-}
-
-/// The same JSON with its keys in order, so that equal values are equal texts.
-pub(super) fn sorted(text: &str) -> String {
-    fn respell(text: &str, depth: usize) -> Option<String> {
-        let depth = depth.checked_sub(1)?;
-        let part = |raw: &RawValue| respell(raw.get(), depth).unwrap_or_else(|| raw.to_string());
-        if text.starts_with('{') {
-            let fields: BTreeMap<String, &RawValue> = serde_json::from_str(text).ok()?;
-            let field = |(key, raw)| format!("{}:{}", Value::String(key), part(raw));
-            Some(format!("{{{}}}", Vec::from_iter(fields.into_iter().map(field)).join(",")))
-        } else if text.starts_with('[') {
-            let items: Vec<&RawValue> = serde_json::from_str(text).ok()?;
-            Some(format!("[{}]", Vec::from_iter(items.into_iter().map(part)).join(",")))
-        } else {
-            let value: Value = text.parse().ok()?;
-            let is_rounded = value.is_f64() && !text.contains(['.', 'e', 'E']);
-            (!is_rounded).then(|| value.to_string())
-        }
-    }
-    respell(text.trim(), MOST_SORTED_DEPTH).unwrap_or_else(|| text.to_owned())
 }
 
 /// The fields of an object. Each is read on its own, so that a wrong one can be named.

@@ -4,24 +4,29 @@ mod answer;
 mod claims;
 mod error;
 mod json;
+mod judge;
 mod node;
 mod pool;
 mod process;
 
 use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
+use futures::FutureExt;
 use hustings_core::{Bound, BreachKind, Ending, Facts, Instance, Port, Seat, Spec};
 use hustings_metrics::{Cause, Flaw};
 use hustings_runtime::{Plan, Record, simulate_inline};
 use hustings_topology::Network;
-use serde_json::{Value, json};
+use serde_json::json;
 
 pub use self::claims::Claims;
 pub(crate) use self::error::FailedRun;
 use self::error::Misdeed;
 pub use self::error::ProgramError;
+pub(crate) use self::judge::Judge;
+pub use self::judge::JudgeCommand;
 use self::node::{Node, Setting};
 use self::pool::Pool;
 use crate::any::{Erased, Knows, Running, run_tasks};
@@ -101,17 +106,23 @@ impl Program {
         Some(cause.told(format!("the program {did}")))
     }
 
-    fn machines(&self, network: &Network, remembers: bool) -> Vec<AnyMachine> {
+    /// The nodes, which add what they send to `bytes`.
+    fn machines(
+        &self,
+        network: &Network,
+        remembers: bool,
+        bytes: &Arc<AtomicU64>,
+    ) -> Vec<AnyMachine> {
         let (timing, rules) = (self.spec.timing, self.rules);
         let machine = |(node, &id)| {
-            let (pool, knows) =
-                (Arc::clone(&self.pool), self.told(&network.seat(node)).to_string());
-            AnyMachine::new(Node::new(Setting { pool, id, knows, timing, rules, remembers }))
+            let (pool, bytes, knows) =
+                (Arc::clone(&self.pool), Arc::clone(bytes), self.told(&network.seat(node)));
+            AnyMachine::new(Node::new(Setting { pool, id, knows, timing, rules, remembers, bytes }))
         };
         network.ids().iter().enumerate().map(machine).collect()
     }
 
-    fn told(&self, seat: &impl Seat) -> Value {
+    fn told(&self, seat: &impl Seat) -> String {
         let (knows, ports) = (self.knows, Port::all(seat.degree()));
         let mut told = json!({ "degree": seat.degree() });
         if knows.ids {
@@ -125,6 +136,14 @@ impl Program {
         }
         if knows.weights {
             told["weights"] = ports.map(|port| seat.weight(port)).collect();
+        }
+        if knows.diameter {
+            told["diameter"] = seat.diameter().into();
+        }
+        let mut told = told.to_string();
+        // As text, since an input may have numbers that would be rounded on the way.
+        if knows.input {
+            told.insert_str(told.len() - 1, &format!(r#","input":{}"#, seat.input()));
         }
         told
     }
@@ -158,16 +177,19 @@ impl Erased for Program {
     }
 
     fn run_inline(&self, plan: Plan) -> Record {
-        let machines = self.machines(&plan.network, false);
-        simulate_inline(plan, machines)
+        let bytes = Arc::default();
+        let machines = self.machines(&plan.network, false, &bytes);
+        counted(simulate_inline(plan, machines), &bytes)
     }
 
     fn run_tasks(&self, plan: Plan, clock: Clock) -> Running {
-        run_tasks(self.machines(&plan.network, false), plan, clock)
+        let bytes = Arc::default();
+        let running = run_tasks(self.machines(&plan.network, false, &bytes), plan, clock);
+        running.map(move |record| Some(counted(record?, &bytes))).boxed()
     }
 
     fn boxed(&self, network: &Network) -> Result<Vec<AnyMachine>, Ending> {
-        Ok(self.machines(network, true))
+        Ok(self.machines(network, true, &Arc::default()))
     }
 
     fn arguments(&self) -> String {
@@ -183,6 +205,11 @@ impl fmt::Debug for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Program").field(&self.pool.command).finish()
     }
+}
+
+fn counted(mut record: Record, bytes: &AtomicU64) -> Record {
+    record.tally.bytes = Some(bytes.load(Ordering::Relaxed));
+    record
 }
 
 fn excerpt(text: &str) -> String {

@@ -4,6 +4,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::panic::resume_unwind;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use hustings_core::{
     BreachKind, Context, Lease, Message, NodeId, Outcome, Port, Protocol, Ticks, Timing,
@@ -55,6 +56,8 @@ pub(super) struct Setting {
     pub(super) rules: Rules,
     /// Whether the same call is likely to come again.
     pub(super) remembers: bool,
+    /// The bytes that all nodes of the run have sent.
+    pub(super) bytes: Arc<AtomicU64>,
 }
 
 impl Setting {
@@ -139,7 +142,10 @@ impl Node {
             false => Err(format!("the node has no port {port}: it has {degree}, numbered from 0")),
         };
         match *effect {
-            Effect::Send(to, ref mail) => cx.send(port(to)?, mail.clone()),
+            Effect::Send(to, ref mail) => {
+                cx.send(port(to)?, mail.clone());
+                setting.bytes.fetch_add(mail.json.text().len() as u64, Ordering::Relaxed);
+            }
             Effect::Timer(name, [least, most]) => {
                 cx.timer(name).set_between(setting.ticks(least), setting.ticks(most));
             }

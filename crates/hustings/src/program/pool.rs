@@ -5,20 +5,19 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use hustings_core::BreachKind;
+use hustings_core::{BreachKind, respelt};
 
 use super::answer::Answer;
 use super::error::Misdeed;
-use super::json::sorted;
 use super::process::Process;
 use super::{excerpt, lock};
 
 /// The longest that an answer may take.
-const PATIENCE: Duration = Duration::from_secs(5);
+pub(super) const PATIENCE: Duration = Duration::from_secs(5);
 const SPEC_CALL: &str = "{\"call\":\"spec\"}\n";
 const MOST_NAMES: usize = 256;
 const MOST_NAME_BYTES: usize = 64;
-const MOST_REMEMBERED_BYTES: usize = 256 << 20;
+pub(super) const MOST_REMEMBERED_BYTES: usize = 256 << 20;
 /// The first calls are all kept for the audit, and later ones ever more seldom.
 const SAMPLE_DENSITY: u64 = 64;
 
@@ -122,8 +121,10 @@ impl Pool {
     /// A new process, and its spec. An interpreter or a compiler is given time to start.
     fn start(&self) -> Result<(Process, String), Misdeed> {
         self.time_left()?;
-        let mut process = Process::start(&self.command, self.is_hushed.load(Ordering::Relaxed))
-            .map_err(|error| Misdeed::new(BreachKind::Exit, format!("cannot start: {error}")))?;
+        let mut process =
+            Process::start(&self.command, None, self.is_hushed.load(Ordering::Relaxed)).map_err(
+                |error| Misdeed::new(BreachKind::Exit, format!("cannot start: {error}")),
+            )?;
         let spec = self.put(&mut process, SPEC_CALL, 2 * PATIENCE)?;
         Ok((process, spec))
     }
@@ -141,7 +142,11 @@ impl Pool {
             for (call, first) in calls {
                 let again = process.as_mut().map_err(|misdeed| misdeed.clone());
                 let did = match again.and_then(|process| self.put(process, call, PATIENCE)) {
-                    Ok(again) if again == *first || sorted(&again) == sorted(first) => continue,
+                    Ok(again)
+                        if again == *first || respelt(&again, false) == respelt(first, false) =>
+                    {
+                        continue;
+                    }
                     Ok(again) => format!("answered `{}`", excerpt(&again)),
                     Err(misdeed) if misdeed.kind == BreachKind::Deadline => return Err(misdeed),
                     Err(misdeed) => misdeed.did,

@@ -1,6 +1,7 @@
 //! One process of a program, which answers a line with a line and is never left behind.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::Path;
 use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::{Arc, Mutex, Weak};
 use std::thread::{self, JoinHandle};
@@ -39,8 +40,8 @@ struct Watch {
 }
 
 impl Process {
-    /// Has a shell run `command`. If it `is_hushed`, only the end of its stderr is kept.
-    pub(super) fn start(command: &str, is_hushed: bool) -> io::Result<Self> {
+    /// Has a shell run `command`, in `folder` or else in ours. If it `is_hushed`, only the end of its stderr is kept.
+    pub(super) fn start(command: &str, folder: Option<&Path>, is_hushed: bool) -> io::Result<Self> {
         let mut guard = shell(GUARD, 0).stdout(Stdio::null()).spawn()?;
         let watch = Arc::new(Mutex::new(Watch { leash: guard.stdin.take(), deadline: None }));
         let mut program = shell(command, guard.id());
@@ -49,6 +50,9 @@ impl Process {
         } else {
             Stdio::inherit()
         });
+        if let Some(folder) = folder {
+            program.current_dir(folder);
+        }
         // Python would otherwise order a set of strings anew in each process, and fail the audit.
         if std::env::var_os("PYTHONHASHSEED").is_none() {
             program.env("PYTHONHASHSEED", "0");

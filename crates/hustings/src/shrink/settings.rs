@@ -143,6 +143,7 @@ fn moved_to(mut run: Run, topology: Topology) -> Run {
         Some(Initiators::Ids(ids)) => Some(Initiators::Count(ids.len().min(topology.nodes()))),
         all => all,
     };
+    run.inputs.iter_mut().for_each(|inputs| inputs.truncate(topology.nodes()));
     run.starts.clear();
     run.topology(topology)
 }

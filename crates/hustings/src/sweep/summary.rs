@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use hustings_core::Quantity::{LastTick, TimeFromFirstStart, TimeFromLastStart};
 use serde::Serialize;
 
+use super::figures::{Figure, Row, Spread, time_in_delays};
 use crate::shrink::Smallest;
 use crate::{Report, Run, Verdict};
 
+pub(crate) const NO_OUTPUT: &str =
+    "no run gave an output, so nothing that is promised of outputs was verified";
 /// An error rate is refuted when chance would give one so high less often than this.
 const SIGNIFICANCE: f64 = 1e-4;
 
@@ -24,6 +26,8 @@ pub struct Summary {
     pub nodes: usize,
     /// How the ids were laid out, as `--ids` has it.
     pub ids: String,
+    /// What sets it apart from the sweeps that it is compared with: values, by the names of settings.
+    pub vary: BTreeMap<String, String>,
     /// The first seed.
     pub seed: u64,
     /// How many runs there were.
@@ -51,6 +55,16 @@ pub struct Summary {
     pub terms: Option<Spread<u64>>,
     /// The milliseconds without a leader in a run of an endless algorithm.
     pub leaderless_ms: Option<Spread<f64>>,
+    /// The longest time in such a run from the loss of a leader to the next.
+    pub failover_ms: Option<Spread<f64>>,
+    /// The other [figures](Figure), by name.
+    #[serde(flatten)]
+    others: BTreeMap<&'static str, Option<Spread<f64>>>,
+    #[serde(skip)]
+    spreads: BTreeMap<&'static str, Spread<f64>>,
+    /// Each run, in the order of seeds, if the sweep was [to keep them](crate::Sweep::keep_rows).
+    #[serde(skip)]
+    pub rows: Vec<Row>,
     /// How many runs took each number of rounds.
     pub runs_by_rounds: BTreeMap<u64, u64>,
     /// How often a Monte Carlo algorithm erred.
@@ -58,6 +72,17 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// How the [figure](Figure) of this `name` varied, if any run has it.
+    pub fn spread(&self, name: &str) -> Option<Spread<f64>> {
+        self.spreads.get(name).copied()
+    }
+
+    /// Its [`vary`](Self::vary) as words that follow its algorithm's name: `, range=2n`.
+    #[doc(hidden)]
+    pub fn variant(&self) -> String {
+        self.vary.iter().map(|(name, value)| format!(", {name}={value}")).collect()
+    }
+
     /// Whether every run was verified, but for such errors as a Monte Carlo algorithm is allowed.
     pub fn is_ok(&self) -> bool {
         let excused = self.error_rate.filter(|rate| rate.plausible).map_or(0, |rate| rate.errors);
@@ -77,18 +102,6 @@ pub struct Failure {
     pub violations: Vec<String>,
     /// The command that makes it again.
     pub replay: String,
-}
-
-/// How a figure varied.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Spread<T> {
-    /// The least.
-    pub min: T,
-    /// The mean.
-    pub mean: f64,
-    /// The greatest.
-    pub max: T,
 }
 
 /// How often a Monte Carlo algorithm elected several leaders.
@@ -115,48 +128,6 @@ impl ErrorRate {
     }
 }
 
-/// Sums are in integers, so that they do not depend on how the runs were shared among threads.
-#[derive(Clone, Copy)]
-struct Series {
-    count: u64,
-    min: u128,
-    sum: u128,
-    /// How often the sum has wrapped, as that of synchronous times can.
-    carries: u64,
-    max: u128,
-}
-
-impl Default for Series {
-    fn default() -> Self {
-        Self { count: 0, min: u128::MAX, sum: 0, carries: 0, max: 0 }
-    }
-}
-
-impl Series {
-    fn add(&mut self, value: Option<impl Into<u128>>) {
-        if let Some(value) = value.map(Into::into) {
-            self.merge(Self { count: 1, min: value, sum: value, carries: 0, max: value });
-        }
-    }
-
-    fn merge(&mut self, other: Self) {
-        let (sum, wrapped) = self.sum.overflowing_add(other.sum);
-        self.count += other.count;
-        self.carries += other.carries + u64::from(wrapped);
-        (self.min, self.sum, self.max) = (self.min.min(other.min), sum, self.max.max(other.max));
-    }
-
-    fn in_millis(self) -> Option<Spread<f64>> {
-        let spread = self.spread(|nanos| nanos as f64 / 1e6)?;
-        Some(Spread { mean: spread.mean / 1e6, ..spread })
-    }
-
-    fn spread<T>(self, convert: impl Fn(u128) -> T) -> Option<Spread<T>> {
-        let mean = (self.carries as f64 * u128::MAX as f64 + self.sum as f64) / self.count as f64;
-        (self.count > 0).then(|| Spread { min: convert(self.min), mean, max: convert(self.max) })
-    }
-}
-
 #[derive(Default)]
 pub(super) struct Totals {
     /// The topology's name and size.
@@ -164,32 +135,38 @@ pub(super) struct Totals {
     failures: Vec<Failure>,
     /// The failures in which there were several leaders, and nothing else was wrong.
     ties: u64,
+    has_output: bool,
     bound: Option<u128>,
-    messages: Series,
-    nanos: Series,
-    ticks: Series,
-    delays: Series,
     delays_bound: Option<u128>,
-    rounds: Series,
-    terms: Series,
-    leaderless_nanos: Series,
+    /// The values of each figure.
+    values: [Vec<f64>; Figure::ALL.len()],
+    /// These two again, since synchronous times outgrow the digits of a float.
+    ticks: Vec<u128>,
+    delays: Vec<u128>,
     runs_by_rounds: BTreeMap<u64, u64>,
+    rows: Vec<Row>,
 }
 
 impl Totals {
-    pub(super) fn add(&mut self, run: &Run, report: Report) {
-        self.bound = self.bound.max(report.messages.bound);
-        self.messages.add(Some(report.messages.total));
-        let nanos = |millis: f64| (millis * 1e6).round() as u128;
-        self.nanos.add(report.time.virtual_ms.map(nanos));
-        self.leaderless_nanos.add(report.leaderless_ms.map(nanos));
-        self.terms.add(report.terms);
-        self.ticks.add(report.time.ticks);
-        let times = [TimeFromFirstStart, TimeFromLastStart, LastTick];
-        let time = report.bounds.iter().find(|check| times.contains(&check.quantity));
-        self.delays.add(time.map(|check| check.value));
+    pub(super) fn add(&mut self, run: &Run, report: Report, keeps_rows: bool) {
+        let figures = Figure::ALL.iter().map(|figure| figure.of(&report));
+        self.values
+            .iter_mut()
+            .zip(figures.clone())
+            .for_each(|(values, value)| values.extend(value));
+        if keeps_rows {
+            self.rows.push(Row {
+                seed: report.seed,
+                verdict: report.verdict,
+                figures: figures.collect(),
+            });
+        }
+        let time = time_in_delays(&report);
+        self.ticks.extend(report.time.ticks);
+        self.delays.extend(time.map(|check| check.value));
         self.delays_bound = self.delays_bound.max(time.map(|check| check.most));
-        self.rounds.add(report.rounds);
+        self.bound = self.bound.max(report.messages.bound);
+        self.has_output |= report.outputs.is_some();
         if let Some(rounds) = report.rounds {
             *self.runs_by_rounds.entry(rounds).or_default() += 1;
         }
@@ -205,45 +182,72 @@ impl Totals {
         self.network = self.network.take().or(other.network);
         self.failures.extend(other.failures);
         self.ties += other.ties;
+        self.has_output |= other.has_output;
         self.bound = self.bound.max(other.bound);
-        self.messages.merge(other.messages);
-        self.nanos.merge(other.nanos);
-        self.ticks.merge(other.ticks);
-        self.delays.merge(other.delays);
         self.delays_bound = self.delays_bound.max(other.delays_bound);
-        self.rounds.merge(other.rounds);
-        self.terms.merge(other.terms);
-        self.leaderless_nanos.merge(other.leaderless_nanos);
+        self.values.iter_mut().zip(other.values).for_each(|(values, more)| values.extend(more));
+        self.ticks.extend(other.ticks);
+        self.delays.extend(other.delays);
+        self.rows.extend(other.rows);
         for (rounds, runs) in other.runs_by_rounds {
             *self.runs_by_rounds.entry(rounds).or_default() += runs;
         }
     }
 
     pub(super) fn summary(mut self, run: &Run) -> Summary {
+        let spec = run.algorithm.spec();
+        if spec.is_about_outputs() && !self.has_output && self.failures.is_empty() {
+            let (violations, replay) = (vec![NO_OUTPUT.to_owned()], run.command_line());
+            self.failures.push(Failure {
+                seed: run.seed,
+                verdict: Verdict::Stalled,
+                violations,
+                replay,
+            });
+        }
         self.failures.sort_by_key(|failure| failure.seed.wrapping_sub(run.seed));
-        let (spec, runs) = (run.algorithm.spec(), self.messages.count);
+        self.rows.sort_by_key(|row| row.seed.wrapping_sub(run.seed));
+        let mut spreads = BTreeMap::new();
+        for (figure, mut values) in Figure::ALL.iter().zip(self.values) {
+            values.sort_unstable_by(f64::total_cmp);
+            spreads.extend(Spread::new(&values, |value| value).map(|spread| (figure.name, spread)));
+        }
+        let [ticks, delays] = [self.ticks, self.delays].map(|mut values| {
+            values.sort_unstable();
+            Spread::new(&values, |value| value as f64)
+        });
+        let mut others: BTreeMap<_, _> =
+            Figure::ALL.iter().map(|it| (it.name, spreads.get(it.name).copied())).collect();
+        others.retain(|name, _| !["ticks", "delays"].contains(name));
+        let mut take = |name| others.remove(name).flatten();
+        let messages = take("messages").expect("a sweep has runs").whole();
         let (topology, nodes) = self.network.unwrap_or_default();
         Summary {
             algorithm: spec.name,
             topology,
             nodes,
             ids: run.ids.to_string(),
+            vary: BTreeMap::new(),
             seed: run.seed,
-            runs,
+            runs: messages.runs,
             failures: self.failures,
             smallest: None,
-            messages: self.messages.spread(|count| count as u64).expect("a sweep has runs"),
+            messages,
             bound: self.bound,
-            virtual_ms: self.nanos.in_millis(),
-            terms: self.terms.spread(|terms| terms as u64),
-            leaderless_ms: self.leaderless_nanos.in_millis(),
-            ticks: self.ticks.spread(|ticks| ticks),
-            delays: self.delays.spread(|delays| delays),
+            virtual_ms: take("virtual_ms"),
+            ticks,
+            delays,
             delays_bound: self.delays_bound,
-            rounds: self.rounds.spread(|rounds| rounds as u64),
+            rounds: take("rounds").map(Spread::whole),
+            terms: take("terms").map(Spread::whole),
+            leaderless_ms: take("leaderless_ms"),
+            failover_ms: take("failover_ms"),
+            others,
+            spreads,
+            rows: self.rows,
             runs_by_rounds: self.runs_by_rounds,
             error_rate: (spec.error_rate > 0.0)
-                .then(|| ErrorRate::new(self.ties, runs, spec.error_rate)),
+                .then(|| ErrorRate::new(self.ties, messages.runs, spec.error_rate)),
         }
     }
 }

@@ -1,19 +1,24 @@
 //! Turning settings into a plan, or refusing them.
 
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use hustings_core::{Facts, Instance, NodeId, Quantity, Spec, Starters, Ticks, Timing};
+use hustings_core::{Facts, Instance, NodeId, Promise, Quantity, Spec, Starters, Ticks, Timing};
 use hustings_runtime::Plan;
-use hustings_topology::{Network, Topology};
+use hustings_topology::{Inputs, Network, Topology};
 
 use super::audience::Progress;
 use crate::faults::{self, Fault};
-use crate::{Clock, Delay, Elect, Ids, Links, Refusal, Run, starts};
+use crate::{Clock, Delay, Elect, Ids, Initiators, Links, Refusal, Run, starts};
 
 /// At most this many messages may be on their way at once, beyond two each way on every link. A worst
 /// case can put n² there, and a verdict is better than the end of memory.
 const BASE_CAPACITY: usize = 30_000_000;
+/// A judge is told of every node whenever one changes, so its work grows with the square of their number.
+const MOST_JUDGED_NODES: usize = 2000;
+/// The diameter takes a search from every node. This many steps of those take some seconds.
+const MOST_STEPS_FOR_DIAMETER: usize = 2_000_000_000;
 const LATEST: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
 /// The plan of `run`, which nobody watches yet, and the faults in it.
@@ -28,6 +33,7 @@ pub(super) fn admit(run: &Run, spec: &Spec) -> Result<(Plan, Vec<Fault>), Refusa
     faults_in_range(run)?;
     let network = network(run, spec)?;
     has_something_to_verify(run, spec, &network)?;
+    can_name_its_nodes(run, &network)?;
     let starts = starts::schedule(run, &network, spec.starters)?;
     if run.checked {
         needs_met(run, spec, starts.len(), network.nodes())?;
@@ -86,11 +92,12 @@ fn has_something_to_verify(run: &Run, spec: &Spec, network: &Network) -> Result<
     let facts = Facts::new(network.nodes() as u64, network.edges() as u64, 1);
     if spec.promises.is_empty()
         && spec.invariants.is_empty()
+        && spec.judge.is_none()
         && run.algorithm.0.bounds(&facts).is_empty()
     {
         let cause = format!("{} promises nothing, so there is nothing to verify", spec.name);
         let fix = match run.algorithm.0.program() {
-            Some(_) => "list its `promises`, or name an algorithm to hold it to",
+            Some(_) => "list its `promises`, give a `--judge`, or name an algorithm to hold it to",
             None => "give its `Spec` a promise, if only `Promise::Termination`",
         };
         return Err(Refusal::new(cause, fix));
@@ -98,11 +105,59 @@ fn has_something_to_verify(run: &Run, spec: &Spec, network: &Network) -> Result<
     Ok(())
 }
 
+/// Ids may repeat in an unchecked run, but then cannot say which node is meant.
+fn can_name_its_nodes(run: &Run, network: &Network) -> Result<(), Refusal> {
+    let is_read =
+        run.script.as_ref().is_some_and(|script| script.moves.iter().any(|it| it.index.is_none()));
+    let by_id = [
+        ("a schedule", is_read),
+        ("`--chaos`", run.chaos),
+        ("`--initiators`", matches!(run.initiators, Some(Initiators::Ids(_)))),
+    ];
+    match by_id.into_iter().find(|&(_, is_given)| is_given && !run.checked) {
+        Some((what, _)) if HashSet::<_>::from_iter(network.ids()).len() < network.nodes() => {
+            let cause = format!("{what} names nodes by their ids, and here those repeat");
+            Err(Refusal::new(cause, "leave it out, or give distinct ids"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn inputs<'a>(run: &'a Run, spec: &Spec) -> Result<Inputs<'a>, Refusal> {
+    let refuse = |so: &str| {
+        let cause = format!("the nodes of {} have no input, so {so}", spec.name);
+        Err(Refusal::new(cause, "leave that out, or add `input` to what they know"))
+    };
+    match (&run.inputs, run.algorithm.0.knows().input) {
+        (Some(inputs), true) => Ok(Inputs::List(inputs)),
+        (None, true) => Ok(Inputs::Drawn),
+        (Some(_), false) => refuse("`--inputs` would be ignored"),
+        _ if spec.promises.contains(&Promise::Validity) => {
+            refuse("no output could keep the promise of validity")
+        }
+        _ => Ok(Inputs::None),
+    }
+}
+
+fn within_limits(run: &Run, spec: &Spec, topology: &Topology) -> Result<(), Refusal> {
+    let cause = if spec.judge.is_some() && topology.nodes() > MOST_JUDGED_NODES {
+        format!("a judge is told of at most {MOST_JUDGED_NODES} nodes")
+    } else if run.algorithm.0.knows().diameter
+        && topology.nodes().saturating_mul(topology.edges()) > MOST_STEPS_FOR_DIAMETER
+    {
+        format!("to find the diameter, nodes times links may be at most {MOST_STEPS_FOR_DIAMETER}")
+    } else {
+        return Ok(());
+    };
+    Err(Refusal::new(cause, "take a smaller network"))
+}
+
 fn network(run: &Run, spec: &Spec) -> Result<Network, Refusal> {
     let topology: Topology = run.topology.clone().map_or_else(|| spec.example.parse(), Ok)?;
     if run.algorithm.0.knows().weights {
         topology.require_weights()?;
     }
+    within_limits(run, spec, &topology)?;
     // Anonymous nodes cannot read their ids, so these serve to name them by index.
     let indices = run.algorithm.is_anonymous().then(|| (0..topology.nodes() as u64).collect());
     let indices = indices.map(Ids::List);
@@ -110,6 +165,7 @@ fn network(run: &Run, spec: &Spec) -> Result<Network, Refusal> {
         .shape(spec.shape)
         .ports(run.ports)
         .ids(indices.as_ref().unwrap_or(&run.ids))
+        .inputs(inputs(run, spec)?)
         .mirrored(run.elect == Elect::Lowest && spec.timing != Timing::Synchronous)
         .checked(run.checked)
         .build(run.seed)

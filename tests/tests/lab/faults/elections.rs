@@ -113,6 +113,7 @@ fn an_election_that_is_under_way_at_the_end_is_no_failure() {
     let raft = on(RaftElection::default(), "complete:5");
     assert_sweeps(raft.clone().delay(Delay::Exponential(ms(50))), 300);
     assert_sweeps(raft.clone().loss(0.2), 100);
+    assert_sweeps(raft.clone().delay(Delay::Exponential(ms(40))).crash("leader", ms(2000)), 100);
     assert_sweeps(raft.clone().crash("leader", ms(9990)).until(ms(10_000)), 20);
 }
 
@@ -135,4 +136,58 @@ fn a_slow_span_holds_messages_up_until_it_ends() {
         let time = verified(&ring.clone().slow(most, ms(0)..ms(100))).time.virtual_ms.unwrap();
         assert!((least..=116.0).contains(&time), "{time}");
     }
+}
+
+#[test]
+fn a_failover_lasts_from_the_loss_of_a_leader_until_a_majority_follows_the_next() {
+    let raft = on(RaftElection::default(), "complete:3").delay(Delay::Fixed(ms(5)));
+    assert_eq!(verified(&raft).failover_ms, None);
+    for seed in 0..20 {
+        let calm = verified(&raft.clone().seed(seed));
+        let report = verified(&raft.clone().seed(seed).crash("leader", ms(3000)));
+        let (failover, more) = (
+            report.failover_ms.unwrap(),
+            report.leaderless_ms.unwrap() - calm.leaderless_ms.unwrap(),
+        );
+        // The last heartbeat was at most 50 ms before, and an election takes three delays.
+        assert!(failover >= 150.0 - 50.0 + 15.0 && (failover - more).abs() < 1e-6, "seed {seed}");
+    }
+}
+
+#[test]
+fn raft_takes_its_timeout_and_its_heartbeat() {
+    let raft = on(RaftElection::default(), "complete:2")
+        .delay(Delay::Fixed(ms(1)))
+        .start(2, ms(500))
+        .until(ms(1000));
+    for (heartbeat, beats) in [("10ms", 96), ("half", 48)] {
+        // Node 1 stands at 40 ms and leads from 42 ms on, for the remaining 958.
+        let report = verified(
+            &raft.clone().set("timeout", "40ms").unwrap().set("heartbeat", heartbeat).unwrap(),
+        );
+        assert_eq!(
+            (report.leaderless_ms, report.messages.of_kind("heartbeat")),
+            (Some(43.0), beats)
+        );
+    }
+    for (key, value) in [
+        ("timeout", "0ms"),
+        ("timeout", "9ms..1ms"),
+        ("heartbeat", "0s"),
+        ("heartbeat", "1ms..2ms"),
+    ] {
+        assert!(raft.clone().set(key, value).is_err(), "{key}={value}");
+    }
+}
+
+#[test]
+fn a_cut_stops_one_direction_only() {
+    let ring = on(ChangRoberts, "ring:3").ids(Ids::Ascending);
+    let cut = |from: u64, to: u64| ring.clone().cut(from, to, ms(0)..ms(1000));
+    _ = verified(&cut(2, 1));
+    states(cut(2, 1).check());
+    assert_eq!(cut(1, 2).inline().unwrap().verdict, Verdict::Stalled);
+    violated(ChangRoberts, cut(1, 2).check(), "never decided");
+    let far = on(ChangRoberts, "ring:4").ids(Ids::Ascending).cut(1, 3, ms(0)..ms(1));
+    assert!(far.inline().unwrap_err().to_string().contains("cuts no link"));
 }

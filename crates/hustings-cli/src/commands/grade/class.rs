@@ -52,7 +52,7 @@ pub(super) fn grade(assignment: &Assignment, args: &Args) -> anyhow::Result<Exit
         .each
         .iter()
         .map(AsRef::as_ref)
-        .chain(files_of(&args.exec))
+        .chain([&args.exec].into_iter().chain(&args.judge).flat_map(|command| files_of(command)))
         .chain(args.assignment.path());
     let outputs = Outputs::open(&[(Content::Table, &args.csv)], &Vec::from_iter(inputs.map(Some)))?;
     let rows = rows(assignment, args)?;
@@ -61,6 +61,12 @@ pub(super) fn grade(assignment: &Assignment, args: &Args) -> anyhow::Result<Exit
     }
     outputs.finish()?;
     output::present(&rows, args.json, |rows, out| describe(&assignment.name, rows, out))?;
+    for row in rows.iter().filter(|row| row.grade.judge_failed) {
+        output::note(format_args!(
+            "warning: the judge failed on {}, so check that mark",
+            plain(&row.file)
+        ));
+    }
     Ok(ExitCode::SUCCESS)
 }
 
