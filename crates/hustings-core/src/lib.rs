@@ -12,6 +12,8 @@ mod breach;
 mod choices;
 mod event;
 mod invariant;
+#[cfg(feature = "json")]
+mod json;
 mod judge;
 mod knowledge;
 mod lifecycle;
@@ -32,6 +34,8 @@ pub use bound::{Bound, Facts, Measured, Quantity};
 pub use breach::{Breach, BreachKind};
 pub use event::{Detail, Ending, Event, Happening, Observer, Packet};
 pub use invariant::{Invariant, Reported};
+#[cfg(feature = "json")]
+pub use json::respelt;
 pub use judge::JudgeProgram;
 pub use knowledge::{
     Degree, Diameter, Knowledge, LinkKey, LinkKeys, Neighbours, NodeInput, Seat, Size,
@@ -46,4 +50,4 @@ pub use spec::{Family, Parameter, Promise, Shape, Spec, Starters, Timing, Winner
 pub use stored::Stored;
 pub use tally::{KindCounts, Tally, Traffic};
 pub use units::{NodeId, Port, Ticks};
-pub use value::{Value, respelt};
+pub use value::Value;

@@ -3,7 +3,7 @@
 use std::fmt::{self, Debug};
 use std::hash::Hash;
 
-use crate::{Gist, Mark, NodeId, Outcome, Port, Stored, Ticks, Value, Wording};
+use crate::{Gist, Mark, NodeId, Outcome, Port, Stored, Ticks, Wording};
 
 /// What the nodes of a [`Protocol`] send to each other: usually an enum.
 pub trait Message: Clone + Debug + Eq + Hash + Send + 'static {
@@ -228,8 +228,9 @@ impl<'a, M> Context<'a, M> {
     }
 
     /// Reports `value` as this node's [output](Outcome::Output).
+    #[cfg(feature = "json")]
     pub fn output(&mut self, value: &impl serde::Serialize) {
-        self.report(Outcome::Output(Value::new(value)));
+        self.report(Outcome::Output(crate::Value::new(value)));
     }
 
     /// Explains this step to those who watch, in a phrase that follows the node's name:

@@ -24,7 +24,7 @@ impl Inputs<'_> {
                 let free = (100..).filter(|number| !taken.contains(number));
                 let mut numbers: Vec<u64> = free.take(900 + ids.len()).collect();
                 Random::new(seed, Purpose::Inputs, 0).shuffle(&mut numbers);
-                Ok(numbers[..ids.len()].iter().map(Value::new).collect())
+                Ok(numbers[..ids.len()].iter().copied().map(Value::from).collect())
             }
             Self::List(inputs) if inputs.len() == ids.len() => Ok(inputs.to_vec()),
             Self::List(inputs) => {

@@ -307,7 +307,7 @@ impl Seat for NodeSeat<'_> {
     }
 
     fn input(&self) -> Value {
-        self.network.inputs.get(self.node).cloned().unwrap_or_else(|| Value::new(&()))
+        self.network.inputs.get(self.node).cloned().unwrap_or_default()
     }
 
     fn diameter(&self) -> usize {
