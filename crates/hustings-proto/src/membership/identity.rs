@@ -120,7 +120,9 @@ impl Identity {
     pub(super) fn is_founder(&self) -> bool {
         let is_free = !self.rejoin || self.record.inherited.is_some();
         // Voters that it has heard of may have succeeded its founders, and be out of reach.
-        let is_current = |known: &Arc<Configuration>| known.quorum.names().eq(&*self.founders);
+        let is_current = |known: &Arc<Configuration>| {
+            BTreeSet::from_iter(known.quorum.names()).into_iter().eq(&*self.founders)
+        };
         self.record.configuration.is_none()
             && self.record.disk.is_some()
             && is_free

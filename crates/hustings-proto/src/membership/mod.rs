@@ -67,6 +67,8 @@ pub(crate) struct Membership {
     links: Links,
     /// The voters' names under which strangers have lately come, and until when that is shown.
     strangers: BTreeMap<Name, Time>,
+    /// When the next obstacle lapses.
+    status_due: Time,
     caller: Caller,
     proposer: Proposer,
     handover: Option<Handover>,
@@ -96,6 +98,7 @@ impl Membership {
             has_voters: settings.grantor != Grantor::Store,
             links: Links::default(),
             strangers: BTreeMap::new(),
+            status_due: Time::NEVER,
             caller: Caller::new(settings.timing.lease),
             proposer: Proposer::default(),
             handover: None,
@@ -339,6 +342,10 @@ impl Membership {
         };
         if let Some(disk) = self.disk().filter(|_| self.own.accepts(now, after)) {
             let answer = paxos::accept(&mut self.own.record, disk, ballot, value);
+            let is_ahead = !matches!(answer, MembershipMessage::Outbid { .. });
+            if after.is_none() && is_ahead && *from != self.own.me && self.order.is_none() {
+                self.proposer.yield_until(now + self.caller.patience);
+            }
             let version = journal.change();
             journal.answer(version, from.clone(), Body::Membership(answer), out);
         }
@@ -370,7 +377,7 @@ impl Membership {
     pub(crate) fn wake_at(&self) -> Time {
         let handover = self.handover.as_ref().map_or(Time::NEVER, Handover::wake_at);
         let order = self.order.as_ref().map_or(Time::NEVER, Order::wake_at);
-        self.proposer.wake_at().min(handover).min(order)
+        self.proposer.wake_at().min(handover).min(order).min(self.status_due)
     }
 
     fn roll_calls(&mut self) -> impl Iterator<Item = &mut RollCall> {
@@ -387,6 +394,12 @@ impl Membership {
         journal: &mut Journal,
         out: &mut Outbox,
     ) {
+        if now >= self.status_due {
+            out.changed();
+        }
+        let waits =
+            self.strangers.values().chain([&self.own.stranger_until, &self.own.unbound_from]);
+        self.status_due = waits.copied().filter(|&end| now < end).fold(Time::NEVER, Time::min);
         self.roll_calls().for_each(|roll| roll.advance(now, out));
         if let Some(next) =
             self.handover.as_mut().and_then(|each| each.advance(now, &mut self.caller, out))

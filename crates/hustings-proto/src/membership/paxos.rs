@@ -80,6 +80,7 @@ impl Round {
         if let Some(Proposal { ballot, value }) = accepted
             && Some(&ballot) > self.adopted.as_ref()
             && Rule::AdoptAccepted.holds()
+            && self.binds(&from, &value)
         {
             (self.adopted, self.motion.value) = (Some(ballot), value);
         }
@@ -91,6 +92,14 @@ impl Round {
             let accept = MembershipMessage::Accept { after: self.motion.after, proposal };
             out.post(To::All { retry: false }, Body::Membership(accept));
         }
+    }
+
+    /// Whether the `value` that `acceptor` has accepted must be proposed again. A founding binds only
+    /// the disks that it records, or else it could be handed on from disk to disk until none of its
+    /// own is left. Any founder that has had just one disk still stands in the way of a second one.
+    fn binds(&self, acceptor: &VoterId, value: &Configuration) -> bool {
+        let recorded = value.quorum.voters.get(&acceptor.name).flatten();
+        self.motion.after.is_some() || recorded.is_none_or(|disk| disk == acceptor.disk)
     }
 
     /// Returns the value once it is chosen.

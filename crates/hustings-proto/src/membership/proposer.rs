@@ -79,6 +79,12 @@ impl Proposer {
         }
     }
 
+    /// Leaves the founding to a rival `until` then. A founding needs every founder, so any rival
+    /// can spoil it, and with many founders a random pause alone leaves no gap long enough.
+    pub(super) fn yield_until(&mut self, until: Time) {
+        (self.stage, self.not_before) = (Stage::Idle, until);
+    }
+
     pub(super) fn handle_outbid(&mut self, now: Time, ballot: &Ballot, round: u64) {
         self.round = self.round.max(round);
         if let Some(own) = self.round(ballot) {

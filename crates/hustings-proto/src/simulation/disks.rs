@@ -40,7 +40,8 @@ impl World {
             new.quorum.voters.get(&self.plan.nodes[node].me.name).is_some()
                 && old.is_some_and(|old| self.is_recorded(node, old))
         };
-        let founder = (0..self.hosts.len()).find(votes_elsewhere);
+        let founder =
+            (0..self.hosts.len()).find(votes_elsewhere).filter(|_| !self.has_two_clusters);
         founder.map_or(Ok(()), |node| Err(Violation::SecondCluster { node }))
     }
 

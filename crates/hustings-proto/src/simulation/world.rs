@@ -76,6 +76,8 @@ pub(super) struct World {
     pub(super) backup: Option<Backup>,
     /// The clusters that some disk has known.
     pub(super) clusters: BTreeSet<u64>,
+    /// Whether a script has given two clusters the same names on purpose.
+    pub(super) has_two_clusters: bool,
     /// When a link was last refused because its ends were in different clusters.
     pub(super) other_cluster_met: Time,
     /// The two ends of the latest message at which a fault would be most awkward.
@@ -127,6 +129,7 @@ impl World {
             doubled: None,
             backup: None,
             clusters: BTreeSet::new(),
+            has_two_clusters: false,
             other_cluster_met: Time::ZERO,
             delicate: None,
             holds_back: |_, _, _| false,

@@ -188,7 +188,6 @@ impl ClusterBuilder {
         Options {
             priority: self.priorities.get(name).copied().unwrap_or_default(),
             lease: self.leases.get(name).copied().unwrap_or(self.options.lease),
-            longest_lease: self.leases.values().copied().fold(self.options.lease, Duration::max),
             advertised: self.advertised.get(name).cloned().unwrap_or_default(),
             ..self.options.clone()
         }

@@ -3,7 +3,7 @@
 use super::{holds, names, rests_on, start};
 use crate::io::{Change, ChangeError};
 use crate::lease::Timing;
-use crate::message::Body;
+use crate::message::{Body, MembershipMessage};
 use crate::rule::Rule;
 use crate::simulation::agenda::Action;
 use crate::simulation::observer::Violation;
@@ -73,6 +73,62 @@ fn two_machines_under_the_name_of_a_founder_make_one_cluster() {
 }
 
 #[test]
+fn a_founding_is_not_handed_on_until_none_of_its_disks_is_left() {
+    holds(10, |seed| {
+        let mut world = start(founding(seed, "complete:3"));
+        world.holds_back =
+            |_, _, body| matches!(body, Body::Membership(MembershipMessage::Accepted { .. }));
+        for node in 0..3 {
+            world.run_for(4 * LEASE)?;
+            world.wipe(node, false);
+        }
+        world.holds_back = |_, _, _| false;
+        world.lead(0).map(drop)
+    });
+}
+
+#[test]
+fn many_founders_on_slow_links_do_not_outbid_each_other_for_long() {
+    holds(10, |seed| {
+        let plan = Plan::quiet(seed, "ring:15", 0..15);
+        let latency = (LEASE / 240, LEASE / 120);
+        let mut world = start(Plan { is_founding: true, latency, ..plan });
+        world.wait("a founding", 3 * LEASE, |world| world.run(0).status.cluster.is_some())
+    });
+}
+
+#[test]
+fn founders_are_not_held_up_by_word_of_an_unfinished_change_back_to_them() {
+    holds(10, |seed| {
+        let mut plan = founding(seed, "complete:4");
+        plan.nodes[3].has_disk = false;
+        let mut world = start(plan);
+        world.lead(1)?;
+        assert_eq!(world.change(1, Change::Remove(names([0])))?, Ok(()));
+        world.order(1, Change::Add(names([0])));
+        world.wait("a joint set", LEASE, |world| world.run(3).status.next_voters.is_some())?;
+        world.inflict(Fault::WipeAll, 0);
+        world.lead(0).map(drop)
+    });
+}
+
+#[test]
+fn a_stranger_stops_saying_so_once_the_cluster_that_refused_it_is_gone() {
+    holds(10, |seed| {
+        let mut world = start(Plan::quiet(seed, "complete:3", 0..3));
+        world.lead(0)?;
+        world.network.edges.iter_mut().for_each(|edge| edge.dialler = Some(1));
+        world.wipe(2, false);
+        world.run_for(2 * LEASE)?;
+        assert!(advice(&world, 2).contains("another data directory"), "{}", advice(&world, 2));
+        (0..2).for_each(|node| world.stop(node));
+        world.run_for(5 * LEASE)?;
+        assert!(advice(&world, 2).ends_with("missing: n0, n1"), "{}", advice(&world, 2));
+        Ok(())
+    });
+}
+
+#[test]
 fn a_wrong_port_does_not_merge_two_clusters_of_one_name() {
     rests_on(Rule::ClusterMatch, |seed| {
         // The nodes 3 to 5 are another cluster with the same names, and 5 has a link to 0.
@@ -80,6 +136,7 @@ fn a_wrong_port_does_not_merge_two_clusters_of_one_name() {
         plan.links.retain(|&(a, b)| a / 3 == b / 3 || (a, b) == (0, 5));
         (3..6).for_each(|node| plan.nodes[node].me.name = name(node - 3));
         let mut world = World::dormant(plan, false);
+        world.has_two_clusters = true;
         let stray = world.edge(0, 5);
         world.network.edges[stray].dialler = Some(1);
         world.network.edges[stray].cut = [true; 2];
