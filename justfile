@@ -137,6 +137,6 @@ bench-keys rounds="7" clients="100000":
     cargo run --release --package testbed --features etcd --bin cluster -- clients {{ clients }}
     cargo run --release --package testbed --features etcd --bin cluster -- crowd 4000
 
-# Measure keys on etcd, PostgreSQL and Kubernetes beside their own locks; needs what test-all does
-bench-stores:
-    cargo bench --package hustings-service --all-features --bench stores
+# Measure keys on etcd, PostgreSQL and Kubernetes beside their own locks, or just the part `throughput`; needs what test-all does
+bench-stores part="":
+    cargo bench --profile release --package hustings-service --all-features --bench stores -- {{ part }}

@@ -42,6 +42,7 @@ struct State {
     /// Bytes that silence the relay as they are about to pass to the target.
     cue: Option<Vec<u8>>,
     bits_per_second: Option<u64>,
+    delay: Duration,
     /// Connections are numbered from 0. These count those that have been accepted, stranded and severed.
     accepted: usize,
     stranded: usize,
@@ -101,6 +102,11 @@ impl Relay {
     /// Limits each way of each connection. What is held up stays in the kernel's buffers.
     pub fn throttle(&self, bits_per_second: u64) {
         self.change(|state| state.bits_per_second = Some(bits_per_second));
+    }
+
+    /// Holds each piece of data back for `delay`, each way. That suits requests that wait for their answers.
+    pub fn delay(&self, delay: Duration) {
+        self.change(|state| state.delay = delay);
     }
 
     /// Silences the present connections for good, as if one end had lost power. Later ones work.
@@ -170,8 +176,9 @@ impl Shared {
             if way == Flow::ToTarget && state.cue.take_if(is_here).is_some() {
                 state.flow = Flow::Silent;
             }
-            let rate = state.bits_per_second;
+            let (rate, delay) = (state.bits_per_second, state.delay);
             drop(state);
+            thread::sleep(delay);
             if let Some(rate) = rate {
                 // A sleep that ran over is made up for, but a long pause earns nothing.
                 free_at = free_at.max(Instant::now() - Duration::from_millis(5));

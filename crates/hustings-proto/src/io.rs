@@ -7,10 +7,11 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use crate::locks::Resource;
-use crate::message::{GatherId, Key, KeyInfo, KeyLimit, Message};
+use crate::message::{GatherId, Key, KeyLimit, Message};
 use crate::peer::{CallId, LinkId, Name, Peer};
 use crate::record::Record;
 use crate::status::Hazard;
+use crate::store_io::{RequestId, StoreCall, StoreEvent, StoreKind, WatchUpdate};
 use crate::time::Time;
 
 /// What has happened to a node.
@@ -25,17 +26,22 @@ pub enum Input {
     Message(LinkId, Message),
     /// The record of the last [`Effect::Store`] is durable.
     Stored,
-    /// The store that grants the leadership has news.
+    /// The connection to the store has news.
     FromStore(StoreEvent),
-    /// The user wants to lead. This and `Resign` take turns.
-    Campaign(CallId),
-    /// The user's campaign, and any work that it led to, is over.
-    Resign,
-    /// The node is to give up the leadership, to this successor if one is named, and not to seek it
-    /// until `Undrain`. Its keys are the driver's to give up.
-    Drain(Option<Name>),
-    /// It may lead again.
-    Undrain,
+    /// The user wants the leadership, a key or a watch. Any number of calls may be open at once.
+    Begin(CallId, Call),
+    /// The user has no more use for a call, and any work under it has stopped.
+    End {
+        /// It may be over already.
+        call: CallId,
+        /// Whether to say [`Done`](CallEvent::Done) once another node would find it free.
+        confirm: bool,
+    },
+    /// The node is to give up the leadership, to this successor if one is named, and its keys. It
+    /// takes none until `Undrain`, and says [`Done`](CallEvent::Done) when all work has stopped.
+    Drain(CallId, Option<Name>),
+    /// It may lead and take keys again.
+    Undrain(CallId),
     /// A run of another node has died, and all work under its leases has stopped for certain.
     Release(Leases),
     /// The user wants these resources. This and `Unlock` take turns.
@@ -49,8 +55,6 @@ pub enum Input {
     },
     /// The user's wish for resources, or its use of them, is over.
     Unlock,
-    /// A call about keys. Any number may be open at once.
-    Keys(KeyCall),
     /// The user wants other voters. The call cannot be taken back.
     ChangeVoters(CallId, Change),
     /// Goes nowhere unless the node has a [`tree`](crate::Machine::tree).
@@ -66,7 +70,7 @@ pub enum Input {
     },
     /// The user has answered a question, or never will.
     Reply(GatherId, Option<Bytes>),
-    /// The node is to stop. Calls that are still waiting get no notice.
+    /// The node is to stop.
     Shutdown,
 }
 
@@ -105,8 +109,10 @@ pub enum Effect {
     /// Make this record durable in place of the last, however many tries that takes, and then say
     /// so with [`Input::Stored`]. No other comes until then.
     Store(Box<Record>),
-    /// Put this to the store that grants the leadership.
-    ToStore(StoreCall),
+    /// Put this to the store.
+    AskStore(RequestId, StoreCall),
+    /// Stop waiting for the store's answer.
+    CancelRequest(RequestId),
     /// The [`status`](crate::Machine::status) may have changed.
     Changed,
     /// Tell the user.
@@ -145,12 +151,12 @@ pub enum Rejection {
 /// What the user should know.
 #[derive(Debug)]
 pub enum Notice {
-    /// News of a campaign.
-    Term(CallId, Term),
+    /// News of a call for the leadership, a key, a watch or a drain.
+    Call(CallId, CallEvent),
+    /// A deadline has moved. This comes before the first grant that rests on it.
+    Extended(Extension),
     /// The resources are granted, or this sharer stands in the way of a call that would not wait.
     Lock(CallId, Result<(), Name>),
-    /// News of keys.
-    Keys(KeyEvent),
     /// A change of voters is complete, or has failed.
     VotersChanged(CallId, Result<(), ChangeError>),
     /// Some node has broadcast this.
@@ -166,27 +172,83 @@ pub enum Notice {
     Gathered(CallId, Vec<(Name, Bytes)>),
 }
 
-/// The course of this node's own leadership.
-#[derive(Clone, Copy, Debug)]
-pub enum Term {
-    /// The node leads.
-    Began {
-        /// The fencing token.
-        token: u64,
-        /// The deadline.
-        until: Time,
+/// What a user asks for. Checking the sizes of keys and values is the driver's job.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Call {
+    /// To lead.
+    Campaign,
+    /// To hold a key.
+    Acquire {
+        /// The key.
+        key: Key,
+        /// What watchers see with it.
+        value: Bytes,
+        /// Whether to queue if it is held.
+        wait: bool,
+        /// Whether it stands for the node's presence and not for work, and so is kept in a drain.
+        outlasts_drain: bool,
     },
-    /// The lease was renewed.
-    Extended {
-        /// The new deadline.
-        until: Time,
-        /// How long the renewal took.
-        took: Duration,
+    /// To follow the keys that begin with a prefix.
+    Watch {
+        /// The prefix.
+        prefix: Key,
     },
-    /// The work should stop. The lease is kept while it does, for the grace period at most.
-    Recalled(Loss),
-    /// The lease is gone. This comes before any release that would let another node lead.
+}
+
+/// The course of a call.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum CallEvent {
+    /// It has the leadership or its key, under this fencing token.
+    Granted(u64),
+    /// Its work should stop. The grant is kept while it does, but no longer than until then.
+    Recalled(Loss, Time),
+    /// The grant is gone. This comes before any release that would let another node have it.
     Ended(Loss),
+    /// It is over, without a grant.
+    Refused(Refusal),
+    /// News for a watch.
+    Watch(WatchUpdate),
+    /// Its end has taken effect, or its drain is complete.
+    Done,
+}
+
+/// Why a call was refused.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// It would have had to wait for this node.
+    Busy(Name),
+    /// It would have passed a limit.
+    Limit(KeyLimit),
+    /// The node has as many keys as this store allows.
+    StoreLimit(StoreKind),
+    /// A client never leads.
+    Client,
+    /// The node is drained.
+    Drained,
+    /// The successor that a drain names is out of reach, or does not campaign.
+    NoSuccessor(Name),
+    /// The node is stopping.
+    Stopped,
+}
+
+/// Which of a node's two deadlines a grant has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// That of its term as the leader.
+    Leadership,
+    /// That of its session, which all its keys share.
+    Keys,
+}
+
+/// A new deadline.
+#[derive(Clone, Copy, Debug)]
+pub struct Extension {
+    /// Which.
+    pub scope: Scope,
+    /// Grants are valid until then.
+    pub until: Time,
+    /// How long the renewal took, if it was one.
+    pub took: Option<Duration>,
 }
 
 /// Why a lease ended.
@@ -215,90 +277,6 @@ impl fmt::Display for Loss {
             Self::Drained => "the node is drained",
         })
     }
-}
-
-/// What the machine asks of a store. Each bid for the leadership has a number of its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum StoreCall {
-    /// Take the leadership as soon as it is free, and then keep it renewed.
-    Bid(u64),
-    /// Stop that, and free the leadership if it was taken.
-    Withdraw(u64),
-}
-
-/// What a store says of the leadership. Deadlines must be counted from before it was asked.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum StoreEvent {
-    /// A bid has won, or its lease has been renewed.
-    Granted {
-        /// The bid.
-        bid: u64,
-        /// The fencing token.
-        token: u64,
-        /// The deadline.
-        until: Time,
-        /// How long the store took to answer.
-        took: Duration,
-    },
-    /// The store no longer has this bid's lease, or cannot be reached to give it one.
-    Failed(u64),
-    /// Who leads, as a watch on the store shows.
-    Leader(Option<KeyInfo>),
-}
-
-/// What a user asks about keys. Checking the sizes of keys and values is the driver's job.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum KeyCall {
-    /// Take a key.
-    Acquire {
-        /// For the events.
-        call: CallId,
-        /// The key.
-        key: Key,
-        /// What watchers see with it.
-        value: Bytes,
-        /// Whether to queue if it is held.
-        wait: bool,
-    },
-    /// Follow the keys that begin with a prefix.
-    Watch {
-        /// For the events.
-        call: CallId,
-        /// The prefix.
-        prefix: Key,
-    },
-    /// Free the call's key, stop waiting for it, or end the watch. Work under the key must have
-    /// stopped. For a call that is over already, this does nothing.
-    End(CallId),
-}
-
-/// News of keys. All keys of a node are held under its one session, and share its deadline.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum KeyEvent {
-    /// The session is valid until then.
-    Extended(Time),
-    /// The session has ended, and with it every call that was granted. Those that still wait, and
-    /// watches, carry on in the next one. This comes before any other node can have its keys.
-    Ended(Loss),
-    /// The call has its key, under this token.
-    Granted(CallId, u64),
-    /// The call would have had to wait for this node, and is over.
-    Busy(CallId, Name),
-    /// The call is over, for this reason.
-    Refused(CallId, KeyLimit),
-    /// News for a watch.
-    Watch(CallId, WatchUpdate),
-}
-
-/// One step in keeping a copy of the keys under a prefix.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum WatchUpdate {
-    /// Empty the copy. Every key that is held follows.
-    Reset,
-    /// This key is now so held, or free.
-    Key(Key, Option<KeyInfo>),
-    /// The copy is whole, and may be shown.
-    UpToDate,
 }
 
 /// Which voters a user wants.

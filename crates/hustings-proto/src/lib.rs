@@ -12,8 +12,9 @@
 //! | `membership` | Which cluster this is, and who votes |
 //! | `overlay` | Neighbours, the election of a candidate and a tree, routes, broadcast and gather |
 //! | `voting` | This node's votes, in every slot |
-//! | `leadership` | This node's campaign, and who leads |
-//! | `keys` | This node's session and, on one voter, the table of keys |
+//! | `grants` | Each of the user's calls, from its asking to its end: queue, limits, recall, grace and drain |
+//! | `leadership` | When this node should bid for the leadership, and who leads |
+//! | `grantor` | Getting and keeping leases: from the voters, one of which has the table of keys, or from a store |
 //! | `sharing`, `locks` | Resources that neighbours share, without a majority |
 //! | `journal` | Holds each answer back until what it promises is durable |
 //! | [`flow`] | What a link sends first, so that votes never wait behind payloads |
@@ -25,9 +26,10 @@
 mod configuration;
 mod declaration;
 pub mod flow;
+mod grantor;
+mod grants;
 mod io;
 mod journal;
-mod keys;
 mod leadership;
 pub mod lease;
 mod locks;
@@ -48,17 +50,18 @@ mod sharing;
 #[cfg(test)]
 mod simulation;
 mod status;
+mod store_io;
 mod time;
 mod voting;
 pub mod wire;
 
 pub use configuration::MAX_TOKEN_FLOOR;
 pub use declaration::Declaration;
+pub use grantor::MAX_SESSION_LEASE;
 pub use io::{
-    Change, ChangeError, Dialled, Effect, Input, KeyCall, KeyEvent, Leases, Loss, Notice,
-    Rejection, StoreCall, StoreEvent, Term, WatchUpdate,
+    Call, CallEvent, Change, ChangeError, Dialled, Effect, Extension, Input, Leases, Loss, Notice,
+    Refusal, Rejection, Scope,
 };
-pub use keys::MAX_SESSION_LEASE;
 pub use lease::Timing;
 pub use locks::{Resource, Table};
 pub use machine::Machine;
@@ -66,6 +69,10 @@ pub use message::{GatherId, Key, KeyInfo, KeyLimit, Message, Purpose};
 pub use peer::{CallId, DiskId, LinkId, Name, Peer};
 pub use record::Record;
 pub use record_file::RecordError;
-pub use settings::{Grantor, Settings};
+pub use settings::{GrantedBy, Settings};
 pub use status::{Hazard, Leader, Obstacle, Status};
+pub use store_io::{
+    Batch, Claim, LEADER, Renewal, RequestId, SessionId, Standing, StoreAnswer, StoreCall,
+    StoreEvent, StoreKind, WatchUpdate,
+};
 pub use time::Time;

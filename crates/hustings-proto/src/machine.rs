@@ -1,23 +1,25 @@
-//! Routes inputs, mail and timers to the parts, and decides nothing itself.
+//! Routes inputs, mail and timers to the parts, in an order that each of them can rely on.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::configuration::TokenClock;
-use crate::io::{Effect, Input, Leases, Loss};
+use crate::grantor::{Grantor, NodeView};
+use crate::grants::Grants;
+use crate::io::{Call, CallEvent, Effect, Input, Leases, Notice, Refusal};
 use crate::journal::Journal;
-use crate::keys::{Chances, Keys};
-use crate::leadership::{Leadership, Prospects};
-use crate::lease::{Kind, Request, Slot};
+use crate::leadership::Leadership;
+use crate::lease::{Kind, Slot};
 use crate::locks::Locks;
 use crate::membership::{Admission, Membership};
-use crate::message::{Body, Delivery, Hello, KeyMessage, LinkMessage, Message};
-use crate::outbox::{Outbox, To};
+use crate::message::{Body, Hello, KeyMessage, LinkMessage, Message};
+use crate::outbox::{Command, Outbox};
 use crate::overlay::Overlay;
 use crate::peer::{LinkId, Name, Peer};
 use crate::record::Record;
-use crate::settings::{Grantor, Settings};
+use crate::settings::Settings;
 use crate::sharing::Sharing;
-use crate::status::{Obstacle, Status};
+use crate::status::Status;
 use crate::time::Time;
 use crate::voting::Voting;
 
@@ -34,8 +36,9 @@ pub struct Machine {
     membership: Membership,
     overlay: Overlay,
     voting: Voting,
+    grants: Grants,
     leadership: Leadership,
-    keys: Keys,
+    grantor: Grantor,
     sharing: Sharing,
     journal: Journal,
     /// Whether the latest tree has a majority of the present voters.
@@ -43,6 +46,10 @@ pub struct Machine {
     /// When the parts next have something to do, apart from the locks. Most turns of a node that only
     /// locks can then pass them over.
     due: Time,
+    /// When the status changes though nothing happens.
+    status_due: Time,
+    /// The latest time that it has been given.
+    now: Time,
     life: Life,
     out: Outbox,
 }
@@ -51,8 +58,8 @@ pub struct Machine {
 enum Life {
     Running,
     /// Waiting for the user's guards.
-    Draining,
-    /// Waiting for the disk and the neighbours, but no longer than this.
+    Stopping,
+    /// Waiting for the disk, the store and the neighbours, but no longer than this.
     Parting {
         by: Time,
     },
@@ -70,11 +77,14 @@ impl Machine {
         let mut machine = Self {
             has_quorum: false,
             due: now,
+            status_due: Time::NEVER,
+            now,
             membership,
             overlay: Overlay::new(me, rank, settings.timing.lease),
             voting: Voting::start(now, votes, settings.timing),
             leadership,
-            keys: Keys::new(&settings),
+            grants: Grants::new(&settings),
+            grantor: Grantor::new(now, &settings),
             sharing: Sharing::start(settings.me.name.clone(), &settings.resources, departures),
             journal,
             life: Life::Running,
@@ -92,15 +102,18 @@ impl Machine {
 
     /// Takes one input.
     pub fn handle(&mut self, now: Time, input: Input) {
+        assert!(now >= std::mem::replace(&mut self.now, now), "the time has gone back");
         if !matches!(
             input,
             Input::Lock { .. } | Input::Unlock | Input::Message(_, Message(LinkMessage::Lock(_)))
         ) {
             self.due = now;
         }
-        let Self { membership, overlay, leadership, keys, sharing, journal, out, .. } = self;
-        match input {
-            Input::LinkUp(link, peer, dialled) => {
+        let Self {
+            membership, overlay, grants, leadership, grantor, sharing, journal, out, ..
+        } = self;
+        match (input, grantor) {
+            (Input::LinkUp(link, peer, dialled), _) => {
                 if let Some(old) = membership.link_to(&peer.name) {
                     self.link_down(old);
                     self.out.effects.push(Effect::Close(old));
@@ -108,34 +121,44 @@ impl Machine {
                 self.overlay.expect_link(now, link);
                 self.membership.handle_link_up(link, peer, dialled, &mut self.out);
             }
-            Input::LinkDown(link) => self.link_down(link),
-            Input::Message(link, Message(message)) => self.receive(now, link, message),
-            Input::Stored => self.stored(),
-            Input::FromStore(event) => leadership.handle_store(now, event, overlay, out),
-            Input::Campaign(call) if self.life == Life::Running => leadership.campaign(call),
-            Input::Campaign(_) => {}
-            Input::Resign => leadership.step_down(now, Loss::Resigned, out),
-            Input::Drain(successor) => leadership.drain(now, successor, overlay, out),
-            Input::Undrain => leadership.undrain(),
-            Input::Release(leases) => self.release(now, leases),
-            Input::Lock { call, resources, wait } => {
-                sharing.lock((call, &resources, wait), journal, out);
+            (Input::LinkDown(link), _) => self.link_down(link),
+            (Input::Message(link, Message(message)), _) => self.receive(now, link, message),
+            (Input::Stored, _) => self.stored(),
+            (Input::FromStore(event), Grantor::Store(store)) => store.handle_event(now, event, out),
+            (Input::Begin(id, call), _) => grants.begin(id, call, out),
+            (Input::End { call, confirm }, _) => grants.end(call, confirm, out),
+            (Input::Drain(id, Some(name)), _) if !overlay.may_succeed(&name) => {
+                out.tell(Notice::Call(id, CallEvent::Refused(Refusal::NoSuccessor(name))));
             }
-            Input::Unlock => sharing.unlock(journal, out),
-            Input::Keys(call) => keys.handle_call(now, call, out),
-            Input::ChangeVoters(call, change) => membership.order(now, call, change, out),
-            Input::Broadcast(payload) => overlay.broadcast(payload, out),
-            Input::Gather { call, payload, ends } => overlay.gather(now, call, payload, ends, out),
-            Input::Reply(id, reply) => overlay.reply(&id, reply, out),
-            Input::Shutdown if self.life == Life::Running => {
-                self.life = Life::Draining;
+            (Input::Drain(id, successor), _) => {
+                leadership.handle_drain(successor, overlay);
+                grants.drain(now, id, out);
+            }
+            (Input::Undrain(id), _) => grants.undrain(id, out),
+            (Input::Release(leases), Grantor::Voters(voters)) => {
+                voters.release_for(now, leases, out);
+            }
+            (Input::Lock { call, resources, wait }, _) => {
+                sharing.lock(call, &resources, wait, journal, out);
+            }
+            (Input::Unlock, _) => sharing.unlock(journal, out),
+            (Input::ChangeVoters(call, change), _) => membership.order(now, call, change, out),
+            (Input::Broadcast(payload), _) => overlay.broadcast(payload, out),
+            (Input::Gather { call, payload, ends }, _) => {
+                overlay.gather(now, call, payload, ends, out);
+            }
+            (Input::Reply(id, reply), _) => overlay.reply(&id, reply, out),
+            (Input::Shutdown, grantor) if self.life == Life::Running => {
+                self.life = Life::Stopping;
                 sharing.drive(journal, out, Locks::leave);
-                leadership.shut_down(now, out);
-                keys.shut_down(now, out);
+                grants.shut_down(now, out);
+                if let Grantor::Voters(voters) = grantor {
+                    voters.give_up_arbiter(now, out);
+                }
             }
-            Input::Shutdown => {}
+            (Input::FromStore(_) | Input::Release(_) | Input::Shutdown, _) => {}
         }
-        self.deliver_mail(now);
+        self.deliver(now);
     }
 
     /// Acts on the time and on all input so far.
@@ -156,19 +179,48 @@ impl Machine {
     fn advance_parts(&mut self, now: Time) {
         self.overlay.handle_timeout(now, &mut self.out);
         self.voting.handle_timeout(now, &mut self.journal);
+        if let Grantor::Voters(voters) = &mut self.grantor {
+            voters.handle_timeout(now, &mut self.out);
+        }
         self.leadership.handle_timeout(now, &mut self.overlay, &mut self.out);
-        // Mail to this very node may give its parts more to do.
+        // What one part has to say may give the others more to do.
         loop {
             self.membership.advance(now, self.overlay.members(), &mut self.journal, &mut self.out);
             self.spread_news(now);
+            self.deliver(now);
+            self.grants.advance(now, &mut self.out);
+            self.deliver(now);
             self.advance_leases(now);
-            if !self.deliver_mail(now) && !self.write() {
+            if !self.deliver(now) && !self.write() {
                 break;
             }
         }
-        self.due = (self.membership.wake_at().min(self.overlay.wake_at()))
+        if now >= std::mem::replace(&mut self.status_due, self.membership.next_lapse(now)) {
+            self.out.changed();
+        }
+        self.due = (self.membership.wake_at().min(self.overlay.wake_at()).min(self.status_due))
             .min(self.voting.wake_at().min(self.leadership.wake_at()))
-            .min(self.keys.wake_at());
+            .min(self.grants.wake_at().min(self.grantor.wake_at()));
+    }
+
+    fn advance_leases(&mut self, now: Time) {
+        let Self { membership, overlay, voting, leadership, grantor, has_quorum, out, .. } = self;
+        let (is_voter, had_quorum) = (membership.terms().is_some(), *has_quorum);
+        // A result can change this node's rank, and so call for another election.
+        while overlay.elect(now, leadership.rank(is_voter), out) {
+            *has_quorum = membership.has_quorum(overlay.members());
+            leadership.handle_election(now, overlay, *has_quorum, grantor, out);
+        }
+        if let (Grantor::Voters(voters), true) = (&mut *grantor, *has_quorum && !had_quorum) {
+            voters.handle_majority(now, out);
+        }
+        if self.settings.is_client {
+            let known = membership.configuration();
+            *has_quorum =
+                known.is_some_and(|it| it.quorum.may_be_met(|name| overlay.reaches(name)));
+        }
+        leadership.advance(now, overlay, is_voter, *has_quorum, grantor, out);
+        grantor.advance(now, NodeView { membership, overlay, voting }, out);
     }
 
     /// Moves the effects so far to the end of `effects`.
@@ -192,21 +244,18 @@ impl Machine {
         self.sharing.locks().blockers().map(|blocker| blocker.name)
     }
 
-    /// Whether a node of this name is in reach and, as far as this one can tell, would lead.
-    pub fn could_succeed(&self, name: &Name) -> bool {
-        *name != self.settings.me.name && self.overlay.may_campaign(name)
-    }
-
     /// What somebody who outlives this run needs, to [release](Input::Release) what it holds.
     pub fn leases(&self, now: Time) -> Leases {
-        let (leader, (arbiter, session)) = (self.leadership.token(now), self.keys.tokens(now));
+        let [leader, arbiter, session] = match &self.grantor {
+            Grantor::Voters(voters) => voters.tokens(now),
+            Grantor::Store(_) => [None; 3],
+        };
         Leases { holder: self.settings.me.clone(), leader, arbiter, session }
     }
 
-    /// The shortest lease that voters have granted it for its user's work, while it holds one.
+    /// The shortest lease that it has been granted for its user's work, while it holds one.
     pub fn granted_lease(&self, now: Time) -> Option<Duration> {
-        let timings = self.leadership.granted(now).into_iter().chain(self.keys.granted(now));
-        timings.map(|timing| timing.lease).min()
+        self.grantor.granted_lease(now)
     }
 
     /// How many clients have a link to this node.
@@ -216,65 +265,40 @@ impl Machine {
 
     /// What this node sees.
     pub fn status(&self, now: Time) -> Status {
-        let links: std::collections::BTreeMap<Name, bool> =
-            self.overlay.links().map(|(name, answers)| (name.clone(), answers)).collect();
+        let Self { membership, overlay, leadership, .. } = self;
+        let links: BTreeMap<_, _> =
+            overlay.links().map(|(name, answers)| (name.clone(), answers)).collect();
         let absent = self.sharing.locks().sharers().filter(|name| links.get(*name) != Some(&true));
-        let (leader, is_leader) = self.leadership.leader().unzip();
-        let quorum = self.membership.configuration().map(|known| &known.quorum);
+        let (leader, is_leader) = leadership.leader().unzip();
+        let (quorum, store) =
+            (membership.configuration().map(|known| &known.quorum), self.grantor.store());
+        let mut reachable = Vec::from_iter(overlay.members().iter().map(|it| it.peer.name.clone()));
+        let namesakes = reachable.iter().filter(|name| **name == self.settings.me.name).count();
+        if namesakes == 1 && store.is_some_and(|store| store.has_namesake()) {
+            reachable.push(self.settings.me.name.clone());
+            reachable.sort();
+        }
+        let mut obstacles = Vec::new();
+        if leader.is_none() {
+            obstacles = membership.obstacles(now, overlay.members());
+            obstacles.extend(leadership.obstacles(now, overlay, &self.voting));
+        }
         Status {
-            obstacles: if leader.is_none() { self.obstacles(now) } else { Vec::new() },
+            obstacles,
             leader,
             is_leader: is_leader.unwrap_or(false),
-            reachable: self
-                .overlay
-                .members()
-                .iter()
-                .map(|member| member.peer.name.clone())
-                .collect(),
+            reachable,
             absent_sharers: absent.cloned().collect(),
             links,
-            voters: self.membership.voters(),
+            voters: membership.voters(),
             next_voters: quorum
                 .and_then(|quorum| Some(quorum.next.as_ref()?.names().cloned().collect())),
             cluster: quorum.map(|quorum| quorum.id.cluster),
             has_quorum: self.has_quorum,
-            hazards: self.membership.hazards(self.overlay.members()),
-            is_rejoining: self.membership.is_rejoining(),
-        }
-    }
-
-    fn obstacles(&self, now: Time) -> Vec<Obstacle> {
-        if self.settings.is_client {
-            let has_cluster = self.membership.configuration().is_some()
-                || self.settings.grantor == Grantor::Store;
-            return Vec::from_iter((!has_cluster).then_some(Obstacle::NoCluster));
-        }
-        let mut obstacles = self.membership.obstacles(now, self.overlay.members());
-        let own_vote = self
-            .voting
-            .live(now, &Slot::Leader)
-            .filter(|(grant, _)| grant.holder != self.settings.me);
-        let bound =
-            own_vote.map(|(grant, until)| Obstacle::Bound(grant.holder.name.clone(), until));
-        let of_bid = self.leadership.obstacle().filter(|obstacle| obstacle.describe(now).is_some());
-        obstacles.extend(of_bid.cloned().or(bound));
-        if self.overlay.winner().is_some_and(|winner| !winner.is_campaigning()) {
-            obstacles.push(Obstacle::NoCampaign);
-        }
-        obstacles
-    }
-
-    /// Sends the releases that the holder would have sent, had it lived. They are as safe as those:
-    /// its work has stopped, and each names one run and one token, so it can end no later lease.
-    fn release(&mut self, now: Time, Leases { holder, leader, arbiter, session }: Leases) {
-        let known = self.membership.configuration().filter(|_| holder != self.settings.me);
-        let Some(quorum) = known.map(|known| known.quorum.id) else { return };
-        let own = Slot::Session(holder.name.clone());
-        for (slot, token) in [(Slot::Leader, leader), (own, session), (Slot::Arbiter, arbiter)] {
-            let Some(token) = token else { continue };
-            let (kind, holder, (lasts, keys)) = (Kind::Release, holder.clone(), Default::default());
-            let request = Request { slot, kind, holder, token, lasts, asked: now, quorum, keys };
-            self.out.post(To::All { retry: false }, Body::Request(request, Default::default()));
+            hazards: membership.hazards(overlay.members()),
+            is_rejoining: membership.is_rejoining(),
+            is_drained: self.grants.is_drained(),
+            store_error: store.and_then(|store| store.fault()).map(String::from),
         }
     }
 
@@ -306,13 +330,9 @@ impl Machine {
     }
 
     fn greet(&mut self, now: Time, link: LinkId, hello: &Hello) {
-        let is_foreign = hello.configuration.as_ref().zip(self.membership.configuration());
-        let is_foreign =
-            is_foreign.is_some_and(|(theirs, ours)| theirs.cluster() != ours.cluster());
-        let adrift = is_foreign
-            && !(self.has_quorum || self.leadership.holds_lease() || self.keys.holds_keys());
-        let Self { membership, overlay, sharing, journal, out, .. } = self;
-        match membership.handle_hello(now, (link, hello, adrift), journal, out) {
+        let Self { membership, overlay, grants, sharing, journal, out, .. } = self;
+        let may_move = || !self.has_quorum && !grants.holds_any();
+        match membership.handle_hello(now, link, hello, may_move, journal, out) {
             Admission::Unchanged => {}
             Admission::Admitted(peer) => {
                 if !hello.is_client {
@@ -329,144 +349,95 @@ impl Machine {
         self.spread_news(now);
     }
 
-    /// Hands what `from` has sent to the part that it is for.
+    /// Hands what `from` has sent to the parts that it is for.
     fn open(&mut self, now: Time, from: &Peer, body: Body) {
-        let Self { membership, overlay, voting, leadership, keys, journal, out, .. } = self;
-        match body {
-            Body::Request(request, value) => {
-                voting.handle_request(now, (from, &request), membership.franchise(), journal, out);
-                if request.slot != Slot::Leader {
-                    return keys.handle_request(now, &request, out);
-                } else if let Kind::Renew { .. } = request.kind {
-                    membership.handle_renewal(now, &from.name, request.lasts);
-                } else {
-                    // Who this voter is bound to is among the obstacles.
-                    out.changed();
+        let Self { membership, voting, leadership, grantor, journal, out, .. } = self;
+        match (body, grantor) {
+            (Body::Request(request, value), Grantor::Voters(voters)) => {
+                voting.handle_request(now, from, &request, membership.terms(), journal, out);
+                voters.handle_request(now, &request, out);
+                if request.slot == Slot::Leader {
+                    if let Kind::Renew { .. } = request.kind {
+                        membership.handle_renewal(now, &from.name, request.lasts);
+                    }
+                    leadership.handle_request(now, &request, value, out);
                 }
-                leadership.handle_request(now, &request, value, out);
             }
-            Body::Answer(answer) if answer.slot == Slot::Leader => {
-                leadership.handle_answer(now, &answer, overlay, out);
+            (Body::Answer(answer), Grantor::Voters(voters)) => {
+                leadership.handle_answer(now, &answer, out);
+                voters.handle_answer(now, &answer, out);
             }
-            Body::Answer(answer) => keys.handle_answer(now, &answer, out),
-            Body::Leading { token, lasts, value } => {
-                leadership.handle_renewal(now, (from, token), lasts, value, out);
+            (Body::Leading { token, lasts, value }, _) => {
+                leadership.handle_renewal(now, from, token, lasts, value, out);
             }
-            Body::Resigned { token } => leadership.handle_release(from, token, out),
-            Body::Nominate(successor) => leadership.handle_nomination(now, &successor),
-            Body::Membership(message) => {
-                membership.handle_message(now, (from, message), voting, journal, out);
+            (Body::Resigned { token }, _) => leadership.handle_release(from, token, out),
+            (Body::Nominate(successor), _) => leadership.handle_nomination(now, &successor),
+            (Body::Membership(message), _) => {
+                membership.handle_message(now, from, message, voting, journal, out);
                 self.spread_news(now);
             }
-            Body::Keys(KeyMessage::ListSessions { quorum, asked }) => {
-                if let Some(franchise) = membership.franchise().filter(|own| own.quorum == quorum) {
-                    let list = Body::Keys(voting.list(now, franchise, asked));
-                    journal.answer(franchise.version, from.clone(), list, out);
+            (Body::Keys(KeyMessage::ListSessions { quorum, asked }), _) => {
+                if let Some(terms) = membership.terms().filter(|own| own.quorum == quorum) {
+                    let list = Body::Keys(voting.list(now, terms, asked));
+                    journal.answer(terms.version, from.clone(), list, out);
                 }
             }
-            Body::Keys(message) => keys.handle_message(now, from, message, out),
+            (Body::Keys(message), Grantor::Voters(voters)) => {
+                voters.handle_message(now, from, message, out);
+            }
+            (Body::Request(..) | Body::Answer(_) | Body::Keys(_), Grantor::Store(_)) => {}
         }
     }
 
-    /// Sends the mail that the parts have posted. Returns whether any was for this node.
-    fn deliver_mail(&mut self, now: Time) -> bool {
+    /// Delivers all that the parts have put into the outbox for each other, and sends their mail.
+    /// Returns whether any was for this node.
+    ///
+    /// Reports go first. So the user is told that a grant has ended before its release leaves.
+    fn deliver(&mut self, now: Time) -> bool {
         let mut was_any_mine = false;
-        while let Some((to, body)) = self.out.mail.pop_front() {
-            let me = self.settings.me.clone();
-            let (deliveries, is_mine) = self.address(to);
-            for delivery in deliveries {
-                self.overlay.send(now, delivery, body.clone(), &mut self.out);
-            }
-            if is_mine {
-                was_any_mine = true;
-                self.open(now, &me, body);
-            }
-        }
-        was_any_mine
-    }
-
-    /// How mail gets `to` other nodes, and whether it is for this one too.
-    fn address(&self, to: To) -> (Vec<Delivery>, bool) {
-        let (me, route) =
-            (&self.settings.me, |to: &Peer| Delivery::Route { to: to.clone(), hops: 0 });
-        match to {
-            To::Tree => (vec![Delivery::Tree], true),
-            To::All { retry } => (vec![Delivery::Flood { only: None, retry }], true),
-            To::Peer(peer) if peer == *me => (Vec::new(), true),
-            To::Peer(peer) => (vec![route(&peer)], false),
-            To::Name { name, .. } if name == me.name => (Vec::new(), true),
-            To::Name { name, retry } => {
-                let known = self.overlay.resolve(&name).filter(|_| !retry).map(route);
-                (vec![known.unwrap_or(Delivery::Flood { only: Some(name), retry })], false)
-            }
-            To::Voters { retry } => {
-                let is_routed =
-                    |name: &Name| *name == me.name || self.overlay.resolve(name).is_some();
-                match self.membership.configuration().map(|known| &known.quorum) {
-                    Some(quorum) if !retry && quorum.may_be_met(is_routed) => {
-                        let others = quorum.names().filter(|name| **name != me.name);
-                        (
-                            others
-                                .filter_map(|name| self.overlay.resolve(name))
-                                .map(route)
-                                .collect(),
-                            true,
-                        )
+        loop {
+            let Self { overlay, grants, leadership, grantor, out, .. } = self;
+            if let Some(report) = out.reports.pop_front() {
+                leadership.handle_report(now, &report, overlay, grantor, out);
+                grants.handle_report(now, report, out);
+            } else if let Some(command) = out.commands.pop_front() {
+                match command {
+                    // The leadership passes it on, once an election has chosen this node.
+                    Command::Begin(id, Call::Campaign) => leadership.campaign(id),
+                    Command::Begin(id, call) => grantor.begin(id, call),
+                    Command::End { call, confirm } => {
+                        leadership.handle_end(now, call, out);
+                        grantor.end(now, call, confirm, out);
                     }
-                    _ => (vec![Delivery::Flood { only: None, retry }], true),
+                    Command::Close => grantor.close(now, out),
                 }
+            } else if let Some((to, body)) = out.mail.pop_front() {
+                if !overlay.send(now, to, &body, out) {
+                    continue;
+                }
+                self.open(now, &self.settings.me.clone(), body);
+            } else {
+                return was_any_mine;
             }
+            was_any_mine = true;
         }
     }
 
-    /// Tells the holders of a new quorum, if there is one.
+    /// Tells the other parts of a new quorum, if there is one.
     fn spread_news(&mut self, now: Time) {
         if let Some(quorum) = self.membership.take_news() {
             self.has_quorum = self.membership.has_quorum(self.overlay.members());
             self.overlay.handle_quorum(&quorum);
-            self.leadership.handle_quorum(now, &quorum, &self.overlay, &mut self.out);
-            self.keys.handle_quorum(
-                now,
-                &quorum,
-                self.membership.franchise().is_some(),
-                &mut self.out,
-            );
+            self.leadership.handle_quorum(&quorum);
+            if let Grantor::Voters(voters) = &mut self.grantor {
+                voters.handle_quorum(
+                    now,
+                    &quorum,
+                    self.membership.terms().is_some(),
+                    &mut self.out,
+                );
+            }
         }
-    }
-
-    fn advance_leases(&mut self, now: Time) {
-        let Self {
-            settings, membership, overlay, voting, leadership, keys, has_quorum, out, ..
-        } = self;
-        let (known, is_voter) = (membership.configuration(), membership.franchise().is_some());
-        let had_quorum = *has_quorum;
-        // A result can change this node's rank, and so call for another election.
-        while overlay.elect(now, leadership.rank(is_voter), out) {
-            *has_quorum = membership.has_quorum(overlay.members());
-            leadership.handle_election(now, overlay, *has_quorum, out);
-        }
-        if *has_quorum && !had_quorum {
-            keys.handle_majority(now, out);
-        }
-        let is_linked = |name: &Name| *name == settings.me.name || overlay.resolve(name).is_some();
-        if settings.is_client {
-            *has_quorum = known.is_some_and(|known| known.quorum.may_be_met(is_linked));
-        }
-        let floor = known.map(|known| known.floor);
-        let highest =
-            |slot: &Slot| voting.highest(slot).max(floor.map_or(0, |floor| floor.of(slot)));
-        let prospects = Prospects { is_voter, has_quorum: *has_quorum, highest: &highest };
-        leadership.advance(now, overlay, prospects, out);
-
-        let place = |except: Option<&Name>| {
-            let before = known?.quorum.names().take_while(|name| **name != settings.me.name);
-            is_voter.then(|| before.filter(|&name| is_linked(name) && Some(name) != except).count())
-        };
-        keys.advance(
-            now,
-            Chances { voting, clock: membership.clock(), highest: &highest, place: &place },
-            out,
-        );
     }
 
     /// Has the record stored, if that is due. Returns whether that is done already.
@@ -489,16 +460,12 @@ impl Machine {
     }
 
     fn part(&mut self, now: Time) {
-        if self.life == Life::Draining
-            && !(self.leadership.holds_lease() || self.keys.has_session() || self.sharing.is_held())
-        {
+        if self.life == Life::Stopping && self.grants.has_stopped() && !self.sharing.is_held() {
             self.life = Life::Parting { by: now + self.settings.timing.lease };
         }
-        if let Life::Parting { by } = self.life
-            && (now >= by
-                || self.journal.is_durable(self.journal.latest())
-                    && self.sharing.locks().has_left())
-        {
+        let Life::Parting { by } = self.life else { return };
+        let is_stored = self.journal.is_durable(self.journal.latest());
+        if now >= by || is_stored && self.sharing.locks().has_left() && self.grantor.is_closed() {
             self.out.effects.push(Effect::Stopped);
         }
     }

@@ -2,19 +2,42 @@
 
 use std::collections::VecDeque;
 
-use bytes::Bytes;
-
-use crate::io::{Effect, Notice};
-use crate::lease::{Kind, Request};
-use crate::message::{Body, LinkMessage, Message};
-use crate::peer::{LinkId, Name, Peer};
+use crate::io::{Call, CallEvent, Effect, Extension, Notice, Scope};
+use crate::message::{Body, KeyInfo, LinkMessage, Message};
+use crate::peer::{CallId, LinkId, Name, Peer};
 
 #[derive(Debug, Default)]
 pub(crate) struct Outbox {
     /// For the driver.
     pub(crate) effects: Vec<Effect>,
+    /// From the user's calls to the grantor, and back.
+    pub(crate) commands: VecDeque<Command>,
+    pub(crate) reports: VecDeque<Report>,
     /// For parts of other nodes, or of this one. The machine finds the way.
     pub(crate) mail: VecDeque<(To, Body)>,
+}
+
+/// What the grantor is to do.
+#[derive(Debug)]
+pub(crate) enum Command {
+    Begin(CallId, Call),
+    End { call: CallId, confirm: bool },
+    Close,
+}
+
+/// What has come of that.
+#[derive(Debug)]
+pub(crate) enum Report {
+    Call(CallId, CallEvent),
+    Extended(Extension),
+    /// This campaign leads, and should give way.
+    Preempted(CallId),
+    /// The deadline has passed, or the lease was taken away.
+    Lost(Scope),
+    /// A bid for the leadership got no answer. Among the silent were these voters.
+    Unanswered(Vec<Name>),
+    /// Who leads, as a watch on the store shows.
+    Leader(Option<KeyInfo>),
 }
 
 /// Whom mail is for. With `retry` it floods, since an earlier try went unanswered.
@@ -46,14 +69,12 @@ impl Outbox {
         self.mail.push_back((to, body));
     }
 
-    /// Posts a request that concerns the voters alone.
-    pub(crate) fn ask_voters(&mut self, request: Request, retry: bool) {
-        let retry = retry || request.kind == Kind::Renew { retry: true };
-        self.post(To::Voters { retry }, Body::Request(request, Bytes::new()));
-    }
-
     pub(crate) fn tell(&mut self, notice: Notice) {
         self.effects.push(Effect::Tell(notice));
+    }
+
+    pub(crate) fn report(&mut self, call: CallId, event: CallEvent) {
+        self.reports.push_back(Report::Call(call, event));
     }
 
     pub(crate) fn changed(&mut self) {

@@ -20,6 +20,14 @@ impl Peer {
     pub fn new(name: impl Into<Name>, incarnation: u64) -> Self {
         Self { name: name.into(), incarnation }
     }
+
+    /// A number that looks random, and is new for each run and each `salt`. It is the same on every
+    /// platform, so that a simulation's seed keeps its meaning.
+    pub(crate) fn random(&self, salt: u64) -> u64 {
+        let seed =
+            [self.name.as_bytes(), &self.incarnation.to_le_bytes(), &salt.to_le_bytes()].concat();
+        twox_hash::XxHash3_128::oneshot(&seed) as u64
+    }
 }
 
 impl fmt::Debug for Peer {

@@ -65,8 +65,17 @@ pub(crate) enum Rule {
     CheckOwnLease,
     /// A call that is given up before its grant arrives is released all the same.
     HandBack,
+    /// A bidder that keeps failing leaves the votes free for a while between its attempts.
+    FreeVotes,
     /// Each term of an arbiter has a block of tokens to itself.
     TokenBlock,
+
+    /// A deadline from a store is counted from when the node asked.
+    CountFromAsking,
+    /// A key is not granted under a deadline from a renewal that left it out.
+    RenewalCoversClaim,
+    /// Each renewal has the store remove the claims that were given up, and may have arrived since.
+    RemoveClaimsInDoubt,
 }
 
 #[cfg(not(test))]

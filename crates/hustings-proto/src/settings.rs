@@ -9,6 +9,7 @@ use crate::declaration::Declaration;
 use crate::lease::Timing;
 use crate::locks::Table;
 use crate::peer::{Name, Peer};
+use crate::store_io::StoreKind;
 
 /// The settings of one run of one node. Checking names and sizes is the driver's job.
 #[derive(Clone, Debug)]
@@ -17,7 +18,7 @@ pub struct Settings {
     /// disks and clusters are made from it, so between processes it must be random.
     pub me: Peer,
     /// Who grants the leases.
-    pub grantor: Grantor,
+    pub granted_by: GrantedBy,
     /// Whether the node can store a [`Record`](crate::Record). A voter or a sharer must.
     pub has_disk: bool,
     /// A client only takes and watches keys. It relays nothing, never leads and is in no tree, so
@@ -57,20 +58,20 @@ pub struct Settings {
 
 /// Who grants the leases.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Grantor {
+pub enum GrantedBy {
     /// The cluster's own voters. These are the founders: whatever the node has stored or learns is
     /// newer, and wins. A node that only joins names none.
     Voters(BTreeSet<Name>),
-    /// An outside store, such as etcd. It serves keys without the machine.
-    Store,
+    /// An outside store, such as etcd.
+    Store(StoreKind),
 }
 
 impl Settings {
     /// The defaults for `me`: a member with a disk and a lease of one second.
-    pub fn new(me: Peer, grantor: Grantor) -> Self {
+    pub fn new(me: Peer, granted_by: GrantedBy) -> Self {
         Self {
             me,
-            grantor,
+            granted_by,
             has_disk: true,
             is_client: false,
             keys: Declaration::default(),

@@ -40,7 +40,9 @@ impl Sharing {
 
     pub(crate) fn lock(
         &mut self,
-        (call, resources, wait): (CallId, &[Resource], bool),
+        call: CallId,
+        resources: &[Resource],
+        wait: bool,
         journal: &mut Journal,
         out: &mut Outbox,
     ) {

@@ -35,6 +35,10 @@ pub struct Status {
     pub has_quorum: bool,
     /// Whether this node bears the name of a voter whose disk it lacks, and so does not vote yet.
     pub is_rejoining: bool,
+    /// Whether the node has been drained.
+    pub is_drained: bool,
+    /// Why the store cannot be used, while it cannot.
+    pub store_error: Option<String>,
     /// How the nodes' settings could lead to a second cluster.
     pub hazards: Vec<Hazard>,
     /// Why there is no leader. It is empty while there is one.

@@ -25,7 +25,7 @@ const RELEASE_DELAY: Duration = Duration::from_millis(5);
 
 /// On what terms this node votes, as its membership has it.
 #[derive(Clone, Debug)]
-pub(crate) struct Franchise {
+pub(crate) struct VotingTerms {
     pub(crate) voter: VoterId,
     pub(crate) quorum: QuorumId,
     pub(crate) floor: Floor,
@@ -84,12 +84,13 @@ impl Voting {
         VotesRecord { slots: slots.collect(), declared, forgotten: self.forgotten }
     }
 
-    /// Votes on a request of `from`. A node with no `franchise` heeds releases only.
+    /// Votes on a request of `from`. A node with no `terms` heeds releases only.
     pub(crate) fn handle_request(
         &mut self,
         now: Time,
-        (from, request): (&Peer, &Request),
-        franchise: Option<&Franchise>,
+        from: &Peer,
+        request: &Request,
+        terms: Option<&VotingTerms>,
         journal: &mut Journal,
         out: &mut Outbox,
     ) {
@@ -103,19 +104,19 @@ impl Voting {
         }
         // The holder will hear of the newer quorum as this node did, and ask again.
         let is_current =
-            |own: &&Franchise| own.quorum == request.quorum || !Rule::RefuseOlder.holds();
-        let Some(franchise) = franchise.filter(is_current) else { return };
-        let longest = franchise.longest_lease;
+            |own: &&VotingTerms| own.quorum == request.quorum || !Rule::RefuseOlder.holds();
+        let Some(terms) = terms.filter(is_current) else { return };
+        let longest = terms.longest_lease;
         let vote = match request.lasts <= Timing::longest_binding(longest) {
             false if Rule::LongestLease.holds() => {
-                Some((Verdict::TooLong { longest }, franchise.version))
+                Some((Verdict::TooLong { longest }, terms.version))
             }
-            _ => self.vote(now, request, franchise.floor.of(&request.slot), journal),
+            _ => self.vote(now, request, terms.floor.of(&request.slot), journal),
         };
         if let Some((verdict, version)) = vote {
-            let answer = request.answer(franchise.voter.clone(), verdict);
-            let answer = Body::Answer(Answer { clock: franchise.clock.read(now), ..answer });
-            journal.answer(franchise.version.max(version), from.clone(), answer, out);
+            let answer = request.answer(terms.voter.clone(), verdict);
+            let answer = Body::Answer(Answer { clock: terms.clock.read(now), ..answer });
+            journal.answer(terms.version.max(version), from.clone(), answer, out);
         }
     }
 
@@ -159,7 +160,7 @@ impl Voting {
     /// alive. So it lists a slot for a while after the grant, and says for how long. The arbiter
     /// counts the answer only if it has come within that span. For the same reason the voter may have
     /// granted the slot to another meanwhile, so it lists the keys that any of them has declared.
-    pub(crate) fn list(&self, now: Time, franchise: &Franchise, asked: Time) -> KeyMessage {
+    pub(crate) fn list(&self, now: Time, terms: &VotingTerms, asked: Time) -> KeyMessage {
         let slots = self.slots.iter().filter_map(|(slot, Entry { voter, keys, .. })| match slot {
             Slot::Session(name) if voter.live(now).is_some() || Rule::ListEnded.holds() => {
                 let (node, bound_for) = (name.clone(), voter.expires() - now);
@@ -169,7 +170,7 @@ impl Voting {
         });
         // An earlier run may have had a shorter retention.
         let covers = (now - self.started) + Timing::MIN_LEASE;
-        let (quorum, voter) = (franchise.quorum, franchise.voter.clone());
+        let (quorum, voter) = (terms.quorum, terms.voter.clone());
         let (covers, slots) = (covers.min(self.retention), slots.collect());
         KeyMessage::Sessions { quorum, asked, voter, covers, slots }
     }
@@ -251,7 +252,7 @@ mod tests {
     #[test]
     fn a_slot_that_has_changed_hands_is_listed_with_the_keys_of_both_after_a_restart() {
         let timing = Timing { lease: Duration::from_secs(1), margin: Duration::ZERO };
-        let franchise = Franchise {
+        let terms = VotingTerms {
             voter: VoterId { name: "v".into(), disk: DiskId(0) },
             quorum: QuorumId::default(),
             floor: Floor::default(),
@@ -264,14 +265,13 @@ mod tests {
             for (token, keys) in [(1, Declaration::of(["a"])), (2, second)] {
                 let (asked, holder) =
                     (Time::ZERO + timing.lease * token, Peer::new("s", token.into()));
-                let (slot, kind, quorum) =
-                    (Slot::Session("s".into()), Kind::Acquire, franchise.quorum);
+                let (slot, kind, quorum) = (Slot::Session("s".into()), Kind::Acquire, terms.quorum);
                 let (token, lasts) = (token.into(), timing.lease);
                 let request = Request { slot, kind, holder, token, lasts, asked, quorum, keys };
                 voting.vote(asked, &request, 0, &mut Journal::default());
             }
             let restarted = Voting::start(Time::ZERO, voting.record(), timing);
-            match restarted.list(Time::ZERO, &franchise, Time::ZERO) {
+            match restarted.list(Time::ZERO, &terms, Time::ZERO) {
                 KeyMessage::Sessions { mut slots, .. } => slots.remove(0).keys,
                 other => panic!("{other:?} is no list"),
             }

@@ -13,9 +13,11 @@ async fn main() {
 
 #[cfg(unix)]
 mod bench {
+    use std::net::SocketAddr;
     use std::time::{Duration, Instant};
 
     use etcd_client::LockOptions;
+    use futures::future::join_all;
     use hustings_service::{Etcd, KeyGuard, Kubernetes, Node, NodeBuilder, Postgres};
     use testbed::{Flow, Relay, etcd, kubernetes, postgres};
     use tokio::time::sleep;
@@ -69,9 +71,11 @@ mod bench {
     struct AdvisoryLock(tokio_postgres::Client);
 
     impl AdvisoryLock {
-        async fn connect(server: &postgres::Server) -> Self {
+        async fn connect(address: SocketAddr) -> Self {
             let (client, task) =
-                tokio_postgres::connect(&server.url(), tokio_postgres::NoTls).await.unwrap();
+                tokio_postgres::connect(&postgres::Server::url_at(address), tokio_postgres::NoTls)
+                    .await
+                    .unwrap();
             tokio::spawn(task);
             Self(client)
         }
@@ -131,7 +135,7 @@ mod bench {
             });
             println!("{store}: {what} {ours:.2?}{}", beside.unwrap_or_default());
         }
-        futures::future::join_all(nodes.iter().map(Node::shutdown)).await;
+        join_all(nodes.iter().map(Node::shutdown)).await;
     }
 
     /// From the moment that a holder with the default lease falls silent until a waiter has its key.
@@ -144,7 +148,78 @@ mod bench {
         println!("{store}: takeover {:.1?}, lease {:?}", began.elapsed(), a.snapshot().lease());
     }
 
+    /// How often `tasks` take and free a lock in a second, all together. Each has a lock of its own.
+    async fn rate(tasks: usize, cycle: impl AsyncFn(usize)) -> f64 {
+        join_all((0..tasks).map(async |task| cycle(task).await)).await;
+        let began = Instant::now();
+        let count = async |task| {
+            let mut cycles = 0_u32;
+            while began.elapsed() < Duration::from_secs(3) {
+                cycle(task).await;
+                cycles += 1;
+            }
+            cycles
+        };
+        f64::from(join_all((0..tasks).map(count)).await.into_iter().sum::<u32>())
+            / began.elapsed().as_secs_f64()
+    }
+
+    /// One node beside advisory locks, of which each task has its own connection.
+    async fn throughput(place: &str, address: SocketAddr) {
+        let start = |name| {
+            Node::builder(name).postgres(Postgres::new(postgres::Server::url_at(address))).start()
+        };
+        let (node, other) = (start("busy").await.unwrap(), start("other").await.unwrap());
+        let mut alone = None;
+        for tasks in [1, 64] {
+            let ours = rate(tasks, async |task| {
+                node.acquire(task.to_string()).await.unwrap().release().await;
+            })
+            .await;
+            let native = join_all((0..tasks).map(|_| AdvisoryLock::connect(address))).await;
+            let cycle = async |task: usize| {
+                for call in ["lock", "unlock"] {
+                    native[task]
+                        .0
+                        .batch_execute(&format!("SELECT pg_advisory_{call}({task})"))
+                        .await
+                        .unwrap();
+                }
+            };
+            let (theirs, gain) = (rate(tasks, cycle).await, ours / *alone.get_or_insert(ours));
+            println!(
+                "PostgreSQL {place}, {tasks} tasks: {ours:.0} cycles a second, {gain:.1} times one task; native {theirs:.0}, ratio {:.2}",
+                ours / theirs
+            );
+        }
+        let keys = Vec::from_iter((0..5000).map(|key| format!("held/{key}")));
+        let guards = join_all(keys.iter().map(|key| node.acquire(key))).await;
+        let began = Instant::now();
+        drop(guards);
+        node.shutdown().await;
+        let took = began.elapsed();
+        let free = join_all(keys.iter().map(|key| other.try_acquire(key)))
+            .await
+            .into_iter()
+            .flatten()
+            .count();
+        println!(
+            "PostgreSQL {place}: a shutdown with 5000 keys takes {took:.1?}, and leaves {free} free"
+        );
+        other.shutdown().await;
+    }
+
     pub(super) async fn run() {
+        let server = postgres::Server::start();
+        throughput("on loopback", server.address()).await;
+        let far = Relay::to(server.address());
+        far.delay(Duration::from_millis(5));
+        throughput("10 ms away", far.address()).await;
+        drop(server);
+        if std::env::args().any(|part| part == "throughput") {
+            return;
+        }
+
         let server = etcd::Server::start(3);
         let node = |name: &str| Node::builder(name).etcd(Etcd::new(&server.urls()[..1]));
         let native = [EtcdLock::connect(&server).await, EtcdLock::connect(&server).await];
@@ -161,8 +236,10 @@ mod bench {
             let at = |name: &str, address| {
                 Node::builder(name).postgres(Postgres::new(postgres::Server::url_at(address)))
             };
-            let native =
-                [AdvisoryLock::connect(&server).await, AdvisoryLock::connect(&server).await];
+            let native = [
+                AdvisoryLock::connect(server.address()).await,
+                AdvisoryLock::connect(server.address()).await,
+            ];
             // An advisory lock does not work through a transaction pooler.
             let native = Some(native).filter(|_| store == "PostgreSQL");
             compare(store, |name| at(name, server.address()), native).await;

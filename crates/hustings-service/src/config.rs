@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use hustings_proto::{Grantor, MAX_TOKEN_FLOOR, Name, Peer, Settings, Table, Timing, wire};
+use hustings_proto::{GrantedBy, MAX_TOKEN_FLOOR, Name, Peer, Settings, Table, Timing, wire};
 
 use crate::error::Error;
 use crate::limits::{MAX_NAME_BYTES, MAX_VALUE_BYTES};
@@ -21,6 +21,8 @@ pub(crate) struct Config {
     pub(crate) address: Option<SocketAddr>,
     /// Whether it goes by a certificate, which says what it may do.
     pub(crate) has_tls: bool,
+    /// Whether it is on a store, and neither listens nor dials.
+    pub(crate) is_unlinked: bool,
 }
 
 impl Config {
@@ -31,58 +33,33 @@ impl Config {
     pub(crate) fn lease(&self) -> Duration {
         self.settings.timing.lease
     }
-}
 
-/// What a builder has been told about one node, not yet checked.
-#[derive(Clone, Debug)]
-pub(crate) struct Options {
-    pub(crate) lease: Duration,
-    pub(crate) margin: Option<Duration>,
-    pub(crate) grace: Duration,
-    pub(crate) priority: i32,
-    pub(crate) preempt: bool,
-    pub(crate) advertised: Bytes,
-    pub(crate) rejoin: bool,
-    pub(crate) longest_lease: Duration,
-    pub(crate) token_floor: u64,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            lease: Duration::from_secs(1),
-            margin: None,
-            grace: Duration::from_secs(10),
-            priority: 0,
-            preempt: false,
-            advertised: Bytes::new(),
-            rejoin: false,
-            longest_lease: Duration::ZERO,
-            token_floor: 0,
-        }
+    pub(crate) fn require_links(&self, what: &'static str) -> Result<(), Error> {
+        if self.is_unlinked { Err(Error::Unlinked { what }) } else { Ok(()) }
     }
 }
 
-impl Options {
-    /// The settings of the run `incarnation` of the node `name`, with defaults for all else.
-    pub(crate) fn checked(
-        &self,
-        name: &str,
-        incarnation: u64,
-        grantor: Grantor,
-    ) -> Result<Settings, Error> {
-        Ok(Settings {
-            timing: checked_timing(self.lease, self.margin)?,
-            grace: self.grace,
-            priority: self.priority,
-            preempt: self.preempt,
-            advertised: checked_value(self.advertised.clone())?,
-            rejoin: self.rejoin,
-            longest_lease: checked_timing(self.longest_lease.max(self.lease), None)?.lease,
-            token_floor: checked_token_floor(self.token_floor)?,
-            ..Settings::new(Peer::new(checked_name(name)?, incarnation), grantor)
-        })
-    }
+/// What a builder begins with.
+pub(crate) fn default_settings() -> Settings {
+    Settings::new(Peer::new("", 0), GrantedBy::Voters(BTreeSet::new()))
+}
+
+/// Checks what a builder has put into `settings`, and adds the rest.
+pub(crate) fn checked_settings(
+    settings: Settings,
+    name: &str,
+    lease: Option<Duration>,
+    margin: Option<Duration>,
+) -> Result<Settings, Error> {
+    let lease = lease.unwrap_or(settings.timing.lease);
+    Ok(Settings {
+        timing: checked_timing(lease, margin)?,
+        advertised: checked_value(settings.advertised)?,
+        longest_lease: checked_timing(settings.longest_lease.max(lease), None)?.lease,
+        token_floor: checked_token_floor(settings.token_floor)?,
+        me: Peer::new(checked_name(name)?, settings.me.incarnation),
+        ..settings
+    })
 }
 
 fn checked_timing(lease: Duration, margin: Option<Duration>) -> Result<Timing, Error> {

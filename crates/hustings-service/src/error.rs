@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use hustings_proto::{ChangeError, KeyLimit, MAX_TOKEN_FLOOR, Table, Timing};
+use hustings_proto::{ChangeError, KeyLimit, MAX_TOKEN_FLOOR, Refusal, Table, Timing};
 
 use crate::limits::{MAX_KEY_BYTES, MAX_NAME_BYTES, MAX_PAYLOAD_BYTES, MAX_VALUE_BYTES};
 
@@ -22,6 +22,16 @@ pub enum Error {
     /// A [client](crate::NodeBuilder::client) was asked to lead.
     #[error("a client never leads; take a key, or build the node without `client`")]
     Client,
+
+    /// A node on a store has no links to the others, and was asked for something that needs them.
+    #[error(
+        "{what} needs links between the nodes, since the store does not carry it; give each node an address to listen on, and its peers"
+    )]
+    #[non_exhaustive]
+    Unlinked {
+        /// What that was.
+        what: &'static str,
+    },
 
     /// No node has this name.
     #[error("there is no node `{name}`; {hint}")]
@@ -136,7 +146,7 @@ pub enum Error {
     StoreLimit {
         /// Which store that is.
         store: &'static str,
-        /// The leadership, and what `members` and `distribute` hold, count too.
+        /// What `members` and `distribute` hold counts too.
         limit: usize,
     },
 
@@ -435,4 +445,20 @@ pub enum Error {
         /// Its length.
         bytes: usize,
     },
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::Busy(by) => Self::Busy { by: by.to_string() },
+            Refusal::Limit(limit) => Self::KeyLimit(limit),
+            Refusal::StoreLimit(store) => {
+                Self::StoreLimit { store: store.name, limit: store.max_claims }
+            }
+            Refusal::Client => Self::Client,
+            Refusal::Drained => Self::Drained,
+            Refusal::NoSuccessor(name) => Self::NoSuccessor { name: name.to_string() },
+            Refusal::Stopped => Self::Stopped,
+        }
+    }
 }

@@ -1,7 +1,7 @@
 //! How the names of users' keys are kept apart from those that `members` and `distribute` take.
 //!
 //! Any text is a fine key, so none can be reserved. Instead every key has a prefix that says whose
-//! it is. Nodes of different releases must agree on these.
+//! it is. Nodes of different releases must agree on these. On a store the protocol itself has `leader` and `n/`.
 
 /// Before the name of a user's key.
 pub(crate) const USERS: &str = "k/";
@@ -12,9 +12,4 @@ pub(crate) const MEMBERS: &str = "m/";
 /// prefix begins with another's.
 pub(crate) fn workers(group: &str) -> String {
     format!("g/{}/{group}/", group.len())
-}
-
-/// Before the key by which each running node called `name` shows itself on a store.
-pub(crate) fn runs(name: &str) -> String {
-    format!("n/{}/{name}/", name.len())
 }

@@ -38,9 +38,9 @@
 mod api;
 mod cluster;
 mod config;
-mod deadline;
 mod driver;
 mod error;
+mod grant;
 mod io;
 mod key_space;
 mod limits;
@@ -65,7 +65,9 @@ pub use cluster::{Cluster, ClusterBuilder};
 pub use error::Error;
 pub use hustings_proto::{ChangeError, KeyLimit, Loss};
 pub use limits::{MAX_KEY_BYTES, MAX_PAYLOAD_BYTES, MAX_VALUE_BYTES};
-pub use net::{Release, Remote, status};
+#[cfg(feature = "watchdog")]
+pub use net::Release;
+pub use net::{Remote, status};
 #[cfg(feature = "tls")]
 pub use net::{Tls, status_tls};
 pub use process::NodeBuilder;

@@ -13,8 +13,8 @@ use bytes::Bytes;
 use hustings_proto::{CallId, Change, GatherId, Key, KeyInfo, Leases, Name, Resource, Time};
 use tokio::sync::{Semaphore, mpsc, oneshot, watch};
 
-use crate::deadline::Deadline;
 use crate::error::Error;
+use crate::grant::Grant;
 
 /// At most this many calls wait for the driver to take them. Later ones wait for room. Other mail
 /// cannot wait, since `drop` sends it, but there is at most one for each call or question.
@@ -23,8 +23,8 @@ const CAPACITY: usize = 256;
 #[derive(Debug)]
 pub(crate) enum Mail {
     Begin(CallId, Call),
-    /// The sender, if any, is dropped once the node has acted on this.
-    End(CallId, Kind, Option<oneshot::Sender<()>>),
+    /// With where to say that it has taken effect, if the caller waits for that.
+    End(CallId, Kind, Option<Answer<()>>),
     /// The user's answer to a question, or that there will be none.
     Reply(GatherId, Option<Bytes>),
     Shutdown,
@@ -35,19 +35,11 @@ pub(crate) type Answer<T> = oneshot::Sender<Result<T, Error>>;
 
 #[derive(Debug)]
 pub(crate) enum Call {
-    Campaign(Answer<Grant>),
+    /// For the leadership or a key.
+    Acquire(hustings_proto::Call, Answer<Arc<Grant>>),
+    /// For the keys with a prefix. It is answered when the first copy is whole.
+    Watch(Key, Answer<watch::Receiver<HeldKeys>>),
     Lock(LockCall),
-    Acquire {
-        key: Key,
-        value: Bytes,
-        wait: bool,
-        answer: Answer<Grant>,
-    },
-    /// It is answered when the first copy is whole.
-    Watch {
-        prefix: Key,
-        answer: Answer<watch::Receiver<HeldKeys>>,
-    },
     ChangeVoters(Change, Answer<()>),
     Drain(Drain, Answer<()>),
     /// On behalf of another node, which has died.
@@ -66,20 +58,10 @@ pub(crate) enum Drain {
 /// Which part of the driver has a call.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Kind {
-    Campaign,
+    Grant,
     Lock,
-    Keys,
     Voters,
     Tree,
-    /// It cannot be taken back, and holds nothing.
-    Order,
-}
-
-/// The leadership, or a key.
-#[derive(Debug)]
-pub(crate) struct Grant {
-    pub(crate) token: u64,
-    pub(crate) deadline: Arc<Deadline>,
 }
 
 pub(crate) type HeldKeys = Arc<BTreeMap<Key, KeyInfo>>;
@@ -106,11 +88,9 @@ pub(crate) type Replies = Vec<(Name, Bytes)>;
 impl Call {
     fn kind(&self) -> Kind {
         match self {
-            Self::Campaign(_) => Kind::Campaign,
+            Self::Acquire(..) | Self::Watch(..) | Self::Drain(..) => Kind::Grant,
             Self::Lock(_) => Kind::Lock,
-            Self::Acquire { .. } | Self::Watch { .. } => Kind::Keys,
-            Self::ChangeVoters(..) => Kind::Voters,
-            Self::Drain(..) | Self::Release(..) => Kind::Order,
+            Self::ChangeVoters(..) | Self::Release(..) => Kind::Voters,
             Self::Broadcast(..) | Self::Gather(_) => Kind::Tree,
         }
     }
@@ -118,13 +98,13 @@ impl Call {
     /// Whether the caller has gone already.
     pub(crate) fn is_abandoned(&self) -> bool {
         match self {
-            Self::Campaign(answer) | Self::Acquire { answer, .. } => answer.is_closed(),
+            Self::Acquire(_, answer) => answer.is_closed(),
             Self::Lock(LockCall { answer, .. })
             | Self::ChangeVoters(_, answer)
             | Self::Drain(_, answer)
             | Self::Release(_, answer)
             | Self::Broadcast(_, answer) => answer.is_closed(),
-            Self::Watch { answer, .. } => answer.is_closed(),
+            Self::Watch(_, answer) => answer.is_closed(),
             Self::Gather(call) => call.answer.is_closed(),
         }
     }
@@ -190,11 +170,11 @@ pub(crate) struct OpenCall {
     mailbox: Arc<Mailbox>,
     id: CallId,
     kind: Kind,
-    ended: Option<oneshot::Sender<()>>,
+    ended: Option<Answer<()>>,
 }
 
 impl OpenCall {
-    /// Resolves once this has been dropped, and the node has acted on that or stopped.
+    /// Resolves once this has been dropped, and that has taken effect or the node has stopped.
     pub(crate) fn ended(&mut self) -> impl Future<Output = ()> + Send + use<> {
         let (sender, receiver) = oneshot::channel();
         self.ended = Some(sender);

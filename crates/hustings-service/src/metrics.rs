@@ -3,7 +3,7 @@
 //! Each metric is registered once, as the node starts. Without a recorder at that moment, updating
 //! one is a test of an empty handle.
 
-use hustings_proto::{Loss, Name, Term, Time};
+use hustings_proto::{Name, Time};
 use metrics::{Counter, Gauge, Histogram, Unit};
 use metrics::{counter, describe_counter, describe_gauge, describe_histogram, gauge, histogram};
 
@@ -52,15 +52,17 @@ impl StatusMetrics {
     }
 }
 
-pub(crate) struct TermMetrics {
-    expired: Counter,
-    renewals: Histogram,
+pub(crate) struct GrantMetrics {
+    pub(crate) terms_expired: Counter,
+    pub(crate) renewals: Histogram,
+    pub(crate) keys_held: Gauge,
+    pub(crate) keys_lost: Counter,
 }
 
-impl TermMetrics {
+impl GrantMetrics {
     pub(crate) fn register(node: &Name) -> Self {
         Self {
-            expired: counter(
+            terms_expired: counter(
                 node,
                 "hustings_leases_expired_total",
                 "Terms of this node that ended without its resigning",
@@ -70,28 +72,8 @@ impl TermMetrics {
                 "hustings_renewal_seconds",
                 "From asking to renew the lease until that was granted",
             ),
-        }
-    }
-
-    pub(crate) fn record(&self, term: Term) {
-        match term {
-            Term::Extended { took, .. } => self.renewals.record(took),
-            Term::Ended(Loss::Expired) => self.expired.increment(1),
-            _ => {}
-        }
-    }
-}
-
-pub(crate) struct KeyMetrics {
-    pub(crate) held: Gauge,
-    pub(crate) lost: Counter,
-}
-
-impl KeyMetrics {
-    pub(crate) fn register(node: &Name) -> Self {
-        Self {
-            held: gauge(node, "hustings_keys_held", "Keys that this node holds"),
-            lost: counter(
+            keys_held: gauge(node, "hustings_keys_held", "Keys that this node holds"),
+            keys_lost: counter(
                 node,
                 "hustings_keys_lost_total",
                 "Keys that this node lost because their lease could not be renewed",

@@ -22,7 +22,11 @@ pub(crate) fn with_sockets() -> Result<Handle, Error> {
     Ok(runtime)
 }
 
-/// Tokio tells of a driver that is not enabled only by panicking at its first use.
+/// Tokio tells of a driver that is not enabled only by panicking at its first use. Where a panic
+/// aborts, there is nothing to catch, and the node is left to meet tokio's own message.
 fn probe(first_use: impl FnOnce() + UnwindSafe) -> Result<(), Error> {
-    catch_unwind(first_use).map_err(|_| Error::NoRuntime)
+    match cfg!(panic = "unwind") {
+        true => catch_unwind(first_use).map_err(|_| Error::NoRuntime),
+        false => Ok(()),
+    }
 }

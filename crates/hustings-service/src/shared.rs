@@ -6,6 +6,7 @@ use hustings_proto::{Leases, Name, Obstacle};
 use tokio::sync::watch;
 
 use crate::config::Config;
+use crate::error::Error;
 use crate::io::Clock;
 use crate::mailbox::Mailbox;
 use crate::metrics::WaitMetrics;
@@ -24,9 +25,9 @@ pub(crate) struct Shared {
     pub(crate) sent: Counters,
     pub(crate) lock_waits: WaitMetrics,
     pub(crate) key_waits: WaitMetrics,
-    /// For the task that lists this node among the members.
-    pub(crate) enrolment: Once,
-    /// What it holds, and where its neighbours listen, for a [`Release`](crate::Release).
+    /// For the task that lists this node among the members, and why that has last been refused.
+    pub(crate) enrolment: (Once, watch::Sender<Option<Error>>),
+    /// What it holds, and where its neighbours listen, for the command's watchdog.
     pub(crate) leases: Mutex<Leases>,
     pub(crate) contacts: Mutex<Vec<String>>,
     /// The voters that have told this node that they cannot store their votes, and why.

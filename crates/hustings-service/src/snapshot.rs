@@ -166,11 +166,6 @@ impl Snapshot {
         self.0.store_error.as_deref()
     }
 
-    /// The [`store_error`](Self::store_error), if the store is etcd.
-    pub fn etcd_error(&self) -> Option<&str> {
-        self.store_error().filter(|_| self.store() == Some("etcd"))
-    }
-
     /// Whether the node has been [drained](crate::Node::drain).
     pub fn is_drained(&self) -> bool {
         self.0.is_drained

@@ -19,7 +19,7 @@ Try:
   hustings drain 127.0.0.1:7401 --undo";
 
 /// How long to wait for the next leader, and how often to look.
-const PATIENCE: Duration = Duration::from_secs(2);
+const SUCCESSOR_TIMEOUT: Duration = Duration::from_secs(2);
 const GLANCE: Duration = Duration::from_millis(10);
 
 #[derive(clap::Args)]
@@ -74,7 +74,7 @@ impl Args {
             None => node.drain().await?,
         }
         // What follows is often a restart, which should not fall into the election.
-        let give_up = Instant::now() + PATIENCE;
+        let give_up = Instant::now() + SUCCESSOR_TIMEOUT;
         loop {
             let seen = node.status().await?;
             let is_vacant = seen.is_leader() || seen.leader().is_none();

@@ -16,7 +16,7 @@ use crate::store;
 
 /// The answer may have to wait for this many leases, as after a failure of the arbiter.
 const LEASES: u32 = 3;
-const MIN_PATIENCE: Duration = Duration::from_secs(5);
+const SHORTEST_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -62,15 +62,15 @@ impl Args {
         // This fails at once where nothing listens, which a node would keep trying.
         let theirs = self.client.tls.remote(address)?.status().await?;
         let node = node.start().await?;
-        let patience = (theirs.lease() * LEASES).max(MIN_PATIENCE);
-        let watch = timeout(patience, node.watch_keys(&self.prefix)).await;
+        let limit = (theirs.lease() * LEASES).max(SHORTEST_TIMEOUT);
+        let watch = timeout(limit, node.watch_keys(&self.prefix)).await;
         let seen = node.snapshot();
         node.shutdown().await;
         let Ok(watch) = watch else {
             let errors = seen.link_errors().map(|(_, error)| error);
             let reasons = errors.chain(theirs.obstacles()).flat_map(|reason| ["; ", reason]);
             let reasons = plain(&String::from_iter(reasons));
-            bail!("no majority of the voters answered in {patience:?}{reasons}");
+            bail!("no majority of the voters answered in {limit:?}{reasons}");
         };
         Ok(watch?.current())
     }

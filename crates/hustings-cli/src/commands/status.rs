@@ -65,7 +65,6 @@ pub(crate) struct Status<'a> {
     storage_error: Option<&'a str>,
     store: Option<&'a str>,
     store_error: Option<&'a str>,
-    etcd_error: Option<&'a str>,
 }
 
 impl Args {
@@ -127,7 +126,6 @@ impl<'a> From<&'a Snapshot> for Status<'a> {
             storage_error: seen.storage_error(),
             store: seen.store(),
             store_error: seen.store_error(),
-            etcd_error: seen.etcd_error(),
         }
     }
 }

@@ -1,13 +1,10 @@
-//! Whether this node wants to lead, and how it ranks.
+//! How this node ranks in an election.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::preemption::Preemption;
-use crate::io::{Loss, Notice, Term};
 use crate::message::Member;
-use crate::outbox::Outbox;
 use crate::peer::{CallId, Peer};
 use crate::rank::{Rank, Tier};
 use crate::settings::Settings;
@@ -16,13 +13,8 @@ use crate::time::Time;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Stage {
     Idle,
-    Seeking,
-    Leading,
-    /// Told to stop its work. The lease is kept until it has, but no longer than this.
-    Leaving {
-        by: Time,
-        why: Loss,
-    },
+    Seeking(CallId),
+    Leading { call: CallId, is_preempted: bool },
 }
 
 #[derive(Debug)]
@@ -30,33 +22,25 @@ pub(super) struct Candidacy {
     me: Peer,
     priority: i32,
     preemption: Preemption,
-    grace: Duration,
-    /// The user's latest campaign.
-    call: CallId,
     stage: Stage,
     /// The epoch that it won to no avail, and the nodes that it could reach then.
     failure: Option<(u64, Arc<[Member]>)>,
     /// Whether one failure has been forgiven already because another node got the lease.
     is_forgiven: bool,
-    /// While this is set, a campaign waits.
-    pub(super) is_drained: bool,
     /// The last leader has named this node, which goes first until then.
     nominated_until: Option<Time>,
 }
 
 impl Candidacy {
     pub(super) fn new(settings: &Settings) -> Self {
-        let &Settings { priority, preempt, grace, .. } = settings;
+        let &Settings { priority, preempt, .. } = settings;
         Self {
             me: settings.me.clone(),
             priority,
             preemption: Preemption::new(preempt),
-            grace,
-            call: CallId::default(),
             stage: Stage::Idle,
             failure: None,
             is_forgiven: false,
-            is_drained: false,
             nominated_until: None,
         }
     }
@@ -69,7 +53,6 @@ impl Candidacy {
         let leading = self.holds_lease();
         let tier = match (self.stage, &self.failure) {
             (Stage::Idle, _) => Tier::Bystander,
-            (Stage::Seeking, _) if self.is_drained => Tier::Bystander,
             (_, Some((epoch, _))) => Tier::Failed(Reverse(*epoch)),
             _ if leading && !self.preemption.is_allowed() => Tier::Incumbent,
             _ if !leading && self.nominated_until.is_some() => Tier::Successor,
@@ -79,68 +62,54 @@ impl Candidacy {
         Rank { tier, priority: self.priority, leading, peer: self.me.clone() }
     }
 
-    pub(super) fn is_seeking(&self) -> bool {
-        self.stage == Stage::Seeking && !self.is_drained
+    /// The campaign, while it waits for the leadership.
+    pub(super) fn seeking(&self) -> Option<CallId> {
+        if let Stage::Seeking(call) = self.stage { Some(call) } else { None }
+    }
+
+    pub(super) fn is_for(&self, id: CallId) -> bool {
+        matches!(self.stage, Stage::Seeking(call) | Stage::Leading { call, .. } if call == id)
     }
 
     pub(super) fn holds_lease(&self) -> bool {
-        matches!(self.stage, Stage::Leading | Stage::Leaving { .. })
+        matches!(self.stage, Stage::Leading { .. })
     }
 
-    /// Whether a leader should hand over to the `winner` of an election.
-    pub(super) fn gives_way(&self, winner: &Rank) -> bool {
-        self.preemption.is_allowed()
+    /// The campaign, if it leads and should now hand over to the `winner` of an election.
+    pub(super) fn give_way(&mut self, winner: &Rank) -> Option<CallId> {
+        let Stage::Leading { call, is_preempted: is_preempted @ false } = &mut self.stage else {
+            return None;
+        };
+        *is_preempted = self.preemption.is_allowed()
             && winner.tier == Tier::Candidate
-            && winner.priority > self.priority
+            && winner.priority > self.priority;
+        is_preempted.then_some(*call)
     }
 
     pub(super) fn seek(&mut self, call: CallId) {
-        if self.stage == Stage::Idle {
-            (self.call, self.stage) = (call, Stage::Seeking);
-        }
+        assert_eq!(self.stage, Stage::Idle, "campaigns take turns");
+        self.stage = Stage::Seeking(call);
     }
 
     pub(super) fn nominate(&mut self, until: Time) {
         self.nominated_until = Some(until);
     }
 
-    pub(super) fn lead(&mut self, now: Time, token: u64, until: Time, out: &mut Outbox) {
+    pub(super) fn lead(&mut self, now: Time, call: CallId) {
         self.preemption.handle_won(now);
-        self.nominated_until = None;
-        (self.stage, self.failure, self.is_forgiven) = (Stage::Leading, None, false);
-        self.tell(Term::Began { token, until }, out);
+        (self.stage, self.nominated_until) = (Stage::Leading { call, is_preempted: false }, None);
+        (self.failure, self.is_forgiven) = (None, false);
     }
 
-    pub(super) fn tell(&self, term: Term, out: &mut Outbox) {
-        out.tell(Notice::Term(self.call, term));
-    }
-
-    /// Tells a leader's work to stop, which it has the grace period to do.
-    pub(super) fn recall(&mut self, now: Time, why: Loss, out: &mut Outbox) {
-        if self.stage == Stage::Leading {
-            self.stage = Stage::Leaving { by: now + self.grace, why };
-            self.tell(Term::Recalled(why), out);
-        }
-    }
-
-    pub(super) fn end(&mut self, now: Time, why: Loss, out: &mut Outbox) {
-        if let Stage::Leaving { why: Loss::Preempted, .. } = self.stage {
+    pub(super) fn end(&mut self, now: Time) {
+        if let Stage::Leading { is_preempted: true, .. } = self.stage {
             self.preemption.handle_gave_way(now);
-        }
-        if self.holds_lease() {
-            self.tell(Term::Ended(why), out);
         }
         (self.stage, self.failure, self.is_forgiven) = (Stage::Idle, None, false);
     }
 
-    /// When to stop waiting for recalled work.
-    pub(super) fn grace_ends(&self) -> Time {
-        if let Stage::Leaving { by, .. } = self.stage { by } else { Time::NEVER }
-    }
-
     pub(super) fn wake_at(&self) -> Time {
-        let nomination = self.nominated_until.unwrap_or(Time::NEVER);
-        self.grace_ends().min(self.preemption.wake_at()).min(nomination)
+        self.preemption.wake_at().min(self.nominated_until.unwrap_or(Time::NEVER))
     }
 
     pub(super) fn handle_timeout(&mut self, now: Time) {

@@ -55,7 +55,8 @@ impl KnownLeader {
     pub(super) fn handle_renewal(
         &mut self,
         now: Time,
-        (leader, token): (&Peer, u64),
+        leader: &Peer,
+        token: u64,
         lasts: Duration,
         value: Bytes,
     ) -> bool {

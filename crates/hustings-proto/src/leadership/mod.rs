@@ -1,11 +1,10 @@
-//! This node's campaign, and who leads.
+//! When this node should bid for the leadership, and who leads.
 //!
 //! The election *chooses* one campaigner in each connected part, and that one bids for the lease.
 //! Only the lease makes a leader, so a wrong choice costs time and nothing else. That leaves room
 //! for a way round the election: when nodes come and go so fast that none ends, the campaigners bid
 //! without one, the stronger first.
 
-mod bid;
 mod candidacy;
 mod known_leader;
 mod preemption;
@@ -14,19 +13,20 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
-use self::bid::{Bid, Outcome};
 use self::candidacy::Candidacy;
 use self::known_leader::{KnownLeader, Silence};
-use crate::io::{Loss, StoreEvent, Term};
-use crate::lease::{Answer, Kind, Quorum, Request, Slot, Timing, Verdict};
+use crate::grantor::Grantor;
+use crate::io::{Call, CallEvent, Scope};
+use crate::lease::{Answer, Kind, Quorum, Request, Slot, Verdict};
 use crate::message::Body;
-use crate::outbox::{Outbox, To};
+use crate::outbox::{Outbox, Report, To};
 use crate::overlay::Overlay;
 use crate::peer::{CallId, Name, Peer};
 use crate::rank::Rank;
 use crate::settings::Settings;
 use crate::status::{Leader, Obstacle};
 use crate::time::Time;
+use crate::voting::Voting;
 
 /// A named successor that does not take the lead keeps the others from it for at most this long.
 const LONGEST_NOMINATION: Duration = Duration::from_secs(2);
@@ -35,14 +35,13 @@ const LONGEST_NOMINATION: Duration = Duration::from_secs(2);
 pub(crate) struct Leadership {
     lease: Duration,
     candidacy: Candidacy,
-    bid: Bid,
     known: KnownLeader,
     /// Who leads, as a watch on the store shows.
     watched: Option<Leader>,
     /// Until then, a node without a vote is a newcomer. `None` once that is over.
     new_until: Option<Time>,
     /// When to bid although no election has ended, and whether the open bid was made so.
-    impatient_at: Time,
+    bid_anyway_at: Time,
     is_unchosen: bool,
     /// What stood in the way of the last bid.
     obstacle: Option<Obstacle>,
@@ -52,28 +51,16 @@ pub(crate) struct Leadership {
     defers_until: Option<Time>,
 }
 
-/// What the other parts know that bears on a bid.
-#[derive(Clone, Copy)]
-pub(crate) struct Prospects<'a> {
-    pub(crate) is_voter: bool,
-    /// Whether the latest tree has a majority of the voters. Asking without one would only tie up
-    /// voters and use up tokens.
-    pub(crate) has_quorum: bool,
-    /// Gives a token that is known to be used up in a slot.
-    pub(crate) highest: &'a dyn Fn(&Slot) -> u64,
-}
-
 impl Leadership {
     pub(crate) fn new(now: Time, settings: &Settings) -> Self {
         let lease = settings.timing.lease;
         Self {
             lease,
             candidacy: Candidacy::new(settings),
-            bid: Bid::new(settings),
             known: KnownLeader::default(),
             watched: None,
             new_until: (!settings.is_first_run).then_some(now + lease / 2),
-            impatient_at: Time::NEVER,
+            bid_anyway_at: Time::NEVER,
             is_unchosen: false,
             obstacle: None,
             successor: None,
@@ -85,18 +72,6 @@ impl Leadership {
         self.candidacy.rank(self.new_until.is_some() && !is_voter)
     }
 
-    pub(crate) fn holds_lease(&self) -> bool {
-        self.candidacy.holds_lease()
-    }
-
-    pub(crate) fn token(&self, now: Time) -> Option<u64> {
-        self.bid.token(now)
-    }
-
-    pub(crate) fn granted(&self, now: Time) -> Option<Timing> {
-        self.bid.granted(now)
-    }
-
     /// Who leads, and whether that is this node.
     pub(crate) fn leader(&self) -> Option<(Leader, bool)> {
         let is_me = self.known.peer() == Some(self.candidacy.me());
@@ -104,45 +79,48 @@ impl Leadership {
         heard.or_else(|| Some((self.watched.clone()?, false)))
     }
 
-    pub(crate) fn obstacle(&self) -> Option<&Obstacle> {
-        self.obstacle.as_ref()
+    /// Why this node's own bids have come to nothing, or that there are none to be made.
+    pub(crate) fn obstacles(
+        &self,
+        now: Time,
+        overlay: &Overlay,
+        voting: &Voting,
+    ) -> impl Iterator<Item = Obstacle> {
+        let own_vote = voting
+            .live(now, &Slot::Leader)
+            .filter(|(grant, _)| grant.holder != *self.candidacy.me());
+        let bound =
+            own_vote.map(|(grant, until)| Obstacle::Bound(grant.holder.name.clone(), until));
+        let of_bid = self.obstacle.clone().filter(|obstacle| obstacle.describe(now).is_some());
+        let is_unwanted = overlay.winner().is_some_and(|winner| !winner.is_campaigning());
+        of_bid.or(bound).into_iter().chain(is_unwanted.then_some(Obstacle::NoCampaign))
     }
 
     pub(crate) fn campaign(&mut self, call: CallId) {
         self.candidacy.seek(call);
     }
 
-    pub(crate) fn step_down(&mut self, now: Time, why: Loss, out: &mut Outbox) {
-        // This floods ahead of the release, so every node hears of it before it could bid.
-        if let Some(name) = self.successor.take().filter(|_| self.holds_lease()) {
-            out.post(To::All { retry: false }, Body::Nominate(name));
+    /// Takes note that a `call` ends, before the grantor releases whatever it has.
+    pub(crate) fn handle_end(&mut self, now: Time, call: CallId, out: &mut Outbox) {
+        if self.candidacy.is_for(call) {
+            // This floods ahead of the release, so every node hears of it before it could bid.
+            if let Some(name) = self.successor.take() {
+                out.post(To::All { retry: false }, Body::Nominate(name));
+            }
+            self.candidacy.end(now);
+            self.obstacle = None;
         }
-        self.candidacy.end(now, why, out);
-        self.bid.withdraw(now, out);
-        self.obstacle = None;
     }
 
+    /// Picks who is to lead next, if this node leads and is drained.
+    ///
     /// If no `successor` is named, the node that linked last is. In a rolling restart that is one
     /// which has had its turn, so the leadership moves at most twice.
-    pub(crate) fn drain(
-        &mut self,
-        now: Time,
-        successor: Option<Name>,
-        overlay: &Overlay,
-        out: &mut Outbox,
-    ) {
-        self.candidacy.is_drained = true;
-        if self.holds_lease() {
+    pub(crate) fn handle_drain(&mut self, successor: Option<Name>, overlay: &Overlay) {
+        if self.candidacy.holds_lease() {
             let named = successor.or(self.successor.take());
             self.successor = named.or_else(|| overlay.newest_candidate().cloned());
-            self.candidacy.recall(now, Loss::Drained, out);
-        } else {
-            self.bid.withdraw(now, out);
         }
-    }
-
-    pub(crate) fn undrain(&mut self) {
-        self.candidacy.is_drained = false;
     }
 
     /// The successor outranks the others, which also hold back: an election that is under way may
@@ -156,24 +134,9 @@ impl Leadership {
         }
     }
 
-    pub(crate) fn shut_down(&mut self, now: Time, out: &mut Outbox) {
-        self.candidacy.recall(now, Loss::Stopped, out);
-        if !self.holds_lease() {
-            self.step_down(now, Loss::Stopped, out);
-        }
-    }
-
-    pub(crate) fn handle_quorum(
-        &mut self,
-        now: Time,
-        quorum: &Quorum,
-        overlay: &Overlay,
-        out: &mut Outbox,
-    ) {
+    pub(crate) fn handle_quorum(&mut self, quorum: &Quorum) {
         self.candidacy.handle_vacancy();
         self.known.handle_cluster(quorum.id.cluster);
-        self.bid.handle_quorum(now, quorum, out);
-        self.settle(now, overlay, out);
     }
 
     /// Takes note of what any node, this one too, asks about the leadership.
@@ -185,28 +148,27 @@ impl Leadership {
         out: &mut Outbox,
     ) {
         let Request { kind, holder, token, lasts, .. } = request;
-        if let Some(own) = self.bid.holder().filter(|_| holder != self.candidacy.me()) {
-            own.learn(*token);
-            if *kind == Kind::Release {
-                own.handle_vacancy(now);
-            }
-        }
         match kind {
-            Kind::Renew { .. } => self.handle_renewal(now, (holder, *token), *lasts, value, out),
+            Kind::Renew { .. } => self.handle_renewal(now, holder, *token, *lasts, value, out),
             Kind::Release => self.handle_release(holder, *token, out),
             Kind::Acquire => {}
+        }
+        // Who this voter is bound to is among the obstacles.
+        if !matches!(kind, Kind::Renew { .. }) {
+            out.changed();
         }
     }
 
     pub(crate) fn handle_renewal(
         &mut self,
         now: Time,
-        leader: (&Peer, u64),
+        leader: &Peer,
+        token: u64,
         lasts: Duration,
         value: Bytes,
         out: &mut Outbox,
     ) {
-        if self.known.handle_renewal(now, leader, lasts, value) {
+        if self.known.handle_renewal(now, leader, token, lasts, value) {
             (self.obstacle, self.defers_until) = (None, None);
             out.changed();
         }
@@ -220,46 +182,50 @@ impl Leadership {
         }
     }
 
-    pub(crate) fn handle_answer(
-        &mut self,
-        now: Time,
-        answer: &Answer,
-        overlay: &Overlay,
-        out: &mut Outbox,
-    ) {
+    pub(crate) fn handle_answer(&mut self, now: Time, answer: &Answer, out: &mut Outbox) {
         if let Verdict::Refused { wait, rival: Some(rival), .. } = &answer.verdict
-            && self.candidacy.is_seeking()
+            && answer.slot == Slot::Leader
+            && self.candidacy.seeking().is_some()
         {
             self.obstacle = Some(Obstacle::Bound(rival.clone(), now + *wait));
             out.changed();
         }
-        self.bid.handle_answer(now, answer, out);
-        self.settle(now, overlay, out);
     }
 
-    pub(crate) fn handle_store(
+    /// Acts on what has come of a bid.
+    pub(crate) fn handle_report(
         &mut self,
         now: Time,
-        event: StoreEvent,
+        report: &Report,
         overlay: &Overlay,
+        grantor: &mut Grantor,
         out: &mut Outbox,
     ) {
-        match event {
-            StoreEvent::Granted { bid, token, until, took } => {
-                self.bid.handle_grant(now, bid, (token, until, took), out);
+        match report {
+            &Report::Call(call, CallEvent::Granted(_)) if self.candidacy.is_for(call) => {
+                self.candidacy.lead(now, call);
+                grantor.announce(now, out);
             }
-            StoreEvent::Failed(bid) => self.bid.handle_failure(now, bid, out),
-            StoreEvent::Leader(leader) => {
-                let leader = leader.map(|info| Leader {
-                    name: info.holder,
-                    token: info.token,
-                    value: info.value,
-                });
-                self.watched = leader;
+            Report::Lost(Scope::Leadership) => self.successor = None,
+            Report::Unanswered(silent) => {
+                let members = overlay.members();
+                self.candidacy.fail(overlay.epoch(), members.clone());
+                let is_in_reach =
+                    |name: &&Name| members.iter().any(|member| member.peer.name == **name);
+                let silent = Vec::from_iter(silent.iter().filter(is_in_reach).cloned());
+                self.obstacle = (!silent.is_empty()).then_some(Obstacle::Silent(silent));
                 out.changed();
             }
+            Report::Leader(info) => {
+                self.watched = info.clone().map(|it| Leader {
+                    name: it.holder,
+                    token: it.token,
+                    value: it.value,
+                });
+                out.changed();
+            }
+            _ => {}
         }
-        self.settle(now, overlay, out);
     }
 
     /// An election has ended.
@@ -268,14 +234,15 @@ impl Leadership {
         now: Time,
         overlay: &Overlay,
         has_quorum: bool,
+        grantor: &mut Grantor,
         out: &mut Outbox,
     ) {
         self.candidacy.handle_members(overlay.members());
-        if self.holds_lease() {
+        match self.candidacy.seeking() {
             // Newcomers learn at once who leads.
-            self.bid.announce(now, out);
-        } else if !(self.is_unchosen || self.is_chosen(overlay) && has_quorum) {
-            self.bid.withdraw(now, out);
+            None => grantor.announce(now, out),
+            Some(_) if self.is_unchosen || self.is_chosen(overlay) && has_quorum => {}
+            Some(call) => grantor.end(now, call, false, out),
         }
     }
 
@@ -283,64 +250,58 @@ impl Leadership {
         overlay.winner().is_some_and(|winner| winner.peer == *self.candidacy.me())
     }
 
-    /// Bids or gives way, as the election has it.
+    /// Bids or gives way, as the election has it. Without a majority of the voters in the latest tree,
+    /// which is `has_quorum`, a bid would only tie up voters and use up tokens.
     pub(crate) fn advance(
         &mut self,
         now: Time,
         overlay: &Overlay,
-        prospects: Prospects<'_>,
+        is_voter: bool,
+        has_quorum: bool,
+        grantor: &mut Grantor,
         out: &mut Outbox,
     ) {
-        let Prospects { is_voter, has_quorum, highest } = prospects;
-        if has_quorum && overlay.winner().is_some_and(|winner| self.candidacy.gives_way(winner)) {
-            self.candidacy.recall(now, Loss::Preempted, out);
-        }
-        if !self.candidacy.is_seeking()
-            || self.known.peer().is_some()
-            || self.defers_until.is_some()
+        if let Some(call) =
+            overlay.winner().filter(|_| has_quorum).and_then(|it| self.candidacy.give_way(it))
         {
-            (self.impatient_at, self.is_unchosen) = (Time::NEVER, false);
-            return;
+            out.reports.push_back(Report::Preempted(call));
         }
-        if !self.bid.is_idle() {
-            self.impatient_at = Time::NEVER;
+        let is_vacant = self.known.peer().is_none() && self.defers_until.is_none();
+        let Some(call) = self.candidacy.seeking().filter(|_| is_vacant) else {
+            (self.bid_anyway_at, self.is_unchosen) = (Time::NEVER, false);
+            return;
+        };
+        if !grantor.can_bid() {
+            self.bid_anyway_at = Time::NEVER;
             return;
         }
         // The clock runs on through elections that end, since none may last until the next turn.
         let is_new = self.new_until.is_some() && !is_voter;
-        let is_overdue = now >= self.impatient_at && overlay.winner().is_none() && !is_new;
+        let is_overdue = now >= self.bid_anyway_at && overlay.winner().is_none() && !is_new;
         self.is_unchosen = is_overdue;
         if is_overdue || self.is_chosen(overlay) && has_quorum {
-            self.bid.holder().into_iter().for_each(|holder| holder.learn(highest(&Slot::Leader)));
-            self.bid.open(now, out);
-            self.impatient_at = Time::NEVER;
+            grantor.begin(call, Call::Campaign);
+            self.bid_anyway_at = Time::NEVER;
         } else if overlay.winner().is_none()
-            && (self.impatient_at == Time::NEVER || now >= self.impatient_at)
+            && (self.bid_anyway_at == Time::NEVER || now >= self.bid_anyway_at)
         {
             let turn = overlay.stronger_neighbours().min(64) as u32;
-            self.impatient_at = now + self.lease / 4 + self.lease / 16 * turn;
-        } else if now >= self.impatient_at {
-            self.impatient_at = Time::NEVER;
+            self.bid_anyway_at = now + self.lease / 4 + self.lease / 16 * turn;
+        } else if now >= self.bid_anyway_at {
+            self.bid_anyway_at = Time::NEVER;
         }
     }
 
     pub(crate) fn wake_at(&self) -> Time {
-        let (own, others) =
-            (self.bid.wake_at().min(self.candidacy.wake_at()), self.known.wake_at());
+        let (own, others) = (self.candidacy.wake_at(), self.known.wake_at());
         let waits = self.new_until.into_iter().chain(self.defers_until).min();
-        own.min(others).min(self.impatient_at).min(waits.unwrap_or(Time::NEVER))
+        own.min(others).min(self.bid_anyway_at).min(waits.unwrap_or(Time::NEVER))
     }
 
     pub(crate) fn handle_timeout(&mut self, now: Time, overlay: &mut Overlay, out: &mut Outbox) {
         self.new_until.take_if(|until| now >= *until);
         self.defers_until.take_if(|until| now >= *until);
-        self.bid.handle_timeout(now, out);
-        self.settle(now, overlay, out);
         self.candidacy.handle_timeout(now);
-        if now >= self.candidacy.grace_ends() {
-            tracing::warn!("the leader's guard was not dropped in time; releasing the lease");
-            self.step_down(now, Loss::Expired, out);
-        }
         match self.known.handle_timeout(now) {
             Some(Silence::Overdue) => overlay.probe(now, out),
             Some(Silence::Expired(leader)) => {
@@ -352,34 +313,6 @@ impl Leadership {
             }
             None if self.known.peer().is_some() => self.candidacy.handle_leader(),
             None => {}
-        }
-    }
-
-    /// Acts on what has come of the bid.
-    fn settle(&mut self, now: Time, overlay: &Overlay, out: &mut Outbox) {
-        for outcome in self.bid.take_outcomes() {
-            match outcome {
-                Outcome::Won { token, until } => {
-                    self.candidacy.lead(now, token, until, out);
-                    self.bid.announce(now, out);
-                }
-                Outcome::Extended { until, took } => {
-                    self.candidacy.tell(Term::Extended { until, took }, out);
-                }
-                Outcome::Lapsed => {
-                    self.successor = None;
-                    self.candidacy.end(now, Loss::Expired, out);
-                }
-                Outcome::Unanswered(mut silent) => {
-                    let members = overlay.members();
-                    self.candidacy.fail(overlay.epoch(), members.clone());
-                    silent.retain(|name: &Name| {
-                        members.iter().any(|member| member.peer.name == *name)
-                    });
-                    self.obstacle = (!silent.is_empty()).then_some(Obstacle::Silent(silent));
-                    out.changed();
-                }
-            }
         }
     }
 }

@@ -1,7 +1,6 @@
 //! The side of the lease that asks.
 
 use std::cmp::Reverse;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
 use super::poll::{self, Reading};
@@ -185,15 +184,15 @@ impl Holder {
     }
 
     fn ask_for_lease(&mut self, now: Time, out: &mut Vec<HolderEvent>) {
-        let mut patience = self.time_to_win();
+        let mut time_to_win = self.time_to_win();
         if let Slot::Session(_) = self.slot {
             // It doubles, in case the voters' disks are slow.
-            patience = patience.min(LONGEST_WAIT * (1 << self.attempts.min(8)));
+            time_to_win = time_to_win.min(LONGEST_WAIT * (1 << self.attempts.min(8)));
             self.attempts = self.attempts.saturating_add(1);
         }
         let token = self.next_token();
         self.learn(token);
-        let give_up = now + patience;
+        let give_up = now + time_to_win;
         self.state = State::Asking { token, give_up, retry: Time::NEVER, is_vacated: false };
         out.push(self.ask(now, Kind::Acquire, token));
     }
@@ -279,7 +278,7 @@ impl Holder {
             }
             // With a voter silent, it has kept its votes until now. If it asked again at once, a rival
             // that does the same would never find them free.
-            State::Asking { .. } if self.is_struggling() => {
+            State::Asking { .. } if self.is_struggling() && Rule::FreeVotes.holds() => {
                 self.stand_back(now, now + self.pause(), out);
             }
             State::Asking { retry, .. } => self.stand_back(now, retry, out),
@@ -438,9 +437,7 @@ impl Holder {
     /// Only voters hear of a session's release, so whoever wants one must keep asking. The pause
     /// varies, or a restarted node and the arbiter could split the votes between them for ever.
     fn pause(&self) -> Duration {
-        let mut hasher = DefaultHasher::new();
-        (self.me.incarnation, self.highest).hash(&mut hasher);
-        self.timing.lease / 64 * (4 + (hasher.finish() % 13) as u32)
+        self.timing.lease / 64 * (4 + (self.me.random(self.highest) % 13) as u32)
     }
 
     /// The latest moment, if it is `after` the given one, such that a majority has granted a request

@@ -101,7 +101,7 @@ pub(crate) struct Locks {
     height: u64,
     /// The greatest height that any sharer has told of.
     highest_heard: u64,
-    session: Session,
+    stage: Stage,
     lifecycle: Lifecycle,
 }
 
@@ -135,7 +135,7 @@ enum FlushState {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Session {
+enum Stage {
     None,
     Waiting,
     Trying,
@@ -170,7 +170,7 @@ impl Locks {
             departures,
             height: 0,
             highest_heard: 0,
-            session: Session::None,
+            stage: Stage::None,
             lifecycle: Lifecycle::Running,
         }
     }
@@ -178,21 +178,21 @@ impl Locks {
     /// Begins a session that waits for `resources`, all of which this node must be a sharer of.
     /// It does nothing during another session, or after [`leave`](Self::leave).
     pub(crate) fn lock(&mut self, resources: &[Resource], out: &mut Vec<LockEffect>) {
-        self.begin(Session::Waiting, resources, out);
+        self.begin(Stage::Waiting, resources, out);
     }
 
     /// Like [`lock`](Self::lock), but waits only for the sharers' answers. It is refused if one
     /// that it depends on has no link, or holds one of the resources, or is asking for one.
     pub(crate) fn try_lock(&mut self, resources: &[Resource], out: &mut Vec<LockEffect>) {
-        self.begin(Session::Trying, resources, out);
+        self.begin(Stage::Trying, resources, out);
     }
 
     /// Ends the session, whether or not it has been granted.
     pub(crate) fn release(&mut self, out: &mut Vec<LockEffect>) {
-        if self.session == Session::None {
+        if self.stage == Stage::None {
             return;
         }
-        self.end_wait(Session::None);
+        self.end_wait(Stage::None);
         self.drink(out, |drinker, send| drinker.release(send));
         if self.lifecycle == Lifecycle::Draining {
             self.leave(out);
@@ -214,9 +214,9 @@ impl Locks {
     /// Gives up everything for good. A session that is waiting ends at once, with no effect to say
     /// so; one that has been granted must first be released.
     pub(crate) fn leave(&mut self, out: &mut Vec<LockEffect>) {
-        match (self.lifecycle, self.session) {
+        match (self.lifecycle, self.stage) {
             (Lifecycle::Left, _) => {}
-            (_, Session::None) => {
+            (_, Stage::None) => {
                 self.lifecycle = Lifecycle::Left;
                 for port in Port::all(self.sharers.len()) {
                     if matches!(self.state(port), SharerState::AwaitingHello | SharerState::Active)
@@ -225,8 +225,8 @@ impl Locks {
                     }
                 }
             }
-            (_, Session::Granted) => self.lifecycle = Lifecycle::Draining,
-            (_, Session::Waiting | Session::Trying) => {
+            (_, Stage::Granted) => self.lifecycle = Lifecycle::Draining,
+            (_, Stage::Waiting | Stage::Trying) => {
                 self.lifecycle = Lifecycle::Draining;
                 self.release(out);
             }
@@ -296,9 +296,9 @@ impl Locks {
         }
     }
 
-    fn begin(&mut self, session: Session, resources: &[Resource], out: &mut Vec<LockEffect>) {
-        if (self.lifecycle, self.session) == (Lifecycle::Running, Session::None) {
-            self.session = session;
+    fn begin(&mut self, stage: Stage, resources: &[Resource], out: &mut Vec<LockEffect>) {
+        if (self.lifecycle, self.stage) == (Lifecycle::Running, Stage::None) {
+            self.stage = stage;
             let needed: BTreeSet<Resource> = resources.iter().copied().collect();
             self.drink(out, |drinker, send| drinker.request(|_, r| needed.contains(&r), send));
             self.advance(Port::all(self.sharers.len()), out);
@@ -307,12 +307,12 @@ impl Locks {
 
     /// Grants the session if it can. Otherwise carries a `try_lock` forward on these ports.
     fn advance(&mut self, ports: impl IntoIterator<Item = Port>, out: &mut Vec<LockEffect>) {
-        if self.drinker.phase() == Phase::Served && self.session != Session::Granted {
-            self.end_wait(Session::Granted);
+        if self.drinker.phase() == Phase::Served && self.stage != Stage::Granted {
+            self.end_wait(Stage::Granted);
             out.push(LockEffect::Granted);
         }
         for port in ports {
-            if self.session != Session::Trying || !self.drinker.waits_on(port) {
+            if self.stage != Stage::Trying || !self.drinker.waits_on(port) {
                 continue;
             }
             let sharer = &mut self.sharers[port.index()];
@@ -327,8 +327,8 @@ impl Locks {
     }
 
     /// Ends the waiting of a session.
-    fn end_wait(&mut self, next: Session) {
-        if std::mem::replace(&mut self.session, next) == Session::Trying {
+    fn end_wait(&mut self, next: Stage) {
+        if std::mem::replace(&mut self.stage, next) == Stage::Trying {
             for sharer in &mut self.sharers {
                 sharer.flush = match sharer.flush {
                     FlushState::Unasked | FlushState::Answered => FlushState::Unasked,

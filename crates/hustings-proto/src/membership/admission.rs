@@ -22,12 +22,12 @@ pub(super) struct Link {
 
 /// The links that are open.
 #[derive(Debug, Default)]
-pub(super) struct Links {
+pub(super) struct OpenLinks {
     pub(super) all: BTreeMap<LinkId, Link>,
     by_name: BTreeMap<Name, LinkId>,
 }
 
-impl Links {
+impl OpenLinks {
     pub(super) fn find(&self, name: &Name) -> Option<LinkId> {
         self.by_name.get(name).copied()
     }
@@ -53,14 +53,21 @@ pub(super) enum Judgement {
     Reject(Rejection),
 }
 
-/// Judges the `hello` that has come by `link`. A node is `adrift` if it holds nothing, and has no
-/// majority of its own voters in reach.
-pub(super) fn judge(own: &Identity, link: &Link, hello: &Hello, adrift: bool) -> Judgement {
+/// Judges the `hello` that has come by `link`. A node `may_move` to another cluster if it holds nothing,
+/// and has no majority of its own voters in reach.
+pub(super) fn judge(
+    own: &Identity,
+    link: &Link,
+    hello: &Hello,
+    may_move: impl Fn() -> bool,
+) -> Judgement {
     let Dialled { by_me, by_name } = link.dialled;
     // Who dials a name at an address says that the node there is the one that should bear it.
+    // Two founders with empty disks need nobody's word: the cluster that one has heard of may be gone.
+    let are_founders = own.is_founder() && hello.founders == *own.founders;
     let adopt = |theirs: &Arc<Configuration>| {
         if theirs.has_other_disk(&own.me.name, own.record.disk)
-            && !(own.rejoin || by_name && !by_me)
+            && !(own.rejoin || by_name && !by_me || are_founders)
         {
             Judgement::Reject(Rejection::Stranger(own.me.name.clone()))
         } else {
@@ -79,7 +86,9 @@ pub(super) fn judge(own: &Identity, link: &Link, hello: &Hello, adrift: bool) ->
         (None, Some(theirs)) => adopt(theirs),
         (Some(ours), None) => {
             let name = &link.peer.name;
-            if ours.has_other_disk(name, hello.disk) && !(hello.rejoin || by_name && by_me) {
+            if ours.has_other_disk(name, hello.disk)
+                && !(hello.rejoin || by_name && by_me || are_founders)
+            {
                 Judgement::Reject(Rejection::Stranger(name.clone()))
             } else {
                 Judgement::Admit(None)
@@ -106,7 +115,8 @@ pub(super) fn judge(own: &Identity, link: &Link, hello: &Hello, adrift: bool) ->
                 Judgement::Wait
             } else if !Rule::ClusterMatch.holds() {
                 Judgement::Admit(is_younger.then(|| theirs.clone()))
-            } else if !own.is_voter() && adrift && is_younger && (by_me || is_empty && by_name) {
+            } else if !own.is_voter() && is_younger && (by_me || is_empty && by_name) && may_move()
+            {
                 // Its own cluster seems to have lost every disk, and to have been founded anew.
                 adopt(theirs)
             } else {

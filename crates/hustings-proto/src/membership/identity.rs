@@ -11,12 +11,12 @@ use crate::message::{Hello, History};
 use crate::peer::{DiskId, Name, Peer};
 use crate::record::MembershipRecord;
 use crate::rule::Rule;
-use crate::settings::{Grantor, Settings};
+use crate::settings::{GrantedBy, Settings};
 use crate::time::Time;
-use crate::voting::Franchise;
+use crate::voting::VotingTerms;
 
-/// A node that has met a cluster as a stranger founds no other for this long, which is more than it
-/// takes to be dialled again.
+/// For how long a node remembers that it has met a cluster as a stranger, which is more than it takes
+/// to be dialled again.
 const STRANGER_MEMORY: Duration = Duration::from_secs(3);
 
 #[derive(Debug)]
@@ -29,13 +29,15 @@ pub(super) struct Identity {
     configuration: Option<Arc<Configuration>>,
     pub(super) founders: Arc<BTreeSet<Name>>,
     pub(super) rejoin: bool,
-    is_client: bool,
+    pub(super) is_client: bool,
     pub(super) clock: TokenClock,
     pub(super) token_floor: u64,
     /// The longest lease that it grants, and so until when one that it has forgotten may be valid.
     pub(super) longest_lease: Duration,
     pub(super) unbound_from: Time,
+    /// Until when it says that it is a stranger, and until when it founds nothing for that reason.
     pub(super) stranger_until: Time,
+    pub(super) abstains_until: Time,
 }
 
 /// What a node is in its configuration.
@@ -61,9 +63,9 @@ impl Identity {
             (record.disk, version) = (Some(DiskId(settings.me.incarnation)), journal.change());
         }
         let inherited = record.inherited.as_ref().filter(|_| record.configuration.is_none());
-        let founders = match &settings.grantor {
-            Grantor::Voters(given) => Arc::new(inherited.unwrap_or(given).clone()),
-            Grantor::Store => Arc::default(),
+        let founders = match &settings.granted_by {
+            GrantedBy::Voters(given) => Arc::new(inherited.unwrap_or(given).clone()),
+            GrantedBy::Store(_) => Arc::default(),
         };
         let longest_lease = settings.longest_lease.max(settings.timing.lease);
         let wait = match Rule::FoundingWait.holds() {
@@ -75,7 +77,7 @@ impl Identity {
             configuration: record
                 .configuration
                 .clone()
-                .filter(|_| settings.grantor != Grantor::Store),
+                .filter(|_| matches!(settings.granted_by, GrantedBy::Voters(_))),
             record,
             version,
             founders,
@@ -86,6 +88,7 @@ impl Identity {
             longest_lease,
             unbound_from: now + wait,
             stranger_until: Time::ZERO,
+            abstains_until: Time::ZERO,
         }
     }
 
@@ -119,21 +122,22 @@ impl Identity {
     /// Whether it could help to found a cluster, now or after its wait.
     pub(super) fn is_founder(&self) -> bool {
         let is_free = !self.rejoin || self.record.inherited.is_some();
-        // Voters that it has heard of may have succeeded its founders, and be out of reach.
-        let is_current = |known: &Arc<Configuration>| {
-            BTreeSet::from_iter(known.quorum.names()).into_iter().eq(&*self.founders)
-        };
         self.record.configuration.is_none()
             && self.record.disk.is_some()
             && is_free
             && self.founders.contains(&self.me.name)
-            && self.configuration.as_ref().is_none_or(is_current)
+            && self.configuration.as_ref().is_none_or(|known| self.has_the_founders(known))
+    }
+
+    /// If not, its voters may have succeeded the founders, and be out of reach.
+    fn has_the_founders(&self, known: &Configuration) -> bool {
+        BTreeSet::from_iter(known.quorum.names()).into_iter().eq(&*self.founders)
     }
 
     pub(super) fn history(&self, now: Time) -> History {
         match &self.configuration {
             Some(known) if self.is_voter() => History::Voter(known.quorum.id),
-            _ if !self.is_founder() || now < self.stranger_until => History::Abstaining,
+            _ if !self.is_founder() || now < self.abstains_until => History::Abstaining,
             _ if self.record.inherited.is_some() => History::Inherited,
             _ if now < self.unbound_from => History::Waiting,
             _ => History::Empty,
@@ -150,7 +154,7 @@ impl Identity {
     }
 
     /// On what terms it votes on leases.
-    pub(super) fn franchise(&self) -> Option<Franchise> {
+    pub(super) fn terms(&self) -> Option<VotingTerms> {
         let (known, voter) = (self.configuration.as_ref()?, self.voter()?);
         if self.record.configuration.is_none() || !known.quorum.counts(&voter) {
             return None;
@@ -159,7 +163,7 @@ impl Identity {
             if Rule::StoreConfiguration.holds() { self.version } else { Version::default() };
         let (quorum, floor, Self { clock, longest_lease, .. }) =
             (known.quorum.id, known.floor, self);
-        Some(Franchise {
+        Some(VotingTerms {
             voter,
             quorum,
             floor,
@@ -172,7 +176,7 @@ impl Identity {
     pub(super) fn hello(&self) -> Hello {
         Hello {
             configuration: self.configuration.clone(),
-            founders: if self.configuration.is_none() {
+            founders: if self.configuration.is_none() || self.is_founder() {
                 (*self.founders).clone()
             } else {
                 BTreeSet::new()
@@ -183,8 +187,11 @@ impl Identity {
         }
     }
 
-    pub(super) fn meet_as_stranger(&mut self, now: Time) {
+    pub(super) fn meet_as_stranger(&mut self, now: Time, known: Option<&Configuration>) {
         self.stranger_until = now + STRANGER_MEMORY;
+        if !known.is_some_and(|known| self.has_the_founders(known)) {
+            self.abstains_until = self.stranger_until;
+        }
     }
 
     /// Takes `configuration` in place of the one that it knows.

@@ -36,10 +36,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use self::admission::{Judgement, Links};
+use self::admission::{Judgement, OpenLinks};
 use self::handover::Handover;
 use self::identity::{Identity, Role};
-use self::order::{Order, Progress};
+use self::order::{Progress, VoterChange};
 use self::proposer::Proposer;
 use self::roll_call::{Caller, RollCall};
 use crate::configuration::{Configuration, TokenClock};
@@ -50,10 +50,10 @@ use crate::message::{Body, Hello, History, LinkMessage, Member, MembershipMessag
 use crate::outbox::Outbox;
 use crate::peer::{CallId, DiskId, LinkId, Name, Peer};
 use crate::record::MembershipRecord;
-use crate::settings::{Grantor, Settings};
+use crate::settings::{GrantedBy, Settings};
 use crate::status::{Hazard, Obstacle};
 use crate::time::Time;
-use crate::voting::{Franchise, Voting};
+use crate::voting::{Voting, VotingTerms};
 
 /// For how long a stranger that was turned away is mentioned, if it does not come again.
 const STRANGERS_SHOWN: Duration = Duration::from_secs(5);
@@ -62,17 +62,15 @@ const STRANGERS_SHOWN: Duration = Duration::from_secs(5);
 pub(crate) struct Membership {
     own: Identity,
     /// That of `own`, which every request needs.
-    franchise: Option<Franchise>,
+    terms: Option<VotingTerms>,
     has_voters: bool,
-    links: Links,
+    links: OpenLinks,
     /// The voters' names under which strangers have lately come, and until when that is shown.
     strangers: BTreeMap<Name, Time>,
-    /// When the next obstacle lapses.
-    status_due: Time,
     caller: Caller,
     proposer: Proposer,
     handover: Option<Handover>,
-    order: Option<Order>,
+    order: Option<VoterChange>,
     /// A quorum that the other parts have yet to be told of.
     news: Option<Quorum>,
 }
@@ -94,11 +92,10 @@ impl Membership {
     ) -> Self {
         let mut membership = Self {
             own: Identity::start(now, settings, record, journal),
-            franchise: None,
-            has_voters: settings.grantor != Grantor::Store,
-            links: Links::default(),
+            terms: None,
+            has_voters: matches!(settings.granted_by, GrantedBy::Voters(_)),
+            links: OpenLinks::default(),
             strangers: BTreeMap::new(),
-            status_due: Time::NEVER,
             caller: Caller::new(settings.timing.lease),
             proposer: Proposer::default(),
             handover: None,
@@ -128,8 +125,8 @@ impl Membership {
 
     pub(crate) fn set_clock(&mut self, clock: TokenClock) {
         self.own.clock = clock;
-        if let Some(franchise) = &mut self.franchise {
-            franchise.clock = clock;
+        if let Some(terms) = &mut self.terms {
+            terms.clock = clock;
         }
     }
 
@@ -140,8 +137,8 @@ impl Membership {
     }
 
     /// On what terms this node votes, if it does.
-    pub(crate) fn franchise(&self) -> Option<&Franchise> {
-        self.franchise.as_ref()
+    pub(crate) fn terms(&self) -> Option<&VotingTerms> {
+        self.terms.as_ref()
     }
 
     pub(crate) fn take_news(&mut self) -> Option<Quorum> {
@@ -185,7 +182,9 @@ impl Membership {
         let is_absent = |name: &&Name| namesakes(name, members).next().is_none();
         let strangers = self.strangers.iter().filter(|&(_, &until)| now < until);
         match self.configuration() {
-            _ if self.has_quorum(members) => {}
+            // A client is in no election, so it does not know who is in reach.
+            None if self.own.is_client && self.has_voters => found.push(Obstacle::NoCluster),
+            _ if self.own.is_client || self.has_quorum(members) => {}
             Some(known) if is_founding_anew(known, members) => found.push(Obstacle::Founding),
             Some(known) => {
                 let names = known.quorum.names();
@@ -218,6 +217,13 @@ impl Membership {
         found
     }
 
+    /// When the next of those lapses by itself.
+    pub(crate) fn next_lapse(&self, now: Time) -> Time {
+        let waits =
+            self.strangers.values().chain([&self.own.stranger_until, &self.own.unbound_from]);
+        waits.copied().filter(|&end| now < end).fold(Time::NEVER, Time::min)
+    }
+
     /// Greets a new link. It must first have been told of the closing of any other to that name.
     pub(crate) fn handle_link_up(
         &mut self,
@@ -242,16 +248,18 @@ impl Membership {
         self.links.all.get(&link).is_some_and(|link| link.is_admitted)
     }
 
-    /// See [`admission::judge`] for `adrift`.
+    /// See [`admission::judge`] for `may_move`.
     pub(crate) fn handle_hello(
         &mut self,
         now: Time,
-        (id, hello, adrift): (LinkId, &Hello, bool),
+        id: LinkId,
+        hello: &Hello,
+        may_move: impl Fn() -> bool,
         journal: &mut Journal,
         out: &mut Outbox,
     ) -> Admission {
         let Some(link) = self.links.all.get_mut(&id) else { return Admission::Unchanged };
-        match admission::judge(&self.own, link, hello, adrift) {
+        match admission::judge(&self.own, link, hello, may_move) {
             Judgement::Wait => Admission::Unchanged,
             Judgement::Admit(newer) => {
                 let peer =
@@ -261,7 +269,7 @@ impl Membership {
                 }
                 if peer.is_some() && !hello.is_client {
                     self.proposer.handle_link();
-                    if let Some(recovery) = self.order.as_mut().and_then(Order::recovery) {
+                    if let Some(recovery) = self.order.as_mut().and_then(VoterChange::recovery) {
                         recovery.roll.ask_now();
                     }
                 }
@@ -270,7 +278,7 @@ impl Membership {
             Judgement::Reject(rejection) => {
                 match &rejection {
                     Rejection::Stranger(name) if *name == self.own.me.name => {
-                        self.own.meet_as_stranger(now);
+                        self.own.meet_as_stranger(now, hello.configuration.as_deref());
                     }
                     Rejection::Stranger(name) => {
                         _ = self.strangers.insert(name.clone(), now + STRANGERS_SHOWN);
@@ -286,7 +294,8 @@ impl Membership {
     pub(crate) fn handle_message(
         &mut self,
         now: Time,
-        (from, message): (&Peer, MembershipMessage),
+        from: &Peer,
+        message: MembershipMessage,
         voting: &Voting,
         journal: &mut Journal,
         out: &mut Outbox,
@@ -344,7 +353,7 @@ impl Membership {
             let answer = paxos::accept(&mut self.own.record, disk, ballot, value);
             let is_ahead = !matches!(answer, MembershipMessage::Outbid { .. });
             if after.is_none() && is_ahead && *from != self.own.me && self.order.is_none() {
-                self.proposer.yield_until(now + self.caller.patience);
+                self.proposer.yield_until(now + self.caller.timeout);
             }
             let version = journal.change();
             journal.answer(version, from.clone(), Body::Membership(answer), out);
@@ -355,7 +364,7 @@ impl Membership {
         let order = match &self.order {
             _ if !self.has_voters => Err(ChangeError::NoVoters),
             Some(earlier) => Err(ChangeError::Conflict(earlier.to.iter().cloned().collect())),
-            None => Order::new(now, (call, change), &self.own, &mut self.caller, out),
+            None => VoterChange::new(now, call, change, &self.own, &mut self.caller, out),
         };
         match order {
             Ok(order) => {
@@ -369,20 +378,20 @@ impl Membership {
 
     /// Takes note that a `leader` asks for a renewal that `lasts`.
     pub(crate) fn handle_renewal(&mut self, now: Time, leader: &Name, lasts: Duration) {
-        if let Some(recovery) = self.order.as_mut().and_then(Order::recovery) {
+        if let Some(recovery) = self.order.as_mut().and_then(VoterChange::recovery) {
             recovery.handle_renewal(now, leader, lasts);
         }
     }
 
     pub(crate) fn wake_at(&self) -> Time {
         let handover = self.handover.as_ref().map_or(Time::NEVER, Handover::wake_at);
-        let order = self.order.as_ref().map_or(Time::NEVER, Order::wake_at);
-        self.proposer.wake_at().min(handover).min(order).min(self.status_due)
+        let order = self.order.as_ref().map_or(Time::NEVER, VoterChange::wake_at);
+        self.proposer.wake_at().min(handover).min(order)
     }
 
     fn roll_calls(&mut self) -> impl Iterator<Item = &mut RollCall> {
         let handover = self.handover.as_mut().and_then(Handover::roll_call);
-        let order = self.order.as_mut().and_then(Order::roll_call);
+        let order = self.order.as_mut().and_then(VoterChange::roll_call);
         [self.proposer.roll_call(), handover, order].into_iter().flatten()
     }
 
@@ -394,12 +403,6 @@ impl Membership {
         journal: &mut Journal,
         out: &mut Outbox,
     ) {
-        if now >= self.status_due {
-            out.changed();
-        }
-        let waits =
-            self.strangers.values().chain([&self.own.stranger_until, &self.own.unbound_from]);
-        self.status_due = waits.copied().filter(|&end| now < end).fold(Time::NEVER, Time::min);
         self.roll_calls().for_each(|roll| roll.advance(now, out));
         if let Some(next) =
             self.handover.as_mut().and_then(|each| each.advance(now, &mut self.caller, out))
@@ -407,7 +410,7 @@ impl Membership {
             self.adopt(now, Arc::new(next), false, journal, out);
         }
         while let Some(order) = &mut self.order {
-            match order.advance(now, (&self.own, self.handover.as_ref()), &mut self.caller, out) {
+            match order.advance(now, &self.own, self.handover.as_ref(), &mut self.caller, out) {
                 Ok(Progress::Pending) => break,
                 Ok(Progress::Recovered(successor)) => {
                     self.adopt(now, Arc::new(successor), false, journal, out);
@@ -463,12 +466,12 @@ impl Membership {
     /// Works out what follows from the configuration. With `is_eager`, this node sees a joint one
     /// through at once. Other voters do so later, in case it fails.
     fn take_stock(&mut self, now: Time, is_eager: bool) {
-        self.franchise = self.own.franchise();
+        self.terms = self.own.terms();
         let joint = self.own.configuration().filter(|known| known.quorum.next.is_some());
         if let Some(joint) = joint.filter(|_| is_eager || self.own.role() != Role::Outside)
             && !self.handover.as_ref().is_some_and(Handover::is_assured)
         {
-            let from = if is_eager { now } else { now + self.caller.patience };
+            let from = if is_eager { now } else { now + self.caller.timeout };
             self.handover = Some(Handover::new(joint.clone(), from));
         }
     }

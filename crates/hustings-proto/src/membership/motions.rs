@@ -1,7 +1,6 @@
 //! What to propose, given who has answered a roll call.
 
 use std::collections::BTreeSet;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use super::identity::Identity;
@@ -15,13 +14,6 @@ use crate::peer::Name;
 use crate::rule::Rule;
 use crate::time::Time;
 
-/// A number that looks random, and is new for each `salt`.
-pub(super) fn scramble(own: &Identity, salt: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    (&own.me, salt).hash(&mut hasher);
-    hasher.finish()
-}
-
 /// A cluster of `voters`, whose tokens start above `floor` and above the clocks in the `roll`.
 pub(super) fn new_cluster(
     now: Time,
@@ -30,7 +22,7 @@ pub(super) fn new_cluster(
     voters: Voters,
     floor: Floor,
 ) -> Configuration {
-    let id = QuorumId { cluster: scramble(own, now), number: 0 };
+    let id = QuorumId { cluster: own.me.random(now.0), number: 0 };
     let (quorum, founded) = (Quorum { id, voters, next: None }, roll.clock());
     let clock = if Rule::ClockFloor.holds() { founded } else { 0 };
     let floor = floor.max(Floor::at(clock.max(own.token_floor)));

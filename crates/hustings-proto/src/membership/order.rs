@@ -15,10 +15,10 @@ use crate::peer::{CallId, Name};
 use crate::time::Time;
 
 /// An order fails once it has got nowhere in the time of this many roll calls.
-const PATIENCE: u32 = 8;
+const ROLL_CALLS: u32 = 8;
 
 #[derive(Debug)]
-pub(super) struct Order {
+pub(super) struct VoterChange {
     pub(super) call: CallId,
     /// The voters when it was given, and those that it wants.
     from: BTreeSet<Name>,
@@ -53,10 +53,11 @@ fn names(voters: &Voters) -> BTreeSet<Name> {
     voters.names().cloned().collect()
 }
 
-impl Order {
+impl VoterChange {
     pub(super) fn new(
         now: Time,
-        (call, change): (CallId, Change),
+        call: CallId,
+        change: Change,
         own: &Identity,
         caller: &mut Caller,
         out: &mut Outbox,
@@ -92,7 +93,7 @@ impl Order {
             from,
             to,
             stage,
-            give_up: now + PATIENCE * caller.patience,
+            give_up: now + ROLL_CALLS * caller.timeout,
             is_proposed: false,
         })
     }
@@ -133,27 +134,28 @@ impl Order {
     pub(super) fn advance(
         &mut self,
         now: Time,
-        (own, handover): (&Identity, Option<&Handover>),
+        own: &Identity,
+        handover: Option<&Handover>,
         caller: &mut Caller,
         out: &mut Outbox,
     ) -> Result<Progress, ChangeError> {
         let Some(known) = own.configuration() else { return Ok(Progress::Pending) };
         let quorum = &known.quorum;
-        let patience = PATIENCE * caller.patience;
+        let time_limit = ROLL_CALLS * caller.timeout;
         if let Stage::Founding { .. } = self.stage {
             (self.stage, self.from, self.give_up) =
-                (Stage::Changing, self.to.clone(), now + patience);
+                (Stage::Changing, self.to.clone(), now + time_limit);
         }
         match &mut self.stage {
             Stage::Changing | Stage::Founding { .. } => {
                 let heading_for = names(quorum.next.as_ref().unwrap_or(&quorum.voters));
                 if heading_for == self.to && quorum.next.is_none() {
                     self.stage = Stage::Confirming(caller.call(now, self.to.clone(), out));
-                    self.give_up = now + patience;
+                    self.give_up = now + time_limit;
                 } else if heading_for != self.to && heading_for != self.from {
                     return Err(ChangeError::Conflict(Vec::from_iter(heading_for)));
                 } else if let Some(handover) = handover.filter(|handover| handover.is_assured()) {
-                    self.give_up = handover.wake_at() + patience;
+                    self.give_up = handover.wake_at() + time_limit;
                 }
             }
             Stage::Recovering(recovery) => {
@@ -161,7 +163,7 @@ impl Order {
                     return Ok(Progress::Pending);
                 };
                 (self.stage, self.from, self.give_up) =
-                    (Stage::Changing, self.to.clone(), now + patience);
+                    (Stage::Changing, self.to.clone(), now + time_limit);
                 return Ok(Progress::Recovered(successor));
             }
             Stage::Confirming(roll) => {

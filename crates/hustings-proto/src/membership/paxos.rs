@@ -96,7 +96,10 @@ impl Round {
 
     /// Whether the `value` that `acceptor` has accepted must be proposed again. A founding binds only
     /// the disks that it records, or else it could be handed on from disk to disk until none of its
-    /// own is left. Any founder that has had just one disk still stands in the way of a second one.
+    /// own is left.
+    ///
+    /// Two foundings still cannot both be chosen, so long as some founder has had only one disk. Each
+    /// needs that disk's promise and records that disk, so the later one must take up the earlier.
     fn binds(&self, acceptor: &VoterId, value: &Configuration) -> bool {
         let recorded = value.quorum.voters.get(&acceptor.name).flatten();
         self.motion.after.is_some() || recorded.is_none_or(|disk| disk == acceptor.disk)

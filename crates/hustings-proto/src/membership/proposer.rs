@@ -124,7 +124,7 @@ impl Proposer {
                     (None, Some(Wanted::Founding { voters, token_floor })) => {
                         motions::found_without_the_absent(now, own, roll, voters, token_floor)
                     }
-                    _ => Ok(unasked_motion(now, own, roll, caller.patience)),
+                    _ => Ok(unasked_motion(now, own, roll, caller.timeout)),
                 };
                 match motion {
                     Ok(Some(motion)) => {
@@ -133,7 +133,7 @@ impl Proposer {
                         self.round = self.round.max(promised).saturating_add(1);
                         let ballot = Ballot { round: self.round, proposer: own.me.clone() };
                         self.stage =
-                            Stage::Voting(Round::begin(motion, ballot, now + caller.patience, out));
+                            Stage::Voting(Round::begin(motion, ballot, now + caller.timeout, out));
                     }
                     _ if now < roll.until => {}
                     failed => {
@@ -159,7 +159,7 @@ impl Proposer {
     ) {
         let known = own.configuration();
         if own.record.accepted.is_some() && own.is_voter() {
-            self.resume_at.get_or_insert(now + 3 * caller.patience);
+            self.resume_at.get_or_insert(now + 3 * caller.timeout);
         }
         if now < self.not_before {
             return;
@@ -172,7 +172,7 @@ impl Proposer {
             _ if may_change && is_due || wants.is_some() => {}
             History::Empty | History::Inherited => {}
             _ if own.is_founder() => {
-                return self.not_before = own.unbound_from.max(own.stranger_until);
+                return self.not_before = own.unbound_from.max(own.abstains_until);
             }
             _ => return self.resume_at = self.resume_at.filter(|_| may_change),
         }
@@ -184,8 +184,8 @@ impl Proposer {
 
     /// Pauses for a span that differs from node to node, so that proposers do not duel for ever.
     fn back_off(&mut self, now: Time, own: &Identity, caller: &Caller) {
-        let share = (motions::scramble(own, caller.calls()) % 64 + 1) as u32;
-        (self.stage, self.not_before) = (Stage::Idle, now + caller.patience * share / 128);
+        let share = (own.me.random(caller.calls()) % 64 + 1) as u32;
+        (self.stage, self.not_before) = (Stage::Idle, now + caller.timeout * share / 128);
     }
 }
 
@@ -214,7 +214,7 @@ fn unasked_motion(
     now: Time,
     own: &Identity,
     roll: &mut RollCall,
-    patience: Duration,
+    timeout: Duration,
 ) -> Option<Motion> {
     let is_over = now >= roll.until;
     let founding =
@@ -222,7 +222,7 @@ fn unasked_motion(
     let Some(known) = own.configuration() else {
         // A majority of disks of format 1 is enough, but it waits a little to record the rest too.
         let motion = founding(roll)?;
-        roll.until = roll.until.min(roll.began + patience / 8);
+        roll.until = roll.until.min(roll.began + timeout / 8);
         return (now >= roll.until || roll.is_complete()).then_some(motion);
     };
     let names = known.quorum.voters.names().cloned().collect();

@@ -40,13 +40,13 @@ struct Entry {
 #[derive(Debug)]
 pub(super) struct Caller {
     calls: u64,
-    pub(super) patience: Duration,
+    pub(super) timeout: Duration,
 }
 
 impl Caller {
     pub(super) fn new(lease: Duration) -> Self {
-        let patience = (lease / 2).clamp(Duration::from_millis(500), Duration::from_secs(2));
-        Self { calls: 0, patience }
+        let timeout = (lease / 2).clamp(Duration::from_millis(500), Duration::from_secs(2));
+        Self { calls: 0, timeout }
     }
 
     pub(super) fn calls(&self) -> u64 {
@@ -55,7 +55,7 @@ impl Caller {
 
     pub(super) fn call(&mut self, now: Time, names: BTreeSet<Name>, out: &mut Outbox) -> RollCall {
         self.calls += 1;
-        let (number, until) = (self.calls, now + self.patience);
+        let (number, until) = (self.calls, now + self.timeout);
         let (present, highest) = Default::default();
         let mut roll = RollCall {
             number,
@@ -63,7 +63,7 @@ impl Caller {
             began: now,
             until,
             ask_at: now,
-            interval: self.patience / 4,
+            interval: self.timeout / 4,
             present,
             highest,
             unbound_at: now,

@@ -105,6 +105,8 @@ pub(crate) struct Segment<T> {
     pub(crate) first: u64,
     /// How many items the sender has had from the other end.
     pub(crate) received: u64,
+    /// Whether it should be acknowledged at once.
+    pub(crate) is_urgent: bool,
     pub(crate) items: Vec<T>,
 }
 

@@ -18,11 +18,11 @@ use bytes::Bytes;
 use self::election::Election;
 use self::gather::{Branch, Gathers};
 use self::neighbours::Neighbours;
-use self::routes::{Links, Routes};
+use self::routes::{Paths, Routes};
 use crate::io::Notice;
 use crate::lease::{Kind, Quorum};
 use crate::message::{Body, Delivery, Envelope, GatherId, LinkMessage, Member, Wave};
-use crate::outbox::Outbox;
+use crate::outbox::{Outbox, To};
 use crate::peer::{CallId, LinkId, Name, Peer};
 use crate::rank::{Rank, Tier};
 use crate::time::Time;
@@ -101,10 +101,12 @@ impl Overlay {
         self.neighbours.ranks().filter(|&(_, rank)| rank > self.rank.as_ref()).count()
     }
 
-    /// Whether `name` is in the tree, and is not known to be a bystander. Only neighbours tell.
-    pub(crate) fn may_campaign(&self, name: &Name) -> bool {
+    /// Whether `name` is another node in the tree, and is not known to be a bystander. Only
+    /// neighbours tell.
+    pub(crate) fn may_succeed(&self, name: &Name) -> bool {
         let mut ranks = self.neighbours.ranks().filter_map(|(_, rank)| rank);
-        self.members.iter().any(|member| member.peer.name == *name)
+        *name != self.me.name
+            && self.members.iter().any(|member| member.peer.name == *name)
             && !ranks.any(|rank| rank.peer.name == *name && !rank.is_campaigning())
     }
 
@@ -117,13 +119,13 @@ impl Overlay {
         (self.neighbours.trusted().count() + 1 >= self.members.len()).then_some(&best.peer.name)
     }
 
-    /// The run of `name` to which there is a way.
-    pub(crate) fn resolve(&self, name: &Name) -> Option<&Peer> {
-        self.routes.resolve(name, &self.neighbours)
+    /// Whether `name` is this node's, or there is a way to a node that has it.
+    pub(crate) fn reaches(&self, name: &Name) -> bool {
+        *name == self.me.name || self.routes.resolve(name, &self.neighbours).is_some()
     }
 
     pub(crate) fn handle_quorum(&mut self, quorum: &Quorum) {
-        self.routes.voters = quorum.names().cloned().collect();
+        self.routes.quorum = quorum.clone();
     }
 
     /// A link has opened, and has yet to be greeted.
@@ -236,13 +238,14 @@ impl Overlay {
             // Answers are going missing, and this may be the link that loses them.
             self.neighbours.probe(now, link, out);
         }
-        let links = Links { neighbours: &self.neighbours, tree: self.election.tree() };
+        let links = Paths { neighbours: &self.neighbours, tree: self.election.tree() };
         self.routes.receive(now, link, envelope, links, out)
     }
 
-    pub(crate) fn send(&mut self, now: Time, delivery: Delivery, body: Body, out: &mut Outbox) {
-        let links = Links { neighbours: &self.neighbours, tree: self.election.tree() };
-        self.routes.send(now, delivery, body, links, out);
+    /// Sends mail `to` other nodes. Returns whether it is for this one too.
+    pub(crate) fn send(&mut self, now: Time, to: To, body: &Body, out: &mut Outbox) -> bool {
+        let links = Paths { neighbours: &self.neighbours, tree: self.election.tree() };
+        self.routes.post(now, to, body, links, out)
     }
 
     pub(crate) fn broadcast(&mut self, payload: Bytes, out: &mut Outbox) {

@@ -19,7 +19,7 @@ struct Neighbour {
     rank: Option<Rank>,
     /// When the unanswered ping was sent. Open links lose nothing, so one is enough.
     pinged: Option<Time>,
-    patience: Duration,
+    ping_timeout: Duration,
     suspected: bool,
 }
 
@@ -30,21 +30,21 @@ pub(super) struct Neighbours {
     /// The links that lead to no client. There may be thousands of those, and no flood passes them.
     members: BTreeSet<LinkId>,
     /// The least time allowed for a round trip.
-    patience: Duration,
+    ping_timeout: Duration,
     /// Nobody becomes suspect before this.
     wake_at: Time,
 }
 
 impl Neighbours {
-    pub(super) fn new(patience: Duration) -> Self {
+    pub(super) fn new(ping_timeout: Duration) -> Self {
         let (all, by_name, members) = Default::default();
-        Self { all, by_name, members, patience, wake_at: Time::NEVER }
+        Self { all, by_name, members, ping_timeout, wake_at: Time::NEVER }
     }
 
     pub(super) fn add(&mut self, link: LinkId, peer: Peer, is_client: bool) {
         self.by_name.insert(peer.name.clone(), link);
-        let (patience, rank, pinged, suspected) = (self.patience, None, None, false);
-        self.all.insert(link, Neighbour { peer, rank, pinged, patience, suspected });
+        let (ping_timeout, rank, pinged, suspected) = (self.ping_timeout, None, None, false);
+        self.all.insert(link, Neighbour { peer, rank, pinged, ping_timeout, suspected });
         self.members.extend((!is_client).then_some(link));
     }
 
@@ -106,7 +106,7 @@ impl Neighbours {
     pub(super) fn probe(&mut self, now: Time, link: LinkId, out: &mut Outbox) {
         if let Some(neighbour) = self.all.get_mut(&link).filter(|found| found.pinged.is_none()) {
             neighbour.pinged = Some(now);
-            self.wake_at = self.wake_at.min(now + neighbour.patience);
+            self.wake_at = self.wake_at.min(now + neighbour.ping_timeout);
             out.send(link, LinkMessage::Ping);
         }
     }
@@ -116,7 +116,8 @@ impl Neighbours {
         let Some(neighbour) = self.all.get_mut(&link) else { return false };
         let Some(pinged) = neighbour.pinged.take() else { return false };
         // A link that is merely slow must not be suspected over and over.
-        neighbour.patience = ((now - pinged) * 2).clamp(self.patience, self.patience * 4);
+        neighbour.ping_timeout =
+            ((now - pinged) * 2).clamp(self.ping_timeout, self.ping_timeout * 4);
         std::mem::take(&mut neighbour.suspected)
     }
 
@@ -132,7 +133,8 @@ impl Neighbours {
         }
         self.wake_at = Time::NEVER;
         for (&link, neighbour) in self.all.iter_mut().filter(|(_, each)| !each.suspected) {
-            let due = neighbour.pinged.map_or(Time::NEVER, |pinged| pinged + neighbour.patience);
+            let due =
+                neighbour.pinged.map_or(Time::NEVER, |pinged| pinged + neighbour.ping_timeout);
             if due <= now {
                 if self.members.contains(&link) {
                     tracing::warn!(peer = %neighbour.peer.name, "a neighbour has stopped answering");

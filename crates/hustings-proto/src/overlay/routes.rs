@@ -10,9 +10,9 @@ use std::time::Duration;
 
 use super::allowance::Allowance;
 use super::neighbours::Neighbours;
-use crate::lease::Slot;
+use crate::lease::{Quorum, Slot};
 use crate::message::{Body, Delivery, Envelope, KeyMessage, LinkMessage};
-use crate::outbox::Outbox;
+use crate::outbox::{Outbox, To};
 use crate::peer::{LinkId, Name, Peer};
 use crate::time::Time;
 
@@ -42,20 +42,20 @@ pub(super) struct Routes {
     prune_at: Time,
     allowance: Allowance,
     /// Whom a session's flood is for, unless it names another.
-    pub(super) voters: Vec<Name>,
+    pub(super) quorum: Quorum,
 }
 
 /// The links that an envelope may take.
 #[derive(Clone, Copy)]
-pub(super) struct Links<'a> {
+pub(super) struct Paths<'a> {
     pub(super) neighbours: &'a Neighbours,
     pub(super) tree: Option<&'a [LinkId]>,
 }
 
 impl Routes {
     pub(super) fn new(me: Peer, is_client: bool, lease: Duration) -> Self {
-        let (back, allowance, voters) = (BTreeMap::new(), Allowance::new(lease), Vec::new());
-        Self { me, is_client, back, sent: 0, prune_at: Time::ZERO, allowance, voters }
+        let (back, allowance, quorum) = (BTreeMap::new(), Allowance::new(lease), Quorum::default());
+        Self { me, is_client, back, sent: 0, prune_at: Time::ZERO, allowance, quorum }
     }
 
     /// The run of `name` to which there is a way: a neighbour, or else the last one heard.
@@ -72,17 +72,50 @@ impl Routes {
         })
     }
 
-    pub(super) fn send(
+    /// Sends `body` by the known routes, or else floods it. Returns whether it is for this node too.
+    pub(super) fn post(
         &mut self,
         now: Time,
-        delivery: Delivery,
-        body: Body,
-        links: Links<'_>,
+        to: To,
+        body: &Body,
+        links: Paths<'_>,
         out: &mut Outbox,
-    ) {
-        self.sent += 1;
-        let envelope = Envelope { from: self.me.clone(), number: self.sent, delivery, body };
-        self.pass_on(now, Box::new(envelope), None, links, out);
+    ) -> bool {
+        let route = |to: &Peer| Delivery::Route { to: to.clone(), hops: 0 };
+        let known = |name: &Name| self.resolve(name, links.neighbours).map(route);
+        let is_routed = |name: &Name| *name == self.me.name || known(name).is_some();
+        let (deliveries, is_mine) = match to {
+            To::Peer(peer) if peer == self.me => return true,
+            To::Name { name, .. } if name == self.me.name => return true,
+            To::Peer(peer) => (vec![route(&peer)], false),
+            To::Name { name, retry } => (
+                vec![
+                    known(&name)
+                        .filter(|_| !retry)
+                        .unwrap_or(Delivery::Flood { only: Some(name), retry }),
+                ],
+                false,
+            ),
+            To::Voters { retry: false } if self.quorum.may_be_met(is_routed) => (
+                self.quorum
+                    .names()
+                    .filter(|name| **name != self.me.name)
+                    .filter_map(known)
+                    .collect(),
+                true,
+            ),
+            To::All { retry } | To::Voters { retry } => {
+                (vec![Delivery::Flood { only: None, retry }], true)
+            }
+            To::Tree => (vec![Delivery::Tree], true),
+        };
+        for delivery in deliveries {
+            self.sent += 1;
+            let envelope =
+                Envelope { from: self.me.clone(), number: self.sent, delivery, body: body.clone() };
+            self.pass_on(now, Box::new(envelope), None, links, out);
+        }
+        is_mine
     }
 
     /// Takes an envelope that has come by `link`, and returns it if it is for this node and new.
@@ -91,7 +124,7 @@ impl Routes {
         now: Time,
         link: LinkId,
         mut envelope: Box<Envelope>,
-        links: Links<'_>,
+        links: Paths<'_>,
         out: &mut Outbox,
     ) -> Option<Box<Envelope>> {
         if envelope.from == self.me || !self.note(now, link, &envelope, links.neighbours) {
@@ -155,10 +188,10 @@ impl Routes {
         now: Time,
         envelope: Box<Envelope>,
         by: Option<LinkId>,
-        links: Links<'_>,
+        links: Paths<'_>,
         out: &mut Outbox,
     ) {
-        let Links { neighbours, tree } = links;
+        let Paths { neighbours, tree } = links;
         let mut copy = |link| {
             if Some(link) != by {
                 out.send(link, LinkMessage::Routed(envelope.clone()));
@@ -175,8 +208,8 @@ impl Routes {
                 if is_of_a_session(&envelope.body)
                     && !self.allowance.spend(now, || neighbours.trusted().count()) =>
             {
-                let names = only.as_ref().map_or(&self.voters[..], std::slice::from_ref);
-                let peers = names.iter().filter_map(|name| self.resolve(name, neighbours));
+                let names = only.iter().chain(self.quorum.names().filter(|_| only.is_none()));
+                let peers = names.filter_map(|name| self.resolve(name, neighbours));
                 let links = peers.filter_map(|peer| self.link_to(peer, neighbours));
                 BTreeSet::from_iter(links).into_iter().for_each(copy);
             }
@@ -184,7 +217,9 @@ impl Routes {
             (Delivery::Flood { only: Some(name), .. }, _) => {
                 neighbours.trusted().for_each(&mut copy);
                 let client = neighbours.find(name).filter(|&(link, _)| !neighbours.is_member(link));
-                client.into_iter().for_each(|(link, _)| copy(link));
+                if let Some((link, _)) = client {
+                    copy(link);
+                }
             }
             (Delivery::Tree | Delivery::Flood { .. }, _) => neighbours.trusted().for_each(copy),
         }

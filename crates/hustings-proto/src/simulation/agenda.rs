@@ -8,6 +8,7 @@ use crate::flow::Frame;
 use crate::io::Input;
 use crate::peer::{CallId, LinkId};
 use crate::record::Record;
+use crate::store_io::{RequestId, StoreCall};
 use crate::time::Time;
 
 /// What happens to one run of one node.
@@ -24,7 +25,15 @@ pub(super) enum Event {
     Flood(Time),
     /// It restarts, and will do so again.
     CrashLoop,
+    /// A call reaches the store, or else something there expires.
+    AtStore(Option<Arrival>),
 }
+
+pub(super) type Caller = (RunId, RequestId);
+
+/// A call that has reached the store, and whom to answer unless that has been told of a failure.
+#[derive(Debug)]
+pub(super) struct Arrival(pub(super) StoreCall, pub(super) Option<Caller>);
 
 /// What a user does.
 #[derive(Clone, Copy, Debug)]
@@ -47,6 +56,9 @@ pub(super) enum Action {
     Watch,
     Broadcast,
     Gather,
+    /// Drains the node, and undrains it some time after that is done.
+    Drain,
+    Undrain,
     Shutdown,
 }
 

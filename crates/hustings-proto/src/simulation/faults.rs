@@ -6,7 +6,7 @@ use super::agenda::{Action, Event};
 use super::observer::{Count, Violation};
 use super::plan::{Aim, Fault, LEASE};
 use super::world::World;
-use crate::io::Change;
+use crate::io::{Change, Input};
 
 impl World {
     /// Lets some time pass, perhaps mends something, and then breaks something.
@@ -29,6 +29,11 @@ impl World {
         }
         if self.plan.dice.one_in(4) {
             (0..self.network.edges.len()).for_each(|edge| self.mend_edge(edge));
+        }
+
+        if self.plan.has_store() && self.plan.dice.one_in(2) {
+            self.update_standby();
+            self.run_for(respite / 8)?;
         }
 
         let anyone = self.plan.dice.below(self.hosts.len());
@@ -60,7 +65,10 @@ impl World {
             return;
         }
         let edges = self.network.edges_of(node);
-        let (edge, side) = (self.plan.dice.pick(&edges), self.plan.dice.below(2));
+        let (edge, side) = (
+            if edges.is_empty() { 0 } else { self.plan.dice.pick(&edges) },
+            self.plan.dice.below(2),
+        );
         let span =
             self.plan.dice.up_to(if fault == Fault::ClogAll { 3 * LEASE } else { 2 * LEASE });
         self.observer.counts.note(Count::Faults);
@@ -108,6 +116,13 @@ impl World {
                 self.restart(node);
             }
             Fault::Shutdown => self.act(node, Action::Shutdown),
+            Fault::Drain => self.act(node, Action::Drain),
+            Fault::Kill => self.kill(node, span),
+            Fault::StoreCut => self.cut_off_from_store(node),
+            Fault::Outage => (0..self.hosts.len()).for_each(|node| self.cut_off_from_store(node)),
+            Fault::FlakyCalls => _ = self.store.flaky.insert(node),
+            Fault::Failover => self.fail_over(),
+            Fault::EarlyExpiry => self.expire_early(),
             Fault::SlowDisk => self.hosts[node].slow_disk = span,
             Fault::Flood => self.soon(node, Event::Flood(self.now() + span / 8)),
             Fault::Wipe => {
@@ -148,6 +163,21 @@ impl World {
         self.stop(node);
     }
 
+    /// The release may take as long as `span`, and so arrive after the node has started again.
+    fn kill(&mut self, node: usize, span: Duration) {
+        let (id, run) = (self.run_id(node), self.run(node));
+        let leases = run.machine.leases(run.clock.read(self.now()));
+        run.user.token.into_iter().for_each(|token| self.observer.ended(token));
+        self.observer.session_ended(id);
+        self.stop(node);
+        let other = self.plan.dice.pick(&self.plan.members());
+        if self.is_running(other) {
+            self.observer.counts.note(Count::Releases);
+            let delay = self.plan.dice.pick(&[span / 100, span]);
+            self.agenda.after(delay, self.run_id(other), Event::Input(Input::Release(leases)));
+        }
+    }
+
     pub(super) fn restart(&mut self, node: usize) {
         self.crash(node);
         self.start(node);
@@ -155,6 +185,7 @@ impl World {
 
     fn mend_node(&mut self, node: usize) -> Result<(), Violation> {
         (self.hosts[node].slow_disk, self.hosts[node].is_looping) = (Duration::ZERO, false);
+        self.mend_way_to_store(node);
         let Some(run) = &mut self.hosts[node].run else {
             self.start(node);
             return Ok(());

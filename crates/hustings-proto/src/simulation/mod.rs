@@ -1,6 +1,6 @@
 //! The machine under faults, with no tokio and no real time.
 //!
-//! A seed picks the [`plan`]: topology, voters, leases, workload and mix of [`faults`]. The
+//! A seed picks the [`plan`]: topology, voters or [`store`], leases, workload and mix of [`faults`]. The
 //! [`world`] runs it, and the [`observer`] checks each promise of safety at every step. After the
 //! faults, [`progress`] is required. `SEEDS=first..end` chooses the runs, and a single seed prints
 //! its steps. What chance would take too long to find has a script, in [`scenarios`].
@@ -16,5 +16,7 @@ mod plan;
 mod progress;
 mod scenarios;
 mod seeded;
+mod store;
+mod store_calls;
 mod user;
 mod world;

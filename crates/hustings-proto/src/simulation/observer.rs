@@ -37,7 +37,7 @@ pub(super) enum Violation {
     SecondCluster {
         node: usize,
     },
-    /// A shutdown did not wait for a guard.
+    /// A shutdown or a drain did not wait for a guard.
     StoppedHolding {
         node: usize,
     },
@@ -88,6 +88,10 @@ pub(super) enum Count {
     Expiries,
     Preemptions,
     Shutdowns,
+    Drains,
+    Releases,
+    CallsInDoubt,
+    StoreFailovers,
     Locks,
     TriesRefused,
     Gathers,
@@ -150,7 +154,9 @@ pub(super) struct Observer {
     /// The tokens whose holders were told to give way.
     pub(super) preempted: BTreeSet<u64>,
     latest: Option<Leader>,
-    winners: BTreeMap<u64, Name>,
+    pub(super) winners: BTreeMap<u64, Name>,
+    /// A store has broken its word, so until then an old holder may not know of a new one.
+    pub(super) excused_until: Time,
     /// The deadline of each run's session, which likewise outlasts a crash.
     sessions: BTreeMap<RunId, Time>,
     /// For each key, its latest token, and the call that has it until that ends.
@@ -172,7 +178,10 @@ impl Observer {
         token: u64,
         until: Time,
     ) -> Result<(), Violation> {
-        if let Some(other) = self.leader(now) {
+        let is_excused = now < self.excused_until;
+        if is_excused && self.latest.is_some_and(|last| last.token > token) {
+            return Ok(());
+        } else if let Some(other) = self.leader(now).filter(|_| !is_excused) {
             return Err(Violation::LeasesOverlap { tokens: [other.token, token] });
         }
         if let Some(last) = self.latest.filter(|last| last.token >= token) {
@@ -191,8 +200,11 @@ impl Observer {
         token: u64,
         until: Time,
     ) -> Result<(), Violation> {
-        let leader = self.leader(now).filter(|leader| leader.token == token);
-        self.latest = Some(Leader { until, ..leader.ok_or(Violation::LeaseRevived { node })? });
+        match self.leader(now).filter(|leader| leader.token == token) {
+            Some(leader) => self.latest = Some(Leader { until, ..leader }),
+            None if now < self.excused_until => {}
+            None => return Err(Violation::LeaseRevived { node }),
+        }
         Ok(())
     }
 
@@ -208,8 +220,12 @@ impl Observer {
         run: RunId,
         until: Time,
     ) -> Result<(), Violation> {
+        let holds_any =
+            self.keys.values().any(|(_, holder)| holder.is_some_and(|(of, _)| of == run));
         match self.sessions.insert(run, until) {
-            Some(deadline) if now >= deadline => Err(Violation::LeaseRevived { node: run.0 }),
+            Some(deadline) if now >= deadline && holds_any => {
+                Err(Violation::LeaseRevived { node: run.0 })
+            }
             _ => Ok(()),
         }
     }
@@ -233,7 +249,10 @@ impl Observer {
         token: u64,
     ) -> Result<(), Violation> {
         self.counts.note(Count::Keys);
-        if let Some((holder, _)) = self.key_holder(now, key) {
+        let is_excused = now < self.excused_until;
+        if is_excused && self.keys.get(&key).is_some_and(|&(last, _)| last > token) {
+            return Ok(());
+        } else if let Some((holder, _)) = self.key_holder(now, key).filter(|_| !is_excused) {
             return Err(Violation::KeyHeldTwice { key, nodes: [holder, call.0.0] });
         }
         match self.keys.insert(key, (token, Some(call))) {

@@ -8,7 +8,7 @@ use super::plan::{LEASE, name};
 use super::world::{Host, World};
 use crate::io::{Change, ChangeError, Input};
 use crate::peer::Name;
-use crate::settings::Grantor;
+use crate::settings::GrantedBy;
 use crate::status::Obstacle;
 
 impl World {
@@ -28,7 +28,7 @@ impl World {
             for node in 0..self.hosts.len() {
                 let founders = self.plan.founders(node);
                 if founders.len() > 1 && founders.is_disjoint(voters) {
-                    self.plan.nodes[node].grantor = Grantor::Voters([].into());
+                    self.plan.nodes[node].granted_by = GrantedBy::Voters([].into());
                 }
             }
         }
@@ -60,7 +60,7 @@ impl World {
             let list = if joins || self.plan.dice.one_in(3) { [].into() } else { voters.clone() };
             for node in 0..self.hosts.len() {
                 if hazard.nodes.contains(&self.plan.nodes[node].me.name) {
-                    self.plan.nodes[node].grantor = Grantor::Voters(list.clone());
+                    self.plan.nodes[node].granted_by = GrantedBy::Voters(list.clone());
                     self.restart(node);
                 }
             }
@@ -129,7 +129,8 @@ impl World {
             let founders = self.some_voters();
             for node in members {
                 let settings = &mut self.plan.nodes[node];
-                (settings.grantor, settings.rejoin) = (Grantor::Voters(founders.clone()), false);
+                (settings.granted_by, settings.rejoin) =
+                    (GrantedBy::Voters(founders.clone()), false);
                 self.restart(node);
             }
         } else {

@@ -10,7 +10,8 @@ use crate::declaration::Declaration;
 use crate::lease::Timing;
 use crate::locks::Table;
 use crate::peer::{Name, Peer};
-use crate::settings::{Grantor, Settings};
+use crate::settings::{GrantedBy, Settings};
+use crate::store_io::StoreKind;
 
 /// The usual lease. Other spans are drawn in proportion to it.
 pub(super) const LEASE: Duration = Duration::from_secs(1);
@@ -36,6 +37,9 @@ pub(super) enum Fault {
     /// A node without a vote restarts over and over, even after the healing of a majority.
     CrashLoop,
     Shutdown,
+    Drain,
+    /// The process dies, and its watchdog stops its work and has another node release its leases.
+    Kill,
     SlowDisk,
     /// A user broadcasts faster than the links carry.
     Flood,
@@ -49,11 +53,20 @@ pub(super) enum Fault {
     Restore,
     /// An operator asks for other voters.
     ChangeVoters,
+    /// One node cannot reach the store, or none can.
+    StoreCut,
+    Outage,
+    /// A node's calls to it are slow or fail, and take effect late, twice or never.
+    FlakyCalls,
+    /// A standby that lags takes its place.
+    Failover,
+    /// It drops a session before its time.
+    EarlyExpiry,
 }
 
 use Fault::*;
 
-const FAULTS: [Fault; 18] = [
+const FAULTS: [Fault; 20] = [
     Partition,
     CutOneWay,
     Reset,
@@ -65,6 +78,8 @@ const FAULTS: [Fault; 18] = [
     PowerCut,
     CrashLoop,
     Shutdown,
+    Drain,
+    Kill,
     SlowDisk,
     Flood,
     Wipe,
@@ -80,6 +95,7 @@ pub(super) enum Aim {
     Anything,
     Keys,
     Membership,
+    Store,
 }
 
 impl Aim {
@@ -126,7 +142,7 @@ impl Plan {
         let network = Network::builder(&topology.parse().unwrap()).build(seed).unwrap();
         let links = network.links().map(|link| link.ends.map(|end| end.node()));
         let links: BTreeSet<_> = links.map(|[a, b]| (a.min(b), a.max(b))).collect();
-        let voters = Grantor::Voters(voters.into_iter().map(name).collect());
+        let voters = GrantedBy::Voters(voters.into_iter().map(name).collect());
         let nodes = 0..=links.iter().map(|&(_, b)| b).max().unwrap();
         let settings = |node| Settings {
             grace: LEASE,
@@ -178,7 +194,7 @@ impl Plan {
             let count = 1 + dice.below(3);
             links.extend(dice.some(0..members, count).into_iter().map(|member| (member, client)));
             let settings =
-                Settings::new(Peer::new(name(client), 0), Grantor::Voters(BTreeSet::new()));
+                Settings::new(Peer::new(name(client), 0), GrantedBy::Voters(BTreeSet::new()));
             plan.nodes.push(Settings {
                 is_client: true,
                 has_disk: false,
@@ -216,6 +232,8 @@ impl Plan {
                     Restart,
                     PowerCut,
                     Shutdown,
+                    Drain,
+                    Kill,
                     ChangeVoters,
                 ],
                 2 + count / 3,
@@ -228,6 +246,21 @@ impl Plan {
                 let own = [ChangeVoters, ChangeVoters, Wipe, Wipe, WipeAll, Namesake, Restore];
                 [others, dice.some(own, 1 + count % 4)].concat()
             }
+            Aim::Store => {
+                let kind = StoreKind {
+                    name: "the model",
+                    max_claims: 100,
+                    max_steps: dice.pick(&[1, 2, 64]),
+                    may_have_namesakes: dice.one_in(2),
+                };
+                plan.nodes
+                    .iter_mut()
+                    .for_each(|settings| settings.granted_by = GrantedBy::Store(kind));
+                let others =
+                    dice.some([Partition, Pause, Crash, Restart, Shutdown, Drain], count / 4);
+                let own = [StoreCut, Outage, FlakyCalls, FlakyCalls, Failover, EarlyExpiry];
+                [others, dice.some(own, 1 + count % 5)].concat()
+            }
         };
         plan.is_founding = dice.one_in(2);
         plan.drifts = !dice.one_in(4);
@@ -238,7 +271,11 @@ impl Plan {
         plan.latency.1 =
             LEASE / (if mixed { 16 } else { 8 } * plan.nodes.len() as u32) / dice.pick(&[1, 4, 50]);
         plan.pace = Some(dice.pick(&[LEASE / 2, 2 * LEASE, 8 * LEASE]));
-        plan.keys = if aim == Aim::Keys { 1 + dice.below(2) } else { dice.pick(&[0, 0, 1, 3]) };
+        plan.keys = if matches!(aim, Aim::Keys | Aim::Store) {
+            1 + dice.below(2)
+        } else {
+            dice.pick(&[0, 0, 1, 3])
+        };
         plan.faults = 5 + dice.below(30);
         plan.respite = dice.pick(&[
             LEASE / 20,
@@ -260,10 +297,14 @@ impl Plan {
 
     /// The founders that the settings of `node` name.
     pub(super) fn founders(&self, node: usize) -> BTreeSet<Name> {
-        let Grantor::Voters(founders) = &self.nodes[node].grantor else {
-            unreachable!("every plan has voters")
-        };
-        founders.clone()
+        match &self.nodes[node].granted_by {
+            GrantedBy::Voters(founders) => founders.clone(),
+            GrantedBy::Store(_) => BTreeSet::new(),
+        }
+    }
+
+    pub(super) fn has_store(&self) -> bool {
+        matches!(self.nodes[0].granted_by, GrantedBy::Store(_))
     }
 }
 

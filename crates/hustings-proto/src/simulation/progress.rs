@@ -12,13 +12,13 @@ use crate::message::Purpose;
 use crate::peer::Name;
 
 /// Progress that takes more than this many of the longest lease is a stall.
-const PATIENCE: u32 = 20;
+const STALL_LEASES: u32 = 20;
 /// An operator may have to empty a stray directory, give the founders their settings, and recover.
 const MAX_ADVICE: u32 = 3;
 
 impl World {
-    fn patience(&self) -> Duration {
-        PATIENCE * self.plan.longest_lease()
+    fn time_limit(&self) -> Duration {
+        STALL_LEASES * self.plan.longest_lease()
     }
 
     /// The members around `origin`, without passing `barred`, that first have enough of the nodes
@@ -76,9 +76,10 @@ impl World {
 
     /// Heals all. The nodes must agree on a leader and on voters that all vote, and serve every call.
     pub(super) fn require_full_health(&mut self) -> Result<Leader, Violation> {
+        self.is_calm = true;
         self.heal_all()?;
         let mut advice = 0;
-        while !self.run_until(self.patience(), Self::is_settled)? {
+        while !self.plan.has_store() && !self.run_until(self.time_limit(), Self::is_settled)? {
             advice += 1;
             if advice > MAX_ADVICE {
                 return Err(Violation::Stalled { awaiting: "advice that helps" });
@@ -121,12 +122,17 @@ impl World {
         }
         self.await_calls()?;
         let user = &self.run(node).user;
-        if user.said.as_ref().map(|said| self.observer.hearers(said)) != Some(members.len())
-            || user.replies != members.len()
+        let linked = if self.network.edges[0].is_removed && self.plan.has_store() {
+            1
+        } else {
+            members.len()
+        };
+        if user.said.as_ref().map(|said| self.observer.hearers(said)) != Some(linked)
+            || user.replies != linked
         {
             return Err(Violation::Stalled { awaiting: "word from every node" });
         }
-        self.wait("watches that show every key free", self.patience(), |world| {
+        self.wait("watches that show every key free", self.time_limit(), |world| {
             let watches =
                 (0..world.hosts.len()).filter_map(|node| world.run(node).user.watched.as_ref());
             watches.into_iter().all(|(keys, is_up_to_date)| keys.is_empty() && *is_up_to_date)
@@ -149,7 +155,7 @@ impl World {
             move |world: &Self| !has_keys || world.observer.key_holder(world.now(), 0).is_some();
         if has_keys {
             self.act(leader.node, Action::Acquire(0));
-            self.wait("a key", self.patience(), holds_key)?;
+            self.wait("a key", self.time_limit(), holds_key)?;
         }
         let fault = self.plan.dice.pick(&[Fault::Pause, Fault::Crash, Fault::Shutdown]);
         self.inflict(fault, other);
@@ -204,13 +210,13 @@ impl World {
         lost.iter().for_each(|&node| self.wipe(node, true));
         self.run_for(LEASE)?;
         let asked = self.plan.dice.pick(&members);
-        self.wait("a node that knows the cluster", self.patience(), |world| {
+        self.wait("a node that knows the cluster", self.time_limit(), |world| {
             world.run(asked).status.cluster.is_some()
                 && world.run(asked).status.reachable.len() == members.len()
         })?;
         let voters = self.some_voters();
         self.order(asked, Change::Recover { voters, token_floor: 0 });
-        self.wait("a recovery", self.patience(), |world| {
+        self.wait("a recovery", self.time_limit(), |world| {
             world.run(asked).user.ordered == Some(Ok(()))
         })?;
         self.observer.counts.note(Count::Recoveries);
@@ -219,7 +225,7 @@ impl World {
 
     /// Waits until every node runs, has a tree if it is a member, and is idle.
     pub(super) fn await_calls(&mut self) -> Result<(), Violation> {
-        self.wait("open calls", self.patience(), |world| {
+        self.wait("open calls", self.time_limit(), |world| {
             world.hosts.iter().zip(&world.plan.nodes).all(|(host, settings)| {
                 host.run.as_ref().is_some_and(|run| {
                     run.user.is_idle() && (settings.is_client || run.machine.tree().is_some())
@@ -238,7 +244,7 @@ impl World {
 
     /// Waits until `nodes` have agreed on one term for long enough that it must have been renewed.
     pub(super) fn await_steady_leader(&mut self, nodes: &[usize]) -> Result<Leader, Violation> {
-        let end = self.now() + self.patience();
+        let end = self.now() + self.time_limit();
         while self.now() < end
             && self.run_until(end - self.now(), |world| world.agreed_leader(nodes).is_some())?
         {

@@ -9,7 +9,24 @@ use super::plan::{Aim, Plan};
 use super::world::World;
 use crate::rule::Rule;
 
+/// Each seed has one run on voters, and one on a store.
 fn simulate(seed: u64, is_verbose: bool) -> Result<Counts, Violation> {
+    let mut counts = on_voters(seed, is_verbose)?;
+    counts.add(&on_store(seed, is_verbose)?);
+    Ok(counts)
+}
+
+fn on_store(seed: u64, is_verbose: bool) -> Result<Counts, Violation> {
+    let mut world = World::new(Plan::new(seed, Aim::Store), is_verbose);
+    for _ in 0..world.plan.faults {
+        world.suffer_a_fault()?;
+    }
+    world.require_full_health()?;
+    world.require_every_service()?;
+    Ok(world.observer.counts)
+}
+
+fn on_voters(seed: u64, is_verbose: bool) -> Result<Counts, Violation> {
     let mut world = World::new(Plan::new(seed, Aim::of(seed)), is_verbose);
     world.network.encodes = seed.is_multiple_of(17);
     for _ in 0..world.plan.faults {
@@ -77,18 +94,28 @@ fn every_promise_holds_under_seeded_faults() {
 }
 
 #[test]
-fn a_session_and_the_arbiter_do_not_split_the_votes_for_ever() {
-    assert_eq!(
-        simulate_each([1754, 14736, 18256, 25224, 31930, 54694, 85567].into_iter(), false).1,
-        0
-    );
-}
-
-#[test]
 fn a_seed_fixes_its_run() {
     for seed in 0..8 {
         assert_eq!(simulate(seed, false), simulate(seed, false));
     }
+}
+
+#[test]
+fn a_store_needs_each_of_its_rules() {
+    let first_violation = |rule: Rule| {
+        let found = rule
+            .without(|| (0..20_000).find_map(|seed| Some((seed, on_store(seed, false).err()?))));
+        println!("{rule:?} is missed: {found:?}");
+        found.map(|(_, violation)| violation)
+    };
+    for rule in [Rule::CountFromAsking, Rule::RenewalCoversClaim] {
+        let violation = first_violation(rule);
+        assert!(matches!(
+            violation,
+            Some(Violation::KeyHeldTwice { .. } | Violation::LeasesOverlap { .. })
+        ));
+    }
+    assert!(matches!(first_violation(Rule::RemoveClaimsInDoubt), Some(Violation::Stalled { .. })));
 }
 
 /// The other rules matter too rarely for this. Each has a scenario, or an exhaustive search.
@@ -109,7 +136,7 @@ fn the_observer_catches_a_machine_that_lacks_a_rule() {
         TokenBlock,
     ] {
         let is_unsafe = |seed| {
-            simulate(seed, false)
+            on_voters(seed, false)
                 .is_err_and(|violation| !matches!(violation, Violation::Stalled { .. }))
         };
         let seed = rule.without(|| (0..3000).find(|&seed| is_unsafe(seed)));

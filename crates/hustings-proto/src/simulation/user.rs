@@ -7,18 +7,25 @@ use bytes::Bytes;
 
 use super::agenda::{Action, Agenda, Clock, Event, RunId};
 use super::observer::{Count, Observer, Violation};
-use super::plan::{Aim, LEASE, Plan};
-use crate::io::{ChangeError, Input, KeyCall, KeyEvent, Loss, Notice, Term, WatchUpdate};
+use super::plan::{Aim, LEASE, Plan, name};
+use crate::io::{Call, CallEvent, ChangeError, Extension, Input, Loss, Notice, Refusal, Scope};
 use crate::locks::Resource;
 use crate::message::{Key, KeyLimit};
 use crate::peer::CallId;
+use crate::store_io::WatchUpdate;
+use crate::time::Time;
 
 #[derive(Debug, Default)]
 pub(super) struct User {
     calls: u64,
-    is_campaigning: bool,
-    /// The token of its guard.
-    token: Option<u64>,
+    campaign: Option<CallId>,
+    /// The token of its guard, and the latest deadline of a term, which is `None` once that is lost.
+    pub(super) token: Option<u64>,
+    term_ends: Option<Time>,
+    /// The calls that it has ended, and of which it waits to hear that they have.
+    ending: BTreeSet<CallId>,
+    /// Its drain, until it undrains.
+    drain: Option<CallId>,
     lock: Lock,
     /// The key of each open call, and whether it has been granted.
     pub(super) keys: BTreeMap<CallId, (usize, bool)>,
@@ -71,6 +78,12 @@ impl Scene<'_> {
         }
     }
 
+    /// Ends work that has been told to stop. Now and then it outstays its grace.
+    fn wind_down(&mut self, action: Action) {
+        let longest = self.plan.dice.pick(&[LEASE / 50, LEASE / 50, 2 * LEASE]);
+        self.within(longest, action);
+    }
+
     fn shares(&self) -> Vec<Resource> {
         let settings = &self.plan.nodes[self.run.0];
         let own = settings
@@ -108,7 +121,14 @@ impl User {
     pub(super) fn is_idle(&self) -> bool {
         (self.gathers, self.orders, &self.lock) == (0, 0, &Lock::Unwanted)
             && self.keys.is_empty()
+            && self.ending.is_empty()
+            && self.drain.is_none()
             && !self.is_stopping
+    }
+
+    pub(super) fn holds_any(&self) -> bool {
+        self.token.is_some() && self.term_ends.is_some()
+            || self.keys.values().any(|&(_, is_granted)| is_granted)
     }
 
     /// Does `action`, and returns the call that this comes to.
@@ -129,16 +149,16 @@ impl User {
                 self.unlock(scene)
             }
             Action::Unlock => self.unlock(scene),
-            Action::ToggleCampaign if self.is_campaigning && !calm => self.resign(scene),
+            Action::ToggleCampaign if self.campaign.is_some() && !calm => self.resign(scene),
             Action::Resign(token) if self.token == Some(token) => {
                 scene.within(scene.plan.latency.1, Action::Campaign);
                 self.resign(scene)
             }
             Action::ToggleCampaign | Action::Campaign
-                if !self.is_campaigning && !self.is_stopping =>
+                if self.campaign.is_none() && !self.is_stopping =>
             {
-                self.is_campaigning = true;
-                Some(Input::Campaign(self.next_call()))
+                self.campaign = Some(self.next_call());
+                Some(Input::Begin(self.campaign?, Call::Campaign))
             }
             Action::ToggleKey if calm => None,
             Action::ToggleKey if self.keys.len() < scene.plan.keys.min(2) => {
@@ -151,11 +171,11 @@ impl User {
             Action::Acquire(key) => self.acquire(key, true),
             Action::EndCall(call) => {
                 scene.observer.freed(self.keys.remove(&call)?.0, (scene.run, call));
-                Some(Input::Keys(KeyCall::End(call)))
+                Some(self.end(call, scene))
             }
             Action::Watch if !self.is_stopping => {
                 self.watched = Some(Default::default());
-                Some(Input::Keys(KeyCall::Watch { call: self.next_call(), prefix: "k".into() }))
+                Some(Input::Begin(self.next_call(), Call::Watch { prefix: "k".into() }))
             }
             Action::Broadcast if scene.has_tree => {
                 self.said = Some(payload.clone());
@@ -169,9 +189,18 @@ impl User {
                     ends: scene.clock.read(scene.agenda.now) + LEASE,
                 })
             }
+            Action::Drain if self.drain.is_none() => {
+                self.drain = Some(self.next_call());
+                let successor = name(scene.plan.dice.below(scene.plan.nodes.len()));
+                Some(Input::Drain(self.drain?, Some(successor).filter(|_| number % 2 == 0)))
+            }
+            Action::Undrain => {
+                let call = self.drain.take()?;
+                self.ending.insert(call);
+                Some(Input::Undrain(call))
+            }
             Action::Shutdown => {
-                (self.is_stopping, self.is_campaigning) = (true, self.token.is_some());
-                self.keys.retain(|_, (_, is_granted)| *is_granted);
+                self.is_stopping = true;
                 if self.lock != Lock::Decided {
                     self.lock = Lock::Unwanted;
                 }
@@ -185,12 +214,8 @@ impl User {
         (!self.is_stopping).then(|| {
             let call = self.next_call();
             self.keys.insert(call, (key, false));
-            Input::Keys(KeyCall::Acquire {
-                call,
-                key: format!("k{key}").into(),
-                value: Bytes::new(),
-                wait,
-            })
+            let (key, value) = (format!("k{key}").into(), Bytes::new());
+            Input::Begin(call, Call::Acquire { key, value, wait, outlasts_drain: false })
         })
     }
 
@@ -211,9 +236,14 @@ impl User {
     }
 
     fn resign(&mut self, scene: &mut Scene<'_>) -> Option<Input> {
-        self.is_campaigning = false;
         self.token.take().into_iter().for_each(|token| scene.observer.ended(token));
-        Some(Input::Resign)
+        self.campaign.take().map(|call| self.end(call, scene))
+    }
+
+    fn end(&mut self, call: CallId, scene: &mut Scene<'_>) -> Input {
+        let confirm = scene.plan.dice.one_in(2);
+        self.ending.extend(confirm.then_some(call));
+        Input::End { call, confirm }
     }
 
     pub(super) fn notify(
@@ -223,8 +253,27 @@ impl User {
     ) -> Result<(), Violation> {
         let node = scene.run.0;
         match notice {
-            Notice::Term(_, term) => return self.follow_term(term, scene),
-            Notice::Keys(event) => return self.follow_keys(event, scene),
+            Notice::Call(call, CallEvent::Done) if self.ending.remove(&call) => {}
+            Notice::Call(call, event) if self.campaign == Some(call) => {
+                return self.follow_term(event, scene);
+            }
+            Notice::Call(call, event) if self.drain == Some(call) => {
+                if event == CallEvent::Done && self.holds_any() {
+                    return Err(Violation::StoppedHolding { node });
+                }
+                scene.observer.counts.note(Count::Drains);
+                scene.within(LEASE, Action::Undrain);
+            }
+            Notice::Call(call, event) => return self.follow_key(call, event, scene),
+            Notice::Extended(Extension { scope, until, .. }) => {
+                let (now, until) = (scene.agenda.now, scene.clock.when(until));
+                if scope == Scope::Keys {
+                    return scene.observer.session_extended(now, scene.run, until);
+                } else if let Some(token) = self.token {
+                    scene.observer.extended(now, node, token, until)?;
+                }
+                self.term_ends = Some(until);
+            }
             Notice::Lock(_, verdict) => {
                 let lock = std::mem::replace(&mut self.lock, Lock::Decided);
                 let Lock::Wanted(resources) = lock else { return Err(Violation::Unasked { node }) };
@@ -261,36 +310,45 @@ impl User {
         Ok(())
     }
 
-    fn follow_keys(&mut self, event: KeyEvent, scene: &mut Scene<'_>) -> Result<(), Violation> {
-        let (now, run, unasked) =
-            (scene.agenda.now, scene.run, Violation::Unasked { node: scene.run.0 });
-        match (event, &mut self.watched) {
-            (KeyEvent::Extended(until), _) => {
-                scene.observer.session_extended(now, run, scene.clock.when(until))?;
-            }
-            (KeyEvent::Ended(_), _) => {
-                scene.observer.session_ended(run);
-                for _ in self.keys.values().filter(|(_, is_granted)| *is_granted) {
-                    scene.observer.counts.note(Count::KeysLost);
-                }
-                self.keys.retain(|_, (_, is_granted)| !*is_granted);
-            }
-            (KeyEvent::Granted(call, token), _) => {
-                let Some((key, is_granted @ false)) = self.keys.get_mut(&call) else {
-                    return Err(unasked);
+    fn follow_key(
+        &mut self,
+        call: CallId,
+        event: CallEvent,
+        scene: &mut Scene<'_>,
+    ) -> Result<(), Violation> {
+        let (now, run) = (scene.agenda.now, scene.run);
+        match (event, self.keys.get(&call).copied(), &mut self.watched) {
+            (CallEvent::Granted(token), Some((key, false)), _) => {
+                self.keys.insert(call, (key, true));
+                scene.observer.granted(now, key, (run, call), token)?;
+                let longest = if matches!(scene.plan.aim, Aim::Keys | Aim::Store) {
+                    6 * LEASE
+                } else {
+                    2 * LEASE
                 };
-                *is_granted = true;
-                scene.observer.granted(now, *key, (run, call), token)?;
-                let longest = if scene.plan.aim == Aim::Keys { 6 * LEASE } else { 2 * LEASE };
                 let spans =
                     [LEASE / 100, LEASE / 4, if scene.is_calm { LEASE / 4 } else { longest }];
                 scene.end_within(&spans, Action::EndCall(call));
             }
-            (KeyEvent::Busy(call, _), _) => {
-                scene.observer.counts.note(Count::KeysBusy);
-                self.keys.remove(&call).ok_or(unasked)?;
+            (CallEvent::Recalled(..), Some((_, true)), _) => scene.wind_down(Action::EndCall(call)),
+            (CallEvent::Ended(_), Some((key, true)), _) => {
+                scene.observer.counts.note(Count::KeysLost);
+                scene.observer.freed(key, (run, call));
+                self.keys.remove(&call);
             }
-            (KeyEvent::Watch(_, update), Some((keys, is_up_to_date))) => {
+            (CallEvent::Refused(refusal), Some((key, false)), _) => {
+                match refusal {
+                    Refusal::Busy(_) => _ = scene.observer.counts.note(Count::KeysBusy),
+                    Refusal::Limit(KeyLimit::Undeclared) => {
+                        assert!(!scene.plan.nodes[run.0].keys.allows(&format!("k{key}")));
+                    }
+                    Refusal::Drained => assert!(self.drain.is_some()),
+                    refusal => assert!(refusal == Refusal::Stopped && self.is_stopping),
+                }
+                self.keys.remove(&call);
+            }
+            (CallEvent::Refused(Refusal::Stopped), None, Some(_)) if self.is_stopping => {}
+            (CallEvent::Watch(update), None, Some((keys, is_up_to_date))) => {
                 *is_up_to_date = update == WatchUpdate::UpToDate;
                 match update {
                     WatchUpdate::Reset => keys.clear(),
@@ -299,27 +357,20 @@ impl User {
                     WatchUpdate::UpToDate => {}
                 }
             }
-            (KeyEvent::Refused(call, KeyLimit::Undeclared), _) => {
-                let (key, _) = self.keys.remove(&call).ok_or(unasked)?;
-                assert!(!scene.plan.nodes[run.0].keys.allows(&format!("k{key}")));
-            }
-            (KeyEvent::Refused(..) | KeyEvent::Watch(..), _) => return Err(unasked),
+            _ => return Err(Violation::Unasked { node: run.0 }),
         }
         Ok(())
     }
 
-    fn follow_term(&mut self, term: Term, scene: &mut Scene<'_>) -> Result<(), Violation> {
+    fn follow_term(&mut self, event: CallEvent, scene: &mut Scene<'_>) -> Result<(), Violation> {
         let (now, node) = (scene.agenda.now, scene.run.0);
         let (all, own) = (&scene.plan.nodes, &scene.plan.nodes[node]);
-        match (term, self.token) {
-            (Term::Began { token, until }, None) if self.is_campaigning => {
+        match (event, self.token, self.term_ends) {
+            (CallEvent::Granted(token), None, Some(until)) => {
                 self.token = Some(token);
-                scene.observer.began(now, (node, &own.me.name), token, scene.clock.when(until))?;
+                scene.observer.began(now, (node, &own.me.name), token, until)?;
             }
-            (Term::Extended { until, .. }, Some(token)) => {
-                scene.observer.extended(now, node, token, scene.clock.when(until))?;
-            }
-            (Term::Recalled(why), Some(token)) => {
+            (CallEvent::Recalled(why, _), Some(token), _) => {
                 if why == Loss::Preempted {
                     if !own.preempt || all.iter().all(|other| other.priority <= own.priority) {
                         return Err(Violation::Usurped { token });
@@ -327,16 +378,15 @@ impl User {
                     scene.observer.counts.note(Count::Preemptions);
                     scene.observer.preempted.insert(token);
                 }
-                // Now and then the work outstays its grace.
-                let longest = scene.plan.dice.pick(&[LEASE / 50, LEASE / 50, 2 * LEASE]);
-                scene.within(longest, Action::Resign(token));
+                scene.wind_down(Action::Resign(token));
             }
-            (Term::Ended(_), Some(token)) => {
+            (CallEvent::Ended(_), Some(token), _) => {
+                self.term_ends = None;
                 scene.observer.counts.note(Count::Expiries);
                 scene.observer.ended(token);
                 scene.within(LEASE / 50, Action::Resign(token));
             }
-            (Term::Ended(Loss::Resigned), None) => {}
+            (CallEvent::Refused(Refusal::Stopped), None, _) if self.is_stopping => {}
             _ => return Err(Violation::Unasked { node }),
         }
         Ok(())

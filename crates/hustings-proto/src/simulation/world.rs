@@ -10,13 +10,14 @@ use super::dice::Dice;
 use super::network::Network;
 use super::observer::{Count, Observer, Violation};
 use super::plan::{LEASE, Plan};
+use super::store::Store;
 use super::user::{Scene, User};
 use crate::io::{Effect, Input, Rejection};
 use crate::machine::Machine;
 use crate::message::{Body, KeyMessage, LinkMessage, MembershipMessage, Message, Purpose};
 use crate::peer::{Name, Peer};
 use crate::record::Record;
-use crate::settings::Settings;
+use crate::settings::{GrantedBy, Settings};
 use crate::status::Status;
 use crate::time::Time;
 
@@ -66,6 +67,7 @@ pub(super) struct World {
     pub(super) agenda: Agenda,
     pub(super) hosts: Vec<Host>,
     pub(super) network: Network,
+    pub(super) store: Store,
     pub(super) observer: Observer,
     /// Whether users have stopped resigning and making new calls.
     pub(super) is_calm: bool,
@@ -110,12 +112,20 @@ impl World {
         agenda.tell(format_args!(
             "{topology} {links:?}, {founders:?}, founding: {is_founding}, {kinds:?}"
         ));
-        let record = Some(Record::of_new_cluster(founders.clone())).filter(|_| !is_founding);
+        let record = Some(Record::of_new_cluster(founders.clone()))
+            .filter(|_| !is_founding && !plan.has_store());
         let disk = |has_disk| Host { disk: record.clone().filter(|_| has_disk), ..Host::default() };
         let hosts = plan.nodes.iter().map(|settings| disk(settings.has_disk)).collect();
         let mut network = Network::new(&plan.links, plan.latency, Dice::new(plan.dice.bits()));
         for edge in network.edges.iter_mut().filter(|edge| plan.nodes[edge.ends[1]].is_client) {
             edge.dialler = Some(1);
+        }
+        let mut store = Store::default();
+        if let GrantedBy::Store(kind) = plan.nodes[0].granted_by {
+            store.has_sessions = plan.dice.one_in(2);
+            for edge in &mut network.edges {
+                edge.is_removed = kind.may_have_namesakes || edge.dialler.is_some();
+            }
         }
         let (observer, traffic, effects) = Default::default();
         Self {
@@ -123,6 +133,7 @@ impl World {
             agenda,
             hosts,
             network,
+            store,
             observer,
             is_calm: false,
             voter_sets: vec![founders],
@@ -186,6 +197,7 @@ impl World {
             Some(Run { peer, machine, clock, user, status, backlog: None, alarm });
         self.agenda.tell(format_args!("n{node} starts"));
         self.soon(node, Event::Wake);
+        self.show_connection(node);
         if self.hosts[node].is_looping {
             self.agenda.after(CRASH_LOOP, self.run_id(node), Event::CrashLoop);
         }
@@ -256,6 +268,10 @@ impl World {
             if self.observer.counts.note(Count::Events) > MAX_EVENTS {
                 return Err(Violation::Livelock);
             }
+            if let Event::AtStore(arrival) = event {
+                self.turn_store(arrival);
+                continue;
+            }
             let run = self.hosts.get_mut(node).and_then(|host| host.run.as_mut());
             let Some(run) = run.filter(|run| run.peer.incarnation == incarnation) else {
                 continue;
@@ -311,7 +327,7 @@ impl World {
                 Event::Action(action) => {
                     self.with_user(node, |user, scene| user.act(action, scene))
                 }
-                Event::Wake | Event::Redial(_) | Event::CrashLoop => None,
+                Event::Wake | Event::Redial(_) | Event::CrashLoop | Event::AtStore(_) => None,
             };
             if let Some(Input::Message(_, Message(LinkMessage::Routed(envelope)))) = &input
                 && (self.holds_back)(&envelope.from.name, node, &envelope.body)
@@ -395,7 +411,8 @@ impl World {
                     self.hosts[node].disk_busy_until = self.now() + takes;
                     self.agenda.after(takes, self.run_id(node), Event::Written(record));
                 }
-                Effect::ToStore(_) => unreachable!("every plan has voters"),
+                Effect::AskStore(id, call) => self.ask_store(node, id, call),
+                Effect::CancelRequest(id) => self.store.cancel((self.run_id(node), id)),
                 Effect::Changed => changed = true,
                 Effect::Tell(notice) => {
                     self.agenda.tell(format_args!("n{node}     => {notice:?}"));
@@ -412,7 +429,7 @@ impl World {
         }
         if stopped {
             self.observer.counts.note(Count::Shutdowns);
-            if self.observer.holds_lock(node) {
+            if self.observer.holds_lock(node) || self.run(node).user.holds_any() {
                 return Err(Violation::StoppedHolding { node });
             }
             self.stop(node);

@@ -1,6 +1,6 @@
 //! What travels over several links.
 
-use super::keys::Keys;
+use super::keys::AboutKeys;
 use super::lease::{Answer, Request};
 use super::membership::Membership;
 use super::values::{Peer, Result, binding, counter, known, name, token};
@@ -58,7 +58,7 @@ enum Body {
     #[prost(message, tag = 12)]
     Membership(Membership),
     #[prost(message, tag = 13)]
-    Keys(Keys),
+    Keys(AboutKeys),
     #[prost(string, tag = 14)]
     Nominate(String),
 }
@@ -133,7 +133,7 @@ impl Body {
             &model::Body::Resigned { token } => Self::Resigned(Resigned { token }),
             model::Body::Nominate(successor) => Self::Nominate(successor.to_string()),
             model::Body::Membership(message) => Self::Membership(Membership::new(message)),
-            model::Body::Keys(message) => Self::Keys(Keys::new(message)),
+            model::Body::Keys(message) => Self::Keys(AboutKeys::new(message)),
         }
     }
 

@@ -9,7 +9,7 @@ use crate::peer::CallId;
 use crate::time::{Time, nanos};
 
 #[derive(prost::Message)]
-pub(super) struct Keys {
+pub(super) struct AboutKeys {
     #[prost(oneof = "Kind", tags = "1, 2, 3, 4, 5")]
     kind: Option<Kind>,
 }
@@ -47,11 +47,11 @@ struct Sessions {
     #[prost(uint64, tag = 4)]
     covers_ns: u64,
     #[prost(message, repeated, tag = 5)]
-    slots: Vec<Session>,
+    slots: Vec<Listed>,
 }
 
 #[derive(prost::Message)]
-struct Session {
+struct Listed {
     #[prost(string, tag = 1)]
     node: String,
     #[prost(uint64, tag = 2)]
@@ -78,6 +78,8 @@ struct ToArbiter {
     received: u64,
     #[prost(message, repeated, tag = 5)]
     items: Vec<Call>,
+    #[prost(bool, tag = 6)]
+    is_urgent: bool,
 }
 
 #[derive(prost::Message)]
@@ -211,7 +213,7 @@ struct KeyInfo {
     waiters: u32,
 }
 
-impl Keys {
+impl AboutKeys {
     pub(super) fn new(message: &KeyMessage) -> Self {
         let kind = match *message {
             KeyMessage::ListSessions { quorum, asked } => Kind::ListSessions(ListSessions {
@@ -219,7 +221,7 @@ impl Keys {
                 asked_ns: asked.0,
             }),
             KeyMessage::Sessions { quorum, asked, ref voter, covers, ref slots } => {
-                let slots = slots.iter().map(|model::Listed { node, bound_for, keys }| Session {
+                let slots = slots.iter().map(|model::Listed { node, bound_for, keys }| Listed {
                     node: node.to_string(),
                     binds_ns: nanos(*bound_for),
                     keys: Declared::new(keys),
@@ -236,15 +238,15 @@ impl Keys {
             KeyMessage::ToArbiter {
                 term,
                 session,
-                segment: Segment { first, received, ref items },
+                segment: Segment { first, received, ref items, is_urgent },
             } => {
                 let items = items.iter().map(Call::new).collect();
-                Kind::ToArbiter(ToArbiter { term, session, first, received, items })
+                Kind::ToArbiter(ToArbiter { term, session, first, received, items, is_urgent })
             }
             KeyMessage::ToSession {
                 term,
                 session,
-                segment: Segment { first, received, ref items },
+                segment: Segment { first, received, ref items, .. },
             } => {
                 let items = items.iter().map(Reply::new).collect();
                 Kind::ToSession(ToSession { term, session, first, received, items })
@@ -263,14 +265,15 @@ impl Keys {
                 asked: Time(list.asked_ns),
                 voter: list.voter.read()?,
                 covers: Duration::from_nanos(list.covers_ns),
-                slots: each(list.slots, |Session { node, binds_ns, keys }| {
+                slots: each(list.slots, |Listed { node, binds_ns, keys }| {
                     let (node, bound_for) = (name(node)?, binding(binds_ns)?);
                     Ok(model::Listed { node, bound_for, keys: Declared::read(keys) })
                 })?,
             },
             Kind::Attach(Attach { term }) => KeyMessage::Attach { term: token(term)? },
-            Kind::ToArbiter(ToArbiter { term, session, first, received, items }) => {
-                let segment = segment(first, received, each(items, Call::read)?)?;
+            Kind::ToArbiter(ToArbiter { term, session, first, received, items, is_urgent }) => {
+                let segment =
+                    Segment { is_urgent, ..segment(first, received, each(items, Call::read)?)? };
                 KeyMessage::ToArbiter { term: token(term)?, session: token(session)?, segment }
             }
             Kind::ToSession(ToSession { term, session, first, received, items }) => {
@@ -282,7 +285,7 @@ impl Keys {
 }
 
 fn segment<T>(first: u64, received: u64, items: Vec<T>) -> Result<Segment<T>> {
-    Ok(Segment { first: counter(first)?, received: counter(received)?, items })
+    Ok(Segment { first: counter(first)?, received: counter(received)?, items, is_urgent: false })
 }
 
 impl Call {

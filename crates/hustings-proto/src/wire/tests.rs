@@ -139,11 +139,11 @@ const BODIES: &[(&str, &str)] = &[
     ("13{3{1=9}}", "Attach { term: 9 }"),
     (
         "13{4{1=9 2=8 3=7 4=6 5{1=1 2{1:k 2:v 3=5}} 5{3{}} 5{1=2 4{1:k 2:v 3=1}} 5{1=3 5{1:p}} 5{1=4 6{}}}}",
-        r#"ToArbiter { term: 9, session: 8, segment: Segment { first: 7, received: 6, items: [Holds { call: CallId(1), key: "k", value: b"v", token: 5 }, Reported, Acquire { call: CallId(2), key: "k", value: b"v", wait: true }, Watch { call: CallId(3), prefix: "p" }, End { call: CallId(4) }]"#,
+        r#"ToArbiter { term: 9, session: 8, segment: Segment { first: 7, received: 6, is_urgent: false, items: [Holds { call: CallId(1), key: "k", value: b"v", token: 5 }, Reported, Acquire { call: CallId(2), key: "k", value: b"v", wait: true }, Watch { call: CallId(3), prefix: "p" }, End { call: CallId(4) }]"#,
     ),
     (
         "13{5{1=9 2=8 3=7 4=6 5{1=1 2{1=5}} 5{1=2 3{1:h}} 5{1=3 5{1:k 2{1:h 2=5 3:v 4=2}}} 5{1=4 6{}}}}",
-        r#"ToSession { term: 9, session: 8, segment: Segment { first: 7, received: 6, items: [Granted { call: CallId(1), token: 5 }, Busy { call: CallId(2), holder: "h" }, Changed { call: CallId(3), key: "k", info: Some(KeyInfo { holder: "h", token: 5, value: b"v", waiters: 2 }) }, UpToDate { call: CallId(4) }]"#,
+        r#"ToSession { term: 9, session: 8, segment: Segment { first: 7, received: 6, is_urgent: false, items: [Granted { call: CallId(1), token: 5 }, Busy { call: CallId(2), holder: "h" }, Changed { call: CallId(3), key: "k", info: Some(KeyInfo { holder: "h", token: 5, value: b"v", waiters: 2 }) }, UpToDate { call: CallId(4) }]"#,
     ),
     ("13{5{5{4{}}}}", "limit: Node"),
     ("13{5{5{4{1=1}}}}", "limit: Cluster"),

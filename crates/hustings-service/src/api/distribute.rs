@@ -201,8 +201,8 @@ where
         let (mut keys, me) = (keys.0.subscribe(), self.node.name());
         let mut present = workers.wait_for(|workers| workers.get(me).is_some()).await?;
         let mut wanted = keys.borrow_and_update().clone();
-        let patience = self.node.shared.config.lease() * LEASES_TO_SETTLE;
-        let mut settled_at = Instant::now() + patience;
+        let settling = self.node.shared.config.lease() * LEASES_TO_SETTLE;
+        let mut settled_at = Instant::now() + settling;
         self.place(&wanted, &present)?;
         loop {
             let due = self.adjust(&wanted, &holders.current(), settled_at);
@@ -211,7 +211,7 @@ where
                 latest = workers.next() => {
                     let latest = latest.ok_or(Error::Stopped)?;
                     if !latest.iter().map(HeldKey::key).eq(present.iter().map(HeldKey::key)) {
-                        (present, settled_at) = (latest, Instant::now() + patience);
+                        (present, settled_at) = (latest, Instant::now() + settling);
                         self.place(&wanted, &present)?;
                     }
                 }

@@ -41,7 +41,7 @@ impl Node {
     /// Follows keys in any part of the [key space](crate::key_space). Their names are shown without
     /// `hidden`, with which `prefix` begins.
     pub(super) async fn watch_prefix(&self, prefix: Key, hidden: Key) -> Result<KeyWatch, Error> {
-        let call = |answer| Call::Watch { prefix, answer };
+        let call = |answer| Call::Watch(prefix, answer);
         let (mut copy, call) = self.shared.mailbox.call(call).await?;
         copy.mark_changed();
         Ok(KeyWatch { copy, hidden, _call: Arc::new(call) })

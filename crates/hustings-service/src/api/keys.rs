@@ -6,16 +6,15 @@ use std::ops::Deref;
 use std::time::Duration;
 
 use bytes::Bytes;
-use hustings_proto::Key;
+use hustings_proto::{Call, Key};
 use tokio::time::{sleep, timeout};
 
 use super::lease::{Guard, Lease};
 use super::node::Node;
 use crate::config::checked_value;
 use crate::error::Error;
-use crate::key_space::USERS;
+use crate::key_space::{MEMBERS, USERS};
 use crate::limits::MAX_KEY_BYTES;
-use crate::mailbox::Call;
 use crate::sync::lock;
 
 /// `try_acquire` waits for an answer for at most this many leases. A founding takes one, and a
@@ -96,19 +95,13 @@ impl Node {
         value: &Bytes,
         wait: bool,
     ) -> Result<Guard, Error> {
+        // A drained node is still here.
+        let outlasts_drain = key.starts_with(MEMBERS);
+        let call = Call::Acquire { key: key.clone(), value: value.clone(), wait, outlasts_drain };
         loop {
-            let (key, value) = (key.clone(), value.clone());
-            let call = |answer| Call::Acquire { key, value, wait, answer };
-            let (grant, call) = match self.shared.mailbox.call(call).await {
-                Err(Error::Drained) if wait => {
-                    self.in_service().await?;
-                    continue;
-                }
-                answer => answer?,
-            };
-            // A caller that was slow to look may find that it has won and lost already.
-            if let Some(guard) = Guard::if_valid(self, grant, call) {
-                return Ok(guard);
+            match Guard::acquire(self, &call).await {
+                Err(Error::Drained) if wait => self.in_service().await?,
+                result => return result,
             }
         }
     }
@@ -256,8 +249,8 @@ impl KeyGuard {
         &self.key[USERS.len()..]
     }
 
-    /// Frees the key, and waits until the node has taken that in. Once this has been called,
-    /// cancelling it frees the key all the same.
+    /// Frees the key, and waits until any node would find it free, or until the lease is lost. Once this
+    /// has been called, cancelling it frees the key all the same.
     pub async fn release(self) {
         self.guard.release().await;
     }

@@ -3,10 +3,11 @@
 use std::fmt;
 use std::ops::Deref;
 
+use hustings_proto::Call;
+
 use super::lease::{Guard, Lease};
 use super::node::Node;
 use crate::error::Error;
-use crate::mailbox::Call;
 
 impl Node {
     /// Stands for election, and waits until this node leads.
@@ -31,16 +32,7 @@ impl Node {
     /// # Errors
     /// [`Error::Stopped`] if the node stops first, or [`Error::Client`].
     pub async fn campaign(&self) -> Result<Leadership, Error> {
-        if self.shared.config.settings.is_client {
-            return Err(Error::Client);
-        }
-        loop {
-            let (grant, call) = self.shared.mailbox.call(Call::Campaign).await?;
-            // A caller that was slow to look may find that it has won and lost already.
-            if let Some(guard) = Guard::if_valid(self, grant, call) {
-                return Ok(Leadership(guard));
-            }
-        }
+        Guard::acquire(self, &Call::Campaign).await.map(Leadership)
     }
 
     /// Runs `work` whenever this node leads, until it finishes, and returns its result.
@@ -68,8 +60,8 @@ impl Node {
 pub struct Leadership(Guard);
 
 impl Leadership {
-    /// Resigns, and waits until the node has taken that in. Once this has been called, cancelling
-    /// it resigns all the same.
+    /// Resigns, and waits until that is on its way to the voters, or the store has taken it. Once this
+    /// has been called, cancelling it resigns all the same.
     pub async fn resign(self) {
         self.0.release().await;
     }

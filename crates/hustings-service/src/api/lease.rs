@@ -4,32 +4,23 @@ use std::fmt;
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::task::Poll::Ready;
 use std::time::Duration;
 
-use futures::future::select;
 use hustings_proto::{Loss, Time};
-use tokio::sync::SetOnce;
 
 use super::node::Node;
-use crate::deadline::Deadline;
+use crate::error::Error;
+use crate::grant::Grant;
 use crate::io::Clock;
-use crate::mailbox::{Grant, OpenCall};
+use crate::mailbox::{Call, OpenCall};
 
 /// A view of one term of leadership, or of one grant of a key, to hand to the work. It does not
 /// keep that going: the guard does.
 #[derive(Clone)]
-pub struct Lease(Arc<State>);
-
-struct State {
-    token: u64,
-    /// All of a node's keys share one.
-    deadline: Arc<Deadline>,
+pub struct Lease {
+    grant: Arc<Grant>,
     clock: Arc<dyn Clock>,
-    /// Set when a loss is first seen, so that a renewal that races with the deadline cannot undo it.
-    loss: SetOnce<Loss>,
-    is_released: AtomicBool,
 }
 
 impl Lease {
@@ -39,7 +30,7 @@ impl Lease {
     /// Send it with each write, to a store that refuses any token lower than one it has seen. No
     /// check made here can stop a process from being paused between the check and the write.
     pub fn token(&self) -> u64 {
-        self.0.token
+        self.grant.token
     }
 
     /// Whether the work may go on. This reads the clock, so it is right even just after a pause.
@@ -54,21 +45,17 @@ impl Lease {
     /// After [`Loss::Preempted`] or a shutdown it stays above zero for the grace period, so that
     /// the work can wind down.
     pub fn remaining(&self) -> Duration {
-        match self.0.is_released.load(SeqCst) {
-            true => Duration::ZERO,
-            false => self.0.deadline.get() - self.0.clock.now(),
-        }
+        self.grant.deadline() - self.clock.now()
     }
 
     /// Waits until the work must stop, and says why. Cancelling this has no effect.
     pub async fn lost(&self) -> Loss {
         loop {
             let deadline = match self.check() {
-                Ok(until) => self.0.clock.instant(until),
+                Ok(until) => self.clock.instant(until),
                 Err(loss) => return loss,
             };
-            let (own, shared) = (pin!(self.0.loss.wait()), pin!(self.0.deadline.loss.wait()));
-            let mut news = pin!(tokio::time::timeout_at(deadline, select(own, shared)));
+            let mut news = pin!(tokio::time::timeout_at(deadline, self.grant.loss.wait()));
             // A task may run before the timers do when its process wakes, so every poll checks.
             poll_fn(
                 |cx| if self.is_valid() { news.as_mut().poll(cx).map(drop) } else { Ready(()) },
@@ -79,14 +66,12 @@ impl Lease {
 
     /// The deadline, or why the work must stop.
     fn check(&self) -> Result<Time, Loss> {
-        let State { deadline, clock, loss, .. } = &*self.0;
-        // The driver gives its reason before it clears the deadline, so this reads them in turn.
-        let until = deadline.get();
-        let found = deadline.loss.get().copied();
-        if let Some(found) = found.or_else(|| (clock.now() >= until).then_some(Loss::Expired)) {
-            let _ = loss.set(found);
+        let until = self.grant.deadline();
+        // A loss is recorded when it is first seen, so that a renewal that races with it cannot undo it.
+        if self.clock.now() >= until {
+            let _ = self.grant.loss.set(Loss::Expired);
         }
-        loss.get().map_or(Ok(until), |&loss| Err(loss))
+        self.grant.loss.get().map_or(Ok(until), |&loss| Err(loss))
     }
 }
 
@@ -105,16 +90,17 @@ pub(super) struct Guard {
 }
 
 impl Guard {
-    /// Gives `grant` up again if it has been lost already.
-    pub(super) fn if_valid(node: &Node, grant: Grant, call: OpenCall) -> Option<Self> {
-        let lease = Lease(Arc::new(State {
-            token: grant.token,
-            deadline: grant.deadline,
-            clock: node.shared.clock.clone(),
-            loss: SetOnce::new(),
-            is_released: AtomicBool::new(false),
-        }));
-        lease.is_valid().then(|| Self { lease, call, _node: node.clone() })
+    /// Waits until `call` is granted.
+    pub(super) async fn acquire(node: &Node, call: &hustings_proto::Call) -> Result<Self, Error> {
+        loop {
+            let (grant, call) =
+                node.shared.mailbox.call(|answer| Call::Acquire(call.clone(), answer)).await?;
+            let lease = Lease { grant, clock: node.shared.clock.clone() };
+            // A caller that was slow to look may find that it has won and lost already.
+            if lease.is_valid() {
+                return Ok(Self { lease, call, _node: node.clone() });
+            }
+        }
     }
 
     pub(super) fn lease(&self) -> &Lease {
@@ -131,7 +117,7 @@ impl Guard {
         }
     }
 
-    /// Gives the lease up, and waits until the node has acted on that.
+    /// Gives the lease up, and waits until another node would find it free.
     pub(super) async fn release(mut self) {
         let ended = self.call.ended();
         drop(self);
@@ -142,7 +128,6 @@ impl Guard {
 impl Drop for Guard {
     fn drop(&mut self) {
         // Clones of the lease learn of it before the node does.
-        let _ = self.lease.0.loss.set(Loss::Resigned);
-        self.lease.0.is_released.store(true, SeqCst);
+        self.lease.grant.end(Loss::Resigned);
     }
 }

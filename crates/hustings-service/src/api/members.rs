@@ -33,10 +33,17 @@ impl Node {
     /// # Errors
     /// [`Error::KeyLimit`], [`Error::StoreLimit`] or [`Error::Stopped`].
     pub async fn members(&self) -> Result<KeyWatch, Error> {
+        let mut refusal = self.shared.enrolment.1.subscribe();
+        self.shared.enrolment.1.send_replace(None);
         self.enrol(&Handle::try_current().map_err(|_| Error::NoRuntime)?);
         let members = self.watch_prefix(MEMBERS.into(), MEMBERS.into()).await?;
         if !self.shared.config.settings.is_client {
-            members.clone().wait_for(|members| members.get(self.name()).is_some()).await?;
+            let mut members = members.clone();
+            tokio::select! {
+                biased;
+                shown = members.wait_for(|members| members.get(self.name()).is_some()) => drop(shown?),
+                Ok(error) = refusal.wait_for(Option::is_some) => error.clone().map_or(Ok(()), Err)?,
+            }
         }
         Ok(members)
     }
@@ -52,7 +59,7 @@ impl Node {
     fn enrol(&self, runtime: &Handle) {
         if !self.shared.config.settings.is_client {
             let node = Self::unowned(self.shared.clone());
-            self.shared.enrolment.call_once(|| drop(runtime.spawn(node.stay_a_member())));
+            self.shared.enrolment.0.call_once(|| drop(runtime.spawn(node.stay_a_member())));
         }
     }
 
@@ -61,7 +68,14 @@ impl Node {
         loop {
             match self.take_key(&key, &self.shared.config.settings.advertised, true).await {
                 Ok(guard) => drop(guard.lease().lost().await),
-                Err(Error::KeyLimit(_)) => tokio::time::sleep(self.shared.config.lease()).await,
+                // It tries again after a lease, or as soon as somebody asks for the members.
+                Err(error @ (Error::KeyLimit(_) | Error::StoreLimit { .. })) => {
+                    let refusal = &self.shared.enrolment.1;
+                    refusal.send_replace(Some(error));
+                    let asked =
+                        async { refusal.subscribe().wait_for(Option::is_none).await.is_ok() };
+                    let _ = tokio::time::timeout(self.shared.config.lease(), asked).await;
+                }
                 Err(_) => return,
             }
         }

@@ -23,8 +23,9 @@ impl Node {
     /// a relay that cannot keep up. Cancelling this sends it either to nobody or as usual.
     ///
     /// # Errors
-    /// [`Error::PayloadTooLong`], or [`Error::Stopped`].
+    /// [`Error::PayloadTooLong`], [`Error::Unlinked`] or [`Error::Stopped`].
     pub async fn broadcast(&self, payload: impl Into<Bytes>) -> Result<(), Error> {
+        self.shared.config.require_links("a broadcast")?;
         let payload = checked_payload(payload.into())?;
         self.shared.mailbox.call(|answer| Call::Broadcast(payload, answer)).await.map(drop)
     }
@@ -50,13 +51,14 @@ impl Node {
     /// Nodes reply through [`questions`](Self::questions). Cancelling this discards the replies.
     ///
     /// # Errors
-    /// [`Error::PayloadTooLong`], [`Error::Stopped`], or [`Error::Unsettled`] if elections or full
+    /// [`Error::PayloadTooLong`], [`Error::Unlinked`], [`Error::Stopped`], or [`Error::Unsettled`] if elections or full
     /// links took up all the time.
     pub async fn gather_timeout(
         &self,
         request: impl Into<Bytes>,
         timeout: Duration,
     ) -> Result<Gathered, Error> {
+        self.shared.config.require_links("a gather")?;
         let (payload, timeout) =
             (checked_payload(request.into())?, timeout.min(MAX_GATHER_TIMEOUT));
         let ends = self.shared.clock.now() + timeout;
@@ -93,7 +95,7 @@ impl Gathered {
     }
 
     /// The nodes that declined, were too slow or could not be reached, in order of name. Of those
-    /// out of reach, it lists the voters, and every node of a [`Cluster`](crate::Cluster).
+    /// out of reach, it lists the voters, and the nodes that a [`Cluster`](crate::Cluster) began with.
     pub fn missing(&self) -> impl ExactSizeIterator<Item = &str> {
         self.missing.iter().map(|name| &**name)
     }

@@ -5,13 +5,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use hustings_proto::{Grantor, Name, Record, Settings, Table};
+use hustings_proto::{GrantedBy, Name, Record, Settings, Table};
 use hustings_topology::Topology;
 
 use super::handle::Cluster;
 use super::network::{Network, unknown_node};
-use crate::config::{Config, Options, checked_resources, checked_voters, distinct_names};
+use crate::config::{
+    Config, checked_resources, checked_settings, checked_voters, default_settings, distinct_names,
+};
 use crate::error::Error;
+use crate::store::Fake;
 
 const MAX_NODES: usize = 4096;
 const MAX_LINKS: usize = 65_536;
@@ -26,7 +29,9 @@ pub struct ClusterBuilder {
     voters: Option<Vec<String>>,
     has_store: bool,
     resources: Vec<(String, Vec<String>)>,
-    options: Options,
+    lease: Option<Duration>,
+    margin: Option<Duration>,
+    settings: Settings,
     priorities: BTreeMap<String, i32>,
     leases: BTreeMap<String, Duration>,
     advertised: BTreeMap<String, Bytes>,
@@ -50,7 +55,9 @@ impl Cluster {
             voters: None,
             has_store: false,
             resources: Vec::new(),
-            options: Options::default(),
+            lease: None,
+            margin: None,
+            settings: default_settings(),
             priorities: BTreeMap::new(),
             leases: BTreeMap::new(),
             advertised: BTreeMap::new(),
@@ -73,8 +80,8 @@ impl ClusterBuilder {
     }
 
     /// Has a store in memory grant the leadership and keys in place of voters, as etcd, PostgreSQL
-    /// or Kubernetes would. No cut keeps a node from it, but it can be
-    /// [stopped](Cluster::stop_store).
+    /// or Kubernetes would. It can be [stopped](Cluster::stop_store) or [slowed](Cluster::slow_store), and a node can be
+    /// [cut off](Cluster::cut_from_store) from it. A cut between nodes leaves it in reach.
     pub fn fake_store(mut self) -> Self {
         self.has_store = true;
         self
@@ -94,7 +101,7 @@ impl ClusterBuilder {
     /// For how long a leader leads without a renewal, and so about how long the cluster is without
     /// one after a crash: from 20 ms to an hour. The default is one second.
     pub fn lease(mut self, lease: Duration) -> Self {
-        self.options.lease = lease;
+        self.lease = Some(lease);
         self
     }
 
@@ -107,14 +114,14 @@ impl ClusterBuilder {
     /// How much any clock may gain or lose in one lease: at most a quarter of it. The default is a
     /// twentieth.
     pub fn margin(mut self, margin: Duration) -> Self {
-        self.options.margin = Some(margin);
+        self.margin = Some(margin);
         self
     }
 
     /// For how long work that is told to stop may keep its guard, and with it the leadership or a
     /// key. The default is ten seconds.
     pub fn grace(mut self, grace: Duration) -> Self {
-        self.options.grace = grace;
+        self.settings.grace = grace;
         self
     }
 
@@ -127,7 +134,7 @@ impl ClusterBuilder {
 
     /// Whether a leader hands over to a campaigner of higher priority. By default it stays.
     pub fn preempt(mut self, preempt: bool) -> Self {
-        self.options.preempt = preempt;
+        self.settings.preempt = preempt;
         self
     }
 
@@ -167,30 +174,36 @@ impl ClusterBuilder {
             }
         }
         // No node founds a cluster: each has it in its record, or else rejoins.
-        let (grantor, record) = match (self.has_store, &self.voters) {
-            (true, Some(_)) => return Err(Error::StoreWithVoters { store: "the fake store" }),
-            (true, None) => (Grantor::Store, None),
-            (false, _) => {
-                (Grantor::Voters([].into()), Some(Record::of_new_cluster(checked_voters(voters)?)))
-            }
+        let (granted_by, record) = match (self.has_store, &self.voters) {
+            (true, Some(_)) => return Err(Error::StoreWithVoters { store: Fake::KIND.name }),
+            (true, None) => (GrantedBy::Store(Fake::KIND), None),
+            (false, _) => (
+                GrantedBy::Voters([].into()),
+                Some(Record::of_new_cluster(checked_voters(voters)?)),
+            ),
         };
         let resources = checked_resources(&self.resources)?;
         require_linked_sharers(&resources, &names, &links)?;
+        let common = Settings { granted_by, resources, ..self.settings.clone() };
+        let config = |name: &str, settings, lease: Option<&Duration>| {
+            let settings =
+                checked_settings(settings, name, lease.copied().or(self.lease), self.margin)?;
+            Ok(Config {
+                settings,
+                roster: roster.clone(),
+                address: None,
+                has_tls: false,
+                is_unlinked: false,
+            })
+        };
         let configs = names.iter().map(|name| {
-            let settings = self.options_of(name).checked(name, 0, grantor.clone())?;
-            let settings = Settings { resources: resources.clone(), ..settings };
-            Ok(Config { settings, roster: roster.clone(), address: None, has_tls: false })
+            let priority = self.priorities.get(name).copied().unwrap_or_default();
+            let advertised = self.advertised.get(name).cloned().unwrap_or_default();
+            config(name, Settings { priority, advertised, ..common.clone() }, self.leases.get(name))
         });
-        Network::start(configs.collect::<Result<_, Error>>()?, record.as_ref(), &links).map(Cluster)
-    }
-
-    fn options_of(&self, name: &str) -> Options {
-        Options {
-            priority: self.priorities.get(name).copied().unwrap_or_default(),
-            lease: self.leases.get(name).copied().unwrap_or(self.options.lease),
-            advertised: self.advertised.get(name).cloned().unwrap_or_default(),
-            ..self.options.clone()
-        }
+        let configs = configs.collect::<Result<_, Error>>()?;
+        Network::start(configs, config("newcomer", common, None)?, record.as_ref(), &links)
+            .map(Cluster)
     }
 
     fn links(&self) -> Result<Vec<(usize, usize)>, Error> {

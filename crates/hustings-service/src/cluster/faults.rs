@@ -8,6 +8,7 @@ use super::handle::Cluster;
 use super::host::Host;
 use crate::api::Node;
 use crate::error::Error;
+use crate::store::Faults;
 
 /// # Faults
 ///
@@ -40,7 +41,7 @@ impl Cluster {
         Ok(())
     }
 
-    /// Mends every link that was cut. Its ends reconnect.
+    /// Mends every cut, between nodes or from the store. The ends reconnect.
     pub fn heal(&self) {
         self.network().heal();
     }
@@ -97,12 +98,31 @@ impl Cluster {
     /// Takes the [fake store](super::ClusterBuilder::fake_store) down. It keeps its data, but renews
     /// nothing, so each lease ends at its deadline. Without one this is an [`Error::NoStore`].
     pub fn stop_store(&self) -> Result<(), Error> {
-        self.network().store.as_ref().map(|store| store.set_down(true)).ok_or(Error::NoStore)
+        self.with_store(|faults| faults.is_down = true)
     }
 
     /// Ends that outage.
     pub fn start_store(&self) -> Result<(), Error> {
-        self.network().store.as_ref().map(|store| store.set_down(false)).ok_or(Error::NoStore)
+        self.with_store(|faults| faults.is_down = false)
+    }
+
+    /// Keeps one node from the fake store, until [`heal`](Self::heal). Its links stay as they are.
+    pub fn cut_from_store(&self, node: &str) -> Result<(), Error> {
+        let name = self.with_host(node, |host| host.config().name().clone())?;
+        self.with_store(|faults| _ = faults.cut_off.insert(name))
+    }
+
+    /// Has the fake store answer each call `delay` after it has taken effect. Zero ends the fault.
+    pub fn slow_store(&self, delay: Duration) -> Result<(), Error> {
+        self.with_store(|faults| faults.delay = delay)
+    }
+
+    fn with_store(&self, change: impl FnOnce(&mut Faults)) -> Result<(), Error> {
+        self.network()
+            .store
+            .as_ref()
+            .map(|store| store.faults.send_modify(change))
+            .ok_or(Error::NoStore)
     }
 
     fn with_host<T>(&self, node: &str, act: impl FnOnce(&Host) -> T) -> Result<T, Error> {

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use super::host::Host;
 use super::network::Network;
 use crate::api::Node;
+use crate::config::{checked_name, distinct_names};
 use crate::error::Error;
 use crate::sync::lock;
 use crate::traffic::Traffic;
@@ -42,7 +43,24 @@ impl Cluster {
         Ok(self.handle(&network.hosts[network.find(name)?]))
     }
 
-    /// Every node, in the topology's order.
+    /// Starts one more node, with the cluster's common settings and a link to each of `neighbours`.
+    /// It has no vote until it is [given one](Node::add_voters).
+    ///
+    /// # Errors
+    /// [`Error::BadName`], [`Error::DuplicateName`], or [`Error::UnknownNode`] for a neighbour.
+    pub fn add_node(
+        &self,
+        name: &str,
+        neighbours: impl IntoIterator<Item: AsRef<str>>,
+    ) -> Result<Node, Error> {
+        let (name, neighbours) = (checked_name(name)?, distinct_names(neighbours)?);
+        let mut network = self.network();
+        let neighbours: Vec<_> =
+            neighbours.iter().map(|name| network.find(name)).collect::<Result<_, _>>()?;
+        Ok(self.handle(network.add(name, &neighbours)?))
+    }
+
+    /// Every node, in the topology's order, and then those that were added.
     pub fn nodes(&self) -> Vec<Node> {
         self.network().hosts.iter().map(|host| self.handle(host)).collect()
     }

@@ -74,8 +74,7 @@ impl Run {
         runtime: &Handle,
     ) -> Self {
         let brake = Arc::new(Brake { on: AtomicBool::new(true), tasks: Default::default() });
-        let (store, client) =
-            store.map(|store| store.start(&config.settings, clock.clone())).unzip();
+        let (store, client) = store.map(|store| store.start(&config.settings)).unzip();
         let mut tasks = JoinSet::new();
         if let Some(client) = client {
             tasks.spawn_on(brake.clone().govern(STORE_CLIENT, client), runtime);

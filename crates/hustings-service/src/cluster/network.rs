@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 
 use hustings_core::Refusal;
-use hustings_proto::{Dialled, Name, Record};
+use hustings_proto::{Dialled, Name, Peer, Record};
 use tokio::runtime::Handle;
 use tokio::time::Instant;
 
@@ -25,6 +25,8 @@ pub(super) struct Network {
     began: Instant,
     pub(super) hosts: Vec<Host>,
     pub(super) store: Option<Fake>,
+    /// The settings of any node that is added, but for its name.
+    newcomer: Config,
     by_name: BTreeMap<Name, usize>,
     /// How many runs there have been, of all nodes. Each has its number as its incarnation.
     runs: u64,
@@ -40,12 +42,14 @@ impl Network {
     /// voters, and a fake store takes their place.
     pub(super) fn start(
         configs: Vec<Config>,
+        mut newcomer: Config,
         record: Option<&Record>,
         links: &[(usize, usize)],
     ) -> Result<Arc<Mutex<Self>>, Error> {
         let runtime = runtime::with_timers()?;
         let by_name = configs.iter().map(|config| config.name().clone()).zip(0..).collect();
         let longest_lease = configs.iter().map(Config::lease).max().unwrap_or_default();
+        newcomer.settings.longest_lease = longest_lease;
         let store = record.is_none().then(Fake::default);
         let hosts = configs.into_iter().zip(1..).map(|(mut config, run)| {
             let settings = &mut config.settings;
@@ -62,6 +66,7 @@ impl Network {
                 runs: hosts.len() as u64,
                 hosts,
                 store,
+                newcomer,
                 by_name,
                 cuts: cuts.map(|way| (way, Arc::default())).collect(),
                 openings: BTreeMap::new(),
@@ -77,6 +82,26 @@ impl Network {
 
     pub(super) fn find(&self, name: &str) -> Result<usize, Error> {
         self.by_name.get(name).copied().ok_or_else(|| unknown_node(name, self.by_name.keys()))
+    }
+
+    /// Starts a node with an empty disk on a new host, and links it to `neighbours`.
+    pub(super) fn add(&mut self, name: Name, neighbours: &[usize]) -> Result<&Host, Error> {
+        if self.by_name.contains_key(&name) {
+            return Err(Error::DuplicateName { name: name.to_string() });
+        }
+        self.runs += 1;
+        let (index, mut config) = (self.hosts.len(), self.newcomer.clone());
+        config.settings.me = Peer::new(name.clone(), self.runs);
+        config.settings.since_2020 = self.began.elapsed();
+        self.by_name.insert(name, index);
+        self.hosts.push(Host::start(config, None, self.store.clone(), &self.runtime));
+        for &neighbour in neighbours {
+            self.cuts
+                .extend([(index, neighbour), (neighbour, index)].map(|way| (way, Arc::default())));
+            self.connect(index, neighbour);
+        }
+        self.hosts[index].run.brake.set(false);
+        Ok(&self.hosts[index])
     }
 
     /// Starts the next run on a host whose last has stopped.
@@ -105,6 +130,9 @@ impl Network {
             mended.insert((from.min(to), from.max(to)));
         }
         mended.into_iter().for_each(|(a, b)| self.connect(a, b));
+        if let Some(store) = &self.store {
+            store.faults.send_modify(|faults| faults.cut_off.clear());
+        }
     }
 
     /// Opens a link between two neighbours in place of any other, unless one has stopped or

@@ -3,28 +3,23 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use hustings_proto::{CallId, Grantor, Input, KeyCall, Machine, Notice, Time};
-use tokio::sync::oneshot;
+use hustings_proto::{CallId, Input, Machine, Notice};
 
-use super::campaigns::Campaigns;
-use super::drains::Drains;
-use super::keys::Keys;
+use super::grants::Grants;
 use super::locks::Locks;
 use super::tree::Tree;
 use crate::error::Error;
-use crate::mailbox::{Answer, Call, Kind, Mail};
+use crate::mailbox::{Answer, Call, Drain, Kind, Mail};
 use crate::shared::Shared;
 
 pub(super) struct Calls {
     shared: Arc<Shared>,
-    campaigns: Campaigns,
+    grants: Grants,
     locks: Locks,
-    pub(super) keys: Keys,
     pub(super) tree: Tree,
-    drains: Drains,
     changes: BTreeMap<CallId, Answer<()>>,
-    /// For the callers who wait until this turn has ended their calls.
-    ended: Vec<oneshot::Sender<()>>,
+    /// For the callers who wait until this turn has freed their locks.
+    unlocked: Vec<Answer<()>>,
     is_stopping: bool,
 }
 
@@ -32,13 +27,11 @@ impl Calls {
     pub(super) fn new(shared: Arc<Shared>) -> Self {
         let name = shared.config.name();
         Self {
-            campaigns: Campaigns::new(name),
+            grants: Grants::new(name),
             locks: Locks::new(name.clone()),
-            keys: Keys::new(name),
             tree: Tree::default(),
-            drains: Drains::default(),
             changes: BTreeMap::new(),
-            ended: Vec::new(),
+            unlocked: Vec::new(),
             is_stopping: false,
             shared,
         }
@@ -49,28 +42,20 @@ impl Calls {
             // No other node is troubled for a caller that has gone already.
             Mail::Begin(_, call) if self.is_stopping || call.is_abandoned() => {}
             Mail::Begin(id, call) => self.begin(id, call, inputs),
-            Mail::End(id, kind, ended) => {
-                self.ended.extend(ended);
-                match kind {
-                    Kind::Campaign => self.campaigns.end(id, inputs),
-                    Kind::Lock => self.locks.end(id, inputs),
-                    Kind::Keys => self.keys.end(id, inputs),
-                    Kind::Voters => drop(self.changes.remove(&id)),
-                    Kind::Tree => self.tree.end(id),
-                    Kind::Order => {}
-                }
+            Mail::End(id, Kind::Grant, confirmation) => {
+                inputs.push(self.grants.end(id, confirmation));
             }
+            Mail::End(id, Kind::Lock, confirmation) => {
+                self.locks.end(id, inputs);
+                self.unlocked.extend(confirmation);
+            }
+            Mail::End(id, Kind::Voters, _) => drop(self.changes.remove(&id)),
+            Mail::End(id, Kind::Tree, _) => self.tree.end(id),
             Mail::Reply(id, reply) => self.tree.reply(id, reply, inputs),
             Mail::Shutdown if self.is_stopping => {}
             Mail::Shutdown => {
                 self.is_stopping = true;
-                self.campaigns.shut_down();
                 self.locks.shut_down();
-                if self.shared.config.settings.grantor == Grantor::Store {
-                    // The machine ends only those that it serves itself.
-                    inputs.extend(self.keys.unserved().map(|id| Input::Keys(KeyCall::End(id))));
-                }
-                self.keys.shut_down();
                 self.tree.shut_down();
                 self.changes.clear();
                 inputs.push(Input::Shutdown);
@@ -80,17 +65,20 @@ impl Calls {
 
     fn begin(&mut self, id: CallId, call: Call, inputs: &mut Vec<Input>) {
         match call {
-            Call::Campaign(answer) => self.campaigns.begin(id, answer, inputs),
+            Call::Acquire(call, answer) => inputs.push(self.grants.acquire(id, call, answer)),
+            Call::Watch(prefix, answer) => inputs.push(self.grants.watch(id, prefix, answer)),
             Call::Lock(call) => self.locks.begin(id, call, inputs),
-            Call::Acquire { key, value, wait, answer } => {
-                self.keys.acquire(id, (key, value, wait), answer, inputs);
-            }
-            Call::Watch { prefix, answer } => self.keys.watch(id, prefix, answer, inputs),
             Call::ChangeVoters(change, answer) => {
                 self.changes.insert(id, answer);
                 inputs.push(Input::ChangeVoters(id, change));
             }
-            Call::Drain(drain, answer) => self.drains.begin(drain, answer),
+            Call::Drain(drain, answer) => {
+                self.grants.await_done(id, answer);
+                inputs.push(match drain {
+                    Drain::Begin(successor) => Input::Drain(id, successor),
+                    Drain::Undo => Input::Undrain(id),
+                });
+            }
             Call::Release(leases, answer) => {
                 inputs.push(Input::Release(leases));
                 let _ = answer.send(Ok(()));
@@ -104,9 +92,9 @@ impl Calls {
     pub(super) fn handle_notice(&mut self, notice: Notice) {
         let subscribers = &self.shared.subscribers;
         match notice {
-            Notice::Term(id, term) => self.campaigns.handle_term(id, term),
+            Notice::Call(id, event) => self.grants.handle_event(id, event),
+            Notice::Extended(extension) => self.grants.handle_extension(extension),
             Notice::Lock(id, verdict) => self.locks.handle_verdict(id, verdict),
-            Notice::Keys(event) => self.keys.handle_event(event),
             Notice::VotersChanged(id, result) => {
                 if let Some(answer) = self.changes.remove(&id) {
                     let _ = answer.send(result.map_err(Error::ChangeVoters));
@@ -118,25 +106,10 @@ impl Calls {
         }
     }
 
-    pub(super) fn wake_at(&self) -> Time {
-        self.keys.wake_at()
-    }
-
-    pub(super) fn handle_timeout(&mut self, now: Time, inputs: &mut Vec<Input>) {
-        self.keys.handle_timeout(now, inputs);
-    }
-
-    pub(super) fn is_drained(&self) -> bool {
-        self.drains.is_drained
-    }
-
-    pub(super) fn end_turn(&mut self, now: Time, machine: &Machine, inputs: &mut Vec<Input>) {
-        let is_winding_down = self.campaigns.is_winding_down() || self.keys.is_winding_down();
-        self.drains.end_turn(is_winding_down, machine, inputs);
-        let grace_ends = now + self.shared.config.settings.grace;
-        self.keys.set_drained(self.drains.is_drained, grace_ends, inputs);
+    pub(super) fn end_turn(&mut self, machine: &Machine) {
+        self.grants.end_turn();
         self.locks.report_blockers(machine);
-        self.ended.clear();
+        self.unlocked.clear();
     }
 }
 

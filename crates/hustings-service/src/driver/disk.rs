@@ -13,13 +13,13 @@ use tokio::time::{Sleep, sleep};
 use crate::io::Storage;
 
 /// A write is reported as hung after half a lease, or after this.
-const MAX_PATIENCE: Duration = Duration::from_secs(2);
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(super) struct Disk {
     storage: Box<dyn Storage>,
     /// The record that is not yet durable.
     job: Option<(Record, Attempt)>,
-    patience: Duration,
+    timeout: Duration,
     troubles: BoxStream<'static, Option<String>>,
     trouble: Option<String>,
 }
@@ -32,8 +32,8 @@ enum Attempt {
 
 impl Disk {
     pub(super) fn new(storage: Box<dyn Storage>, lease: Duration) -> Self {
-        let (troubles, patience) = (storage.troubles(), (lease / 2).min(MAX_PATIENCE));
-        Self { storage, job: None, patience, troubles, trouble: None }
+        let (troubles, timeout) = (storage.troubles(), (lease / 2).min(LONGEST_TIMEOUT));
+        Self { storage, job: None, timeout, troubles, trouble: None }
     }
 
     /// What the last check of the storage found.
@@ -55,7 +55,7 @@ impl Disk {
 
     /// The last record must be durable.
     pub(super) fn store(&mut self, record: Record) {
-        let attempt = Attempt::begin(&mut *self.storage, &record, self.patience);
+        let attempt = Attempt::begin(&mut *self.storage, &record, self.timeout);
         self.job = Some((record, attempt));
     }
 
@@ -65,7 +65,7 @@ impl Disk {
         match attempt {
             Attempt::Resting(rest) => {
                 ready!(rest.as_mut().poll(cx));
-                *attempt = Attempt::begin(&mut *self.storage, record, self.patience);
+                *attempt = Attempt::begin(&mut *self.storage, record, self.timeout);
                 self.poll(cx)
             }
             Attempt::Writing(write, timer) => match write.as_mut().poll(cx) {
@@ -74,13 +74,13 @@ impl Disk {
                     Poll::Ready(Ok(()))
                 }
                 Poll::Ready(Err(error)) => {
-                    *attempt = Attempt::Resting(Box::pin(sleep(self.patience / 2)));
+                    *attempt = Attempt::Resting(Box::pin(sleep(self.timeout / 2)));
                     Poll::Ready(Err(error.to_string()))
                 }
                 Poll::Pending => match timer.take_if(|timer| timer.as_mut().poll(cx).is_ready()) {
                     Some(_) => Poll::Ready(Err(format!(
                         "a write to the data directory has not finished in {:?}; check its disk",
-                        self.patience
+                        self.timeout
                     ))),
                     None => Poll::Pending,
                 },
@@ -90,7 +90,7 @@ impl Disk {
 }
 
 impl Attempt {
-    fn begin(storage: &mut dyn Storage, record: &Record, patience: Duration) -> Self {
-        Self::Writing(storage.store(record.clone()), Some(Box::pin(sleep(patience))))
+    fn begin(storage: &mut dyn Storage, record: &Record, timeout: Duration) -> Self {
+        Self::Writing(storage.store(record.clone()), Some(Box::pin(sleep(timeout))))
     }
 }

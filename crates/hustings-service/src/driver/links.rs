@@ -6,17 +6,17 @@ use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, ready};
 
 use futures::future::BoxFuture;
-use futures::stream::{self, AbortHandle, BoxStream, FuturesUnordered, Stream, StreamExt};
-use hustings_proto::{Input, LinkId, Message, Rejection};
+use futures::stream::{self, AbortHandle, FuturesUnordered, Stream, StreamExt};
+use hustings_proto::{Input, LinkId, Message, Rejection, StoreEvent};
 use tokio::sync::mpsc;
 
-use crate::io::{Link, LinkErrors, LinkEvent, LinkSender, Overflow, StoreReport};
+use crate::io::{Link, LinkErrors, LinkEvent, LinkSender, Overflow};
 use crate::sync::lock;
 
 /// One turn takes at most this much from each source, so that none can keep the others waiting.
 const BATCH: usize = 64;
 
-pub(super) struct Links {
+pub(super) struct Connections {
     /// One for each source, polled only when that has news. They last as long as their sources:
     /// `SelectAll` would allocate for each message.
     readers: FuturesUnordered<BoxFuture<'static, ()>>,
@@ -32,24 +32,25 @@ enum Event {
     Link(LinkEvent),
     /// `None` after the last.
     Received(LinkId, Option<Message>),
-    Report(StoreReport),
+    FromStore(StoreEvent),
 }
 
 pub(super) enum Arrival {
     Input(Input),
     LinkErrors(LinkErrors),
-    Report(StoreReport),
 }
 
-impl Links {
+impl Connections {
     pub(super) fn new(
         mut events: mpsc::UnboundedReceiver<LinkEvent>,
-        reports: BoxStream<'static, StoreReport>,
+        store: Option<mpsc::UnboundedReceiver<StoreEvent>>,
     ) -> Self {
         let (readers, arrived, taken, senders) = Default::default();
         let links = Self { readers, arrived, taken, senders, opened: 0 };
         links.read(stream::poll_fn(move |cx| events.poll_recv(cx)).map(Event::Link));
-        links.read(reports.map(Event::Report));
+        if let Some(mut events) = store {
+            links.read(stream::poll_fn(move |cx| events.poll_recv(cx)).map(Event::FromStore));
+        }
         links
     }
 
@@ -84,7 +85,7 @@ impl Links {
                     Some(_) => Arrival::Input(Input::LinkDown(id)),
                     None => continue,
                 },
-                Event::Report(report) => Arrival::Report(report),
+                Event::FromStore(event) => Arrival::Input(Input::FromStore(event)),
             });
         }
     }

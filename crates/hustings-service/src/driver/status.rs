@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use hustings_proto::{Obstacle, Status, Time};
+use hustings_proto::{GrantedBy, Obstacle, Status, Time};
 use tokio::sync::watch;
 
 use crate::config::Config;
@@ -11,12 +11,12 @@ use crate::shared::Published;
 use crate::snapshot::View;
 
 /// An ordinary takeover is not worth a word, so obstacles are logged after two leases, or this.
-const MAX_PATIENCE: Duration = Duration::from_secs(4);
+const LONGEST_QUIET: Duration = Duration::from_secs(4);
 
 pub(super) struct Publisher {
     sender: watch::Sender<Published>,
     metrics: StatusMetrics,
-    patience: Duration,
+    quiet: Duration,
     /// The lease in the settings.
     wanted_lease: Duration,
     /// A client's calls say why they fail, so it logs no obstacles.
@@ -24,24 +24,25 @@ pub(super) struct Publisher {
     /// The obstacles that were last logged, without their times, and when to log any others.
     logged: Vec<Obstacle>,
     log_at: Time,
-    /// Whether the store shows another running node with this one's name.
-    pub(super) has_namesake: bool,
 }
 
 impl Publisher {
     pub(super) fn new(config: &Config) -> Self {
         let (name, lease) = (config.name().clone(), config.lease());
         let metrics = StatusMetrics::register(&name);
-        let view = View { name, lease, ..View::default() };
+        let store = match config.settings.granted_by {
+            GrantedBy::Store(store) => Some(store.name.into()),
+            GrantedBy::Voters(_) => None,
+        };
+        let view = View { name, lease, store, ..View::default() };
         Self {
             sender: watch::Sender::new(Published { view, obstacles: Vec::new() }),
             metrics,
-            patience: (2 * lease).min(MAX_PATIENCE),
+            quiet: (2 * lease).min(LONGEST_QUIET),
             wanted_lease: lease,
             is_client: config.settings.is_client,
             logged: Vec::new(),
             log_at: Time::NEVER,
-            has_namesake: false,
         }
     }
 
@@ -57,16 +58,11 @@ impl Publisher {
         });
     }
 
-    pub(super) fn handle_drained(&mut self, is_drained: bool) {
-        if self.sender.borrow().view.is_drained != is_drained {
-            tracing::info!("{}", if is_drained { "drained" } else { "no longer drained" });
-            self.edit(|view| view.is_drained = is_drained);
-        }
-    }
-
-    /// The voters have granted a `lease` of another length than the last.
+    /// A `lease` has been granted of another length than the last.
     pub(super) fn handle_lease(&mut self, lease: Duration) {
-        if lease < self.wanted_lease {
+        if let Some(store) = &self.sender.borrow().view.store {
+            tracing::warn!(asked = ?self.wanted_lease, granted = ?lease, "using the lease length that {store} grants");
+        } else if lease < self.wanted_lease {
             tracing::warn!(
                 "the voters grant a lease of only {lease:?}; for more, give them `--longest-lease {:?}`",
                 self.wanted_lease
@@ -93,35 +89,23 @@ impl Publisher {
         }
     }
 
-    pub(super) fn handle_status(&mut self, now: Time, mut status: Status) {
+    pub(super) fn handle_status(&mut self, now: Time, status: Status) {
         let old = self.sender.borrow();
-        if self.has_namesake {
-            status.reachable.retain(|name| *name != old.view.name);
-            status.reachable.extend([old.view.name.clone(), old.view.name.clone()]);
-            status.reachable.sort();
-        }
         let view = View {
-            name: old.view.name.clone(),
             leader: status.leader,
             is_leader: status.is_leader,
             reachable: status.reachable,
             links: status.links,
             absent_sharers: status.absent_sharers,
-            link_errors: old.view.link_errors.clone(),
             voters: status.voters,
             next_voters: status.next_voters,
             cluster: status.cluster,
             has_quorum: status.has_quorum,
             is_rejoining: status.is_rejoining,
             warnings: status.hazards.iter().map(ToString::to_string).collect(),
-            clients: old.view.clients,
-            obstacles: Vec::new(),
-            lease: old.view.lease,
-            storage_error: old.view.storage_error.clone(),
-            is_drained: old.view.is_drained,
-            store: old.view.store.clone(),
-            store_error: old.view.store_error.clone(),
-            is_stopped: false,
+            is_drained: status.is_drained,
+            store_error: status.store_error,
+            ..old.view.clone()
         };
         let new = Published { view, obstacles: status.obstacles };
         if *old == new {
@@ -134,7 +118,7 @@ impl Publisher {
         if obstacles.is_empty() && (new.view.leader.is_some() || !new.obstacles.is_empty()) {
             (self.logged, self.log_at) = (obstacles, Time::NEVER);
         } else if obstacles != self.logged && !self.is_client {
-            self.log_at = self.log_at.min(now + self.patience);
+            self.log_at = self.log_at.min(now + self.quiet);
         }
         self.sender.send_replace(new);
     }
@@ -176,6 +160,9 @@ fn log_changes(old: &View, new: &View) {
             let name = &*pair[0];
             tracing::error!(name, "two running nodes have one name; stop or rename one");
         }
+    }
+    if old.is_drained != new.is_drained {
+        tracing::info!("{}", if new.is_drained { "drained" } else { "no longer drained" });
     }
     for warning in new.warnings.iter().filter(|warning| !old.warnings.contains(warning)) {
         tracing::warn!("{warning}");

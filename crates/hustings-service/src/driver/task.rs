@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex, Once};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use futures::stream::{self, StreamExt};
 use hustings_proto::{Effect, Input, Leases, Machine, Record, Time};
 use tokio::sync::mpsc;
 use tokio::task::{JoinSet, coop};
@@ -14,11 +13,10 @@ use tracing::Instrument;
 use super::alarm::Alarm;
 use super::calls::Calls;
 use super::disk::Disk;
-use super::links::{Arrival, Links};
+use super::links::{Arrival, Connections};
 use super::status::Publisher;
 use crate::config::Config;
-use crate::error::Error;
-use crate::io::{Clock, LinkEvent, Storage, Store, StoreReport, StoreRequest};
+use crate::io::{Clock, LinkEvent, Storage, Store, StoreRequest};
 use crate::mailbox::{self, Inbox};
 use crate::metrics::WaitMetrics;
 use crate::shared::Shared;
@@ -50,7 +48,6 @@ pub(crate) fn assemble(parts: Parts) -> (Arc<Shared>, impl Future<Output = ()> +
     let (name, lease, now) = (config.name().clone(), config.lease(), clock.now());
     let machine = Machine::start(now, config.settings.clone(), record);
     let mut status = Publisher::new(&config);
-    status.edit(|view| view.store = store.as_ref().map(|store| store.name.into()));
     status.handle_status(now, machine.status(now));
     let (mailbox, inbox) = mailbox::channel();
     let shared = Arc::new(Shared {
@@ -62,14 +59,12 @@ pub(crate) fn assemble(parts: Parts) -> (Arc<Shared>, impl Future<Output = ()> +
         sent: Default::default(),
         lock_waits: WaitMetrics::for_locks(&name),
         key_waits: WaitMetrics::for_keys(&name),
-        enrolment: Once::new(),
+        enrolment: (Once::new(), Default::default()),
         leases: Mutex::new(machine.leases(now)),
         contacts: Mutex::default(),
         storage_errors: Mutex::default(),
     });
-    let (store, reports) = store.map(|store| (store.calls, store.reports)).unzip();
-    let reports = stream::iter(reports)
-        .flat_map(|mut reports| stream::poll_fn(move |cx| reports.poll_recv(cx)));
+    let (store, from_store) = store.map(|store| (store.requests, store.events)).unzip();
     let mut driver = Driver {
         leases: machine.leases(now),
         granted_lease: lease,
@@ -77,11 +72,9 @@ pub(crate) fn assemble(parts: Parts) -> (Arc<Shared>, impl Future<Output = ()> +
         machine,
         inbox,
         calls: Calls::new(shared.clone()),
-        links: Links::new(links, reports.boxed()),
+        links: Connections::new(links, from_store),
         disk: Disk::new(storage, lease),
         store,
-        has_stopped: false,
-        grace_ends: Time::NEVER,
         inputs: Vec::new(),
         effects: Vec::new(),
         shared: shared.clone(),
@@ -105,13 +98,9 @@ struct Driver {
     machine: Machine,
     inbox: Inbox,
     calls: Calls,
-    links: Links,
+    links: Connections,
     disk: Disk,
     store: Option<mpsc::UnboundedSender<StoreRequest>>,
-    /// Whether the machine has shut down. Keys from a store may still be in use.
-    has_stopped: bool,
-    /// In a shutdown, when to stop waiting for the guards of those keys.
-    grace_ends: Time,
     /// A copy of those that are shared, which spares most turns the lock.
     leases: Leases,
     /// Likewise, of what the status shows.
@@ -136,8 +125,7 @@ impl Driver {
             if self.turn() == Life::Over {
                 return;
             }
-            let due = self.machine.wake_at().min(self.status.wake_at()).min(self.calls.wake_at());
-            let due = if self.has_stopped { due.min(self.grace_ends) } else { due };
+            let due = self.machine.wake_at().min(self.status.wake_at());
             alarm.set(due, &*self.shared.clock);
             coop::consume_budget().await;
         }
@@ -164,7 +152,6 @@ impl Driver {
             match arrival {
                 Arrival::Input(input) => self.inputs.push(input),
                 Arrival::LinkErrors(errors) => self.status.edit(|view| view.link_errors = errors),
-                Arrival::Report(report) => self.handle_report(report),
             }
             is_woken = true;
         }
@@ -178,23 +165,6 @@ impl Driver {
         if is_woken || !self.inputs.is_empty() { Poll::Ready(()) } else { Poll::Pending }
     }
 
-    fn handle_report(&mut self, report: StoreReport) {
-        match report {
-            StoreReport::Leadership(event) => self.inputs.push(Input::FromStore(event)),
-            StoreReport::Keys(event) => self.calls.keys.handle_event(event),
-            StoreReport::Full { call, store, limit } => {
-                self.calls.keys.fail(call, Error::StoreLimit { store, limit });
-            }
-            StoreReport::Lease(lease) => self.status.edit(|view| view.lease = lease),
-            StoreReport::Error(error) => self.status.edit(|view| view.store_error = error),
-            StoreReport::Namesake(exists) => {
-                let now = self.shared.clock.now();
-                self.status.has_namesake = exists;
-                self.status.handle_status(now, self.machine.status(now));
-            }
-        }
-    }
-
     fn turn(&mut self) -> Life {
         // The clock is read after the inputs arrived: a voter that counted from earlier could free
         // itself too soon.
@@ -202,16 +172,7 @@ impl Driver {
         if let Some(since_2020) = self.shared.clock.since_2020() {
             self.machine.set_wall_clock(now, since_2020);
         }
-        self.calls.handle_timeout(now, &mut self.inputs);
-        for input in self.inputs.drain(..) {
-            if matches!(input, Input::Shutdown) {
-                self.grace_ends = now + self.shared.config.settings.grace;
-            }
-            match (input, &self.store) {
-                (Input::Keys(call), Some(store)) => drop(store.send(StoreRequest::Keys(call))),
-                (input, _) => self.machine.handle(now, input),
-            }
-        }
+        self.inputs.drain(..).for_each(|input| self.machine.handle(now, input));
         self.machine.advance(now);
         self.machine.take_effects(&mut self.effects);
         // Before any grant is told, so that whoever has one finds its lease here.
@@ -229,17 +190,15 @@ impl Driver {
             self.clients = self.machine.clients();
             self.status.handle_clients(self.clients);
         }
-        self.carry_out_effects(now);
+        let life = self.carry_out_effects(now);
         self.status.handle_timeout(now);
-        self.calls.end_turn(now, &self.machine, &mut self.inputs);
-        self.status.handle_drained(self.calls.is_drained());
-        let awaits_guards =
-            self.store.is_some() && self.calls.keys.holds_any() && now < self.grace_ends;
-        if self.has_stopped && !awaits_guards { Life::Over } else { Life::Running }
+        self.calls.end_turn(&self.machine);
+        life
     }
 
-    fn carry_out_effects(&mut self, now: Time) {
-        let mut changed = false;
+    fn carry_out_effects(&mut self, now: Time) -> Life {
+        let (mut changed, mut life) = (false, Life::Running);
+        let tell_store = |request| _ = self.store.as_ref().map(|store| store.send(request));
         for effect in self.effects.drain(..) {
             match effect {
                 Effect::Send(link, message) => {
@@ -253,18 +212,17 @@ impl Driver {
                 Effect::Close(link) => self.links.close(link),
                 Effect::Reject(link, why) => self.links.reject(link, why),
                 Effect::Store(record) => self.disk.store(*record),
-                Effect::ToStore(call) => {
-                    let _ =
-                        self.store.as_ref().map(|store| store.send(StoreRequest::Leadership(call)));
-                }
+                Effect::AskStore(id, call) => tell_store(StoreRequest::Ask(id, call)),
+                Effect::CancelRequest(id) => tell_store(StoreRequest::Cancel(id)),
                 Effect::Changed => changed = true,
                 Effect::Tell(notice) => self.calls.handle_notice(notice),
-                Effect::Stopped => self.has_stopped = true,
+                Effect::Stopped => life = Life::Over,
             }
         }
         if changed {
             self.status.handle_status(now, self.machine.status(now));
         }
+        life
     }
 }
 

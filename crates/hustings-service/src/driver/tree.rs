@@ -8,7 +8,7 @@ use bytes::Bytes;
 use hustings_proto::{CallId, GatherId, Input, LinkId};
 use tokio::sync::oneshot;
 
-use super::links::Links;
+use super::links::Connections;
 use crate::mailbox::{Answer, GatherCall, Replies};
 
 /// A node has at most this many gathers of its own under way. Others wait for them.
@@ -58,7 +58,7 @@ impl Tree {
         &mut self,
         cx: &mut Context<'_>,
         tree: Option<&[LinkId]>,
-        links: &mut Links,
+        links: &mut Connections,
     ) -> Option<Input> {
         let is_idle =
             self.replies.is_empty() && self.broadcasts.is_empty() && self.gathers.is_empty();

@@ -11,4 +11,4 @@ mod store;
 pub(crate) use clock::Clock;
 pub(crate) use link::{Link, LinkErrors, LinkEvent, LinkEvents, LinkSender, Overflow};
 pub(crate) use storage::Storage;
-pub(crate) use store::{Store, StoreReport, StoreRequest};
+pub(crate) use store::{Store, StoreRequest};

@@ -19,7 +19,7 @@ use super::transport::Socket;
 
 /// For how long a newcomer waits for its name, at a node whose limit is `silence`. A link whose far
 /// end is dead closes within that time, so one that is still open leads to a running namesake.
-fn patience(silence: Duration) -> Duration {
+fn wait_for_namesake(silence: Duration) -> Duration {
     silence + silence / 2
 }
 
@@ -38,7 +38,7 @@ pub(super) async fn finish(
             && !dialled.by_me
             && !endpoint.sees(|view| view.voters.contains(name) || view.reachable.contains(name));
     let mut their_verdict = async || {
-        let limit = patience(theirs.silence) + GREETING_TIME;
+        let limit = wait_for_namesake(theirs.silence) + GREETING_TIME;
         match within(limit, framed.reader.receive::<Verdict>()).await?.kind {
             Some(VerdictKind::Accepted(())) => Ok(()),
             Some(VerdictKind::AlreadyLinked(())) => Err(Fault::AlreadyLinked),
@@ -60,7 +60,7 @@ pub(super) async fn finish(
     } else {
         endpoint
             .registry
-            .register(&theirs.from, theirs.is_client, patience(endpoint.hello.silence))
+            .register(&theirs.from, theirs.is_client, wait_for_namesake(endpoint.hello.silence))
             .await
     };
     let sent = framed.writer.send(&verdict(&registration)).await;

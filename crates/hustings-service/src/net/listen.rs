@@ -19,7 +19,7 @@ use super::fault::{Fault, GREETING_TIME, within};
 use super::framing::Framed;
 use super::handshake;
 use super::hello::Hello;
-use super::orders::{Order, obey};
+use super::orders::{OperatorCall, obey};
 use super::resolver::checked_address;
 use super::schema::{Greeting, GreetingKind, Status};
 use super::transport::{Side, Socket};
@@ -117,7 +117,7 @@ pub(super) async fn serve(endpoint: Arc<Endpoint>, listener: TcpListener) {
 enum Caller {
     Served,
     Node(Box<Connection>),
-    Operator(Box<Socket>, Order),
+    Operator(Box<Socket>, OperatorCall),
 }
 
 async fn take_call(
@@ -178,13 +178,13 @@ async fn greet(endpoint: &Endpoint, tcp: TcpStream) -> Result<Caller, Fault> {
         }
         (_, GreetingKind::Status(())) => Ok(Caller::Served),
         (socket, GreetingKind::ChangeVoters(change)) => {
-            Ok(Caller::Operator(Box::new(socket), Order::ChangeVoters(change)))
+            Ok(Caller::Operator(Box::new(socket), OperatorCall::ChangeVoters(change)))
         }
         (socket, GreetingKind::Drain(drain)) => {
-            Ok(Caller::Operator(Box::new(socket), Order::Drain(drain)))
+            Ok(Caller::Operator(Box::new(socket), OperatorCall::Drain(drain)))
         }
         (socket, GreetingKind::Release(leases)) => {
-            Ok(Caller::Operator(Box::new(socket), Order::Release(leases)))
+            Ok(Caller::Operator(Box::new(socket), OperatorCall::Release(leases)))
         }
     }
 }

@@ -33,6 +33,7 @@ mod listen;
 mod network;
 mod orders;
 mod registry;
+#[cfg(feature = "watchdog")]
 mod release;
 mod remote;
 mod resolver;
@@ -47,6 +48,7 @@ mod transport;
 pub(crate) use address_book::Addresses;
 pub(crate) use dial::LONGEST_PAUSE;
 pub(crate) use network::{Network, NetworkOptions};
+#[cfg(feature = "watchdog")]
 pub use release::Release;
 #[cfg(feature = "tls")]
 pub use remote::status_tls;

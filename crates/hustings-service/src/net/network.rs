@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use hustings_proto::{Grantor, Name, Settings};
+use hustings_proto::{GrantedBy, Name, Settings};
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
@@ -73,7 +73,7 @@ impl Network {
         if let (Transport::Tls(tls), false) = (&transport, settings.is_client) {
             tls.check_name(&settings.me.name)?;
             peers.iter().try_for_each(|(name, _)| super::tls::check_dns_name(name))?;
-            if let Grantor::Voters(voters) = &settings.grantor {
+            if let GrantedBy::Voters(voters) = &settings.granted_by {
                 voters.iter().try_for_each(|name| super::tls::check_dns_name(name))?;
             }
         }
@@ -107,9 +107,9 @@ impl Network {
     ) {
         let Self { hello, listener, peers, join, transport, resolver } = self;
         let span = tracing::info_span!("node", name = %hello.from.name);
-        let founders = match &node.config.settings.grantor {
-            Grantor::Voters(founders) => founders.clone(),
-            Grantor::Store => BTreeSet::new(),
+        let founders = match &node.config.settings.granted_by {
+            GrantedBy::Voters(founders) => founders.clone(),
+            GrantedBy::Store(_) => BTreeSet::new(),
         };
         let given = peers.keys().chain([&hello.from.name]).cloned().collect();
         let registry = Registry::new(Capacity::of_this_process());

@@ -18,20 +18,26 @@ use crate::mailbox::{Call, Drain};
 /// How often the caller is told that its order is still under way.
 const PROGRESS: Duration = Duration::from_secs(1);
 
-pub(super) enum Order {
+pub(super) enum OperatorCall {
     ChangeVoters(ChangeVoters),
     Drain(schema::Drain),
     Release(schema::Leases),
 }
 
 /// An order that has begun goes on even if the caller hangs up.
-pub(super) async fn obey(endpoint: &Endpoint, socket: Socket, order: Order) -> Result<(), Fault> {
+pub(super) async fn obey(
+    endpoint: &Endpoint,
+    socket: Socket,
+    order: OperatorCall,
+) -> Result<(), Fault> {
     let Socket { framed: Framed { mut writer, .. }, credentials, .. } = socket;
     let mut done = pin!(async {
         match order {
-            Order::ChangeVoters(change) => change_voters(endpoint, &credentials, change).await,
-            Order::Drain(order) => drain(endpoint, &credentials, order).await,
-            Order::Release(leases) => release(endpoint, &credentials, leases).await,
+            OperatorCall::ChangeVoters(change) => {
+                change_voters(endpoint, &credentials, change).await
+            }
+            OperatorCall::Drain(order) => drain(endpoint, &credentials, order).await,
+            OperatorCall::Release(leases) => release(endpoint, &credentials, leases).await,
         }
     });
     let outcome = loop {

@@ -42,14 +42,14 @@ impl Registry {
         Self { linked: watch::Sender::default(), capacity }
     }
 
-    /// Registers `peer`, and waits for up to `patience` if another run of it is in the way.
+    /// Registers `peer`, and waits for up to `limit` if another run of it is in the way.
     pub(super) async fn register(
         &self,
         peer: &Peer,
         is_client: bool,
-        patience: Duration,
+        limit: Duration,
     ) -> Result<Registration, Fault> {
-        let registered = tokio::time::timeout(patience, async {
+        let registered = tokio::time::timeout(limit, async {
             loop {
                 match self.try_register(peer, is_client) {
                     Some(settled) => return settled,

@@ -1,10 +1,8 @@
 //! Calls on a node in another process.
 
-use prost::Message as _;
-
 use super::fault::{Fault, GREETING_TIME, shown, within};
 use super::resolver::{Resolver, checked_address};
-use super::schema::{ChangeVoters, Drain, Greeting, GreetingKind, Leases};
+use super::schema::{ChangeVoters, Drain, Greeting, GreetingKind};
 use super::schema::{Outcome, OutcomeKind, Status, Verb};
 #[cfg(feature = "tls")]
 use super::tls::Tls;
@@ -146,9 +144,10 @@ impl Remote {
     }
 
     /// Has the node release the `leases` of a [`Release`](crate::Release).
+    #[cfg(feature = "watchdog")]
     #[doc(hidden)]
     pub async fn release(&self, leases: &[u8]) -> Result<(), Error> {
-        let leases = Leases::decode(leases).unwrap_or_default();
+        let leases = <super::schema::Leases as prost::Message>::decode(leases).unwrap_or_default();
         self.tell("release a lease through", GreetingKind::Release(leases)).await
     }
 

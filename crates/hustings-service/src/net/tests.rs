@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Debug;
 
-use hustings_proto::{Grantor, Peer, Settings};
+use hustings_proto::{GrantedBy, Peer, Settings};
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
@@ -123,12 +123,12 @@ async fn a_frame_is_refused_for_its_length_alone() {
 
 #[test]
 fn another_kind_of_authority_is_named() {
-    let hello = |name, grantor| {
-        let store = (grantor == Grantor::Store).then_some("etcd");
-        Hello::new(&Settings::new(Peer::new(name, 1), grantor), "k", store).unwrap()
+    let hello = |name, store| {
+        let settings = Settings::new(Peer::new(name, 1), GrantedBy::Voters(BTreeSet::new()));
+        Hello::new(&settings, "k", store).unwrap()
     };
-    let ours = hello("a", Grantor::Voters(BTreeSet::new()));
-    let fault = ours.check(&hello("b", Grantor::Store)).unwrap_err().to_string();
+    let ours = hello("a", None);
+    let fault = ours.check(&hello("b", Some("etcd"))).unwrap_err().to_string();
     assert!(fault.contains(r#"the authority: "etcd" there, "voters" here"#), "{fault}");
 }
 

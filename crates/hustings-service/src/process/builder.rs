@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures::FutureExt;
-use hustings_proto::Declaration;
+use hustings_proto::{Declaration, Settings};
 
 use crate::api::Node;
-use crate::config::Options;
+use crate::config::default_settings;
 use crate::key_space::USERS;
 use crate::net::{NetworkOptions, Resolver};
 use crate::store::Choice;
@@ -33,9 +33,8 @@ pub struct NodeBuilder {
     pub(super) lease: Option<Duration>,
     pub(super) resources: Vec<(String, Vec<String>)>,
     pub(super) data_dir: Option<PathBuf>,
-    pub(super) options: Options,
-    pub(super) is_client: bool,
-    pub(super) keys: Declaration,
+    pub(super) margin: Option<Duration>,
+    pub(super) settings: Settings,
 }
 
 impl Node {
@@ -65,9 +64,8 @@ impl Node {
             lease: None,
             resources: Vec::new(),
             data_dir: None,
-            options: Options::default(),
-            is_client: false,
-            keys: Declaration::default(),
+            margin: None,
+            settings: default_settings(),
         }
     }
 }
@@ -125,7 +123,7 @@ impl NodeBuilder {
     /// [`Snapshot::store_error`]: crate::Snapshot::store_error
     #[cfg(feature = "etcd")]
     pub fn etcd(mut self, etcd: crate::store::Etcd) -> Self {
-        self.store = Some(Choice::Etcd(etcd));
+        self.store = Some(Choice::etcd(etcd));
         self
     }
 
@@ -137,7 +135,7 @@ impl NodeBuilder {
     /// [`Snapshot::store_error`]: crate::Snapshot::store_error
     #[cfg(feature = "postgres")]
     pub fn postgres(mut self, postgres: crate::store::Postgres) -> Self {
-        self.store = Some(Choice::Postgres(postgres));
+        self.store = Some(Choice::postgres(postgres));
         self
     }
 
@@ -151,7 +149,7 @@ impl NodeBuilder {
     /// [`Snapshot::store_error`]: crate::Snapshot::store_error
     #[cfg(feature = "kubernetes-any-version")]
     pub fn kubernetes(mut self, kubernetes: crate::store::Kubernetes) -> Self {
-        self.store = Some(Choice::Kubernetes(kubernetes));
+        self.store = Some(Choice::kubernetes(kubernetes));
         self
     }
 
@@ -177,7 +175,7 @@ impl NodeBuilder {
     /// even if none lists it as a peer, and it never founds a cluster. With state in the directory,
     /// this has no effect.
     pub fn rejoin(mut self, longest_lease: Duration) -> Self {
-        self.options.rejoin = true;
+        self.settings.rejoin = true;
         self.longest_lease(longest_lease)
     }
 
@@ -187,14 +185,14 @@ impl NodeBuilder {
     /// Founders wait that long before they found a cluster, since they may have granted such a lease
     /// before their data directories were emptied.
     pub fn longest_lease(mut self, lease: Duration) -> Self {
-        self.options.longest_lease = self.options.longest_lease.max(lease);
+        self.settings.longest_lease = self.settings.longest_lease.max(lease);
         self
     }
 
     /// If this node founds the cluster, its tokens start above `floor`. That is for stores that have
     /// seen higher tokens than the wall clock gives: the seconds since 2020, times 2^21.
     pub fn token_floor(mut self, floor: u64) -> Self {
-        self.options.token_floor = floor;
+        self.settings.token_floor = floor;
         self
     }
 
@@ -202,7 +200,7 @@ impl NodeBuilder {
     /// [`MAX_VALUE_BYTES`](crate::MAX_VALUE_BYTES). They see it with its name when it
     /// [leads](crate::Snapshot::leader_value), and among the [`members`](Node::members).
     pub fn advertise(mut self, value: impl Into<Bytes>) -> Self {
-        self.options.advertised = value.into();
+        self.settings.advertised = value.into();
         self
     }
 
@@ -210,12 +208,12 @@ impl NodeBuilder {
     /// is no member, so it can come and go without disturbing anyone. It needs no port and no data
     /// directory, but it does need a name that no other running node has.
     pub fn client(mut self, is_client: bool) -> Self {
-        self.is_client = is_client;
+        self.settings.is_client = is_client;
         self
     }
 
     /// Promises the voters that this node takes no keys but these, of which it names at most 64. With
-    /// more, this has no effect, nor has it with a store. Any other key is refused with
+    /// more, this has no effect. Any other key is refused with
     /// [`KeyLimit::Undeclared`](crate::KeyLimit::Undeclared).
     ///
     /// Suppose that a node dies, and the voter that keeps the table of keys then restarts. No key is
@@ -223,7 +221,7 @@ impl NodeBuilder {
     /// only its own keys wait, so give it to a node that has a long lease.
     pub fn only_keys(mut self, keys: impl IntoIterator<Item: AsRef<str>>) -> Self {
         let keys = Vec::from_iter(keys.into_iter().map(|key| [USERS, key.as_ref()].concat()));
-        self.keys = Declaration::of(keys.iter().map(String::as_str));
+        self.settings.keys = Declaration::of(keys.iter().map(String::as_str));
         self
     }
 
@@ -239,27 +237,27 @@ impl NodeBuilder {
     /// How much any node's clock may gain or lose in one lease: at most a quarter of it. The
     /// default is a twentieth.
     pub fn margin(mut self, margin: Duration) -> Self {
-        self.options.margin = Some(margin);
+        self.margin = Some(margin);
         self
     }
 
     /// For how long this node keeps the leadership or a key for work that was told to stop and has
     /// not. The default is ten seconds.
     pub fn grace(mut self, grace: Duration) -> Self {
-        self.options.grace = grace;
+        self.settings.grace = grace;
         self
     }
 
     /// This node's rank among those that campaign: the highest wins, and of equals the last name.
-    /// The default is 0.
+    /// The default is 0. Nodes compare their ranks over their links, so on a store they need [peers](Self::peer).
     pub fn priority(mut self, priority: i32) -> Self {
-        self.options.priority = priority;
+        self.settings.priority = priority;
         self
     }
 
     /// Whether this node, when it leads, hands over to a higher priority. By default it stays.
     pub fn preempt(mut self, preempt: bool) -> Self {
-        self.options.preempt = preempt;
+        self.settings.preempt = preempt;
         self
     }
 

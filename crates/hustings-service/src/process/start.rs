@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hustings_proto::{Grantor, Record, Settings};
+use hustings_proto::{GrantedBy, Peer, Record, Settings};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::JoinSet;
 
@@ -12,13 +12,12 @@ use super::builder::NodeBuilder;
 use super::clock::{SystemClock, since_2020};
 use super::data_dir::{DataDir, Nowhere};
 use crate::api::{Node, Owner};
-use crate::config::{Config, Options, checked_resources, checked_voters};
+use crate::config::{Config, checked_resources, checked_settings, checked_voters};
 use crate::driver::{Parts, assemble};
 use crate::error::Error;
 use crate::io::{Clock, Storage, Store};
 use crate::net::{Addresses, LONGEST_PAUSE, Network, NetworkOptions};
 use crate::runtime;
-use crate::store::Choice;
 
 impl NodeBuilder {
     /// Opens the data directory, listens, and starts the node on the current tokio runtime, which
@@ -31,17 +30,28 @@ impl NodeBuilder {
     pub async fn start(self) -> Result<Node, Error> {
         let runtime = runtime::with_sockets()?;
         let settings = self.settings()?;
-        let options =
-            NetworkOptions { store: self.store.as_ref().map(Choice::name), ..self.network.clone() };
+        let store = self.store.as_ref().map(|store| store.kind.name);
+        let options = NetworkOptions { store, ..self.network.clone() };
         let network = Network::bind(options, &settings).await?;
         let has_tls = !self.network.transport.is_plain();
-        let config = Config { settings, roster: [].into(), address: network.address(), has_tls };
+        let is_alone = self.network.peers.iter().all(|(peer, _)| *peer == self.name);
+        let is_unlinked = store.is_some() && is_alone && network.address().is_none();
+        let config = Config {
+            settings,
+            roster: [].into(),
+            address: network.address(),
+            has_tls,
+            is_unlinked,
+        };
+        if self.settings.priority != 0 {
+            config.require_links("a priority")?;
+        }
         let clock: Arc<dyn Clock> = Arc::new(SystemClock::new());
-        let (store, mut tasks) = self.store(&config.settings, &clock)?;
+        let (store, mut tasks) = self.store(&config.settings)?;
         let (directory, record, addresses) = self.directory().await?;
-        let is_alone = self.network.peers.iter().all(|(peer, _)| *peer == self.name)
-            && self.voters == [self.name.clone()];
-        if self.options.rejoin && is_alone && !record.as_ref().is_some_and(Record::has_cluster) {
+        let votes_alone = is_alone && self.voters == [self.name.clone()];
+        if self.settings.rejoin && votes_alone && !record.as_ref().is_some_and(Record::has_cluster)
+        {
             return Err(Error::RejoinAlone);
         }
 
@@ -71,24 +81,23 @@ impl NodeBuilder {
     }
 
     fn settings(&self) -> Result<Settings, Error> {
-        let default_lease = self.store.as_ref().map_or(self.options.lease, Choice::default_lease);
-        let options =
-            Options { lease: self.lease.unwrap_or(default_lease), ..self.options.clone() };
-        let mut settings = Settings {
+        let lease = self.lease.or(self.store.as_ref().map(|store| store.default_lease));
+        let settings = Settings {
+            me: Peer::new("", rand::random()),
+            granted_by: self.granted_by()?,
             has_disk: self.data_dir.is_some(),
-            is_client: self.is_client,
-            keys: self.keys.clone(),
             follows_clock: true,
             resources: checked_resources(&self.resources)?,
-            ..options.checked(&self.name, rand::random(), self.grantor()?)?
+            ..self.settings.clone()
         };
+        let mut settings = checked_settings(settings, &self.name, lease, self.margin)?;
         if self.voters == [self.name.clone()] && self.network.listen.is_some() {
             // Its cluster may have grown while that was still allowed with these settings. If so it
             // must be dialled before it founds another.
             settings.longest_lease = settings.longest_lease.max(LONGEST_PAUSE);
         }
         match &self.store {
-            Some(store) if store.counts_whole_seconds() => {
+            Some(store) if store.counts_whole_seconds => {
                 let seconds = settings.timing.lease.as_secs_f64().ceil();
                 settings.timing = settings.timing.with_lease(Duration::from_secs_f64(seconds));
             }
@@ -98,29 +107,25 @@ impl NodeBuilder {
         Ok(settings)
     }
 
-    fn grantor(&self) -> Result<Grantor, Error> {
+    fn granted_by(&self) -> Result<GrantedBy, Error> {
         if let Some(store) = &self.store {
             return match self.voters.is_empty() && self.network.join.is_empty() {
-                true => Ok(Grantor::Store),
-                false => Err(Error::StoreWithVoters { store: store.name() }),
+                true => Ok(GrantedBy::Store(store.kind)),
+                false => Err(Error::StoreWithVoters { store: store.kind.name }),
             };
         }
         match (self.voters.is_empty(), self.network.join.is_empty()) {
-            (true, false) => Ok(Grantor::Voters(BTreeSet::new())),
+            (true, false) => Ok(GrantedBy::Voters(BTreeSet::new())),
             (false, false) => Err(Error::JoinWithVoters),
-            (_, true) => checked_voters(&self.voters).map(Grantor::Voters),
+            (_, true) => checked_voters(&self.voters).map(GrantedBy::Voters),
         }
     }
 
     /// The store that grants the leases, if there is one, and its task.
-    fn store(
-        &self,
-        settings: &Settings,
-        clock: &Arc<dyn Clock>,
-    ) -> Result<(Option<Store>, JoinSet<()>), Error> {
+    fn store(&self, settings: &Settings) -> Result<(Option<Store>, JoinSet<()>), Error> {
         let Some(choice) = &self.store else { return Ok((None, JoinSet::new())) };
         let NetworkOptions { cluster, insecure, .. } = &self.network;
-        let (store, task) = choice.start(cluster, *insecure, settings, clock.clone())?;
+        let (store, task) = (choice.start)(cluster, *insecure, settings)?;
         Ok((Some(store), JoinSet::from_iter([task])))
     }
 

@@ -1,85 +1,70 @@
 //! Which store a node was given.
 
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hustings_proto::Settings;
+use hustings_proto::{Settings, StoreKind};
 
-use super::task::Started;
+use super::seam::Store;
+use super::task::{Started, start};
 use crate::error::Error;
-use crate::io::Clock;
 
-#[derive(Clone, Debug)]
-pub(crate) enum Choice {
-    #[cfg(feature = "etcd")]
-    Etcd(super::etcd::Etcd),
-    #[cfg(feature = "postgres")]
-    Postgres(super::postgres::Postgres),
-    #[cfg(feature = "kubernetes-any-version")]
-    Kubernetes(super::kubernetes::Kubernetes),
+/// Given the cluster's name and whether plain text is allowed, checks the store's settings and makes its task.
+type Start = dyn Fn(&str, bool, &Settings) -> Result<Started, Error> + Send + Sync;
+
+#[derive(Clone)]
+pub(crate) struct Choice {
+    pub(crate) kind: StoreKind,
+    /// A lease survives an outage of about two thirds of its length. Each default outlasts an election
+    /// in etcd, a restart or a switchover of PostgreSQL, or what client-go's default does.
+    pub(crate) default_lease: Duration,
+    pub(crate) counts_whole_seconds: bool,
+    pub(crate) start: Arc<Start>,
 }
 
-#[allow(unused_variables, reason = "which are used depends on the features")]
+#[allow(dead_code, reason = "each real store is a feature")]
 impl Choice {
-    pub(crate) fn name(&self) -> &'static str {
-        match *self {
-            #[cfg(feature = "etcd")]
-            Self::Etcd(_) => "etcd",
-            #[cfg(feature = "postgres")]
-            Self::Postgres(_) => "PostgreSQL",
-            #[cfg(feature = "kubernetes-any-version")]
-            Self::Kubernetes(_) => "Kubernetes",
+    fn new<S: Store>(
+        default_lease: u64,
+        counts_whole_seconds: bool,
+        target: impl Fn(&str, bool, &Settings) -> Result<S::Target, Error> + Send + Sync + 'static,
+    ) -> Self {
+        let start: Arc<Start> = Arc::new(move |cluster, insecure, settings| {
+            Ok(start::<S>(target(cluster, insecure, settings)?, settings))
+        });
+        Self {
+            kind: S::KIND,
+            default_lease: Duration::from_secs(default_lease),
+            counts_whole_seconds,
+            start,
         }
     }
 
-    /// A lease survives an outage of about two thirds of its length. These outlast an election in
-    /// etcd, a restart or a switchover of PostgreSQL, and what client-go's default does.
-    pub(crate) fn default_lease(&self) -> Duration {
-        match *self {
-            #[cfg(feature = "etcd")]
-            Self::Etcd(_) => Duration::from_secs(10),
-            #[cfg(feature = "postgres")]
-            Self::Postgres(_) => Duration::from_secs(30),
-            #[cfg(feature = "kubernetes-any-version")]
-            Self::Kubernetes(_) => Duration::from_secs(15),
-        }
+    #[cfg(feature = "etcd")]
+    pub(crate) fn etcd(etcd: super::etcd::Etcd) -> Self {
+        Self::new::<super::etcd::Connection>(10, true, move |cluster, insecure, _| {
+            etcd.target(cluster, insecure)
+        })
     }
 
-    pub(crate) fn counts_whole_seconds(&self) -> bool {
-        match *self {
-            #[cfg(feature = "etcd")]
-            Self::Etcd(_) => true,
-            #[cfg(feature = "postgres")]
-            Self::Postgres(_) => false,
-            #[cfg(feature = "kubernetes-any-version")]
-            Self::Kubernetes(_) => true,
-        }
+    #[cfg(feature = "postgres")]
+    pub(crate) fn postgres(postgres: super::postgres::Postgres) -> Self {
+        Self::new::<super::postgres::Connection>(30, false, move |cluster, _, node| {
+            postgres.target(cluster, node.is_client)
+        })
     }
 
-    /// Checks its settings, and makes the task that uses it.
-    pub(crate) fn start(
-        &self,
-        cluster: &str,
-        insecure: bool,
-        settings: &Settings,
-        clock: Arc<dyn Clock>,
-    ) -> Result<Started, Error> {
-        match *self {
-            #[cfg(feature = "etcd")]
-            Self::Etcd(ref etcd) => {
-                let target = etcd.target(cluster, insecure)?;
-                Ok(super::task::start::<super::etcd::Connection>(target, settings, clock))
-            }
-            #[cfg(feature = "postgres")]
-            Self::Postgres(ref postgres) => {
-                let target = postgres.target(cluster, settings.is_client)?;
-                Ok(super::task::start::<super::postgres::Connection>(target, settings, clock))
-            }
-            #[cfg(feature = "kubernetes-any-version")]
-            Self::Kubernetes(ref kubernetes) => {
-                let target = kubernetes.target(cluster)?;
-                Ok(super::task::start::<super::kubernetes::Connection>(target, settings, clock))
-            }
-        }
+    #[cfg(feature = "kubernetes-any-version")]
+    pub(crate) fn kubernetes(kubernetes: super::kubernetes::Kubernetes) -> Self {
+        Self::new::<super::kubernetes::Connection>(15, true, move |cluster, _, _| {
+            kubernetes.target(cluster)
+        })
+    }
+}
+
+impl fmt::Debug for Choice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.kind.name)
     }
 }

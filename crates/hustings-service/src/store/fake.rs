@@ -1,23 +1,35 @@
 //! A store in memory, for a [`Cluster`](crate::Cluster). It runs on tokio's clock.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hustings_proto::{Key, KeyInfo, Settings, WatchUpdate};
+use hustings_proto::{
+    Batch, Claim, Key, KeyInfo, Name, Renewal, SessionId, Settings, Standing, StoreKind,
+    WatchUpdate,
+};
 use tokio::sync::watch;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep, timeout_at};
 
-use super::seam::{Claim, Failure, SessionId, Standing, Store};
+use super::seam::{Failure, Store};
 use super::task::{Started, start};
-use crate::io::Clock;
 
-/// The store of one cluster.
+/// The store of one cluster, or one node's connection to it.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Fake {
     table: watch::Sender<Table>,
-    is_down: watch::Sender<bool>,
+    pub(crate) faults: watch::Sender<Faults>,
+    node: Name,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Faults {
+    /// While it is down it refuses every call, and sessions run out as ever.
+    pub(crate) is_down: bool,
+    pub(crate) cut_off: BTreeSet<Name>,
+    /// How long each answer takes.
+    pub(crate) delay: Duration,
 }
 
 #[derive(Debug, Default)]
@@ -27,6 +39,8 @@ struct Table {
     /// None is empty, and the first of each holds its key.
     queues: BTreeMap<Key, Vec<Entry>>,
     last_token: u64,
+    /// Whether a queue has changed since waiters and watches were last woken.
+    is_changed: bool,
 }
 
 #[derive(Debug)]
@@ -37,32 +51,51 @@ struct Entry {
 }
 
 impl Fake {
-    pub(crate) fn start(&self, settings: &Settings, clock: Arc<dyn Clock>) -> Started {
-        start::<Self>(self.clone(), settings, clock)
+    pub(crate) const KIND: StoreKind = StoreKind {
+        name: "the fake store",
+        max_claims: 10_000,
+        max_steps: 64,
+        may_have_namesakes: false,
+    };
+
+    pub(crate) fn start(&self, settings: &Settings) -> Started {
+        start::<Self>(Self { node: settings.me.name.clone(), ..self.clone() }, settings)
     }
 
-    /// While it is down it refuses every call, and sessions run out as ever.
-    pub(crate) fn set_down(&self, is_down: bool) {
-        self.is_down.send_replace(is_down);
+    fn reach(&self) -> Result<(), Failure> {
+        match &*self.faults.borrow() {
+            faults if faults.is_down => Err(Failure::broken("it is down")),
+            faults if faults.cut_off.contains(&self.node) => {
+                Err(Failure::broken("this node is cut off from it"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Like [`call`](Self::call), with the delay of an answer.
+    async fn ask<T>(&self, act: impl FnOnce(&mut Table) -> T) -> Result<T, Failure> {
+        let (answer, delay) = (self.call(act)?, self.faults.borrow().delay);
+        if !delay.is_zero() {
+            sleep(delay).await;
+        }
+        Ok(answer)
     }
 
     /// Ends the sessions that have run out, and lets `act` at the table. Waiters and watches wake
     /// if a queue has changed.
     fn call<T>(&self, act: impl FnOnce(&mut Table) -> T) -> Result<T, Failure> {
-        let mut result = Err(Failure::broken("it is down"));
-        if !*self.is_down.borrow() {
-            self.table.send_if_modified(|table| {
-                let before = table.version();
-                let (now, sessions) = (Instant::now(), table.sessions.len());
-                table.sessions.retain(|_, ends| *ends > now);
-                if table.sessions.len() < sessions {
-                    table.drop_orphans();
-                }
-                result = Ok(act(table));
-                table.version() != before
-            });
-        }
-        result
+        self.reach()?;
+        let mut answer = None;
+        self.table.send_if_modified(|table| {
+            let (now, sessions) = (Instant::now(), table.sessions.len());
+            table.sessions.retain(|_, ends| *ends > now);
+            if table.sessions.len() < sessions {
+                table.retain(|_| true);
+            }
+            answer = Some(act(table));
+            std::mem::take(&mut table.is_changed)
+        });
+        Ok(answer.expect("the closure has run"))
     }
 
     /// Waits until `look` finds something, and has it look whenever a queue may have changed.
@@ -80,14 +113,13 @@ impl Fake {
 }
 
 impl Table {
-    /// An entry comes only with a new token, so this differs after any change to a queue.
-    fn version(&self) -> (u64, usize) {
-        (self.last_token, self.queues.values().map(Vec::len).sum())
-    }
-
-    fn drop_orphans(&mut self) {
+    /// Keeps the entries whose session lasts, and whose id `is_wanted`.
+    fn retain(&mut self, is_wanted: impl Fn((SessionId, u64)) -> bool) {
         self.queues.retain(|_, queue| {
-            queue.retain(|entry| self.sessions.contains_key(&entry.id.0));
+            let is_gone = |entry: &mut Entry| {
+                !self.sessions.contains_key(&entry.id.0) || !is_wanted(entry.id)
+            };
+            self.is_changed |= queue.extract_if(.., is_gone).count() > 0;
             !queue.is_empty()
         });
     }
@@ -95,103 +127,105 @@ impl Table {
     fn position(&self, session: SessionId, claim: &Claim) -> Option<usize> {
         self.queues.get(&claim.key)?.iter().position(|entry| entry.id == (session, claim.number))
     }
+
+    fn claim(&mut self, batch: &Batch, claim: &Claim) -> Standing {
+        if !self.sessions.contains_key(&batch.session) {
+            return Standing::NoSession;
+        }
+        let (id, is_new) =
+            ((batch.session, claim.number), self.position(batch.session, claim).is_none());
+        let queue = self.queues.entry(claim.key.clone()).or_default();
+        if is_new && (claim.wait || queue.is_empty()) {
+            (self.last_token, self.is_changed) = (self.last_token.max(batch.floor) + 1, true);
+            let (holder, value) = (claim.holder.clone(), claim.value.clone());
+            queue.push(Entry {
+                id,
+                info: KeyInfo { holder, token: self.last_token, value, waiters: 0 },
+            });
+        }
+        match &queue[0] {
+            first if first.id == id => Standing::Holds(first.info.token),
+            _ if claim.wait => Standing::Waits(0),
+            first => Standing::Busy(first.info.holder.clone()),
+        }
+    }
+
+    fn release(&mut self, session: SessionId, claim: &Claim) {
+        if let Some(queue) = self.queues.get_mut(&claim.key) {
+            self.is_changed = true;
+            queue.retain(|entry| entry.id != (session, claim.number));
+            if queue.is_empty() {
+                self.queues.remove(&claim.key);
+            }
+        }
+    }
 }
 
 impl Store for Fake {
     type Target = Self;
-    type Place = ();
 
-    const NAME: &str = "the fake store";
-    const MAX_CLAIMS: usize = 10_000;
-    const MAX_IN_FLIGHT: usize = 1;
-    const MAY_HAVE_NAMESAKES: bool = false;
+    const KIND: StoreKind = Self::KIND;
 
     async fn connect(target: &Self) -> Result<Self, Failure> {
-        target.call(|_| target.clone()).map_err(|failure| failure.at(Self::NAME))
+        target.ask(|_| target.clone()).await.map_err(|failure| failure.at(target.address()))
     }
 
     fn address(&self) -> &str {
-        Self::NAME
+        Self::KIND.name
     }
 
     async fn maintain(&self) -> Result<Infallible, Failure> {
-        let _ = self.is_down.subscribe().wait_for(|&is_down| is_down).await;
-        Err(Failure::broken("it is down"))
+        let mut faults = self.faults.subscribe();
+        loop {
+            self.reach()?;
+            let _ = faults.changed().await;
+        }
     }
 
     async fn ping(&self) -> Result<(), Failure> {
-        self.call(|_| ())
+        self.ask(|_| ()).await
     }
 
     async fn open(&self, session: SessionId, lease: Duration) -> Result<Duration, Failure> {
-        self.call(|table| table.sessions.insert(session, Instant::now() + lease)).map(|_| lease)
+        self.ask(|table| table.sessions.insert(session, Instant::now() + lease))
+            .await
+            .map(|_| lease)
     }
 
-    async fn renew(
-        &self,
-        session: SessionId,
-        lease: Duration,
-        _: &[Arc<Claim>],
-    ) -> Result<Option<Vec<u64>>, Failure> {
-        self.call(|table| {
-            *table.sessions.get_mut(&session)? = Instant::now() + lease;
+    async fn renew(&self, renewal: &Renewal) -> Result<Option<Vec<u64>>, Failure> {
+        let renew = |table: &mut Table| {
+            *table.sessions.get_mut(&renewal.session)? = Instant::now() + renewal.lease;
+            table.retain(|(session, number)| session != renewal.session || renewal.wants(number));
             Some(Vec::new())
-        })
+        };
+        self.ask(renew).await
     }
 
-    async fn close(&self, session: SessionId) -> Result<(), Failure> {
-        self.call(|table| {
+    async fn close(&self, session: SessionId, _: &[Arc<Claim>]) -> Result<(), Failure> {
+        let close = |table: &mut Table| {
             table.sessions.remove(&session);
-            table.drop_orphans();
-        })
+            table.retain(|_| true);
+        };
+        self.ask(close).await
     }
 
-    async fn claim(
-        &self,
-        session: SessionId,
-        _: Duration,
-        claim: &Claim,
-        floor: u64,
-    ) -> Result<Standing<()>, Failure> {
-        self.call(|table| {
-            if !table.sessions.contains_key(&session) {
-                return Standing::NoSession;
-            }
-            let (id, is_new) = ((session, claim.number), table.position(session, claim).is_none());
-            let queue = table.queues.entry(claim.key.clone()).or_default();
-            if is_new && (claim.wait || queue.is_empty()) {
-                table.last_token = table.last_token.max(floor) + 1;
-                let (holder, value) = (claim.holder.clone(), claim.value.clone());
-                let info = KeyInfo { holder, token: table.last_token, value, waiters: 0 };
-                queue.push(Entry { id, info });
-            }
-            match &queue[0] {
-                first if first.id == id => Standing::Holds(first.info.token),
-                _ if claim.wait => Standing::Waits(()),
-                first => Standing::Busy(first.info.holder.clone()),
-            }
-        })
+    async fn update(&self, batch: &Batch) -> Result<Vec<Standing>, Failure> {
+        let update = |table: &mut Table| {
+            batch.releases.iter().for_each(|claim| table.release(batch.session, claim));
+            let released = batch.releases.iter().map(|_| Standing::Released);
+            released.chain(batch.claims.iter().map(|claim| table.claim(batch, claim))).collect()
+        };
+        self.ask(update).await
     }
 
     async fn wait(
         &self,
         session: SessionId,
         claim: &Claim,
-        (): (),
+        _: u64,
     ) -> Result<Option<u64>, Failure> {
         self.until(|table| table.position(session, claim).is_none_or(|at| at == 0).then_some(None))
             .await
-    }
-
-    async fn release(&self, session: SessionId, claim: &Claim) -> Result<(), Failure> {
-        self.call(|table| {
-            if let Some(queue) = table.queues.get_mut(&claim.key) {
-                queue.retain(|entry| entry.id != (session, claim.number));
-                if queue.is_empty() {
-                    table.queues.remove(&claim.key);
-                }
-            }
-        })
     }
 
     async fn watch(

@@ -1,67 +1,26 @@
 //! What a store must do: keep sessions, queue their claims to keys, and tell of changes.
 //!
-//! Once connected, a store keeps no deadline, never tries twice and never gives up by itself. All of
-//! that is done once, above it. So any call may be dropped midway, or be made again after it took effect.
+//! Once connected, a store keeps no deadline, never tries twice and never gives up by itself: the
+//! machine does all of that. So any call may be dropped midway, or be made again after it took effect.
+//! [`StoreCall`](hustings_proto::StoreCall) says what each means.
 
 use std::convert::Infallible;
 use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
-use hustings_proto::{Key, Name, WatchUpdate};
-
-/// The key of the leadership. Those of [`key_space`](crate::key_space) neither begin with it, nor
-/// it with a prefix of theirs.
-pub(super) const LEADER: &str = "leader";
+use hustings_proto::{Batch, Claim, Renewal, SessionId, Standing, StoreKind, WatchUpdate};
 
 /// For resolving, connecting, logging in and a first read.
 #[cfg(any(feature = "etcd", feature = "postgres", feature = "kubernetes-any-version"))]
 pub(super) const CONNECT_LIMIT: Duration = Duration::from_secs(5);
 
-/// Random and positive. We choose it, as etcd lets us, so it is the same thing in every store.
-pub(super) type SessionId = i64;
-
-/// One call's wish for a key.
-#[derive(Debug)]
-pub(super) struct Claim {
-    /// No other claim of this run of the node has it.
-    pub(super) number: u64,
-    pub(super) key: Key,
-    pub(super) holder: Name,
-    pub(super) value: Bytes,
-    /// Whether to queue if the key is held.
-    pub(super) wait: bool,
-}
-
-/// What has come of a claim.
-#[derive(Debug)]
-pub(super) enum Standing<Place> {
-    /// It has the key, under this token.
-    Holds(u64),
-    /// It is to [`wait`](Store::wait).
-    Waits(Place),
-    /// It would not wait for this holder, and has left nothing behind.
-    Busy(Name),
-    /// The store no longer has its session.
-    NoSession,
-}
-
 /// One connection to a store.
 pub(super) trait Store: Sized + Send + Sync + 'static {
     /// Where the store is, and how to log in.
     type Target: Send + Sync + 'static;
-    /// What a waiter needs to know of those before it.
-    type Place: Send;
 
-    /// For the log.
-    const NAME: &str;
-    /// The most keys that one node may hold or wait for.
-    const MAX_CLAIMS: usize;
-    /// The most claims and releases to have under way at once. A renewal may queue behind them.
-    const MAX_IN_FLIGHT: usize;
-    /// Whether two of the nodes that use it can have been given one name.
-    const MAY_HAVE_NAMESAKES: bool = true;
+    const KIND: StoreKind;
 
     /// Connects, logs in, and finds out whether the store can be used. This has time limits of its
     /// own, since it may have several servers to try.
@@ -86,47 +45,23 @@ pub(super) trait Store: Sized + Send + Sync + 'static {
     /// Opens a session. Returns the length of its lease, which the store may have raised.
     fn open(&self, session: SessionId, lease: Duration) -> impl Answer<Duration>;
 
-    /// Keeps the keys of `held` from all others for `lease`, counted from some moment of this call.
-    /// Returns the numbers of those that are gone, or `None` if the session is.
-    fn renew(
-        &self,
-        session: SessionId,
-        lease: Duration,
-        held: &[Arc<Claim>],
-    ) -> impl Answer<Option<Vec<u64>>>;
+    /// Returns the numbers of the held claims that are gone, or `None` if the session is.
+    fn renew(&self, renewal: &Renewal) -> impl Answer<Option<Vec<u64>>>;
 
-    /// Removes the session's claims whose numbers are not wanted. A failover or a restore can bring
-    /// back a claim that was released, and renewals would then keep it for ever.
-    fn prune(&self, _: SessionId, _is_wanted: impl Fn(u64) -> bool + Send) -> impl Answer<()> {
+    /// Removes the session's claims that are not wanted, if renewals would otherwise keep them.
+    fn prune(&self, _: &Renewal) -> impl Answer<()> {
         async { Ok(()) }
     }
 
-    /// Ends a session, if it has not ended.
-    fn close(&self, session: SessionId) -> impl Answer<()>;
+    /// Ends a session, if it has not ended, and so releases its `claims`.
+    fn close(&self, session: SessionId, claims: &[Arc<Claim>]) -> impl Answer<()>;
 
-    /// Takes the key or a place in its queue, unless the claim has one. A key is then kept for as
-    /// long as the session is, or else for `lease` from some moment of this call.
-    ///
-    /// A new token is above `floor`.
-    fn claim(
-        &self,
-        session: SessionId,
-        lease: Duration,
-        claim: &Claim,
-        floor: u64,
-    ) -> impl Answer<Standing<Self::Place>>;
+    /// Returns what has come of each release, and then of each claim.
+    fn update(&self, batch: &Batch) -> impl Answer<Vec<Standing>>;
 
     /// Waits until it is worth claiming again, and changes nothing. If it finds that the key is
     /// the claim's for as long as the session lasts, it may save that call and return the token.
-    fn wait(
-        &self,
-        session: SessionId,
-        claim: &Claim,
-        place: Self::Place,
-    ) -> impl Answer<Option<u64>>;
-
-    /// Gives up the claim's key or its place, if it has either.
-    fn release(&self, session: SessionId, claim: &Claim) -> impl Answer<()>;
+    fn wait(&self, session: SessionId, claim: &Claim, place: u64) -> impl Answer<Option<u64>>;
 
     /// Tells of the keys that begin with `prefix`, from a [`WatchUpdate::Reset`] on.
     fn watch(
@@ -155,7 +90,6 @@ impl Failure {
         Self { reason: reason.to_string(), is_refusal: false }
     }
 
-    #[allow(dead_code, reason = "only the real stores refuse, and each is a feature")]
     pub(super) fn refusal(reason: impl Display) -> Self {
         Self { reason: reason.to_string(), is_refusal: true }
     }
@@ -172,6 +106,29 @@ impl Failure {
 /// Awaits an answer for at most `limit`.
 pub(super) async fn within<T>(limit: Duration, answer: impl Answer<T>) -> Result<T, Failure> {
     tokio::time::timeout(limit, answer).await.unwrap_or_else(|_| Err(Failure::silence(limit)))
+}
+
+/// Carries out a batch on a store that takes each step as a call of its own, many at once.
+#[cfg(any(feature = "etcd", feature = "kubernetes-any-version"))]
+pub(super) async fn step_by_step<'a, R: Answer<()>, C: Answer<Standing>>(
+    batch: &'a Batch,
+    release: impl Fn(&'a Claim) -> R,
+    claim: impl Fn(&'a Claim) -> C,
+) -> Result<Vec<Standing>, Failure> {
+    async fn step<T>(
+        call: impl Answer<T>,
+        standing: fn(T) -> Standing,
+    ) -> Result<Standing, Failure> {
+        match call.await {
+            Err(Failure { reason, is_refusal: true }) => Ok(Standing::Failed(reason)),
+            result => result.map(standing),
+        }
+    }
+    let releases =
+        Vec::from_iter(batch.releases.iter().map(|it| step(release(it), |()| Standing::Released)));
+    let claims = Vec::from_iter(batch.claims.iter().map(|it| step(claim(it), |standing| standing)));
+    let released = futures::future::try_join_all(releases).await?;
+    Ok([released, futures::future::try_join_all(claims).await?].concat())
 }
 
 /// The token that the clock gives at this time since 1970: 2^21 for each second since 2020, as with
@@ -206,8 +163,8 @@ pub(super) fn is_bad_certificate(error: &(dyn std::error::Error + 'static)) -> b
 /// For a store that reads all the keys of a watch each time: tells of them if they are news.
 #[cfg(any(feature = "postgres", feature = "kubernetes-any-version"))]
 pub(super) fn tell_all(
-    held: std::collections::BTreeMap<Key, hustings_proto::KeyInfo>,
-    told: &mut Option<std::collections::BTreeMap<Key, hustings_proto::KeyInfo>>,
+    held: std::collections::BTreeMap<hustings_proto::Key, hustings_proto::KeyInfo>,
+    told: &mut Option<std::collections::BTreeMap<hustings_proto::Key, hustings_proto::KeyInfo>>,
     tell: &mut dyn FnMut(WatchUpdate),
 ) {
     if told.as_ref() != Some(&held) {

@@ -8,16 +8,22 @@ use tokio::time::sleep;
 
 use super::host::Host;
 use super::store_suite::{Store, conforms};
-use super::suite::{Grantor, start, stop, take};
+use super::suite::{Grantor, Reachable, start, stop, take};
 use super::*;
 
-impl Grantor for Server {
-    const HAS_QUEUES: bool = false;
-
+impl Reachable for Server {
     fn node(&self, name: &str) -> (NodeBuilder, Vec<Relay>) {
         let relay = Relay::to(self.address());
         let store = Kubernetes::new("default").kubeconfig(self.kubeconfig(relay.address(), TOKEN));
         (Node::builder(name).kubernetes(store), vec![relay])
+    }
+}
+
+impl Grantor for Server {
+    const HAS_QUEUES: bool = false;
+
+    async fn start(&self, name: &str, lease: Duration) -> Host {
+        Host::named(self.node(name), name, lease).await
     }
 
     fn stop(&mut self) {

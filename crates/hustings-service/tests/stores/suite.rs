@@ -15,15 +15,22 @@ use super::*;
 /// For nodes that must keep what they hold, though the server shares a busy machine.
 const LONG: Duration = Duration::from_secs(30);
 
+/// A grantor in other processes.
+pub(crate) trait Reachable {
+    /// The settings of a node, and the new relays through which alone it reaches this.
+    fn node(&self, name: &str) -> (NodeBuilder, Vec<Relay>);
+}
+
 /// The voters, or a store.
 pub(crate) trait Grantor {
     /// Whether it serves waiters in order, and counts them.
     const HAS_QUEUES: bool = true;
     /// Whether a node's status says when it is out of reach.
     const IS_STORE: bool = true;
+    /// Part of what the status then says, of a node that is cut off and of an outage.
+    const ERRORS: [&str; 2] = ["no answer within", "127.0.0.1"];
 
-    /// The settings of a node, and the new relays through which alone it reaches this.
-    fn node(&self, name: &str) -> (NodeBuilder, Vec<Relay>);
+    async fn start(&self, name: &str, lease: Duration) -> Host;
     /// Crashes it.
     fn stop(&mut self);
     /// Starts it again with its data.
@@ -36,6 +43,7 @@ pub(crate) async fn conforms(grantor: &mut impl Grantor) {
         grantor:
         contenders_hold_a_key_in_turn_under_rising_tokens,
         a_busy_key_names_its_holder_and_a_waiter_that_leaves_delays_nobody,
+        a_key_is_free_once_its_release_or_a_shutdown_has_returned,
         any_text_is_a_key_of_its_own,
         watchers_see_holders_tokens_values_and_members,
         waiters_are_served_in_order,
@@ -49,8 +57,7 @@ pub(crate) async fn conforms(grantor: &mut impl Grantor) {
 }
 
 pub(crate) async fn start(grantor: &impl Grantor, name: &str, lease: Duration) -> Host {
-    let (node, relays) = grantor.node(name);
-    Host::start((node.cluster(CLUSTER).lease(lease).advertise(format!("at {name}")), relays)).await
+    grantor.start(name, lease).await
 }
 
 pub(crate) async fn take(node: &Node, key: &str) -> KeyGuard {
@@ -121,6 +128,23 @@ async fn a_busy_key_names_its_holder_and_a_waiter_that_leaves_delays_nobody(
         done(&b, b.try_acquire("busy")).await.release().await;
     }
     stop([a, b]).await;
+}
+
+async fn a_key_is_free_once_its_release_or_a_shutdown_has_returned<G: Grantor>(grantor: &G) {
+    let (a, b) = (start(grantor, "a12", LONG).await, start(grantor, "b12", LONG).await);
+    for _ in 0..20 {
+        done(&a, a.try_acquire("passed")).await.release().await;
+        done(&b, b.try_acquire("passed")).await.release().await;
+    }
+    let keys = Vec::from_iter((0..100).map(|key| format!("many/{key}")));
+    drop(join_all(keys.iter().map(|key| take(&a, key))).await);
+    stop([a]).await;
+    // A shutdown does not wait for the voters' answer.
+    let retake = async |key: &String| {
+        if G::IS_STORE { done(&b, b.try_acquire(key)).await } else { take(&b, key).await }
+    };
+    drop(join_all(keys.iter().map(retake)).await);
+    stop([b]).await;
 }
 
 async fn any_text_is_a_key_of_its_own(grantor: &impl Grantor) {
@@ -269,7 +293,7 @@ async fn a_cut_off_holder_stops_first_and_comes_back<G: Grantor>(grantor: &G) {
     let (term, guard) = succeed(&b, "cut", &old).await;
     assert_eq!(old[1].lost().await, Loss::Expired);
     if G::IS_STORE {
-        trouble(&a, "no answer within").await;
+        trouble(&a, G::ERRORS[0]).await;
     }
     let old = [Lease::clone(&term), Lease::clone(&guard)];
     drop((guards, term, guard));
@@ -287,7 +311,7 @@ async fn leases_end_in_an_outage_and_tokens_rise_after_it<G: Grantor>(grantor: &
     sleep(BRIEF).await;
     assert!(!old[0].is_valid() && !old[1].is_valid());
     if G::IS_STORE {
-        trouble(&a, "127.0.0.1").await;
+        trouble(&a, G::ERRORS[1]).await;
     }
     drop(guards);
     let waiter = queue(&a, "outage/waited");

@@ -32,9 +32,7 @@ pub(crate) async fn wait(clients: usize) -> Result<()> {
             anyhow::Ok(node)
         });
     }
-    watch
-        .wait_for(|keys| keys.get("crowded").is_some_and(|key| key.waiters() as usize == clients))
-        .await?;
+    watch.wait_for(|keys| keys.get("crowded").is_some_and(|key| key.waiters() == clients)).await?;
     let queued = began.elapsed();
     sleep(Duration::from_millis(3 * LEASE_MS)).await;
     let (is_kept, began) = (guard.is_valid(), Instant::now());

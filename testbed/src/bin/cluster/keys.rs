@@ -19,12 +19,16 @@ struct Case {
     label: &'static str,
     clients: usize,
     keys: usize,
+    /// Whether a client waits until its key is free, as it always does with etcd, or just drops the guard.
+    waits: bool,
 }
 
-const CASES: [Case; 3] = [
-    Case { label: "One client, a free key", clients: 1, keys: 1 },
-    Case { label: "64 clients on 64 keys", clients: 64, keys: 64 },
-    Case { label: "8 clients on one key", clients: 8, keys: 1 },
+const CASES: [Case; 5] = [
+    Case { label: "One client, a free key", clients: 1, keys: 1, waits: false },
+    Case { label: "The same with `release().await`", clients: 1, keys: 1, waits: true },
+    Case { label: "64 clients on 64 keys", clients: 64, keys: 64, waits: false },
+    Case { label: "The same with `release().await`", clients: 64, keys: 64, waits: true },
+    Case { label: "8 clients on one key", clients: 8, keys: 1, waits: false },
 ];
 
 enum Client {
@@ -43,9 +47,10 @@ impl Client {
     }
 
     /// Takes `key` and frees it.
-    async fn turn(&mut self, key: &str) -> Result<()> {
+    async fn turn(&mut self, key: &str, waits: bool) -> Result<()> {
         match self {
-            Self::Hustings(node) => node.acquire(key).await?.release().await,
+            Self::Hustings(node) if waits => node.acquire(key).await?.release().await,
+            Self::Hustings(node) => drop(node.acquire(key).await?),
             Self::Etcd(etcd, lease) => {
                 let held = etcd.lock(key, Some(LockOptions::new().with_lease(*lease))).await?;
                 etcd.unlock(held.key()).await?;
@@ -90,16 +95,16 @@ async fn measure(system: &System, case: &Case) -> Result<Turns> {
     for number in 0..case.clients {
         let mut client = Client::connect(system, number).await?;
         // The first turn opens the session.
-        client.turn("first").await?;
+        client.turn("first", true).await?;
         clients.push((client, format!("key-{}", number % case.keys)));
     }
-    let (began, mut running) = (Instant::now(), JoinSet::new());
+    let (began, mut running, waits) = (Instant::now(), JoinSet::new(), case.waits);
     for (mut client, key) in clients {
         running.spawn(async move {
             let mut micros = Vec::new();
             while began.elapsed() < SPAN {
                 let asked = Instant::now();
-                client.turn(&key).await?;
+                client.turn(&key, waits).await?;
                 micros.push(asked.elapsed().as_secs_f64() * 1e6);
             }
             anyhow::Ok((micros, client))

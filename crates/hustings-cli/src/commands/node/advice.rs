@@ -33,8 +33,8 @@ pub(super) async fn when_left_alone(node: &Node) -> Infallible {
 async fn left_alone(node: &Node) -> Result<Snapshot, Error> {
     node.wait_for(Snapshot::has_quorum).await?;
     loop {
-        let patience = node.wait_for(|seen| !seen.has_quorum()).await?.lease() * LEASES;
-        if timeout(patience, node.wait_for(Snapshot::has_quorum)).await.is_err() {
+        let limit = node.wait_for(|seen| !seen.has_quorum()).await?.lease() * LEASES;
+        if timeout(limit, node.wait_for(Snapshot::has_quorum)).await.is_err() {
             return Ok(node.snapshot());
         }
     }

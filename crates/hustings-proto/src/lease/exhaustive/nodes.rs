@@ -14,7 +14,7 @@ use crate::message::{Body, Hello, MembershipMessage};
 use crate::outbox::Outbox;
 use crate::peer::{DiskId, LinkId, Name, Peer};
 use crate::record::Record;
-use crate::settings::{Grantor, Settings};
+use crate::settings::{GrantedBy, Settings};
 use crate::time::Time;
 use crate::voting::Voting;
 
@@ -42,7 +42,7 @@ impl Ticks {
 fn settings(me: Peer) -> Settings {
     // A wall clock that has reached its end stands still, and so adds no states.
     let since_2020 = Duration::MAX;
-    Settings { timing: TIMING, since_2020, ..Settings::new(me, Grantor::Voters([].into())) }
+    Settings { timing: TIMING, since_2020, ..Settings::new(me, GrantedBy::Voters([].into())) }
 }
 
 /// A node that wants the lease.
@@ -235,8 +235,8 @@ impl Node for Member {
                 self.restart(now, Peer::new(me.name.clone(), NEW_DISK.0), Record::default());
             }
             ToMember::Request(request) => {
-                let franchise = membership.franchise();
-                voting.handle_request(now, (&request.holder, request), franchise, journal, out);
+                let terms = membership.terms();
+                voting.handle_request(now, &request.holder, request, terms, journal, out);
             }
             ToMember::Configuration(known) => {
                 let hello = Hello {
@@ -246,10 +246,10 @@ impl Node for Member {
                     rejoin: false,
                     is_client: false,
                 };
-                membership.handle_hello(now, (LinkId(0), &hello, false), journal, out);
+                membership.handle_hello(now, LinkId(0), &hello, || false, journal, out);
             }
             ToMember::Membership(mail) => {
-                membership.handle_message(now, (&mail.0, mail.1.clone()), voting, journal, out);
+                membership.handle_message(now, &mail.0, mail.1.clone(), voting, journal, out);
             }
             ToMember::Advance => {
                 membership.advance(now, &[], journal, out);
@@ -274,8 +274,8 @@ impl fmt::Debug for Member {
         let is_used = |state: &VoterState| state.highest > 0;
         let voter = self.voting.voter(&Slot::Leader).filter(|voter| is_used(voter.state()));
         let stored = self.disk.votes.slots.get(&Slot::Leader).filter(|state| is_used(state));
-        let franchise = self.membership.franchise().map(|own| own.floor);
-        let known = (self.membership.configuration(), franchise);
+        let terms = self.membership.terms().map(|own| own.floor);
+        let known = (self.membership.configuration(), terms);
         (&self.settings.me, known, voter, &self.disk.membership, stored).fmt(f)
     }
 }

@@ -129,6 +129,27 @@ fn a_stranger_stops_saying_so_once_the_cluster_that_refused_it_is_gone() {
 }
 
 #[test]
+fn word_of_a_cluster_that_has_lost_every_disk_does_not_keep_its_founders_apart() {
+    holds(10, |seed| {
+        let mut plan = founding(seed, "complete:4");
+        plan.nodes[3].has_disk = false;
+        let mut world = start(plan);
+        world.lead(1)?;
+        // Nobody dials n0, and so nobody vouches for it. The node that remembers dials n2.
+        world.network.edges.iter_mut().for_each(|edge| edge.dialler = Some(0));
+        let edge = world.edge(2, 3);
+        world.network.edges[edge].dialler = Some(1);
+        (0..3).for_each(|node| world.stop(node));
+        for node in [2, 1, 0] {
+            world.hosts[node].disk = None;
+            world.start(node);
+            world.run_for(LEASE / 10)?;
+        }
+        world.lead(0).map(drop)
+    });
+}
+
+#[test]
 fn a_wrong_port_does_not_merge_two_clusters_of_one_name() {
     rests_on(Rule::ClusterMatch, |seed| {
         // The nodes 3 to 5 are another cluster with the same names, and 5 has a link to 0.

@@ -10,7 +10,7 @@ use crate::lease::Timing;
 use crate::message::{Body, KeyMessage};
 use crate::peer::Peer;
 use crate::rule::Rule;
-use crate::settings::{Grantor, Settings};
+use crate::settings::{GrantedBy, Settings};
 use crate::simulation::agenda::Action;
 use crate::simulation::observer::Violation;
 use crate::simulation::plan::{Fault, LEASE, Plan, name};
@@ -34,6 +34,29 @@ fn a_dead_holders_key_passes_on_within_a_lease_and_a_half() {
 }
 
 #[test]
+fn a_session_and_the_arbiter_do_not_split_the_votes_for_ever() {
+    // With one voter down, the arbiter bids to evict the other's last run, and the next run bids for
+    // the same slot. Each has its own vote at once, and needs the other's.
+    let story: Story = |seed| {
+        let plan = Plan::quiet(seed, "complete:4", 0..3);
+        let mut world = start(Plan { latency: (LEASE / 50, LEASE / 40), ..plan });
+        world.take_key(1)?;
+        world.act(3, Action::Acquire(0));
+        world.run_for(LEASE)?;
+        world.stop(2);
+        world.restart(1);
+        world.act(1, Action::Acquire(1));
+        world.wait("both keys", 4 * LEASE, |world| {
+            [(0, 3), (1, 1)].into_iter().all(|(key, node)| {
+                world.observer.key_holder(world.now(), key).is_some_and(|run| run.0 == node)
+            })
+        })
+    };
+    holds(200, story);
+    assert!(Rule::FreeVotes.without(|| (0..200).any(|seed| story(seed).is_err())));
+}
+
+#[test]
 fn a_call_that_is_made_before_the_links_are_up_is_served_as_soon_as_they_are() {
     holds(50, |seed| {
         let mut plan = Plan::quiet(seed, "complete:4", 0..3);
@@ -52,7 +75,7 @@ fn a_call_that_is_made_before_the_links_are_up_is_served_as_soon_as_they_are() {
 fn clients_that_come_and_go_leave_nothing_behind() {
     holds(1, |seed| {
         let mut plan = Plan::quiet(seed, "complete:4", 0..3);
-        let client = Settings::new(Peer::new(name(3), 0), Grantor::Voters(BTreeSet::new()));
+        let client = Settings::new(Peer::new(name(3), 0), GrantedBy::Voters(BTreeSet::new()));
         plan.nodes[3] = Settings { is_client: true, has_disk: false, ..client };
         let mut world = start(plan);
         let mut sizes = Vec::new();

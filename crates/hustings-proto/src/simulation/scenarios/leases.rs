@@ -88,9 +88,9 @@ fn restored(seed: u64, wrong_date: Option<Duration>) -> Result<(), Violation> {
     for round in 0..4 {
         (0..3).for_each(|node| world.stop(node));
         world.run_for(LEASE)?;
-        for node in 0..3 {
+        for (node, disk) in backup.iter().enumerate() {
             if round == 3 {
-                world.hosts[node].disk = backup[node].clone();
+                world.hosts[node].disk.clone_from(disk);
             }
             world.start(node);
         }

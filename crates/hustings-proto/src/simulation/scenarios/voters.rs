@@ -6,7 +6,7 @@ use super::{holds, names, rests_on, start};
 use crate::io::{Change, ChangeError};
 use crate::peer::DiskId;
 use crate::rule::Rule;
-use crate::settings::Grantor;
+use crate::settings::GrantedBy;
 use crate::simulation::agenda::Action;
 use crate::simulation::observer::Violation;
 use crate::simulation::plan::{LEASE, Plan, name};
@@ -118,13 +118,13 @@ fn a_wiped_voter_beside_one_that_missed_the_last_terms_lets_no_token_fall() {
 fn a_cluster_grows_only_once_its_founders_could_not_found_another() {
     let broken = rests_on(Rule::RefuseHazard, |seed| {
         let mut plan = Plan { is_founding: true, ..Plan::quiet(seed, "complete:3", [0]) };
-        (1..3).for_each(|node| plan.nodes[node].grantor = Grantor::Voters([].into()));
+        (1..3).for_each(|node| plan.nodes[node].granted_by = GrantedBy::Voters([].into()));
         let mut world = start(plan);
         world.lead(1)?;
         if let Err(refusal) = world.change(2, Change::Add(names(1..3)))? {
             let advice = "restart `n0` with `--voters n0,n1,n2` or with `--join`";
             assert!(refusal.to_string().contains(advice), "{refusal}");
-            world.plan.nodes[0].grantor = Grantor::Voters(names(0..3));
+            world.plan.nodes[0].granted_by = GrantedBy::Voters(names(0..3));
             world.restart(0);
             world.run_for(LEASE)?;
             assert_eq!(world.change(2, Change::Add(names(1..3)))?, Ok(()));
@@ -164,7 +164,7 @@ fn a_hazard_that_is_there_already_stops_no_change_and_is_shown_until_it_is_mende
     holds(5, |seed| {
         let mut world = start(Plan::quiet(seed, "complete:4", 0..3));
         let restart_with = |world: &mut World, founders| {
-            world.plan.nodes[0].grantor = Grantor::Voters(founders);
+            world.plan.nodes[0].granted_by = GrantedBy::Voters(founders);
             world.restart(0);
             world.run_for(LEASE).map(|()| world.run(3).status.hazards.len())
         };

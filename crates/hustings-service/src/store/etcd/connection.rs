@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::error::Error as _;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
 
 use etcd_client::{
@@ -13,16 +13,14 @@ use etcd_client::{
     WatchResponse, WatchStream,
 };
 use futures::future::{select_ok, try_join_all};
-use hustings_proto::WatchUpdate;
+use hustings_proto::{Batch, Claim, LEADER, Renewal, SessionId, Standing, StoreKind, WatchUpdate};
 use tokio::sync::Mutex;
 use tonic::Code;
 
 use super::layout::{Layout, decode, encode, number_and_offset, token};
 use super::queues::Queues;
 use super::tokens::Offset;
-use crate::store::seam::{
-    CONNECT_LIMIT, Claim, Failure, LEADER, SessionId, Standing, Store, root_cause, within,
-};
+use crate::store::seam::{CONNECT_LIMIT, Failure, Store, root_cause, step_by_step, within};
 
 /// etcd's default for `--max-txn-ops`.
 const MAX_TXN_OPS: usize = 128;
@@ -44,8 +42,6 @@ pub(in crate::store) struct Connection {
     term: AtomicU64,
     /// What claims are made under. `None` until it is known to have caught up with the clock.
     offset: Mutex<Option<Offset>>,
-    /// Only a restore brings claims back, and that breaks the connection. So once is enough.
-    has_pruned: AtomicBool,
 }
 
 impl Connection {
@@ -58,8 +54,8 @@ impl Connection {
             logged_in => logged_in?,
         }
         let (url, layout) = (url.into(), target.layout.clone());
-        let (term, offset, has_pruned) = Default::default();
-        let connection = Self { url, layout, client, term, offset, has_pruned };
+        let (term, offset) = Default::default();
+        let connection = Self { url, layout, client, term, offset };
         connection.ping().await?;
         Ok(connection)
     }
@@ -123,6 +119,51 @@ impl Connection {
         Ok(ours.any(|path| matches!(number_and_offset(path), Some((_, None)))))
     }
 
+    async fn claim(&self, batch: &Batch, claim: &Claim) -> Result<Standing, Failure> {
+        let Batch { session, floor, .. } = *batch;
+        let (queue, stem) = (self.layout.queue(&claim.key), self.layout.stem(session, claim));
+        loop {
+            let offset = self.offset(floor).await?;
+            let vacant = if claim.wait { &*stem } else { &*queue };
+            let may_join = Compare::create_revision(vacant, CompareOp::Equal, 0).with_prefix();
+            let leased = Some(PutOptions::new().with_lease(session));
+            let put = TxnOp::put(format!("{stem}{}", offset.0), encode(claim), leased);
+            let first = TxnOp::get(&*queue, Some(some_of_queue(claim, SortOrder::Ascend, 1)));
+            let own = TxnOp::get(&*stem, Some(all().with_keys_only()));
+            let join = Txn::new()
+                .when([may_join, Offset::is_stored(Some(offset), &self.layout)])
+                .and_then([put, first.clone(), own.clone()])
+                .or_else([first, own]);
+            let found = match self.kv().txn(join).await {
+                Err(error) if is_no_lease(&error) => return Ok(Standing::NoSession),
+                outcome => gets(&outcome?),
+            };
+            let first = self.claims(present(found.first())?).next();
+            let own = present(found.get(1))?.kvs().first();
+            let standing = match (first, own) {
+                (Some(first), Some(own)) if first.key() == own.key() => {
+                    Some(Standing::Holds(token(own)))
+                }
+                (_, Some(own)) => Some(Standing::Waits(own.create_revision().unsigned_abs())),
+                (Some(first), None) if !claim.wait => Some(Standing::Busy(decode(first.value()).0)),
+                // The offset has changed.
+                (_, None) => None,
+            };
+            if standing.is_none() || own.is_some_and(|own| token(own) <= floor) {
+                self.offset.lock().await.take_if(|known| *known == offset);
+            }
+            if let Some(standing) = standing {
+                return Ok(standing);
+            }
+        }
+    }
+
+    async fn release(&self, session: SessionId, claim: &Claim) -> Result<(), Failure> {
+        let any_offset = Some(DeleteOptions::new().with_prefix());
+        self.kv().delete(self.layout.stem(session, claim), any_offset).await?;
+        Ok(())
+    }
+
     /// The claims of this cluster among those that were found.
     fn claims<'a>(&self, found: &'a GetResponse) -> impl Iterator<Item = &'a KeyValue> {
         found.kvs().iter().filter(|claim| self.layout.key(claim.key()).is_some())
@@ -142,12 +183,9 @@ impl Connection {
 
 impl Store for Connection {
     type Target = Target;
-    /// The revision that created the claim.
-    type Place = i64;
 
-    const NAME: &str = "etcd";
-    const MAX_CLAIMS: usize = 10_000;
-    const MAX_IN_FLIGHT: usize = 64;
+    const KIND: StoreKind =
+        StoreKind { name: "etcd", max_claims: 10_000, max_steps: 64, may_have_namesakes: true };
 
     /// Tries all members at once, and keeps the first that can read with a quorum behind it. Given
     /// them all, the client would go on sending a share of the calls to one that hangs.
@@ -177,12 +215,8 @@ impl Store for Connection {
 
     /// A keep-alive does not pass through Raft, so a deposed leader of etcd may accept one that its
     /// successor never hears of. It counts only between two reads in one term.
-    async fn renew(
-        &self,
-        session: SessionId,
-        _: Duration,
-        held: &[Arc<Claim>],
-    ) -> Result<Option<Vec<u64>>, Failure> {
+    async fn renew(&self, renewal: &Renewal) -> Result<Option<Vec<u64>>, Failure> {
+        let Renewal { session, ref held, .. } = *renewal;
         loop {
             let term = self.term.load(SeqCst);
             // The client sends one keep-alive as it opens the stream, and waits for the answer.
@@ -199,88 +233,40 @@ impl Store for Connection {
         Ok(Some(try_join_all(reads).await?.concat()))
     }
 
-    async fn prune(
-        &self,
-        session: SessionId,
-        is_wanted: impl Fn(u64) -> bool + Send,
-    ) -> Result<(), Failure> {
-        if self.has_pruned.load(SeqCst) {
-            return Ok(());
-        }
+    async fn prune(&self, renewal: &Renewal) -> Result<(), Failure> {
         let with_keys = Some(LeaseTimeToLiveOptions::new().with_keys());
         // An answer that is too large for the client must not cost every connection.
-        let lease = self.client.lease_client().time_to_live(session, with_keys).await;
+        let lease = self.client.lease_client().time_to_live(renewal.session, with_keys).await;
         for path in lease.map_err(Failure::refusal)?.keys() {
-            if number_and_offset(path).is_some_and(|(number, _)| !is_wanted(number)) {
+            if number_and_offset(path).is_some_and(|(number, _)| !renewal.wants(number)) {
                 self.kv().delete(&**path, None).await?;
             }
         }
-        self.has_pruned.store(true, SeqCst);
         Ok(())
     }
 
-    async fn close(&self, session: SessionId) -> Result<(), Failure> {
+    async fn close(&self, session: SessionId, _: &[Arc<Claim>]) -> Result<(), Failure> {
         match self.client.lease_client().revoke(session).await {
             Err(error) if !is_no_lease(&error) => Err(error.into()),
             _ => Ok(()),
         }
     }
 
-    async fn claim(
-        &self,
-        session: SessionId,
-        _: Duration,
-        claim: &Claim,
-        floor: u64,
-    ) -> Result<Standing<i64>, Failure> {
-        let (queue, stem) = (self.layout.queue(&claim.key), self.layout.stem(session, claim));
-        loop {
-            let offset = self.offset(floor).await?;
-            let vacant = if claim.wait { &*stem } else { &*queue };
-            let may_join = Compare::create_revision(vacant, CompareOp::Equal, 0).with_prefix();
-            let leased = Some(PutOptions::new().with_lease(session));
-            let put = TxnOp::put(format!("{stem}{}", offset.0), encode(claim), leased);
-            let first = TxnOp::get(&*queue, Some(some_of_queue(claim, SortOrder::Ascend, 1)));
-            let own = TxnOp::get(&*stem, Some(all().with_keys_only()));
-            let join = Txn::new()
-                .when([may_join, Offset::is_stored(Some(offset), &self.layout)])
-                .and_then([put, first.clone(), own.clone()])
-                .or_else([first, own]);
-            let found = match self.kv().txn(join).await {
-                Err(error) if is_no_lease(&error) => return Ok(Standing::NoSession),
-                outcome => gets(&outcome?),
-            };
-            let first = self.claims(present(found.first())?).next();
-            let own = present(found.get(1))?.kvs().first();
-            let standing = match (first, own) {
-                (Some(first), Some(own)) if first.key() == own.key() => {
-                    Some(Standing::Holds(token(own)))
-                }
-                (_, Some(own)) => Some(Standing::Waits(own.create_revision())),
-                (Some(first), None) if !claim.wait => Some(Standing::Busy(decode(first.value()).0)),
-                // The offset has changed.
-                (_, None) => None,
-            };
-            if standing.is_none() || own.is_some_and(|own| token(own) <= floor) {
-                self.offset.lock().await.take_if(|known| *known == offset);
-            }
-            if let Some(standing) = standing {
-                return Ok(standing);
-            }
-        }
+    async fn update(&self, batch: &Batch) -> Result<Vec<Standing>, Failure> {
+        step_by_step(batch, |it| self.release(batch.session, it), |it| self.claim(batch, it)).await
     }
 
-    /// Each waiter watches only the claim before its own.
+    /// Each waiter watches only the claim before its own. Its place is the revision that created it.
     async fn wait(
         &self,
         session: SessionId,
         claim: &Claim,
-        created: i64,
+        created: u64,
     ) -> Result<Option<u64>, Failure> {
         let stem = self.layout.stem(session, claim);
         loop {
             let up_to_own = some_of_queue(claim, SortOrder::Descend, 2).with_keys_only();
-            let up_to_own = Some(up_to_own.with_max_create_revision(created));
+            let up_to_own = Some(up_to_own.with_max_create_revision(created as i64));
             let found = self.kv().get(self.layout.queue(&claim.key), up_to_own).await?;
             let before = match Vec::from_iter(self.claims(&found).take(2))[..] {
                 [own] if own.key().starts_with(stem.as_bytes()) => return Ok(Some(token(own))),
@@ -293,12 +279,6 @@ impl Store for Connection {
                 next_events(&mut deletions).await?;
             }
         }
-    }
-
-    async fn release(&self, session: SessionId, claim: &Claim) -> Result<(), Failure> {
-        let any_offset = Some(DeleteOptions::new().with_prefix());
-        self.kv().delete(self.layout.stem(session, claim), any_offset).await?;
-        Ok(())
     }
 
     async fn watch(

@@ -16,9 +16,8 @@
 
 use bytes::Bytes;
 use etcd_client::KeyValue;
-use hustings_proto::{Key, Name};
 
-use crate::store::seam::{Claim, LEADER, SessionId};
+use hustings_proto::{Claim, Key, LEADER, Name, SessionId};
 
 #[derive(Clone)]
 pub(super) struct Layout {

@@ -1,12 +1,13 @@
 //! The calls to the API server.
 
 use std::convert::Infallible;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures::stream::{self, StreamExt, TryStreamExt};
-use hustings_proto::WatchUpdate;
+use hustings_proto::{Batch, Claim, LEADER, Renewal, SessionId, Standing, StoreKind, WatchUpdate};
 use k8s_openapi::api::coordination::v1::Lease;
 use kube::api::{DeleteParams, ListParams, PostParams, Preconditions, WatchParams};
 use kube::{Api, Error, ResourceExt};
@@ -18,8 +19,7 @@ use super::observer::{Leases, Observed};
 use super::settings::Target;
 use super::transport::{self, ServerClock};
 use crate::store::seam::{
-    CONNECT_LIMIT, Claim, Failure, LEADER, SessionId, Standing, Store, is_bad_certificate,
-    root_cause, tell_all, within,
+    CONNECT_LIMIT, Failure, Store, is_bad_certificate, root_cause, step_by_step, tell_all, within,
 };
 use crate::sync::lock;
 
@@ -35,11 +35,11 @@ pub(in crate::store) struct Connection {
     watches: [(WatchParams, String); 2],
 }
 
-/// The version of a Lease that the observer has, and whether that is held.
-type State = Option<(Option<String>, bool)>;
-
-fn state(seen: Option<&Observed>) -> State {
-    seen.map(|seen| (seen.lease.resource_version(), seen.is_held()))
+/// A digest of which version of a Lease the observer has, and of whether that is held. A waiter's
+/// place is this, as it was before the claim was made.
+fn state(seen: Option<&Observed>) -> u64 {
+    let state = seen.map(|seen| (seen.lease.resource_version(), seen.is_held()));
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(state)
 }
 
 fn api(
@@ -105,7 +105,7 @@ impl Connection {
 
     /// Returns false if the Lease has changed or gone since it was read. It carries its `uid`,
     /// without which an update would make a deleted Lease again.
-    async fn update(&self, lease: &Lease) -> Result<bool, Failure> {
+    async fn replace(&self, lease: &Lease) -> Result<bool, Failure> {
         match self.api().replace(&lease.name_any(), &PostParams::default(), lease).await {
             Err(Error::Api(status)) if [404, 409].contains(&status.code) => Ok(false),
             updated => Ok(updated.map(|_| true)?),
@@ -128,10 +128,70 @@ impl Connection {
             }
             let Some(mut lease) = known.take() else { return Ok(false) };
             edit(&mut lease);
-            if self.update(&lease).await? {
+            if self.replace(&lease).await? {
                 return Ok(true);
             }
         }
+    }
+
+    async fn claim(&self, batch: &Batch, claim: &Claim) -> Result<Standing, Failure> {
+        let Batch { session, lease: length, floor, .. } = *batch;
+        let (names, me) = (&self.target.names, identity(session, claim));
+        let name = names.of(&claim.key);
+        loop {
+            let seen = self.target.observer.get(&name);
+            let before = state(seen.as_ref());
+            let found = self.api().get_opt(&name).await?;
+            found.iter().try_for_each(lease::check_version)?;
+            if let Some(rival) = rival(found.as_ref(), seen.as_ref())
+                && let Some(other) = holder(rival).filter(|&other| other != me)
+            {
+                if found.as_ref() == Some(rival) && lease::lacks_waiter(rival, claim) {
+                    let mut wanted = rival.clone();
+                    lease::want(&mut wanted, &me);
+                    if !self.replace(&wanted).await? {
+                        continue;
+                    }
+                }
+                // Even a caller who would not wait must watch a holder that seems dead. Otherwise
+                // a job that only ever tries would never run again after a crash.
+                let is_alive = apparent_age(rival) < duration(rival)
+                    || seen.as_ref().is_some_and(|seen| seen.has_changed);
+                let is_busy = is_alive && !claim.wait;
+                return Ok(if is_busy {
+                    Standing::Busy(holder_name(other))
+                } else {
+                    Standing::Waits(before)
+                });
+            }
+            // It is made vacant first, since the token comes from what the server adds to it.
+            let mut lease = match found {
+                Some(lease) => lease,
+                None => {
+                    match self.api().create(&PostParams::default(), &names.vacant(&claim.key)).await
+                    {
+                        Err(Error::Api(status)) if status.code == 409 => continue,
+                        created => created?,
+                    }
+                }
+            };
+            if holder(&lease) != Some(&me) {
+                let highest = self.target.observer.highest_token(&names.of(LEADER));
+                let floor =
+                    floor.max(highest.map_or(0, |(token, _)| token)).max(self.least_token(&lease));
+                lease::take(&mut lease, &me, claim, floor);
+            }
+            lease::renew(&mut lease, length);
+            if self.replace(&lease).await? {
+                return Ok(Standing::Holds(lease::token(&lease)));
+            }
+        }
+    }
+
+    async fn release(&self, session: SessionId, claim: &Claim) -> Result<(), Failure> {
+        let me = identity(session, claim);
+        let is_mine = |lease: &Lease| [holder(lease), lease::waiter(lease)].contains(&Some(&me));
+        self.edit(claim, is_mine, |lease| lease::give_up(lease, &me)).await.map(drop)
     }
 
     /// Deletes the Leases of keys that are out of use. Whatever fails is left for the next time.
@@ -186,12 +246,9 @@ fn rival<'a>(found: Option<&'a Lease>, seen: Option<&'a Observed>) -> Option<&'a
 
 impl Store for Connection {
     type Target = Target;
-    /// What the observer had before the claim was made.
-    type Place = State;
 
-    const NAME: &str = "Kubernetes";
-    const MAX_CLAIMS: usize = 256;
-    const MAX_IN_FLIGHT: usize = 8;
+    const KIND: StoreKind =
+        StoreKind { name: "Kubernetes", max_claims: 256, max_steps: 8, may_have_namesakes: true };
 
     async fn connect(target: &Target) -> Result<Self, Failure> {
         Self::to(target).await.map_err(|failure| failure.at(&target.address))
@@ -220,12 +277,8 @@ impl Store for Connection {
         Ok(lease)
     }
 
-    async fn renew(
-        &self,
-        session: SessionId,
-        length: Duration,
-        held: &[Arc<Claim>],
-    ) -> Result<Option<Vec<u64>>, Failure> {
+    async fn renew(&self, renewal: &Renewal) -> Result<Option<Vec<u64>>, Failure> {
+        let Renewal { session, lease: length, ref held, .. } = *renewal;
         let mut renewals = Vec::new();
         for claim in held {
             renewals.push(async move {
@@ -240,75 +293,16 @@ impl Store for Connection {
         Ok(Some(gone.into_iter().flatten().collect()))
     }
 
-    async fn close(&self, _: SessionId) -> Result<(), Failure> {
-        Ok(())
+    async fn close(&self, session: SessionId, claims: &[Arc<Claim>]) -> Result<(), Failure> {
+        let releases = Vec::from_iter(claims.iter().map(|claim| self.release(session, claim)));
+        stream::iter(releases).buffer_unordered(16).try_collect().await
     }
 
-    async fn claim(
-        &self,
-        session: SessionId,
-        length: Duration,
-        claim: &Claim,
-        floor: u64,
-    ) -> Result<Standing<State>, Failure> {
-        let (names, me) = (&self.target.names, identity(session, claim));
-        let name = names.of(&claim.key);
-        loop {
-            let seen = self.target.observer.get(&name);
-            let before = state(seen.as_ref());
-            let found = self.api().get_opt(&name).await?;
-            found.iter().try_for_each(lease::check_version)?;
-            if let Some(rival) = rival(found.as_ref(), seen.as_ref())
-                && let Some(other) = holder(rival).filter(|&other| other != me)
-            {
-                if found.as_ref() == Some(rival) && lease::lacks_waiter(rival, claim) {
-                    let mut wanted = rival.clone();
-                    lease::want(&mut wanted, &me);
-                    if !self.update(&wanted).await? {
-                        continue;
-                    }
-                }
-                // Even a caller who would not wait must watch a holder that seems dead. Otherwise
-                // a job that only ever tries would never run again after a crash.
-                let is_alive = apparent_age(rival) < duration(rival)
-                    || seen.as_ref().is_some_and(|seen| seen.has_changed);
-                let is_busy = is_alive && !claim.wait;
-                return Ok(if is_busy {
-                    Standing::Busy(holder_name(other))
-                } else {
-                    Standing::Waits(before)
-                });
-            }
-            // It is made vacant first, since the token comes from what the server adds to it.
-            let mut lease = match found {
-                Some(lease) => lease,
-                None => {
-                    match self.api().create(&PostParams::default(), &names.vacant(&claim.key)).await
-                    {
-                        Err(Error::Api(status)) if status.code == 409 => continue,
-                        created => created?,
-                    }
-                }
-            };
-            if holder(&lease) != Some(&me) {
-                let highest = self.target.observer.highest_token(&names.of(LEADER));
-                let floor =
-                    floor.max(highest.map_or(0, |(token, _)| token)).max(self.least_token(&lease));
-                lease::take(&mut lease, &me, claim, floor);
-            }
-            lease::renew(&mut lease, length);
-            if self.update(&lease).await? {
-                return Ok(Standing::Holds(lease::token(&lease)));
-            }
-        }
+    async fn update(&self, batch: &Batch) -> Result<Vec<Standing>, Failure> {
+        step_by_step(batch, |it| self.release(batch.session, it), |it| self.claim(batch, it)).await
     }
 
-    async fn wait(
-        &self,
-        _: SessionId,
-        claim: &Claim,
-        before: State,
-    ) -> Result<Option<u64>, Failure> {
+    async fn wait(&self, _: SessionId, claim: &Claim, before: u64) -> Result<Option<u64>, Failure> {
         let name = self.target.names.of(&claim.key);
         let is_news = |leases: &Leases| {
             let seen = leases.get(&name);
@@ -318,12 +312,6 @@ impl Store for Connection {
             (state(seen) != before && !seen.is_some_and(must_wait)).then_some(None)
         };
         Ok(self.target.observer.until(is_news).await)
-    }
-
-    async fn release(&self, session: SessionId, claim: &Claim) -> Result<(), Failure> {
-        let me = identity(session, claim);
-        let is_mine = |lease: &Lease| [holder(lease), lease::waiter(lease)].contains(&Some(&me));
-        self.edit(claim, is_mine, |lease| lease::give_up(lease, &me)).await.map(drop)
     }
 
     async fn watch(

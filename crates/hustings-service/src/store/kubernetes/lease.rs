@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use hustings_proto::{Key, KeyInfo, Name};
+use hustings_proto::{Claim, Key, KeyInfo, LEADER, Name, SessionId};
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
 use ring::digest::{SHA256, digest};
 
-use crate::store::seam::{Claim, Failure, LEADER, SessionId, clock_token};
+use crate::store::seam::{Failure, clock_token};
 
 /// The label of a cluster's keys.
 const CLUSTER: &str = "hustings/cluster";

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 use std::time::Duration;
 
-use hustings_proto::{Key, KeyInfo, WatchUpdate};
+use hustings_proto::{
+    Batch, Claim, Key, KeyInfo, LEADER, Renewal, SessionId, Standing, StoreKind, WatchUpdate,
+};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
@@ -15,7 +17,7 @@ use tokio_postgres::{Error, Row};
 use super::backend::Backend;
 use super::hints::Hints;
 use super::settings::{Postgres, Target};
-use crate::store::seam::{Claim, Failure, LEADER, SessionId, Standing, Store, tell_all, within};
+use crate::store::seam::{Failure, Store, tell_all, within};
 
 /// A waiter whose own row is deleted has no turn to hear of, so it claims again after this long.
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
@@ -48,10 +50,8 @@ const RENEW: &str = "
     WHERE id = $1 AND expires > clock_timestamp()
     RETURNING array(SELECT number FROM @.hustings_claims WHERE session = $1 AND token IS NOT NULL)";
 
-const NUMBERS: &str = "SELECT number FROM @.hustings_claims WHERE session = $1";
-
 const PRUNE: &str = "
-    DELETE FROM @.hustings_claims WHERE session = $1 AND number = ANY ($2)
+    DELETE FROM @.hustings_claims WHERE session = $1 AND number <= $2 AND number NOT IN (SELECT unnest($3))
     RETURNING pg_notify('hustings', '0 0 ' || cluster)";
 
 const CLOSE: &str = "
@@ -61,8 +61,7 @@ const SWEEP: &str = "
     DELETE FROM @.hustings_sessions WHERE id IN (
         SELECT id FROM @.hustings_sessions WHERE expires <= clock_timestamp() FOR UPDATE SKIP LOCKED)";
 
-const CLAIM: &str =
-    "SELECT * FROM @.hustings_claim($1, $2, $3, $4, $5, $6, $7, $8, make_interval(secs => $9))";
+const UPDATE: &str = "SELECT * FROM @.hustings_update($1, $2, $3, make_interval(secs => $4), $5, $6, $7, $8, $9, $10)";
 
 /// The session's first waiter for each key, and how many are before it whose sessions live, up to $3.
 const TURNS: &str = "
@@ -198,14 +197,33 @@ impl Connection {
     }
 }
 
+/// Reads a row of `hustings_update`.
+fn standing(row: &Row) -> Result<Standing, Failure> {
+    let (place, token): (Option<i64>, Option<i64>) = (row.try_get(0)?, row.try_get(1)?);
+    let (first, is_held_off): (Option<&str>, Option<bool>) = (row.try_get(2)?, row.try_get(3)?);
+    Ok(match (place, token, first) {
+        _ if is_held_off == Some(true) => Standing::Failed(
+            "this server was promoted and may lack the last grants, so it makes no new one until \
+             the longest lease has passed, which is at least 30 s"
+                .into(),
+        ),
+        (_, Some(token), _) => Standing::Holds(token.unsigned_abs()),
+        (Some(place), ..) => Standing::Waits(place.unsigned_abs()),
+        (.., Some(first)) => Standing::Busy(first.into()),
+        _ => Standing::NoSession,
+    })
+}
+
 impl Store for Connection {
     type Target = Target;
-    /// Its place in the queue.
-    type Place = i64;
 
-    const NAME: &str = "PostgreSQL";
-    const MAX_CLAIMS: usize = 10_000;
-    const MAX_IN_FLIGHT: usize = 2;
+    // Each step takes a lock, and by default the server has room for 64 of them for each connection.
+    const KIND: StoreKind = StoreKind {
+        name: "PostgreSQL",
+        max_claims: 10_000,
+        max_steps: 64,
+        may_have_namesakes: true,
+    };
 
     async fn connect(target: &Target) -> Result<Self, Failure> {
         let (hints, cluster) = (Arc::new(Hints::new()), target.cluster.clone());
@@ -252,12 +270,8 @@ impl Store for Connection {
         Ok(lease)
     }
 
-    async fn renew(
-        &self,
-        session: SessionId,
-        lease: Duration,
-        held: &[Arc<Claim>],
-    ) -> Result<Option<Vec<u64>>, Failure> {
+    async fn renew(&self, renewal: &Renewal) -> Result<Option<Vec<u64>>, Failure> {
+        let Renewal { session, lease, ref held, .. } = *renewal;
         let seconds = lease.as_secs_f64();
         let rows = self.query(RENEW, &[(&session, Type::INT8), (&seconds, Type::FLOAT8)]).await?;
         let Some(row) = rows.first() else { return Ok(None) };
@@ -266,77 +280,50 @@ impl Store for Connection {
         Ok(Some(numbers.filter(|&number| !kept.contains(&(number as i64))).collect()))
     }
 
-    async fn prune(
-        &self,
-        session: SessionId,
-        is_wanted: impl Fn(u64) -> bool + Send,
-    ) -> Result<(), Failure> {
-        let rows = self.query(NUMBERS, &[(&session, Type::INT8)]).await?;
-        let mut numbers: Vec<i64> =
-            rows.iter().map(|row| row.try_get(0)).collect::<Result<_, _>>()?;
-        numbers.retain(|&number| !is_wanted(number as u64));
-        if !numbers.is_empty() {
-            self.query(PRUNE, &[(&session, Type::INT8), (&numbers, Type::INT8_ARRAY)]).await?;
-        }
-        Ok(())
+    async fn prune(&self, renewal: &Renewal) -> Result<(), Failure> {
+        let (last, open) =
+            (renewal.last as i64, Vec::from_iter(renewal.open.iter().map(|&it| it as i64)));
+        self.query(
+            PRUNE,
+            &[(&renewal.session, Type::INT8), (&last, Type::INT8), (&open, Type::INT8_ARRAY)],
+        )
+        .await
+        .map(drop)
     }
 
-    async fn close(&self, session: SessionId) -> Result<(), Failure> {
+    async fn close(&self, session: SessionId, _: &[Arc<Claim>]) -> Result<(), Failure> {
         self.query(CLOSE, &[(&session, Type::INT8), self.cluster()]).await.map(drop)
     }
 
-    async fn claim(
-        &self,
-        session: SessionId,
-        lease: Duration,
-        claim: &Claim,
-        floor: u64,
-    ) -> Result<Standing<Self::Place>, Failure> {
-        self.session.store(session, Relaxed);
-        let parameters: [Parameter<'_>; 9] = [
-            (&session, Type::INT8),
-            (&(claim.number as i64), Type::INT8),
+    async fn update(&self, batch: &Batch) -> Result<Vec<Standing>, Failure> {
+        self.session.store(batch.session, Relaxed);
+        let steps = Vec::from_iter(batch.releases.iter().chain(&batch.claims));
+        let parameters: [Parameter<'_>; 10] = [
+            (&batch.session, Type::INT8),
             self.cluster(),
-            (&claim.key.as_bytes(), Type::BYTEA),
-            (&&*claim.holder, Type::TEXT),
-            (&&*claim.value, Type::BYTEA),
-            (&claim.wait, Type::BOOL),
-            (&(floor as i64), Type::INT8),
-            (&lease.as_secs_f64(), Type::FLOAT8),
+            (&(batch.floor as i64), Type::INT8),
+            (&batch.lease.as_secs_f64(), Type::FLOAT8),
+            (&(batch.releases.len() as i32), Type::INT4),
+            (&Vec::from_iter(steps.iter().map(|it| it.number as i64)), Type::INT8_ARRAY),
+            (&Vec::from_iter(steps.iter().map(|it| it.key.as_bytes())), Type::BYTEA_ARRAY),
+            (&Vec::from_iter(steps.iter().map(|it| &*it.holder)), Type::TEXT_ARRAY),
+            (&Vec::from_iter(steps.iter().map(|it| &*it.value)), Type::BYTEA_ARRAY),
+            (&Vec::from_iter(steps.iter().map(|it| it.wait)), Type::BOOL_ARRAY),
         ];
-        let rows = self.query(CLAIM, &parameters).await?;
-        let row = rows.first().ok_or_else(|| Failure::broken("a claim got no row"))?;
-        if row.try_get::<_, Option<bool>>(3)? == Some(true) {
-            return Err(Failure::refusal(
-                "this server was promoted and may lack the last grants, so it makes no new one until \
-                 the longest lease has passed, which is at least 30 s",
-            ));
+        let rows = self.query(UPDATE, &parameters).await?;
+        if rows.len() != batch.claims.len() {
+            return Err(Failure::broken("a claim got no row"));
         }
-        let (place, token): (_, Option<i64>) = (row.try_get(0)?, row.try_get(1)?);
-        Ok(match (place, token, row.try_get::<_, Option<&str>>(2)?) {
-            (_, Some(token), _) => Standing::Holds(token.unsigned_abs()),
-            (Some(place), ..) => Standing::Waits(place),
-            (.., Some(first)) => Standing::Busy(first.into()),
-            _ => Standing::NoSession,
-        })
+        let released = batch.releases.iter().map(|_| Ok(Standing::Released));
+        released.chain(rows.iter().map(standing)).collect()
     }
 
-    async fn wait(&self, _: SessionId, _: &Claim, place: i64) -> Result<Option<u64>, Failure> {
+    async fn wait(&self, _: SessionId, _: &Claim, place: u64) -> Result<Option<u64>, Failure> {
         if self.target.is_client && !self.is_listening.load(Relaxed) {
             self.hints.poll_now.notify_one();
         }
-        let _ = timeout(LONGEST_WAIT, self.hints.turn(place)).await;
+        let _ = timeout(LONGEST_WAIT, self.hints.turn(place as i64)).await;
         Ok(None)
-    }
-
-    async fn release(&self, session: SessionId, claim: &Claim) -> Result<(), Failure> {
-        let parameters: [Parameter<'_>; 4] = [
-            (&session, Type::INT8),
-            (&(claim.number as i64), Type::INT8),
-            self.cluster(),
-            (&claim.key.as_bytes(), Type::BYTEA),
-        ];
-        self.query("SELECT @.hustings_release($1, $2, $3, $4)", &parameters).await.map(drop)
     }
 
     async fn watch(

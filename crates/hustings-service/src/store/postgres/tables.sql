@@ -10,7 +10,7 @@ DECLARE
     home text;
     parts text[];
     functions CONSTANT text[] := '{hustings_version, hustings_durably, hustings_token,
-        hustings_holds_off, hustings_notify, hustings_claim, hustings_release}';
+        hustings_holds_off, hustings_notify, hustings_claim, hustings_release, hustings_update}';
 BEGIN
 -- Look first without the lock, so that nodes connect side by side.
 FOR look IN 1..2 LOOP
@@ -106,9 +106,10 @@ END $$;
 
 -- Tokens keep up with the clock, 2^21 a second in 16 steps, so that they rise even after a restore
 -- from a backup. Nobody draws one while the sequence is moved, which could otherwise move it back.
+-- One statement reads one time, so that it never needs the exclusive lock after it has the shared one.
 CREATE OR REPLACE FUNCTION hustings_token(above bigint) RETURNS bigint
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$ BEGIN
-    above := greatest(above, floor(16 * (extract(epoch FROM clock_timestamp()) - 1577836800))::bigint << 17);
+    above := greatest(above, floor(16 * (extract(epoch FROM statement_timestamp()) - 1577836800))::bigint << 17);
     IF (SELECT last_value FROM hustings_tokens) >= above THEN
         PERFORM pg_advisory_xact_lock_shared(1752527732, 1);
     ELSE
@@ -236,8 +237,31 @@ RETURNS void LANGUAGE plpgsql SET search_path FROM CURRENT AS $$ BEGIN
     END IF;
 END $$;
 
+-- Makes some releases and then some claims in one transaction, and returns a row for each claim. It
+-- first locks the keys in order and then its session, so that two such batches cannot deadlock.
+CREATE OR REPLACE FUNCTION hustings_update(
+    my_session bigint, my_cluster text, above bigint, my_lease interval, releases int,
+    numbers bigint[], keys bytea[], names text[], contents bytea[], may_wait boolean[]
+) RETURNS TABLE (my_place bigint, my_token bigint, first_name text, is_held_off boolean)
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+DECLARE
+    key_lock int;
+BEGIN
+    FOR key_lock IN SELECT hashtext(my_cluster || encode(key, 'hex')) FROM unnest(keys) AS key ORDER BY 1 LOOP
+        PERFORM pg_advisory_xact_lock(1752527733, key_lock);
+    END LOOP;
+    PERFORM FROM hustings_sessions WHERE id = my_session FOR KEY SHARE;
+    FOR step IN 1..releases LOOP
+        PERFORM hustings_release(my_session, numbers[step], my_cluster, keys[step]);
+    END LOOP;
+    FOR step IN releases + 1..cardinality(numbers) LOOP
+        RETURN QUERY SELECT * FROM hustings_claim(my_session, numbers[step], my_cluster, keys[step],
+            names[step], contents[step], may_wait[step], above, my_lease);
+    END LOOP;
+END $$;
+
 -- That is the default, but a database may have changed it, and an upgrade must take no right away.
-GRANT EXECUTE ON FUNCTION hustings_holds_off, hustings_claim TO PUBLIC;
+GRANT EXECUTE ON FUNCTION hustings_holds_off, hustings_claim, hustings_update TO PUBLIC;
 PERFORM hustings_holds_off(max(expires) - clock_timestamp()) FROM hustings_sessions;
 
 EXCEPTION WHEN insufficient_privilege THEN

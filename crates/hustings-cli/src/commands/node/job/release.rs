@@ -21,7 +21,7 @@ use tokio::time::timeout;
 use crate::tls::TlsFiles;
 
 /// A service manager waits for the watchdog before it starts the node again.
-const PATIENCE: Duration = Duration::from_secs(2);
+const RELEASE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Tells every neighbour at once, since any of them may be frozen or cut off from the voters.
 pub(super) async fn send(release: Release, tls: &TlsFiles) -> anyhow::Result<()> {
@@ -30,7 +30,7 @@ pub(super) async fn send(release: Release, tls: &TlsFiles) -> anyhow::Result<()>
     for address in addresses {
         let neighbour = tls.clone().into_iter().fold(Remote::new(address), Remote::tls);
         let leases = leases.clone();
-        calls.spawn(async move { timeout(PATIENCE, neighbour.release(&leases)).await });
+        calls.spawn(async move { timeout(RELEASE_TIMEOUT, neighbour.release(&leases)).await });
     }
     let outcomes = calls.join_all().await;
     if !outcomes.iter().any(|outcome| matches!(outcome, Ok(Ok(())))) {

@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::awaited::Awaited;
+use super::bid::Bid;
 use super::roster::{Attached, Roster};
-use super::stream::{Stream, patience};
+use super::stream::{Stream, resend_after};
 use super::survey::Survey;
 use super::table::{Claim, Ruling, Table};
+use super::view::NodeView;
 use super::watches::Watches;
 use crate::declaration::Declaration;
 use crate::lease::{Answer, Holder, HolderEvent, Kind, Quorum, Request, Slot, TOKEN_BLOCK, Timing};
@@ -21,7 +23,7 @@ use crate::time::Time;
 pub(super) struct Arbiter {
     /// As whom it wins the slots of sessions. That is not this run's own identity, or voters would
     /// take it for the holder of this node's own session.
-    rival: Peer,
+    evictor: Peer,
     timing: Timing,
     quorum: Quorum,
     term: u64,
@@ -44,7 +46,7 @@ pub(super) struct Arbiter {
 impl Arbiter {
     pub(super) fn new(me: &Peer, timing: Timing, quorum: Quorum, term: u64) -> Self {
         Self {
-            rival: Peer::new(me.name.clone(), !me.incarnation),
+            evictor: Peer::new(me.name.clone(), !me.incarnation),
             timing,
             quorum,
             term,
@@ -71,8 +73,8 @@ impl Arbiter {
     pub(super) fn handle_quorum(&mut self, now: Time, quorum: &Quorum, out: &mut Outbox) {
         self.quorum = quorum.clone();
         for name in self.roster.names() {
-            self.drive(now, &name, out, |rival, events| {
-                rival.handle_quorum(now, quorum.clone(), events);
+            self.drive(now, &name, out, |eviction, events| {
+                eviction.handle_quorum(now, quorum.clone(), events);
             });
         }
     }
@@ -90,8 +92,8 @@ impl Arbiter {
         match request.kind {
             // Until the survey is over, it could not tell a report that counts from one that is late.
             Kind::Renew { .. } if self.survey.is_none() => {
-                let tenant = self.roster.touch(name, now + request.lasts);
-                if tenant.session.as_ref().is_none_or(|each| each.token < request.token) {
+                let entry = self.roster.touch(name, now + request.lasts);
+                if entry.session.as_ref().is_none_or(|each| each.token < request.token) {
                     let attach = Body::Keys(KeyMessage::Attach { term: self.term });
                     out.post(To::Peer(request.holder.clone()), attach);
                 }
@@ -99,9 +101,9 @@ impl Arbiter {
             // This node's own session reaches the voters as well as the arbiter does, so it can be left
             // to win its slot. The two would only take each other's votes.
             Kind::Acquire
-                if *name == self.rival.name
+                if *name == self.evictor.name
                     && self.roster.get(name).is_some()
-                    && request.holder.incarnation == !self.rival.incarnation =>
+                    && request.holder.incarnation == !self.evictor.incarnation =>
             {
                 self.roster.touch(name, now + self.timing.lease / 2);
             }
@@ -109,7 +111,7 @@ impl Arbiter {
             Kind::Release if self.roster.session(name).is_some_and(|each| is_attached(each)) => {
                 self.remove(name);
             }
-            Kind::Release if request.holder != self.rival => match &mut self.survey {
+            Kind::Release if request.holder != self.evictor => match &mut self.survey {
                 Some(survey) => _ = survey.released.insert(name.clone()),
                 None => self.roster.hasten(name, now),
             },
@@ -124,8 +126,10 @@ impl Arbiter {
         answer: &Answer,
         out: &mut Outbox,
     ) {
-        if answer.holder == self.rival {
-            self.drive(now, name, out, |rival, events| rival.handle_answer(now, answer, events));
+        if answer.holder == self.evictor {
+            self.drive(now, name, out, |eviction, events| {
+                eviction.handle_answer(now, answer, events);
+            });
         }
     }
 
@@ -133,12 +137,8 @@ impl Arbiter {
         match message {
             KeyMessage::Sessions { quorum, asked, voter, covers, slots } => {
                 let Some(survey) = &mut self.survey else { return };
-                let is_complete = survey.handle_answer(
-                    now,
-                    (quorum, asked),
-                    (voter, covers),
-                    (&self.quorum, self.timing),
-                );
+                let is_complete = survey.has_asked(quorum, asked, &self.quorum)
+                    && survey.handle_answer(now, voter, self.timing.trusted(covers), &self.quorum);
                 for Listed { node, bound_for, keys } in slots {
                     let awaited = &mut self.roster.touch(&node, now + bound_for).awaited;
                     let earlier = awaited.take().inspect(|earlier| self.awaited.remove(earlier));
@@ -170,9 +170,9 @@ impl Arbiter {
             _ => {}
         }
         let is_known = self.roster.get(name).is_some();
-        let tenant =
+        let entry =
             self.roster.touch(name, if is_known { now } else { now + self.timing.binding() });
-        let session = tenant.session.get_or_insert_with(|| {
+        let session = entry.session.get_or_insert_with(|| {
             let stream = Stream::new(self.timing.lease);
             Attached { peer: from.clone(), token, stream, calls: BTreeMap::new() }
         });
@@ -182,14 +182,14 @@ impl Arbiter {
     }
 
     fn read(&mut self, name: &Name, item: ToArbiter) {
-        let Some(tenant) = self.roster.get(name) else { return };
-        let Some(session) = &mut tenant.session else { return };
+        let Some(entry) = self.roster.get(name) else { return };
+        let Some(session) = &mut entry.session else { return };
         let claim = |call, value, wait| Claim { node: name.clone(), call, value, wait };
         match item {
             // A report that nobody awaits is that of a session that is over. It was true when it was
             // sent, but the key may have moved on since.
             ToArbiter::Holds { call, key, value, token } => {
-                if tenant.awaited.is_some()
+                if entry.awaited.is_some()
                     || !Rule::IgnoreLateReport.holds()
                     || !Rule::Rebuild.holds()
                 {
@@ -199,7 +199,7 @@ impl Arbiter {
                 }
             }
             ToArbiter::Reported => {
-                if let Some(keys) = tenant.awaited.take() {
+                if let Some(keys) = entry.awaited.take() {
                     self.count_report(&keys);
                 }
             }
@@ -265,7 +265,7 @@ impl Arbiter {
 
     /// Frees all that the session of `name` had, which is over.
     fn vacate(&mut self, name: &Name) {
-        let Some(session) = self.roster.get(name).and_then(|tenant| tenant.session.take()) else {
+        let Some(session) = self.roster.get(name).and_then(|entry| entry.session.take()) else {
             return;
         };
         for call in Vec::from_iter(self.watches.of(name).map(|(call, _)| call)) {
@@ -278,7 +278,7 @@ impl Arbiter {
     /// The same, when the slot has no session at all.
     fn remove(&mut self, name: &Name) {
         self.vacate(name);
-        if let Some(keys) = self.roster.remove(name).and_then(|tenant| tenant.awaited) {
+        if let Some(keys) = self.roster.remove(name).and_then(|entry| entry.awaited) {
             self.count_report(&keys);
         }
     }
@@ -288,7 +288,7 @@ impl Arbiter {
         self.survey.as_ref().map_or(serving, |survey| survey.ask_at)
     }
 
-    pub(super) fn advance(&mut self, now: Time, highest: &dyn Fn(&Slot) -> u64, out: &mut Outbox) {
+    pub(super) fn advance(&mut self, now: Time, view: NodeView<'_>, out: &mut Outbox) {
         if let Some(survey) = &mut self.survey {
             return survey.advance(now, &self.quorum, self.timing, out);
         }
@@ -298,7 +298,7 @@ impl Arbiter {
             self.roster.touched.extend(self.roster.names());
         }
         while let Some(name) = self.roster.touched.pop_first() {
-            self.contest(now, &name, highest, out);
+            self.contest(now, &name, view, out);
             self.flush(now, &name, out);
             self.roster.schedule(&name);
         }
@@ -306,34 +306,32 @@ impl Arbiter {
 
     /// Tries to win the slot of a session that seems to have run out. That it seems so here proves
     /// nothing, since its renewals may be reaching the other voters.
-    fn contest(
-        &mut self,
-        now: Time,
-        name: &Name,
-        highest: &dyn Fn(&Slot) -> u64,
-        out: &mut Outbox,
-    ) {
-        let Some(tenant) = self.roster.get(name) else { return };
-        let is_overdue = now >= tenant.overdue_at;
+    fn contest(&mut self, now: Time, name: &Name, view: NodeView<'_>, out: &mut Outbox) {
+        let Some(entry) = self.roster.get(name) else { return };
+        let is_overdue = now >= entry.overdue_at;
         if is_overdue && !Rule::WinSlot.holds() {
             return self.remove(name);
         } else if is_overdue {
             let slot = Slot::Session(name.clone());
             let new = || {
-                Holder::new(self.rival.clone(), slot.clone(), self.timing, self.quorum.clone())
+                Holder::new(self.evictor.clone(), slot.clone(), self.timing, self.quorum.clone())
                     .declaring(Declaration::of([]))
             };
-            tenant.rival.get_or_insert_with(|| Box::new(new())).learn(highest(&slot));
+            entry
+                .eviction
+                .get_or_insert_with(|| Box::new(Bid::new(new())))
+                .holder
+                .learn(view.highest(&slot));
         }
-        self.drive(now, name, out, |rival, events| match is_overdue {
+        self.drive(now, name, out, |eviction, events| match is_overdue {
             true => {
-                rival.handle_timeout(now, events);
-                rival.acquire(now, events);
+                eviction.handle_timeout(now, events);
+                eviction.acquire(now, events);
             }
-            false => rival.release(now, events),
+            false => eviction.release(now, events),
         });
-        if let Some(tenant) = self.roster.get(name).filter(|_| !is_overdue) {
-            tenant.rival = None;
+        if let Some(entry) = self.roster.get(name).filter(|_| !is_overdue) {
+            entry.eviction = None;
         }
     }
 
@@ -344,24 +342,15 @@ impl Arbiter {
         out: &mut Outbox,
         act: impl FnOnce(&mut Holder, &mut Vec<HolderEvent>),
     ) {
-        let Some(rival) = self.roster.get(name).and_then(|tenant| tenant.rival.as_mut()) else {
+        let Some(eviction) = self.roster.get(name).and_then(|entry| entry.eviction.as_mut()) else {
             return;
         };
-        let mut events = Vec::new();
-        act(rival, &mut events);
-        let has_won = rival.token(now).is_some();
+        eviction.drive(out, act);
+        let has_won = eviction.holder.token(now).is_some();
         if has_won {
-            rival.release(now, &mut events);
-        }
-        let retry = rival.is_struggling();
-        for event in events {
-            if let HolderEvent::Ask(request) = event {
-                out.ask_voters(request, retry);
-            }
-        }
-        if has_won {
+            eviction.drive(out, |holder, events| holder.release(now, events));
             self.remove(name);
-        } else if rival.is_idle() {
+        } else if eviction.holder.is_idle() {
             self.roster.touched.insert(name.clone());
         } else {
             self.roster.schedule(name);
@@ -371,12 +360,12 @@ impl Arbiter {
     /// Sends what is due to the session of `name`.
     fn flush(&mut self, now: Time, name: &Name, out: &mut Outbox) {
         let (serves_watches, term) = (self.serves_watches(), self.term);
-        let Some(tenant) = self.roster.get(name) else { return };
-        let Some(Attached { peer, token, stream, .. }) = &mut tenant.session else {
-            if now >= tenant.ask_at {
-                let to = To::Name { name: name.clone(), retry: tenant.ask_at > Time::ZERO };
+        let Some(entry) = self.roster.get(name) else { return };
+        let Some(Attached { peer, token, stream, .. }) = &mut entry.session else {
+            if now >= entry.ask_at {
+                let to = To::Name { name: name.clone(), retry: entry.ask_at > Time::ZERO };
                 out.post(to, Body::Keys(KeyMessage::Attach { term }));
-                tenant.ask_at = now + patience(self.timing.lease);
+                entry.ask_at = now + resend_after(self.timing.lease);
             }
             return;
         };

@@ -29,12 +29,14 @@ pub(super) struct Stream<T> {
     owed: usize,
     ack_at: Time,
     resend_at: Time,
-    patience: Duration,
+    resend_after: Duration,
     is_stalled: bool,
+    /// Whether somebody waits for the other end to acknowledge what has been pushed.
+    pub(super) is_urgent: bool,
 }
 
 /// How long to wait for an answer before asking again, at a node with this lease.
-pub(super) fn patience(lease: Duration) -> Duration {
+pub(super) fn resend_after(lease: Duration) -> Duration {
     (lease / 4).clamp(4 * ACK_DELAY, Duration::from_secs(1))
 }
 
@@ -50,14 +52,20 @@ impl<T: Clone + Weight> Stream<T> {
             owed: 0,
             ack_at: Time::NEVER,
             resend_at: Time::NEVER,
-            patience: patience(lease),
+            resend_after: resend_after(lease),
             is_stalled: false,
+            is_urgent: false,
         }
     }
 
     pub(super) fn push(&mut self, item: T) {
         self.backlog += item.weight();
         self.queue.push_back(item);
+    }
+
+    /// How many items there have been.
+    pub(super) fn pushed(&self) -> u64 {
+        self.acknowledged + self.queue.len() as u64
     }
 
     /// Whether another item would be sent without delay.
@@ -72,7 +80,7 @@ impl<T: Clone + Weight> Stream<T> {
 
     /// Returns the items that are next in order.
     pub(super) fn receive<U: Weight>(&mut self, now: Time, segment: Segment<U>) -> Vec<U> {
-        let Segment { first, received, mut items } = segment;
+        let Segment { first, received, is_urgent, mut items } = segment;
         let count =
             received.saturating_sub(self.acknowledged).min(self.queue.len() as u64) as usize;
         if count > 0 {
@@ -82,15 +90,18 @@ impl<T: Clone + Weight> Stream<T> {
             self.in_flight = self.in_flight.saturating_sub(weight);
             self.backlog -= weight;
             self.is_stalled = false;
-            self.resend_at = if self.sent > 0 { now + self.patience } else { Time::NEVER };
+            self.resend_at = if self.sent > 0 { now + self.resend_after } else { Time::NEVER };
             if self.queue.is_empty() {
                 self.queue.shrink_to(64);
             }
         }
         if !items.is_empty() {
             self.owed += items.iter().map(Weight::weight).sum::<usize>();
-            self.ack_at =
-                self.ack_at.min(if self.owed >= WINDOW / 4 { now } else { now + ACK_DELAY });
+            self.ack_at = self.ack_at.min(if is_urgent || self.owed >= WINDOW / 4 {
+                now
+            } else {
+                now + ACK_DELAY
+            });
         }
         let known = self.received.checked_sub(first).unwrap_or(u64::MAX).min(items.len() as u64);
         items.drain(..known as usize);
@@ -119,11 +130,13 @@ impl<T: Clone + Weight> Stream<T> {
         if items.is_empty() && now < self.ack_at {
             return None;
         } else if !items.is_empty() {
-            self.resend_at = self.resend_at.min(now + self.patience);
+            self.resend_at = self.resend_at.min(now + self.resend_after);
         }
         (self.sent, self.in_flight) = (self.sent + items.len(), self.in_flight + weight);
         (self.owed, self.ack_at) = (0, Time::NEVER);
-        Some(Segment { first, received: self.received, items })
+        let is_urgent = self.is_urgent;
+        self.is_urgent &= self.sent < self.queue.len();
+        Some(Segment { first, received: self.received, is_urgent, items })
     }
 
     pub(super) fn wake_at(&self) -> Time {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::stream::patience;
+use super::stream::resend_after;
 use crate::lease::{Quorum, QuorumId, Timing, VoterId};
 use crate::message::{Body, KeyMessage};
 use crate::outbox::{Outbox, To};
@@ -32,7 +32,7 @@ impl Survey {
     pub(super) fn advance(&mut self, now: Time, quorum: &Quorum, timing: Timing, out: &mut Outbox) {
         if now >= self.ask_at || quorum.id != self.quorum {
             (self.asked, self.quorum, self.ask_at) =
-                (now, quorum.id, now + 2 * patience(timing.lease));
+                (now, quorum.id, now + 2 * resend_after(timing.lease));
             self.answered.clear();
             let question = KeyMessage::ListSessions { quorum: quorum.id, asked: now };
             out.post(To::Voters { retry: self.rounds > 0 }, Body::Keys(question));
@@ -40,18 +40,23 @@ impl Survey {
         }
     }
 
-    /// Counts the answer of `voter`, which `covers` a span. Returns whether a majority has answered.
+    /// Whether an answer is to the question that it has last put to the present `quorum`.
+    pub(super) fn has_asked(&self, id: QuorumId, asked: Time, quorum: &Quorum) -> bool {
+        (id, asked) == (self.quorum, self.asked) && id == quorum.id
+    }
+
+    /// Counts such an answer of `voter`, if it has come within the span that it can be `trusted` for.
+    /// Returns whether a majority has answered.
     pub(super) fn handle_answer(
         &mut self,
         now: Time,
-        (id, asked): (QuorumId, Time),
-        (voter, covers): (VoterId, Duration),
-        (quorum, timing): (&Quorum, Timing),
+        voter: VoterId,
+        trusted: Duration,
+        quorum: &Quorum,
     ) -> bool {
-        let is_current = (id, asked) == (self.quorum, self.asked) && id == quorum.id;
-        if is_current && now - asked < timing.trusted(covers) {
+        if now - self.asked < trusted {
             self.answered.insert(voter.name.clone(), voter);
         }
-        is_current && quorum.is_met_by(self.answered.values())
+        quorum.is_met_by(self.answered.values())
     }
 }
