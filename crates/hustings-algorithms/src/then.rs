@@ -28,7 +28,7 @@ use hustings_core::{
 };
 
 use self::handover::Handover;
-use self::node::Node;
+use self::node::{Node, Stages};
 
 /// A [`Protocol`] that builds a spanning tree, on which [`Then::on_tree`] can run another.
 pub trait Spanning: Protocol {
@@ -44,20 +44,23 @@ pub trait Spanning: Protocol {
 #[derive(Clone)]
 pub struct Then<A: Algorithm, B: Algorithm, K = <B as Algorithm>::Knows> {
     name: &'static str,
-    first: A,
-    second: B,
-    handover: Handover,
-    /// What the second stage knows, from what the node was told and the name that it has taken.
-    brief: fn(K, Option<NodeId>) -> Option<B::Knows>,
-    /// The ports that the second stage sees, if not all.
-    ports: fn(&A::Node) -> Option<Vec<Port>>,
+    stages: Stages<A, B, K>,
 }
 
 impl<A: Algorithm, B: Algorithm> Then<A, B> {
     /// The leader that `first` elects is the only initiator of `second`.
     pub fn from_leader(first: A, second: B) -> Self {
         let handover = Handover::Leader;
-        Self { name: "then", first, second, handover, brief: |told, _| Some(told), ports: |_| None }
+        Self {
+            name: "then",
+            stages: Stages {
+                first,
+                second,
+                handover,
+                brief: |told, _| Some(told),
+                ports: |_| None,
+            },
+        }
     }
 }
 
@@ -65,7 +68,8 @@ impl<A: Algorithm<Node: Spanning>, B: Algorithm<Knows = NodeId>> Then<A, B> {
     /// Every node starts `second`, which sees only the links of the tree that `first` builds.
     pub fn on_tree(first: A, second: B) -> Self {
         let ports = |node: &A::Node| Some(node.branches());
-        Self { handover: Handover::Tree, ports, ..Self::from_leader(first, second) }
+        let Self { name, stages } = Self::from_leader(first, second);
+        Self { name, stages: Stages { handover: Handover::Tree, ports, ..stages } }
     }
 }
 
@@ -73,7 +77,10 @@ impl<A: Algorithm, B: Algorithm<Knows = NodeId>> Then<A, B, ()> {
     /// Every node starts `second`, with the number that `first` gives it as its id.
     pub fn with_names(first: A, second: B) -> Self {
         let handover = Handover::Names;
-        Self { name: "then", first, second, handover, brief: |(), name| name, ports: |_| None }
+        Self {
+            name: "then",
+            stages: Stages { first, second, handover, brief: |(), name| name, ports: |_| None },
+        }
     }
 }
 
@@ -89,22 +96,22 @@ impl<A: Algorithm, B: Algorithm, K: Knowledge> Algorithm for Then<A, B, K> {
     type Node = Node<A, B, K>;
 
     fn spec(&self) -> Spec {
-        let (first, second) = (self.first.spec(), self.second.spec());
+        let (first, second) = (self.stages.first.spec(), self.stages.second.spec());
         let mut spec = first.clone().summary("").messages("").time("");
         spec.name = self.name;
         spec.invariants.extend(second.invariants.iter().cloned());
         spec.fifo |= second.fifo;
         spec.repeats = first.repeats.max(second.repeats);
         spec.error_rate = (first.error_rate + second.error_rate).min(1.0);
-        spec.promises = self.handover.promises(&first, &second);
-        if self.handover != Handover::Tree && second.shape != Shape::Connected {
+        spec.promises = self.stages.handover.promises(&first, &second);
+        if self.stages.handover != Handover::Tree && second.shape != Shape::Connected {
             (spec.shape, spec.example) = (second.shape, second.example);
         }
         spec
     }
 
     fn node(&self, (knows, told): Self::Knows) -> Self::Node {
-        Node::new(self.clone(), knows, told)
+        Node::new(self.stages.clone(), knows, told)
     }
 
     fn bounds(&self, facts: &Facts) -> Vec<Bound> {
@@ -112,8 +119,8 @@ impl<A: Algorithm, B: Algorithm, K: Knowledge> Algorithm for Then<A, B, K> {
         let total = |bounds: Vec<Bound>| {
             bounds.into_iter().find(|bound| bound.quantity == Quantity::Messages)
         };
-        let first = total(self.first.bounds(facts));
-        let second = total(self.second.bounds(&self.handover.facts(facts)));
+        let first = total(self.stages.first.bounds(facts));
+        let second = total(self.stages.second.bounds(&self.stages.handover.facts(facts)));
         let sum = |(a, b): (Bound, Bound)| {
             Quantity::Messages.between(a.least + b.least, a.most.saturating_add(b.most))
         };
@@ -122,25 +129,25 @@ impl<A: Algorithm, B: Algorithm, K: Knowledge> Algorithm for Then<A, B, K> {
 
     /// Sets a parameter of the first stage.
     fn set(&mut self, key: &str, value: &str) -> Result<(), Refusal> {
-        self.first.set(key, value)
+        self.stages.first.set(key, value)
     }
 
     fn admit(&self, instance: &Instance<'_>) -> Result<(), Refusal> {
-        self.handover.fits(&self.first.spec(), &self.second.spec())?;
-        self.first.admit(instance)?;
+        self.stages.handover.fits(&self.stages.first.spec(), &self.stages.second.spec())?;
+        self.stages.first.admit(instance)?;
 
         let (n, e) = (instance.nodes as u64, instance.edges as u64);
-        let facts = self.handover.facts(&Facts::new(n, e, 1));
+        let facts = self.stages.handover.facts(&Facts::new(n, e, 1));
         let initiators: Vec<NodeId> = (0..facts.k).map(NodeId).collect();
         let mut later = *instance;
         (later.initiators, later.edges) = (&initiators, facts.e as usize);
-        self.second.admit(&later)
+        self.stages.second.admit(&later)
     }
 }
 
 impl<A: Algorithm, B: Algorithm, K> fmt::Debug for Then<A, B, K> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (first, second) = (self.first.spec().name, self.second.spec().name);
-        f.debug_tuple("Then").field(&first).field(&self.handover).field(&second).finish()
+        let (first, second) = (self.stages.first.spec().name, self.stages.second.spec().name);
+        f.debug_tuple("Then").field(&first).field(&self.stages.handover).field(&second).finish()
     }
 }

@@ -12,11 +12,9 @@ use clap::builder::{PossibleValue, TypedValueParser};
 use hustings::AnyAlgorithm;
 use hustings::grading::{Amendments, Assignment, Favoured, JudgeCommand, Problem};
 
-use self::file::File;
+use self::file::{File, USUAL_SEED};
 use crate::options::AlgorithmParser;
 use crate::output::quoted;
-
-const USUAL_SEED: u64 = 1;
 
 #[derive(Clone)]
 pub(crate) enum Source {

@@ -3,7 +3,7 @@
 use anyhow::ensure;
 use hustings::service::{Node, NodeBuilder};
 
-use crate::store::{self, EtcdSettings, KubernetesSettings, PostgresSettings};
+use crate::store::StoreSettings;
 use crate::tls::TlsFiles;
 
 #[derive(clap::Args)]
@@ -16,13 +16,7 @@ pub(crate) struct ClientSettings {
     pub(crate) tls: TlsFiles,
 
     #[command(flatten)]
-    etcd: EtcdSettings,
-
-    #[command(flatten)]
-    postgres: PostgresSettings,
-
-    #[command(flatten)]
-    kubernetes: KubernetesSettings,
+    store: StoreSettings,
 
     /// Send etcd its password beyond loopback without TLS
     #[arg(long, env = "HUSTINGS_INSECURE", value_parser = clap::builder::BoolishValueParser::new())]
@@ -37,7 +31,7 @@ impl ClientSettings {
         let mut node = Node::builder(name()).client(true).join(addresses).insecure(self.insecure);
         node = self.cluster.iter().fold(node, NodeBuilder::cluster);
         node = self.tls.load()?.into_iter().fold(node, NodeBuilder::tls);
-        let on_store = store::choose(&node, &self.etcd, &self.postgres, &self.kubernetes)?;
+        let on_store = self.store.apply(&node)?;
         ensure!(
             on_store.is_some() != has_address,
             "give either the address of a node or one of `--etcd`, `--postgres` and `--kubernetes`"

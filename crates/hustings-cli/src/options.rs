@@ -16,6 +16,9 @@ use crate::faults::{FaultOptions, node_and_time};
 use crate::output::plain;
 use crate::source::FileOptions;
 
+/// Options that a check shares with a run, but for which it has no use.
+pub(crate) const TIMES: [&str; 4] = ["delay", "clock", "engine", "threads"];
+
 const MOST_THREADS: usize = 1024;
 
 /// Only `compare` takes more than one.

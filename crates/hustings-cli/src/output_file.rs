@@ -15,7 +15,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use anyhow::{Context, ensure};
 use hustings::Trial;
 
-use self::place::Place;
+use self::place::{Place, folder};
 
 /// Extensions by which people and programs would expect something in particular.
 const EXTENSIONS: &str =
@@ -210,8 +210,4 @@ impl Drop for Sink {
             let _ = if *is_new { fs::remove_file(path) } else { file.set_len(0) };
         }
     }
-}
-
-fn folder(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

@@ -7,7 +7,7 @@ use std::hash::{Hash, Hasher};
 use crate::{NodeId, Port, Value};
 
 /// A node's place in the network, from which a driver fills in its [`Knowledge`].
-pub trait Seat {
+pub trait Surroundings {
     /// The node's id.
     fn id(&self) -> NodeId;
     /// How many ports it has.
@@ -49,9 +49,9 @@ pub trait Knowledge: sealed::Sealed + Clone + fmt::Debug + Eq + Hash + Send + 's
     #[doc(hidden)]
     const DIAMETER: bool = false;
 
-    /// Reads this knowledge off a node's seat.
+    /// Reads this knowledge off a node's surroundings.
     #[doc(hidden)]
-    fn learn(seat: &impl Seat) -> Self;
+    fn learn(node: &impl Surroundings) -> Self;
 
     /// The node's own id, if this includes it.
     #[doc(hidden)]
@@ -146,15 +146,15 @@ impl fmt::Debug for LinkKey {
 
 impl sealed::Sealed for () {}
 impl Knowledge for () {
-    fn learn(_: &impl Seat) -> Self {}
+    fn learn(_: &impl Surroundings) -> Self {}
 }
 
 impl sealed::Sealed for NodeId {}
 impl Knowledge for NodeId {
     const IDS: bool = true;
 
-    fn learn(seat: &impl Seat) -> Self {
-        seat.id()
+    fn learn(node: &impl Surroundings) -> Self {
+        node.id()
     }
 
     fn id(&self) -> Option<NodeId> {
@@ -164,8 +164,8 @@ impl Knowledge for NodeId {
 
 impl sealed::Sealed for Degree {}
 impl Knowledge for Degree {
-    fn learn(seat: &impl Seat) -> Self {
-        Self(seat.degree())
+    fn learn(node: &impl Surroundings) -> Self {
+        Self(node.degree())
     }
 }
 
@@ -173,8 +173,8 @@ impl sealed::Sealed for Size {}
 impl Knowledge for Size {
     const SIZE: bool = true;
 
-    fn learn(seat: &impl Seat) -> Self {
-        Self(seat.size())
+    fn learn(node: &impl Surroundings) -> Self {
+        Self(node.size())
     }
 }
 
@@ -182,8 +182,8 @@ impl sealed::Sealed for Diameter {}
 impl Knowledge for Diameter {
     const DIAMETER: bool = true;
 
-    fn learn(seat: &impl Seat) -> Self {
-        Self(seat.diameter())
+    fn learn(node: &impl Surroundings) -> Self {
+        Self(node.diameter())
     }
 }
 
@@ -191,8 +191,8 @@ impl sealed::Sealed for NodeInput {}
 impl Knowledge for NodeInput {
     const INPUT: bool = true;
 
-    fn learn(seat: &impl Seat) -> Self {
-        Self(seat.input())
+    fn learn(node: &impl Surroundings) -> Self {
+        Self(node.input())
     }
 }
 
@@ -201,8 +201,8 @@ impl Knowledge for Neighbours {
     const IDS: bool = true;
     const NEIGHBOURS: bool = true;
 
-    fn learn(seat: &impl Seat) -> Self {
-        Self(Port::all(seat.degree()).map(|port| seat.neighbour(port)).collect())
+    fn learn(node: &impl Surroundings) -> Self {
+        Self(Port::all(node.degree()).map(|port| node.neighbour(port)).collect())
     }
 }
 
@@ -212,9 +212,9 @@ impl Knowledge for LinkKeys {
     const NEIGHBOURS: bool = true;
     const WEIGHTS: bool = true;
 
-    fn learn(seat: &impl Seat) -> Self {
-        let key = |port| LinkKey::new(seat.weight(port), seat.id(), seat.neighbour(port));
-        Self(Port::all(seat.degree()).map(key).collect())
+    fn learn(node: &impl Surroundings) -> Self {
+        let key = |port| LinkKey::new(node.weight(port), node.id(), node.neighbour(port));
+        Self(Port::all(node.degree()).map(key).collect())
     }
 }
 
@@ -229,8 +229,8 @@ macro_rules! tuple_knowledge {
             const INPUT: bool = $($part::INPUT)||+;
             const DIAMETER: bool = $($part::DIAMETER)||+;
 
-            fn learn(seat: &impl Seat) -> Self {
-                ($($part::learn(seat),)+)
+            fn learn(node: &impl Surroundings) -> Self {
+                ($($part::learn(node),)+)
             }
 
             fn id(&self) -> Option<NodeId> {

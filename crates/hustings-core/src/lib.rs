@@ -38,11 +38,11 @@ pub use invariant::{Invariant, Reported};
 pub use json::respelt;
 pub use judge::JudgeProgram;
 pub use knowledge::{
-    Degree, Diameter, Knowledge, LinkKey, LinkKeys, Neighbours, NodeInput, Seat, Size,
+    Degree, Diameter, Knowledge, LinkKey, LinkKeys, Neighbours, NodeInput, Size, Surroundings,
 };
 pub use lifecycle::{Input, Life, Rejection, UNNAMED, dispatch};
 pub use outcome::{Lease, Name, Outcome};
-pub use protocol::{Context, Driver, Message, Protocol, Timer};
+pub use protocol::{Context, Driver, Message, Protocol, Timer, driver_of};
 pub use random::{Purpose, Random, mix};
 pub use refusal::Refusal;
 pub use script::{Cue, Letter, Move, Script};

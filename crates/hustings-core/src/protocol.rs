@@ -272,12 +272,12 @@ impl<'a, M> Context<'a, M> {
     ) -> T {
         part(&mut Context::new(&mut Nested { outer: self.driver, wrap }))
     }
+}
 
-    /// The driver behind this context, for a wrapper that passes most effects on.
-    #[doc(hidden)]
-    pub fn driver(&mut self) -> &mut dyn Driver<M> {
-        self.driver
-    }
+/// The driver behind `cx`, for a wrapper that passes most effects on. It is no method, so that
+/// `hustings` can leave it out.
+pub fn driver_of<'a, M>(cx: &'a mut Context<'_, M>) -> &'a mut dyn Driver<M> {
+    cx.driver
 }
 
 impl<M> Debug for Context<'_, M> {

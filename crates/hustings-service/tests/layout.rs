@@ -1,16 +1,15 @@
-//! The shape of the service's two crates: what they depend on, and that no modules import each other.
+//! What the service's two crates depend on, and that no crate's modules import each other.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use syn::visit::{self, Visit};
-use syn::{ItemMod, ItemUse, UseTree};
+use syn::{Item, ItemUse, UseTree};
 
 /// The path of a module or an item, from its crate's root.
 type Name = Vec<String>;
-/// Each module, with all the paths in its own crate that its code names.
-type Modules = BTreeMap<Name, BTreeSet<Name>>;
+type Modules = BTreeMap<Name, Module>;
 
 fn dependencies(package: &str) -> BTreeSet<String> {
     let tree = ["tree", "--offline", "--edges", "normal", "--prefix", "none", "--package", package];
@@ -40,108 +39,169 @@ fn the_service_builds_no_file_reader_chart_or_checker() {
 
 #[test]
 fn no_module_is_in_an_import_cycle() {
-    for name in ["hustings-proto", "hustings-service"] {
-        let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(name).join("src");
-        let mut modules = Modules::new();
-        read(&source.join("lib.rs"), source, Name::new(), &mut modules);
-        assert!(modules.len() > 20, "{name} has only {:?}", modules.keys());
-        assert_eq!(in_cycles(&modules), [""; 0], "in {name}");
+    let crates = Path::new(env!("CARGO_MANIFEST_DIR")).join("..").read_dir().unwrap();
+    let sources: Vec<_> = crates.map(|entry| entry.unwrap().path().join("src")).collect();
+    assert!(sources.len() > 10, "there are only {sources:?}");
+    let mut found = Vec::new();
+    for source in sources {
+        let (modules, name) = (read_crate(&source), source.display());
+        assert!(modules.len() > 5, "{name} has only {:?}", modules.keys());
+        found.extend(in_cycles(&modules).iter().map(|import| format!("{name}: {import}")));
     }
+    assert!(found.is_empty(), "these imports lie on cycles:\n{}", found.join("\n"));
+}
+
+fn cycles_among(files: &[(&str, &str)]) -> Vec<String> {
+    let directory = tempfile::tempdir().unwrap();
+    for (file, text) in files {
+        std::fs::write(directory.path().join(file), text).unwrap();
+    }
+    in_cycles(&read_crate(directory.path()))
 }
 
 #[test]
 fn a_child_that_imports_from_a_parent_that_imports_it_is_found() {
-    let directory = tempfile::tempdir().unwrap();
-    let write = |file, text| std::fs::write(directory.path().join(file), text).unwrap();
-    write("lib.rs", "mod a; mod b; pub use a::A; pub struct Root;");
-    write("a.rs", "pub struct A(crate::Root);");
-    write("b.rs", "use super::{a::A, Root};");
+    let found = cycles_among(&[
+        ("lib.rs", "mod a; mod b; pub use a::A; pub struct Root;"),
+        ("a.rs", "pub struct A(crate::Root);"),
+        ("b.rs", "use super::{a::A, Root};"),
+    ]);
+    assert_eq!(found, ["crate -> crate::a", "crate::a -> crate"]);
+}
+
+#[test]
+fn a_re_export_neither_hides_a_cycle_nor_makes_one() {
+    let found = cycles_among(&[
+        (
+            "main.rs",
+            "mod a; mod b; mod c; pub use {a::A, c::C}; mod all { pub use crate::b::B as D; }",
+        ),
+        ("a.rs", "use crate::all; pub struct A(all::D);"),
+        ("b.rs", "pub struct B(Box<crate::A>);"),
+        ("c.rs", "pub struct C(crate::A);"),
+    ]);
+    let through_all = ["crate::a -> crate::all", "crate::a -> crate::b", "crate::all -> crate::b"];
+    assert_eq!(found, [&through_all[..], &["crate::b -> crate::a"]].concat());
+}
+
+fn read_crate(source: &Path) -> Modules {
+    let roots = ["lib.rs", "main.rs"].map(|root| source.join(root));
+    let root = roots.iter().find(|root| root.exists()).expect("a crate has a root");
     let mut modules = Modules::new();
-    read(&directory.path().join("lib.rs"), directory.path().into(), Name::new(), &mut modules);
-    assert_eq!(in_cycles(&modules), ["crate -> crate::a", "crate::a -> crate"]);
-}
-
-/// Reads the module in `file`, and its children in `directory`.
-fn read(file: &Path, directory: PathBuf, module: Name, modules: &mut Modules) {
-    let mut reader = Reader { module: module.clone(), paths: Vec::new(), children: Vec::new() };
-    reader.visit_file(&syn::parse_file(&std::fs::read_to_string(file).unwrap()).unwrap());
+    read(&parse(root), source, Name::new(), &mut modules);
     modules
-        .insert(module.clone(), reader.paths.iter().filter_map(|it| reader.resolve(it)).collect());
-    for child in reader.children {
-        let (flat, nested) = (directory.join(format!("{child}.rs")), directory.join(&child));
-        let file = if flat.exists() { flat } else { nested.join("mod.rs") };
-        read(&file, nested, [module.clone(), vec![child]].concat(), modules);
+}
+
+fn parse(file: &Path) -> Vec<Item> {
+    syn::parse_file(&std::fs::read_to_string(file).unwrap()).unwrap().items
+}
+
+/// Reads the module that has these `items`, and its children in `directory`.
+fn read(items: &[Item], directory: &Path, name: Name, modules: &mut Modules) {
+    let mut module = Module::default();
+    for item in items {
+        match item {
+            // Tests may import what they like.
+            Item::Mod(child) if child.ident == "tests" => {}
+            Item::Mod(child) => {
+                let nested = directory.join(child.ident.to_string());
+                let flat = nested.with_extension("rs");
+                let items = match &child.content {
+                    Some((_, items)) => items,
+                    None => &parse(&if flat.exists() { flat } else { nested.join("mod.rs") }),
+                };
+                read(items, &nested, [&name[..], &[child.ident.to_string()]].concat(), modules);
+            }
+            _ => module.visit_item(item),
+        }
     }
+    modules.insert(name, module);
 }
 
-struct Reader {
-    module: Name,
-    /// As they are written.
+/// The paths in a module's code, as they are written.
+#[derive(Default)]
+struct Module {
     paths: Vec<Name>,
-    children: Vec<String>,
+    /// Those of its `use` items, by the name that each brings in.
+    uses: BTreeMap<String, Name>,
 }
 
-impl Reader {
+impl Module {
     fn add_tree(&mut self, before: &[String], tree: &UseTree) {
-        let with = |name: &syn::Ident| [before, &[name.to_string()]].concat();
+        let with = |name: &syn::Ident| match name.to_string() {
+            name if name == "self" && !before.is_empty() => before.to_vec(),
+            name => [before, &[name]].concat(),
+        };
         match tree {
             UseTree::Path(path) => self.add_tree(&with(&path.ident), &path.tree),
-            UseTree::Name(name) => self.paths.push(with(&name.ident)),
-            UseTree::Rename(rename) => self.paths.push(with(&rename.ident)),
+            UseTree::Name(name) => {
+                let path = with(&name.ident);
+                self.add_use(path[path.len() - 1].clone(), path);
+            }
+            UseTree::Rename(it) => self.add_use(it.rename.to_string(), with(&it.ident)),
             UseTree::Glob(_) => self.paths.push(before.to_vec()),
             UseTree::Group(group) => group.items.iter().for_each(|it| self.add_tree(before, it)),
         }
     }
 
-    fn resolve(&self, path: &[String]) -> Option<Name> {
-        let ups = path.iter().take_while(|name| *name == "super").count();
-        match path.first()?.as_str() {
-            _ if path.len() == 1 && ups == 0 => None,
-            "crate" => Some(path[1..].to_vec()),
-            "self" => Some([&self.module, &path[1..]].concat()),
-            first if ups > 0 || self.children.iter().any(|child| child == first) => {
-                Some([&self.module[..self.module.len() - ups], &path[ups..]].concat())
-            }
-            _ => None,
-        }
+    fn add_use(&mut self, name: String, path: Name) {
+        self.paths.push(path.clone());
+        self.uses.insert(name, path);
     }
 }
 
-impl Visit<'_> for Reader {
-    /// Tests may import what they like.
-    fn visit_item_mod(&mut self, module: &ItemMod) {
-        if module.content.is_none() && module.ident != "tests" {
-            self.children.push(module.ident.to_string());
-        }
-    }
-
+impl Visit<'_> for Module {
     fn visit_item_use(&mut self, item: &ItemUse) {
         self.add_tree(&[], &item.tree);
     }
 
     fn visit_path(&mut self, path: &syn::Path) {
-        self.paths.push(path.segments.iter().map(|segment| segment.ident.to_string()).collect());
+        // A lone name is a variable, or has a `use`.
+        if path.segments.len() > 1 {
+            self.paths.push(path.segments.iter().map(|it| it.ident.to_string()).collect());
+        }
         visit::visit_path(self, path);
     }
 
     fn visit_visibility(&mut self, _: &syn::Visibility) {}
 }
 
+/// The module that defines what `path` means in `module`, unless another crate does.
+/// It follows re-exports, so `crate::Run` is an import of `crate::run`, and not of the root.
+fn definer(modules: &Modules, module: &[String], path: &[String]) -> Option<Name> {
+    let mut at = module.to_vec();
+    for (index, name) in path.iter().enumerate() {
+        let child = [&at[..], std::slice::from_ref(name)].concat();
+        match (name.as_str(), modules[&at].uses.get(name)) {
+            ("crate", _) => at.clear(),
+            ("super", _) => drop(at.pop()),
+            ("self", _) => {}
+            _ if modules.contains_key(&child) => at = child,
+            // Such as `use anyhow::anyhow`.
+            (_, Some(used)) if used[0] == *name => return None,
+            (_, Some(used)) => return definer(modules, &at, &[used, &path[index + 1..]].concat()),
+            (_, None) => return (index > 0).then_some(at),
+        }
+    }
+    Some(at)
+}
+
 /// The imports that lie on a cycle.
 fn in_cycles(modules: &Modules) -> Vec<String> {
-    let imports = |module: &Name| -> BTreeSet<&Name> {
-        let owner = |path: &Name| modules.keys().rfind(|module| path.starts_with(module));
-        modules[module].iter().filter_map(owner).filter(|&other| other != module).collect()
+    let imports_of = |name: &Name| -> BTreeSet<Name> {
+        let definers = modules[name].paths.iter().filter_map(|path| definer(modules, name, path));
+        definers.filter(|other| other != name).collect()
     };
+    let imports: BTreeMap<_, _> = modules.keys().map(|name| (name, imports_of(name))).collect();
     let reaches = |from, to| {
         let (mut seen, mut next) = (BTreeSet::new(), vec![from]);
         while let Some(module) = next.pop() {
-            next.extend(imports(module).into_iter().filter(|&other| seen.insert(other)));
+            next.extend(imports[module].iter().filter(|&other| seen.insert(other)));
         }
         seen.contains(to)
     };
     let show = |module: &Name| [&["crate".into()], &module[..]].concat().join("::");
-    let edges = modules.keys().flat_map(|from| imports(from).into_iter().map(move |to| (from, to)));
+    let edges = imports.iter().flat_map(|(&from, all)| all.iter().map(move |to| (from, to)));
     let on_cycles = edges.filter(|&(from, to)| reaches(to, from));
     on_cycles.map(|(from, to)| format!("{} -> {}", show(from), show(to))).collect()
 }

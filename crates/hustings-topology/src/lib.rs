@@ -11,6 +11,7 @@ mod graph;
 mod ids;
 mod inputs;
 mod network;
+mod ports;
 #[cfg(feature = "read")]
 mod read;
 mod shape;
@@ -19,7 +20,8 @@ mod wiring;
 
 pub use ids::Ids;
 pub use inputs::Inputs;
-pub use network::{Link, Network, NetworkBuilder, Ports};
+pub use network::{Link, Network, NetworkBuilder};
+pub use ports::Ports;
 #[cfg(feature = "read")]
 pub use read::{Format, ReadError, ReadOptions};
 pub use topology::Topology;

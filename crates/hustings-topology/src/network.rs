@@ -5,24 +5,12 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use hustings_core::{
-    NodeId, Outcome, Port, Purpose, Random, Refusal, Seat, Shape, Value, Wording, mix,
+    NodeId, Outcome, Port, Purpose, Random, Refusal, Shape, Surroundings, Value, Wording, mix,
 };
 
+use crate::ports::Ports;
 use crate::wiring::{End, Wiring};
 use crate::{Ids, Inputs, Topology, shape};
-
-/// How nodes number their ports.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Ports {
-    /// As the topology has them, which gives rings, tori and hypercubes their orientation.
-    #[default]
-    Oriented,
-    /// At random.
-    Shuffled,
-}
-
-hustings_core::choices!(Ports, "port labelling", { "oriented" => Oriented, "shuffled" => Shuffled });
 
 /// Nodes with ids, joined port to port by weighted links. Nodes are indexed from 0.
 ///
@@ -247,8 +235,8 @@ impl Network {
     }
 
     /// What `node` may be told before the run.
-    pub fn seat(&self, node: usize) -> impl Seat {
-        NodeSeat { network: self, node }
+    pub fn surroundings(&self, node: usize) -> impl Surroundings {
+        NodeSurroundings { network: self, node }
     }
 
     /// Whether nodes see the order of ids reversed.
@@ -280,12 +268,12 @@ impl Network {
     }
 }
 
-struct NodeSeat<'a> {
+struct NodeSurroundings<'a> {
     network: &'a Network,
     node: usize,
 }
 
-impl Seat for NodeSeat<'_> {
+impl Surroundings for NodeSurroundings<'_> {
     fn id(&self) -> NodeId {
         self.network.reflect(self.network.ids[self.node])
     }
@@ -299,7 +287,7 @@ impl Seat for NodeSeat<'_> {
     }
 
     fn neighbour(&self, port: Port) -> NodeId {
-        self.network.seat(self.network.far_end(self.node, port).node()).id()
+        self.network.surroundings(self.network.far_end(self.node, port).node()).id()
     }
 
     fn weight(&self, port: Port) -> f64 {

@@ -12,17 +12,13 @@ use hustings_runtime::{Plan, Record, run_live, simulate, simulate_inline};
 use hustings_topology::Network;
 
 use crate::boxed::AnyMachine;
-use crate::problem::Problem;
+use crate::knows::Knows;
 use crate::program::Judge;
 use crate::{Clock, Program};
 
-/// In a debug build, the time to compile matters more than the last bit of speed.
-const BOX_EVERYTHING: bool = cfg!(debug_assertions);
-
 /// Any [`Algorithm`], as the [`catalogue`](crate::catalogue) holds them. It is cheap to clone.
 ///
-/// If it is made [`from`](From) an algorithm, a release build dispatches only the start of a run
-/// dynamically.
+/// If it is made [`from`](From) an algorithm, only the start of a run is dispatched dynamically.
 #[derive(Clone)]
 pub struct AnyAlgorithm(pub(crate) Arc<dyn Erased>);
 
@@ -99,9 +95,6 @@ impl AnyAlgorithm {
 
 impl<A: Algorithm> From<A> for AnyAlgorithm {
     fn from(algorithm: A) -> Self {
-        if BOX_EVERYTHING {
-            return Self::boxed(algorithm);
-        }
         Self(Arc::new(Typed { algorithm, tasks: run_tasks }))
     }
 }
@@ -110,16 +103,6 @@ impl fmt::Debug for AnyAlgorithm {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("AnyAlgorithm").field(&self.spec().name).finish()
     }
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Knows {
-    pub(crate) ids: bool,
-    pub(crate) size: bool,
-    pub(crate) neighbours: bool,
-    pub(crate) weights: bool,
-    pub(crate) input: bool,
-    pub(crate) diameter: bool,
 }
 
 /// All that is done with an algorithm's types.
@@ -145,10 +128,18 @@ pub(crate) trait Erased: Send + Sync {
         None
     }
 
-    /// The problem that it is held to, in place of its own promises.
-    fn problem(&self) -> Option<&Problem> {
+    /// What a problem asks of it, if it is held to one in place of its own promises.
+    fn demands(&self) -> Option<Demands> {
         None
     }
+}
+
+/// What a run must know of the problem that its algorithm is held to.
+#[derive(Clone, Copy)]
+pub(crate) struct Demands {
+    /// Whether it is about a leader, whom a fault can name.
+    pub(crate) elects: bool,
+    pub(crate) no_timers: bool,
 }
 
 pub(crate) type Running = BoxFuture<'static, Option<Record>>;
@@ -201,15 +192,8 @@ impl<A: Algorithm> Erased for Typed<A> {
     }
 
     fn run_inline(&self, plan: Plan) -> Record {
-        let run = |machines: Vec<A::Node>, plan| {
-            if BOX_EVERYTHING {
-                simulate_inline(plan, boxed_all(machines))
-            } else {
-                simulate_inline(plan, machines)
-            }
-        };
         match machines(&self.algorithm, &plan.network) {
-            Ok(machines) => run(machines, plan),
+            Ok(machines) => simulate_inline(plan, machines),
             Err(ending) => ending.into(),
         }
     }
@@ -232,7 +216,7 @@ pub(crate) fn machines<A: Algorithm>(
     network: &Network,
 ) -> Result<Vec<A::Node>, Ending> {
     let mut machines = Vec::with_capacity(network.nodes());
-    let make = |node| algorithm.node(A::Knows::learn(&network.seat(node)));
+    let make = |node| algorithm.node(A::Knows::learn(&network.surroundings(node)));
     let fill = || (0..network.nodes()).for_each(|node| machines.push(make(node)));
 
     match catch_unwind(AssertUnwindSafe(fill)) {

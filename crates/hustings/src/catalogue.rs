@@ -7,6 +7,8 @@
 //! # Ok::<(), hustings::Error>(())
 //! ```
 
+use hustings_algorithms::explanation;
+
 use crate::algorithms::*;
 use crate::{AnyAlgorithm, Refusal};
 

@@ -1,11 +1,13 @@
 //! Why there is no report.
 
-use std::io;
+use std::{fmt, io};
 
-use crate::{ProgramError, ReadError, Refusal, Report};
+use hustings_core::{Breach, BreachKind};
+
+use crate::{ReadError, Refusal, Report, Run};
 
 /// Why a run could not be made. A run that is made and fails verification is no error: it gives a
-/// [`Report`](crate::Report) with its verdict.
+/// [`Report`] with its verdict.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -35,3 +37,57 @@ impl Error {
         }
     }
 }
+
+/// What a [`Program`](crate::Program) did in place of answering as it should, and when.
+#[derive(Clone, Debug)]
+pub struct ProgramError {
+    pub(crate) breach: Box<Breach>,
+    /// `None` if the program did not start.
+    pub(crate) run: Option<Box<FailedRun>>,
+}
+
+/// The run that an error ended.
+#[derive(Clone, Debug)]
+pub(crate) struct FailedRun {
+    pub(crate) run: Run,
+    pub(crate) report: Report,
+    pub(crate) replay: Option<String>,
+}
+
+impl ProgramError {
+    pub(crate) fn of_judge(words: String) -> Self {
+        let breach = Breach { kind: BreachKind::Judge, words, stderr: String::new() };
+        Self { breach: Box::new(breach), run: None }
+    }
+
+    /// The seed of the run that it ended, unless the program did not start.
+    pub fn seed(&self) -> Option<u64> {
+        Some(self.run.as_ref()?.run.seed)
+    }
+
+    /// The command that makes it again, unless the run followed a schedule.
+    pub fn replay(&self) -> Option<&str> {
+        self.run.as_ref()?.replay.as_deref()
+    }
+
+    /// The last lines of the program's stderr, where that was kept from the terminal.
+    pub fn stderr(&self) -> &str {
+        &self.breach.stderr
+    }
+}
+
+impl fmt::Display for ProgramError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.breach.words)
+    }
+}
+
+impl std::error::Error for ProgramError {}
+
+impl PartialEq for ProgramError {
+    fn eq(&self, other: &Self) -> bool {
+        self.breach == other.breach
+    }
+}
+
+impl Eq for ProgramError {}

@@ -7,7 +7,7 @@ use hustings_view::Recorder;
 
 use crate::Report;
 use crate::trace::unless_closed;
-use crate::trial::Spectator;
+use crate::trial::RunObserver;
 
 pub(crate) struct Html<W> {
     pub(crate) recorder: Recorder,
@@ -24,7 +24,7 @@ impl<W: Write + Send> Observer for Html<W> {
     }
 }
 
-impl<W: Write + Send> Spectator for Html<W> {
+impl<W: Write + Send> RunObserver for Html<W> {
     fn finish(&mut self, report: &Report) -> io::Result<()> {
         unless_closed(self.recorder.write(report, &mut self.out))
     }

@@ -31,11 +31,14 @@ pub mod catalogue;
 #[cfg(feature = "check")]
 pub mod check;
 mod counterexample;
+mod engine;
 mod error;
 mod faults;
 #[cfg(feature = "check")]
 mod grade;
 mod html;
+mod initiators;
+mod knows;
 mod problem;
 mod program;
 #[cfg(feature = "service")]
@@ -43,8 +46,8 @@ mod quorum_lease;
 mod replay;
 mod run;
 mod schedule;
+mod shell;
 mod shrink;
-mod starts;
 mod sweep;
 mod trace;
 mod trial;
@@ -59,12 +62,13 @@ pub use hustings_service as service;
 pub use hustings_topology::{Format, Ids, Ports, ReadError, ReadOptions, Topology};
 
 pub use self::any::AnyAlgorithm;
-pub use self::error::Error;
+pub use self::engine::{Clock, Engine};
+pub use self::error::{Error, ProgramError};
 pub use self::faults::Target;
-pub use self::program::{Program, ProgramError};
-pub use self::run::{Clock, Elect, Engine, Run};
+pub use self::initiators::Initiators;
+pub use self::program::Program;
+pub use self::run::{Elect, Run};
 pub use self::schedule::Schedule;
-pub use self::starts::Initiators;
 pub use self::sweep::Sweep;
 pub use self::trial::Trial;
 
@@ -76,10 +80,48 @@ pub mod algorithms {
     //! base 2, rounded down. The machines and their messages are private, but are there to be read:
     //! follow an algorithm's *Source* link.
 
-    pub use hustings_algorithms::*;
+    pub use hustings_algorithms::{Then, fault_tolerant, naming, ring, structured, then};
+
+    #[doc(no_inline)]
+    pub use self::{
+        fault_tolerant::{Bully, Omega, RaftElection},
+        graph::{
+            Echo, EchoAdoption, EchoAll, EchoExtinction, ElectionToTree, Ghs, Kkm, Tree,
+            TreeToElection, YoYo,
+        },
+        naming::{ItaiRodehEcho, NameIntervals, NamePaths},
+        resource::{Drinking, Philosophers},
+        ring::{
+            ChangRoberts, CoinFlip, Franklin, HirschbergSinclair, ItaiRodeh, LeLann, MonteCarlo,
+            Peterson, PetersonAlternating, PetersonFibonacci, TimeSlice, VariableSpeeds,
+        },
+        structured::{
+            Bipartite, Capture, ChordalLog, ChordalSqrt, Hypercube, HypercubeBroadcast,
+            SiftingElection, TorusRendezvous, UnorientedBroadcast, UnorientedElection,
+        },
+    };
 
     #[cfg(feature = "service")]
     pub use crate::quorum_lease::QuorumLease;
+
+    // These two leave out the machines that the service drives itself.
+
+    pub mod graph {
+        //! Elections and spanning trees on trees and general graphs.
+
+        pub use hustings_algorithms::graph::{
+            Echo, EchoAdoption, EchoAll, EchoExtinction, ElectionToTree, Ghs, Kkm, Tree,
+            TreeToElection, YoYo, kkm,
+        };
+    }
+
+    pub mod resource {
+        //! Sharing resources among neighbours, after Chandy and Misra.
+        //!
+        //! The service's locks follow the same rules, and add recovery.
+
+        pub use hustings_algorithms::resource::{Drinking, Philosophers};
+    }
 }
 
 #[doc(hidden)]

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use hustings_core::{Facts, Family, Promise, Shape, Spec, Timing, Winner};
 
-use crate::any::Knows;
-use crate::program::{Claims, JudgeCommand};
+use crate::knows::Knows;
+use crate::program::{Claims, JudgeCommand, Rules};
 use crate::{AnyAlgorithm, Refusal};
 
 /// What a program may assume, what it must achieve, and what that may cost.
@@ -23,14 +23,6 @@ pub struct Problem {
     amendments: Amendments,
     /// How a command line names it.
     arguments: String,
-}
-
-/// What no single step of a program may do.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Rules {
-    pub(crate) no_timers: bool,
-    pub(crate) lasting_meals: bool,
-    pub(crate) message_bytes: Option<usize>,
 }
 
 /// What an assignment says. It overrules the algorithm that the assignment starts from.

@@ -1,15 +1,10 @@
 //! A run's settings as a command line.
 
-use std::time::Duration;
-
-use humantime::format_duration;
 use hustings_core::{Spec, Value};
 
 use crate::faults::Fault;
+use crate::shell::{Setting, typed, word};
 use crate::{Run, catalogue};
-
-/// An option, and its value.
-type Setting = (&'static str, String);
 
 impl Run {
     /// The `hustings` command that makes this run again, quoted for a POSIX shell.
@@ -80,14 +75,4 @@ impl Run {
             ("budget", self.budget.map(|budget| budget.to_string()).unwrap_or_default()),
         ]
     }
-}
-
-pub(crate) fn word(span: Duration) -> String {
-    format_duration(span).to_string().replace(' ', "")
-}
-
-pub(crate) fn typed((option, value): Setting) -> String {
-    // After a blank, a value that begins with a minus would be taken for an option.
-    let joint = if value.starts_with('-') { '=' } else { ' ' };
-    format!("--{option}{joint}{}", shell_escape::unix::escape(value.into()))
 }

@@ -1,15 +1,14 @@
 //! The settings of a run.
 
+mod faults;
+
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::FutureExt;
-use futures::future::BoxFuture;
 use hustings_core::{Script, Value};
 
 use crate::faults::Fault;
-use crate::{AnyAlgorithm, Delay, Error, Ids, Initiators, Links, Ports, Refusal, Report};
-use crate::{Sweep, Target, Topology, Trial};
+use crate::{AnyAlgorithm, Clock, Delay, Ids, Initiators, Links, Ports, Refusal, Target, Topology};
 
 /// One verified run: set it up, then `.await` it.
 ///
@@ -172,38 +171,13 @@ impl Run {
         Self { checked: false, ..self }
     }
 
+    /// Whether all who are told to start are told at time zero.
+    pub(crate) fn starts_at_once(&self) -> bool {
+        self.stagger.is_zero() && self.starts.iter().all(|start| start.1.is_zero())
+    }
+
     pub(crate) fn unaudited(self) -> Self {
         Self { audited: false, ..self }
-    }
-
-    /// Builds the network and refuses what is wrong, but runs nothing yet.
-    pub fn prepare(&self) -> Result<Trial, Refusal> {
-        Trial::new(self)
-    }
-
-    /// Runs in one loop on this thread, by the virtual clock. The trace is the same as with tasks.
-    pub fn inline(&self) -> Result<Report, Error> {
-        self.prepare()?.inline()
-    }
-
-    /// The run so many seeds `later`, on the virtual clock and with no audit, to see what it reports.
-    #[doc(hidden)]
-    pub fn rehearse(&self, later: u64) -> Result<Report, Error> {
-        self.clone().seed(self.seed.wrapping_add(later)).clock(Clock::Virtual).unaudited().inline()
-    }
-
-    /// So many runs, with one seed after another from this run's on.
-    pub fn sweep(self, runs: u64) -> Sweep {
-        Sweep::new(self, runs)
-    }
-}
-
-impl IntoFuture for Run {
-    type Output = Result<Report, Error>;
-    type IntoFuture = BoxFuture<'static, Self::Output>;
-
-    fn into_future(self) -> Self::IntoFuture {
-        async move { self.prepare()?.await }.boxed()
     }
 }
 
@@ -219,28 +193,3 @@ pub enum Elect {
 }
 
 hustings_core::choices!(Elect, "order", { "highest" => Highest, "lowest" => Lowest });
-
-/// What time a run goes by.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Clock {
-    /// Time jumps from one event to the next, and the seed fixes the run.
-    #[default]
-    Virtual,
-    /// Delays are really waited out, and nodes run at once on the runtime's threads.
-    Real,
-}
-
-hustings_core::choices!(Clock, "clock", { "virtual" => Virtual, "real" => Real });
-
-/// What runs the nodes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Engine {
-    /// A tokio task and an mpsc inbox for each.
-    Tasks,
-    /// One loop, on the virtual clock only.
-    Inline,
-}
-
-hustings_core::choices!(Engine, "engine", { "tasks" => Tasks, "inline" => Inline });

@@ -8,8 +8,10 @@ use hustings_core::{Cue, Letter, Move, NodeId, Port, Script, Spec, Ticks, Timing
 use hustings_runtime::{Misfit, Plan, Record};
 use serde::{Deserialize, Serialize};
 
-use crate::trace::VERSION;
 use crate::{Error, Refusal, Run};
+
+/// That of the format of a trace.
+pub(crate) const VERSION: u32 = 1;
 
 const MOST_BYTES: u64 = 64 << 20;
 const FIX: &str = "give a file that `--trace` wrote";

@@ -8,7 +8,8 @@ use hustings_metrics::Cause;
 use serde::Serialize;
 
 use crate::counterexample::Counterexample;
-use crate::{Clock, Error, Report, Run, Verdict};
+use crate::error::FailedRun;
+use crate::{Clock, Error, ProgramError, Report, Run, Verdict};
 
 /// As many steps of a program take as long as starting it again.
 const COST_OF_A_RESTART: u64 = 500;
@@ -148,5 +149,20 @@ impl Search {
             run.seed = run.seed.wrapping_add(1);
         }
         false
+    }
+}
+
+impl ProgramError {
+    /// Searches for the smallest run that ends likewise, and tells its steps. From now on the
+    /// program's stderr is kept from the terminal, since it will fail many times. There is no such
+    /// search if it was a judge that failed.
+    pub fn smallest(&self) -> Option<Smallest> {
+        let FailedRun { run, replay, .. } = &**self.run.as_ref()?;
+        run.algorithm.0.program().filter(|_| self.breach.kind != BreachKind::Judge)?.hush();
+        let mut smallest = shrink(run, Effort::BRIEF)?;
+        if run.script.is_some() {
+            smallest.replay = replay.clone().unwrap_or_default();
+        }
+        Some(smallest)
     }
 }

@@ -39,6 +39,13 @@ pub struct Sweep {
     progress: Box<dyn Fn(u64) + Send + Sync>,
 }
 
+impl Run {
+    /// So many runs, with one seed after another from this run's on.
+    pub fn sweep(self, runs: u64) -> Sweep {
+        Sweep::new(self, runs)
+    }
+}
+
 impl Sweep {
     pub(crate) fn new(run: Run, runs: u64) -> Self {
         let engine = if run.clock == Clock::Real { Engine::Tasks } else { Engine::Inline };

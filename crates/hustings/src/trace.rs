@@ -9,11 +9,9 @@ use hustings_runtime::Plan;
 use hustings_topology::Network;
 use serde::Serialize;
 
-use crate::schedule::{Header, Settings};
-use crate::trial::Spectator;
+use crate::schedule::{Header, Settings, VERSION};
+use crate::trial::RunObserver;
 use crate::{Report, Run, Verdict};
-
-pub(crate) const VERSION: u32 = 1;
 
 /// The most that Linux writes to a pipe whole or not at all.
 const BATCH_BYTES: usize = 4096;
@@ -243,7 +241,7 @@ impl<W: Write + Send> Observer for Trace<W> {
     }
 }
 
-impl<W: Write + Send> Spectator for Trace<W> {
+impl<W: Write + Send> RunObserver for Trace<W> {
     fn finish(&mut self, report: &Report) -> io::Result<()> {
         self.write(&Frame::End {
             verdict: report.verdict,

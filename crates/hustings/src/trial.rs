@@ -1,8 +1,9 @@
 //! A run that has been admitted, and its execution.
 
 mod admission;
-mod audience;
+mod observers;
 mod settling;
+mod starts;
 
 use std::fmt;
 use std::io::Write;
@@ -17,12 +18,12 @@ use hustings_runtime::{Plan, Record};
 use hustings_view::{Circumstances, Partition, Recorder};
 use tokio::runtime::Handle;
 
-pub(crate) use self::audience::Spectator;
-use self::audience::{Audience, Listener, Progress};
-use self::settling::Settling;
+pub(crate) use self::observers::RunObserver;
+use self::observers::{Listener, Observers, Progress};
+use self::settling::{Settling, settling};
+use crate::error::FailedRun;
 use crate::faults::Fault;
 use crate::html::Html;
-use crate::program::FailedRun;
 use crate::schedule::follow;
 use crate::trace::Trace;
 use crate::{AnyAlgorithm, Clock, Error, Program, ProgramError, Refusal, Report, Run, Verdict};
@@ -39,7 +40,34 @@ pub struct Trial {
     /// The faults in the plan that have times, each node by its id.
     pub(crate) faults: Vec<Fault>,
     run: Run,
-    audience: Arc<Mutex<Audience>>,
+    observers: Arc<Mutex<Observers>>,
+}
+
+impl Run {
+    /// Builds the network and refuses what is wrong, but runs nothing yet.
+    pub fn prepare(&self) -> Result<Trial, Refusal> {
+        Trial::new(self)
+    }
+
+    /// Runs in one loop on this thread, by the virtual clock. The trace is the same as with tasks.
+    pub fn inline(&self) -> Result<Report, Error> {
+        self.prepare()?.inline()
+    }
+
+    /// The run so many seeds `later`, on the virtual clock and with no audit, to see what it reports.
+    #[doc(hidden)]
+    pub fn rehearse(&self, later: u64) -> Result<Report, Error> {
+        self.clone().seed(self.seed.wrapping_add(later)).clock(Clock::Virtual).unaudited().inline()
+    }
+}
+
+impl IntoFuture for Run {
+    type Output = Result<Report, Error>;
+    type IntoFuture = BoxFuture<'static, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        async move { self.prepare()?.await }.boxed()
+    }
 }
 
 impl Trial {
@@ -51,9 +79,9 @@ impl Trial {
             follow(run, &plan, script)?;
         }
         let collector = Collector::new(spec, Arc::clone(&plan.network));
-        let audience = Arc::new(Mutex::new(Audience { collector, spectators: Vec::new() }));
-        plan.observer = audience.clone();
-        Ok(Self { algorithm: run.algorithm.clone(), plan, faults, run: run.clone(), audience })
+        let observers = Arc::new(Mutex::new(Observers { collector, others: Vec::new() }));
+        plan.observer = observers.clone();
+        Ok(Self { algorithm: run.algorithm.clone(), plan, faults, run: run.clone(), observers })
     }
 
     /// Writes every event to `out` as JSON Lines, buffered, as the run goes.
@@ -61,7 +89,7 @@ impl Trial {
     /// A failed write ends the run with that error. If a pipe is closed, the run goes on untraced.
     pub fn trace(self, out: impl Write + Send + 'static) -> Self {
         let trace = Trace::new(out, &self.run, &self.plan);
-        self.seat(trace)
+        self.add_observer(trace)
     }
 
     /// Writes one self-contained HTML page that replays the run to `out`, when the run ends.
@@ -78,23 +106,23 @@ impl Trial {
         };
         let recorder =
             Recorder::new(self.algorithm.spec(), Arc::clone(&self.plan.network), circumstances);
-        self.seat(Html { recorder, out })
+        self.add_observer(Html { recorder, out })
     }
 
     /// Shows `observer` the events of the run, in at least this much `detail`.
     pub fn observe(self, detail: Detail, observer: impl FnMut(&Event) + Send + 'static) -> Self {
-        self.seat(Listener { detail, observer })
+        self.add_observer(Listener { detail, observer })
     }
 
     /// Calls `progress` now and then during a long run, with about how many messages have been sent.
     pub fn on_progress(self, progress: impl FnMut(u64) + Send + 'static) -> Self {
-        self.seat(Progress(progress))
+        self.add_observer(Progress(progress))
     }
 
-    pub(crate) fn seat(self, spectator: impl Spectator + 'static) -> Self {
-        let mut audience = self.audience.lock().unwrap_or_else(PoisonError::into_inner);
-        audience.spectators.push(Box::new(spectator));
-        drop(audience);
+    pub(crate) fn add_observer(self, observer: impl RunObserver + 'static) -> Self {
+        let mut observers = self.observers.lock().unwrap_or_else(PoisonError::into_inner);
+        observers.others.push(Box::new(observer));
+        drop(observers);
         self
     }
 
@@ -120,13 +148,13 @@ impl Trial {
             Ending::Breached(breach) if breach.kind.is_error() => Some(breach.clone()),
             _ => None,
         };
-        let mut audience = self.audience.lock().unwrap_or_else(PoisonError::into_inner);
-        let agreements = audience.collector.agreements().filter(|_| ending == Ending::TimeUp);
+        let mut observers = self.observers.lock().unwrap_or_else(PoisonError::into_inner);
+        let agreements = observers.collector.agreements().filter(|_| ending == Ending::TimeUp);
         let Settling { settles, flaw } =
-            agreements.map(|it| self.settling(&it)).unwrap_or_default();
+            agreements.map(|it| settling(&self.run, &self.plan, &it)).unwrap_or_default();
         let end =
             Conclusion { seed, ending, tally, virtual_time, until, settles, wall_time, trace_hash };
-        let mut report = audience.collector.report(end, |facts| self.algorithm.0.bounds(facts));
+        let mut report = observers.collector.report(end, |facts| self.algorithm.0.bounds(facts));
         report.faults = self.faults.iter().map(Fault::to_string).collect();
         let of_judge = report.causes.iter().position(|&it| it == Cause::Breach(BreachKind::Judge));
         let error = error
@@ -141,13 +169,13 @@ impl Trial {
                 .push("a bound on messages: none applies to this program".to_owned());
         }
         let is_too_costly =
-            self.algorithm.0.problem().is_some() && report.bounds.iter().any(|it| !it.held);
+            self.algorithm.0.demands().is_some() && report.bounds.iter().any(|it| !it.held);
         if report.verdict == Verdict::Stalled && self.run.replays_counterexample()
             || report.verdict == Verdict::OutOfBudget && is_too_costly
         {
             report.verdict = Verdict::Violated;
         }
-        audience.spectators.iter_mut().try_for_each(|spectator| spectator.finish(&report))?;
+        observers.others.iter_mut().try_for_each(|observer| observer.finish(&report))?;
         let Some(breach) = error else { return Ok(report) };
         let replay = self.run.script.is_none().then(|| self.run.command_line());
         let run = Some(Box::new(FailedRun { run: self.run.clone(), report, replay }));

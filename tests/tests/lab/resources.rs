@@ -5,11 +5,11 @@ mod flawed;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use hustings::algorithms::resource::{Cutlery, Drinker, Glassware, Phase, Resource};
 use hustings::algorithms::{Drinking, Philosophers};
 use hustings::protocol::{Outcome, Port};
 use hustings::report::{Detail, Happening};
 use hustings::{AnyAlgorithm, Clock, Delay, Ids, Links, Report, Run, Verdict};
+use hustings_algorithms::resource::{Cutlery, Drinker, Glassware, Phase, Resource};
 use tests::{expect_ok, topology, verified};
 
 use self::flawed::{Flaw, Flawed};

@@ -195,7 +195,7 @@ impl Algorithm for Bully {
     type Node = Node;
 
     fn spec(&self) -> Spec {
-        super::spec("bully")
+        super::common::spec("bully")
             .summary("A node calls on all higher ones, and leads if none answers in time")
             .timing(Timing::Timeouts)
             .promise(Promise::EventualLeader(Winner::Highest))

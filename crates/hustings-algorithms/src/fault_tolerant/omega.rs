@@ -125,7 +125,7 @@ impl Algorithm for Omega {
     type Node = Node;
 
     fn spec(&self) -> Spec {
-        super::spec("omega")
+        super::common::spec("omega")
             .summary("Follow the highest heartbeat, and wait longer after each false suspicion")
             .promise(Promise::EventualLeader(Winner::Highest))
             .messages("n - 1 a heartbeat, in the end")

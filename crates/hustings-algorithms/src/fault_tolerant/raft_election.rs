@@ -296,7 +296,7 @@ impl Algorithm for RaftElection {
 
     fn spec(&self) -> Spec {
         let heartbeat = self.heartbeat.map_or("half".to_owned(), |it| Span(it, it).to_string());
-        super::spec("raft-election")
+        super::common::spec("raft-election")
             .summary("After a random timeout a node stands in a new term, and needs a majority")
             .promise(Promise::EventualLeader(Winner::Any))
             .promise(Promise::OneLeaderATerm)

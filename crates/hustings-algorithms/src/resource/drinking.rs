@@ -5,8 +5,8 @@ use hustings_core::{
     Quantity, Refusal, Spec,
 };
 
-use super::habits::{Habits, habits};
-use super::{Drinker, FORKS_NEEDED, Glassware, Phase, Resource, show};
+use super::habits::{FORKS_NEEDED, Habits, habits};
+use super::{Drinker, Glassware, Phase, Resource, show};
 use crate::words;
 
 /// The measure of how many bottles a session needs.

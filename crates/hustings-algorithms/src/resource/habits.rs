@@ -7,6 +7,9 @@ use hustings_core::{Context, Outcome, Refusal, Spec};
 
 use crate::setting::Span;
 
+/// The measure of how many links a node has, reported at each of its requests.
+pub(super) const FORKS_NEEDED: &str = "forks needed";
+
 /// A node's routine. It is hungry as soon as it starts, and thinks between meals.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Habits {

@@ -16,6 +16,3 @@ pub use self::{
     diner::{Cutlery, Diner, Phase},
     drinker::{Drinker, Glassware, Resource},
 };
-
-/// The measure of how many links a node has, reported at each of its requests.
-const FORKS_NEEDED: &str = "forks needed";

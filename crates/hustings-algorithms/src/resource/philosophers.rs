@@ -5,8 +5,8 @@ use hustings_core::{
     Quantity, Refusal, Spec,
 };
 
-use super::habits::{Habits, habits};
-use super::{Cutlery, Diner, FORKS_NEEDED, Phase, show};
+use super::habits::{FORKS_NEEDED, Habits, habits};
+use super::{Cutlery, Diner, Phase, show};
 
 /// Chandy and Misra's dining philosophers: neighbours take turns, and none starves.
 ///

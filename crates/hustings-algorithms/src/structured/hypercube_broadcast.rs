@@ -5,7 +5,8 @@ use hustings_core::{
     Spec, Starters,
 };
 
-use super::PAYLOAD;
+/// What the source of a broadcast has to say. Its value plays no part.
+pub(super) const PAYLOAD: u64 = 42;
 
 /// Broadcast down a binomial tree of the hypercube.
 ///

@@ -59,6 +59,3 @@ pub use self::sifting_election::SiftingElection;
 pub use self::torus_rendezvous::TorusRendezvous;
 pub use self::unoriented_broadcast::UnorientedBroadcast;
 pub use self::unoriented_election::UnorientedElection;
-
-/// What the source of a broadcast has to say. Its value plays no part.
-const PAYLOAD: u64 = 42;

@@ -5,7 +5,7 @@ use hustings_core::{
     Spec, Starters,
 };
 
-use super::PAYLOAD;
+use super::hypercube_broadcast::PAYLOAD;
 use super::port_set::PortSet;
 use crate::words;
 

@@ -6,12 +6,12 @@ use std::hash::{Hash, Hasher};
 
 use hustings_core::{
     Algorithm, Context, Driver, Gist, Knowledge, Mark, Name, NodeId, Outcome, Port, Protocol,
-    Ticks, Wording,
+    Ticks, Wording, driver_of,
 };
 
-use super::{Handover, Then};
+use super::Handover;
 
-/// What the nodes of a [`Then`] send. Each message is tallied as its own stage would have it.
+/// What the nodes of a [`Then`](super::Then) send. Each message is tallied as its own stage would have it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Message<M, N> {
     /// A message of the first stage.
@@ -41,11 +41,23 @@ impl<M: hustings_core::Message, N: hustings_core::Message> hustings_core::Messag
 type Sent<A> = <<A as Algorithm>::Node as Protocol>::Message;
 type Cx<'a, 'b, A, B> = &'a mut Context<'b, Message<Sent<A>, Sent<B>>>;
 
-/// One node of a [`Then`].
+/// The two algorithms, and how the first leads to the second.
+#[derive(Clone)]
+pub(super) struct Stages<A: Algorithm, B: Algorithm, K> {
+    pub(super) first: A,
+    pub(super) second: B,
+    pub(super) handover: Handover,
+    /// What the second stage knows, from what the node was told and the name that it has taken.
+    pub(super) brief: fn(K, Option<NodeId>) -> Option<B::Knows>,
+    /// The ports that the second stage sees, if not all.
+    pub(super) ports: fn(&A::Node) -> Option<Vec<Port>>,
+}
+
+/// One node of a [`Then`](super::Then).
 #[derive(Clone)]
 pub struct Node<A: Algorithm, B: Algorithm, K = <B as Algorithm>::Knows> {
     /// The same at every node and at all times, so no part of the state.
-    stages: Then<A, B, K>,
+    stages: Stages<A, B, K>,
     first: A::Node,
     second: Second<B::Node, K>,
     /// The names of the timers that the first stage has ever set. Any other is the second's.
@@ -107,7 +119,7 @@ impl<A: Algorithm, B: Algorithm, K: Knowledge> Protocol for Node<A, B, K> {
 }
 
 impl<A: Algorithm, B: Algorithm, K: Knowledge> Node<A, B, K> {
-    pub(super) fn new(stages: Then<A, B, K>, knows: A::Knows, told: K) -> Self {
+    pub(super) fn new(stages: Stages<A, B, K>, knows: A::Knows, told: K) -> Self {
         let second = Second::Awaited { id: knows.id(), told, held: Vec::new() };
         Self { first: stages.first.node(knows), second, stages, first_timers: BTreeSet::new() }
     }
@@ -119,7 +131,7 @@ impl<A: Algorithm, B: Algorithm, K: Knowledge> Node<A, B, K> {
     ) {
         let mut results = Vec::new();
         let mut stage = Stage {
-            outer: cx.driver(),
+            outer: driver_of(cx),
             wrap: Message::First,
             ports: None,
             named_timers: Some(&mut self.first_timers),
@@ -179,7 +191,7 @@ impl View {
         handle: impl FnOnce(&mut Context<'_, N>),
     ) {
         handle(&mut Context::new(&mut Stage {
-            outer: cx.driver(),
+            outer: driver_of(cx),
             wrap: Message::Second,
             ports: self.ports.as_deref(),
             has_timer: true,

@@ -1,9 +1,8 @@
 //! [`Promise::OvertakenOnce`](hustings_core::Promise::OvertakenOnce) as part of a state: a word for
 //! each port of each node, which counts the meals at its far end while the node waits.
 
+use hustings_core::Port;
 use hustings_topology::Network;
-
-use super::steps::Dining;
 
 /// The kind of message from which the promise counts.
 pub(super) const REQUEST: &str = "request";
@@ -11,6 +10,14 @@ pub(super) const REQUEST: &str = "request";
 const NOT_COUNTING: u32 = 0;
 const NO_MEAL: u32 = 1;
 const TWO_MEALS: u32 = 3;
+
+/// What matters to the promise about overtaking, in the order in which it happened.
+#[derive(Clone, Copy)]
+pub(super) enum Dining {
+    Hungry,
+    Request(Port),
+    Meal,
+}
 
 /// The counts, by slot.
 pub(super) struct Overtaking<'a> {

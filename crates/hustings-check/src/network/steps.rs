@@ -13,9 +13,10 @@ use hustings_core::{
 };
 use hustings_metrics::Standing;
 
+use super::Scenario;
 use super::faults::Conditions;
 use super::numbered::Numbered;
-use super::{Observed, Scenario};
+use super::overtaking::{Dining, REQUEST};
 
 /// A handler that draws more often than this is taken to be drawing until it likes the result.
 const MOST_CHOICES: usize = 4096;
@@ -115,12 +116,23 @@ pub(super) struct Effects {
     choices: Vec<(u64, u64)>,
 }
 
-/// What matters to the promise about overtaking, in the order in which it happened.
-#[derive(Clone, Copy)]
-pub(super) enum Dining {
-    Hungry,
-    Request(Port),
-    Meal,
+/// What any handler did in any step of a search.
+#[derive(Clone, Debug, Default)]
+pub struct Observed {
+    /// The most values that a draw was from.
+    pub widest_draw: u64,
+    /// Whether one set a timer.
+    pub timers: bool,
+    /// Whether one gave an output.
+    pub outputs: bool,
+    /// Whether one read its clock.
+    pub read_clock: bool,
+    /// Whether one began a round beyond the last.
+    pub later_round: bool,
+    /// Whether one entered a term beyond the last.
+    pub later_term: bool,
+    /// The kinds of message that were sent.
+    pub kinds: Vec<&'static str>,
 }
 
 pub(super) struct Steps<'a, P: Protocol> {
@@ -312,7 +324,7 @@ impl<P: Protocol> Driver<P::Message> for Recorder<'_, '_, P> {
         if !self.steps.observed.kinds.contains(&kind) {
             self.steps.observed.kinds.push(kind);
         }
-        if kind == super::overtaking::REQUEST {
+        if kind == REQUEST {
             self.effects.meals.push(Dining::Request(port));
         }
         let (node, port, place) = (far_end.node(), far_end.port(), self.effects.kinds.len());

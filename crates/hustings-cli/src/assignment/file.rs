@@ -11,11 +11,12 @@ use hustings::grading::{
 use hustings::{Refusal, catalogue};
 use serde::Deserialize;
 
-use super::{USUAL_SEED, formula};
-use crate::commands::check::TIMES;
-use crate::options::RunOptions;
+use super::formula;
+use crate::options::{RunOptions, TIMES};
 use crate::output::plain;
 use crate::source::is_file;
+
+pub(super) const USUAL_SEED: u64 = 1;
 
 const MOST_BYTES: u64 = 1 << 20;
 const MOST_TRIALS: usize = 1000;

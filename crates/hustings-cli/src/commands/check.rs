@@ -8,14 +8,11 @@ use hustings::check::{Check, Findings, Verdict};
 use hustings::{AnyAlgorithm, Elect, Run, Topology};
 
 use crate::failure::{explained, record};
-use crate::options::RunOptions;
+use crate::options::{RunOptions, TIMES};
 use crate::output::{self, Out, counted};
 use crate::output_file::{Content, Outputs};
 use crate::source::suitable_family;
 use crate::subject::Subject;
-
-/// Options that a check shares with a run, but for which it has no use.
-pub(crate) const TIMES: [&str; 4] = ["delay", "clock", "engine", "threads"];
 
 #[derive(clap::Args)]
 #[command(mut_args = reword)]

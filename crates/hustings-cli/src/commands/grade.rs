@@ -1,59 +1,16 @@
 //! `hustings grade`
 
+mod args;
 mod class;
 
 use std::io::{self, Write};
-use std::num::NonZeroUsize;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
-use hustings::grading::Favoured;
 use hustings::report::{Feedback, Grade};
 
-use crate::assignment::{Source, SourceParser};
+pub(crate) use self::args::Args;
 use crate::failure::{self, explained};
-use crate::options::threads;
 use crate::output::{self, Out, counted, plain};
-
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    /// An assignment's FILE.toml, or the algorithm whose problem the program must solve
-    #[arg(value_parser = SourceParser, hide_possible_values = true)]
-    assignment: Source,
-
-    /// The program: a command that answers a line of JSON with a line of JSON. With --each, {}
-    /// stands for the file
-    #[arg(long, value_name = "COMMAND")]
-    exec: String,
-
-    /// Who must win: highest, lowest or any [default: as `explain` or the assignment says]
-    #[arg(long, value_name = "WHO", alias = "winner")]
-    elect: Option<Favoured>,
-
-    /// A second program, which is told the nodes' outputs and says what is wrong with them
-    #[arg(long, value_name = "COMMAND")]
-    judge: Option<String>,
-
-    /// The first seed of each trial [default: the assignment's, or 1]
-    #[arg(long)]
-    seed: Option<u64>,
-
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
-
-    /// Grade each of these files
-    #[arg(long, value_name = "FILE", num_args = 1.., help_heading = "A class")]
-    each: Vec<PathBuf>,
-
-    /// Write the marks to this file, with a row for each
-    #[arg(long, value_name = "FILE", requires = "each", help_heading = "A class")]
-    csv: Option<PathBuf>,
-
-    /// Grade so many at once [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = threads, requires = "each", help_heading = "A class")]
-    threads: Option<NonZeroUsize>,
-}
 
 impl Args {
     pub(crate) fn execute(self) -> anyhow::Result<ExitCode> {

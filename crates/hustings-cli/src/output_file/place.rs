@@ -6,8 +6,6 @@ use std::path::{Path, PathBuf};
 
 use same_file::Handle;
 
-use super::folder;
-
 /// As many symbolic links as Linux follows.
 const MAX_LINKS: usize = 40;
 
@@ -52,4 +50,8 @@ impl Place {
 /// Whether both name one plain file, through links of any kind. Opening a pipe to ask would wait.
 pub(super) fn is_same_file(one: &Path, other: &Path) -> bool {
     one.is_file() && other.is_file() && same_file::is_same_file(one, other).unwrap_or(false)
+}
+
+pub(super) fn folder(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

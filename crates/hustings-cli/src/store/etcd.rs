@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, de};
 #[derive(clap::Args, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 #[serde(expecting = "a table with `endpoints`, as under `[etcd]`")]
-pub(crate) struct EtcdSettings {
+pub(super) struct EtcdSettings {
     /// Members of an etcd cluster that grants the leases, in place of voters
     #[arg(id = "etcd", long, env = "HUSTINGS_ETCD", value_name = "URL,…", value_delimiter = ',')]
     #[arg(hide_env_values = true)]
@@ -40,7 +40,7 @@ pub(crate) struct EtcdSettings {
 }
 
 impl EtcdSettings {
-    pub(crate) fn or(self, other: Self) -> Self {
+    pub(super) fn or(self, other: Self) -> Self {
         Self {
             endpoints: self.endpoints.or(other.endpoints),
             ca: self.ca.or(other.ca),
@@ -51,7 +51,7 @@ impl EtcdSettings {
         }
     }
 
-    pub(crate) fn paths(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+    pub(super) fn paths(&mut self) -> impl Iterator<Item = &mut PathBuf> {
         [&mut self.ca, &mut self.cert, &mut self.key, &mut self.password_file].into_iter().flatten()
     }
 

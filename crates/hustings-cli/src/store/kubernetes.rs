@@ -5,14 +5,14 @@ use serde::Deserialize;
 
 #[derive(clap::Args, Default, Deserialize)]
 #[serde(transparent)]
-pub(crate) struct KubernetesSettings {
+pub(super) struct KubernetesSettings {
     /// A namespace whose Leases stand in place of voters. It is reached as kubectl reaches it
     #[arg(id = "kubernetes", long, env = "HUSTINGS_KUBERNETES", value_name = "NAMESPACE")]
     pub(super) namespace: Option<String>,
 }
 
 impl KubernetesSettings {
-    pub(crate) fn or(self, other: Self) -> Self {
+    pub(super) fn or(self, other: Self) -> Self {
         Self { namespace: self.namespace.or(other.namespace) }
     }
 }
@@ -24,5 +24,5 @@ pub(super) fn apply(node: NodeBuilder, namespace: &str) -> anyhow::Result<NodeBu
 
 #[cfg(not(feature = "kubernetes"))]
 pub(super) fn apply(_: NodeBuilder, _: &str) -> anyhow::Result<NodeBuilder> {
-    super::not_built("Kubernetes", "kubernetes")
+    super::missing::not_built("Kubernetes", "kubernetes")
 }

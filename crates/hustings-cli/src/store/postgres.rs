@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, de};
 
 #[derive(clap::Args, Default, Deserialize)]
 #[serde(transparent)]
-pub(crate) struct PostgresSettings {
+pub(super) struct PostgresSettings {
     /// A PostgreSQL database that grants the leases, in place of voters. It is reached as psql reaches it
     #[arg(id = "postgres", long, env = "HUSTINGS_POSTGRES", value_name = "URL")]
     #[arg(hide_env_values = true)]
@@ -16,7 +16,7 @@ pub(crate) struct PostgresSettings {
 }
 
 impl PostgresSettings {
-    pub(crate) fn or(self, other: Self) -> Self {
+    pub(super) fn or(self, other: Self) -> Self {
         Self { url: self.url.or(other.url) }
     }
 }
@@ -36,12 +36,12 @@ pub(crate) fn print_tables() -> anyhow::Result<ExitCode> {
 
 #[cfg(not(feature = "postgres"))]
 pub(super) fn apply(_: NodeBuilder, _: &str) -> anyhow::Result<NodeBuilder> {
-    super::not_built("PostgreSQL", "postgres")
+    super::missing::not_built("PostgreSQL", "postgres")
 }
 
 #[cfg(not(feature = "postgres"))]
 pub(crate) fn print_tables() -> anyhow::Result<ExitCode> {
-    super::not_built("PostgreSQL", "postgres")
+    super::missing::not_built("PostgreSQL", "postgres")
 }
 
 /// The error does not repeat what was written, since a URL may hold a password.

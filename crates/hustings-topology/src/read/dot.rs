@@ -4,10 +4,9 @@ use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
-use super::MAX_DEPTH;
 use super::dot_tokens::{Id, Token, Tokens};
 use super::draft::{Draft, check_edge_count};
-use super::error::{Fault, quoted};
+use super::error::{Fault, MAX_DEPTH, quoted};
 use super::node::Appearance;
 use super::weight::Weight;
 

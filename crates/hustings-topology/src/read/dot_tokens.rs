@@ -2,8 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::error::{Fault, quoted};
-use super::offset_in;
+use super::error::{Fault, offset_in, quoted};
 
 const KEYWORDS: [&str; 6] = ["strict", "graph", "digraph", "subgraph", "node", "edge"];
 const PUNCTUATION: [&str; 10] = ["--", "->", "{", "}", "[", "]", ";", ",", ":", "="];

@@ -5,8 +5,6 @@ use std::path::{Path, PathBuf};
 
 use hustings_core::Refusal;
 
-use super::MAX_DEPTH;
-
 /// Why a file could not be read. It shows as `FILE:LINE: cause; fix`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ReadError {
@@ -117,4 +115,12 @@ pub(super) fn one_line(text: &str, most: usize) -> String {
 /// "1 self-loop", "3 self-loops".
 pub(super) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// How deep lists, elements and subgraphs may nest.
+pub(super) const MAX_DEPTH: usize = 100;
+
+/// Where `part`, which is a slice of `text`, begins in it.
+pub(super) fn offset_in(text: &str, part: &str) -> usize {
+    part.as_ptr().addr() - text.as_ptr().addr()
 }

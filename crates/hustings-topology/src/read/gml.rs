@@ -3,10 +3,9 @@
 use std::borrow::Cow;
 
 use super::draft::Draft;
-use super::error::{Fault, quoted};
+use super::error::{Fault, MAX_DEPTH, offset_in, quoted};
 use super::node::Appearance;
 use super::weight::Weight;
-use super::{MAX_DEPTH, offset_in};
 
 const FIX: &str = "GML is pairs of a key and a value, as in `graph [ node [ id 1 ] ]`";
 

@@ -10,10 +10,9 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::draft::Draft;
-use super::error::{Fault, quoted};
+use super::error::{Fault, MAX_DEPTH, offset_in, quoted};
 use super::node::Appearance;
 use super::weight::{Weight, number};
-use super::{MAX_DEPTH, offset_in};
 
 const SHAPE: &str =
     r#"write it like {"nodes": [{"id": 1}, {"id": 2}], "links": [{"source": 1, "target": 2}]}"#;

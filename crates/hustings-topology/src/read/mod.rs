@@ -13,6 +13,7 @@ mod gml;
 mod graphml;
 mod json;
 mod node;
+mod options;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -27,61 +28,10 @@ pub use self::error::ReadError;
 use self::error::{Fault, refusal_for_gap};
 use self::foreign::Foreign;
 pub use self::format::Format;
+pub use self::options::ReadOptions;
 use self::weight::Wanted;
 use crate::Topology;
 use crate::graph::{Gaps, Graph};
-
-/// How deep lists, elements and subgraphs may nest.
-const MAX_DEPTH: usize = 100;
-
-/// How to read a file.
-#[derive(Clone, Debug, Default)]
-pub struct ReadOptions {
-    format: Option<Format>,
-    weight: Wanted,
-    ends: Option<[String; 2]>,
-    headerless: bool,
-}
-
-impl ReadOptions {
-    /// Reads the file in this format, whatever its extension.
-    #[must_use]
-    pub fn format(mut self, format: Format) -> Self {
-        self.format = Some(format);
-        self
-    }
-
-    /// Takes weights from this attribute or column, in any letter case. A column may also be given
-    /// by its number, from 1.
-    ///
-    /// The default is `weight`, or else `value`. If no edge has either, all weigh the same.
-    #[must_use]
-    pub fn weight(mut self, name: impl Into<String>) -> Self {
-        self.weight = Wanted::Named(name.into().trim().to_owned());
-        self
-    }
-
-    /// Lets all edges weigh the same, whatever the file says.
-    #[must_use]
-    pub fn unweighted(mut self) -> Self {
-        self.weight = Wanted::None;
-        self
-    }
-
-    /// Takes the ends of each edge from these columns of a table, by name or by number from 1.
-    #[must_use]
-    pub fn ends(mut self, source: &str, target: &str) -> Self {
-        self.ends = Some([source, target].map(|end| end.trim().to_owned()));
-        self
-    }
-
-    /// Takes every row of a table for an edge, the first one too.
-    #[must_use]
-    pub fn no_header(mut self) -> Self {
-        self.headerless = true;
-        self
-    }
-}
 
 impl Topology {
     /// Reads a file in one of the [`Format`]s as a simple undirected graph.
@@ -154,9 +104,4 @@ fn parse(
         Format::Csv | Format::EdgeList => table::read(text, format, options, &mut draft),
     }?;
     Ok(draft)
-}
-
-/// Where `part`, which is a slice of `text`, begins in it.
-fn offset_in(text: &str, part: &str) -> usize {
-    part.as_ptr().addr() - text.as_ptr().addr()
 }

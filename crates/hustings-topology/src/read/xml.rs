@@ -8,8 +8,7 @@ use quick_xml::Reader;
 use quick_xml::escape::{resolve_xml_entity, unescape_with};
 use quick_xml::events::{BytesStart, Event};
 
-use super::MAX_DEPTH;
-use super::error::{Fault, one_line, quoted};
+use super::error::{Fault, MAX_DEPTH, one_line, quoted};
 
 /// How many bytes declared entities may expand to, beyond the length of the file.
 const SPARE_ENTITY_BYTES: usize = 1 << 20;

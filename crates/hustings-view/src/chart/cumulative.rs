@@ -2,7 +2,7 @@
 
 use plotters::prelude::*;
 
-use super::{Area, Drawn, QUIET, RULE, draw_means, font};
+use super::style::{Area, Drawn, QUIET, RULE, draw_means, font};
 
 /// Values that lie further apart than this factor get a logarithmic axis.
 const WIDEST_LINEAR: f64 = 30.0;

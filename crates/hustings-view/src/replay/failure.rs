@@ -7,7 +7,8 @@ use hustings_metrics::{self as metrics, Judge, Report, Standing, Verdict};
 use hustings_topology::Network;
 use serde::Serialize;
 
-use super::journal::{Cause, Journal};
+use super::journal::Journal;
+use super::look::Cause;
 use super::{Circumstances, Partition};
 
 #[derive(Serialize)]

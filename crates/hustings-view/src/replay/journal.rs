@@ -7,7 +7,7 @@ use hustings_core::{Event, Gist, Happening, Mark, Outcome, Packet, Ticks};
 use hustings_topology::{End, Network};
 use serde::Serialize;
 
-use super::look::Look;
+use super::look::{Cause, Look};
 
 #[derive(Debug)]
 pub(super) struct Journal {
@@ -50,19 +50,6 @@ pub(super) struct Step {
     /// What the collector learnt from it.
     #[serde(skip)]
     pub(super) evidence: Vec<Happening>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum Cause {
-    Start,
-    Message,
-    Timeout,
-    Crash,
-    Restart,
-    Pause,
-    Resume,
-    Drop,
 }
 
 #[derive(Clone, Debug, Serialize)]

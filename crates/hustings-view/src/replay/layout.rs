@@ -1,6 +1,7 @@
 //! Where nodes and links are drawn. Units are arbitrary, and y grows downwards.
 
 mod forces;
+mod point;
 mod tree;
 
 use std::f64::consts::TAU;
@@ -9,7 +10,7 @@ use hustings_core::Port;
 use hustings_topology::{Link, Network};
 use serde::Serialize;
 
-type Point = [f64; 2];
+use self::point::Point;
 
 /// The longest path that is drawn in one row.
 const LONGEST_ROW: usize = 10;

@@ -7,8 +7,6 @@ use hustings_metrics::NodeName;
 use hustings_topology::Network;
 use serde::Serialize;
 
-use super::journal::Cause;
-
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub(super) struct Look {
     role: Role,
@@ -166,4 +164,18 @@ impl Look {
             (Role::Decided, format!("follows {name}"))
         }
     }
+}
+
+/// Why a node takes a step.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Cause {
+    Start,
+    Message,
+    Timeout,
+    Crash,
+    Restart,
+    Pause,
+    Resume,
+    Drop,
 }

@@ -1,5 +1,6 @@
 //! The replay page. Its script reads the types that are serialised here; see `page/types.js`.
 
+mod circumstances;
 mod failure;
 mod journal;
 mod layout;
@@ -9,14 +10,14 @@ mod page;
 mod summary;
 
 use std::io::{self, Write};
-use std::ops::Range;
 use std::sync::Arc;
 
-use hustings_core::{Detail, Event, Observer, Promise, Spec, Ticks, Timing};
+use hustings_core::{Detail, Event, Observer, Promise, Spec, Timing};
 use hustings_metrics::Report;
 use hustings_topology::Network;
 use serde::Serialize;
 
+pub use self::circumstances::{Circumstances, Partition};
 use self::failure::{Case, Failure};
 use self::journal::{Journal, Lease, Message, Step, Timer};
 use self::layout::Drawing;
@@ -27,24 +28,6 @@ const MOST_NODES: usize = 1024;
 const MOST_LINKS: usize = 5000;
 const MOST_STEPS: usize = 50_000;
 const MOST_MEGABYTES: usize = 32;
-
-/// What a page must know of a run beyond its events.
-#[derive(Clone, Debug, Default)]
-pub struct Circumstances {
-    /// The cuts through the network.
-    pub partitions: Vec<Partition>,
-    /// The index of the step from which the rest repeat for ever, if they do.
-    pub cycle_from: Option<usize>,
-}
-
-/// A cut between some nodes and the rest.
-#[derive(Clone, Debug)]
-pub struct Partition {
-    /// The nodes on one side, by index.
-    pub side: Vec<usize>,
-    /// How long it lasts.
-    pub span: Range<Ticks>,
-}
 
 /// Watches a run, and then writes a page that replays it.
 ///

@@ -29,7 +29,7 @@ pub use crate::counterexample::{Counterexample, Step};
 use crate::program::Judge;
 use crate::schedule::require_asynchrony;
 use crate::sweep::NO_OUTPUT;
-use crate::{Clock, Error, Ids, Links, Program, Refusal, Run};
+use crate::{Clock, Error, Ids, Links, Program, ProgramError, Refusal, Run};
 
 const MOST_NODES_FOR_EVERY_LAYOUT: usize = 8;
 
@@ -121,7 +121,7 @@ impl Check {
             self.search(&self.run, self.limits)
         };
         if let Some(failure) = judge.and_then(Judge::take_failure) {
-            return Err(failure.into());
+            return Err(ProgramError::of_judge(failure).into());
         }
         let mut findings = findings?;
         if let Some(counterexample) = &findings.counterexample

@@ -11,7 +11,6 @@ use hustings_runtime::{Faults, NodeFault, Partition, Plan};
 use hustings_topology::Network;
 
 use super::{Fault, Target, chaos};
-use crate::problem::Problem;
 use crate::{Clock, Refusal, Run};
 
 /// How long chaos lasts in a run that ends by itself.
@@ -118,7 +117,7 @@ fn leader_at(time: Ticks, run: &Run, plan: &Plan, earlier: &Faults) -> Result<us
     let leader = just_before.and_then(|until| rehearse(earlier.clone(), Some(until)));
     let leader = leader.or_else(|| rehearse(Faults::default(), plan.until));
     // A hand-in that owes a leader and elects none is at fault, and not the trial.
-    let owes_one = run.algorithm.0.problem().is_some_and(Problem::elects);
+    let owes_one = run.algorithm.0.demands().is_some_and(|it| it.elects);
     leader.or(owes_one.then_some(0)).ok_or_else(|| {
         let cause = format!("{} elects no `leader` in this run, even without faults", spec.name);
         Refusal::new(cause, "name the node by its id")

@@ -10,8 +10,9 @@ use hustings_runtime::{Plan, Record};
 use hustings_topology::Network;
 
 use super::Problem;
-use crate::any::{Erased, Knows, Running};
+use crate::any::{Demands, Erased, Running};
 use crate::boxed::AnyMachine;
+use crate::knows::Knows;
 use crate::program::{Judge, JudgeCommand};
 use crate::{AnyAlgorithm, Clock, Program, Refusal};
 
@@ -30,10 +31,20 @@ impl AnyAlgorithm {
     }
 }
 
+impl Program {
+    /// Holds it to the problem that `entry` solves, and to that one's upper bound on all messages,
+    /// whatever it claims for itself. Its nodes are told only what those of `entry` are.
+    pub fn held_to(self, entry: AnyAlgorithm) -> Result<AnyAlgorithm, Refusal> {
+        Ok(Problem::of(entry)?.set_for(self.into()))
+    }
+}
+
 impl Problem {
     /// Holds `subject` to it, whatever that claims for itself.
     pub fn set_for(&self, subject: AnyAlgorithm) -> AnyAlgorithm {
-        let subject = subject.0.program().map_or(subject.clone(), |it| it.under(self).into());
+        let subject = subject.0.program().map_or(subject.clone(), |it| {
+            it.under(self.spec.clone(), self.knows, self.rules).into()
+        });
         let judge = self.amendments.judge.clone().map(Judge::new);
         AnyAlgorithm(Arc::new(Held { subject, problem: Some(self.clone()), judge }))
     }
@@ -114,8 +125,9 @@ impl Erased for Held {
         self.subject.0.program()
     }
 
-    fn problem(&self) -> Option<&Problem> {
-        self.problem.as_ref().or(self.subject.0.problem())
+    fn demands(&self) -> Option<Demands> {
+        let Some(problem) = &self.problem else { return self.subject.0.demands() };
+        Some(Demands { elects: problem.elects(), no_timers: problem.rules.no_timers })
     }
 }
 

@@ -1,13 +1,14 @@
 //! What a program answers to `{"call": "step"}`.
 
-use hustings_core::{Name, NodeId, Outcome, Port, Refusal, Value};
+use std::fmt;
+
+use hustings_core::{Message, Name, NodeId, Outcome, Port, Refusal, Value};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::json::{Fields, Json};
-use super::node::{Disk, Mail};
-use super::pool::Names;
-use super::{excerpt, plain};
+use super::names::Names;
+use super::text::{excerpt, plain};
 
 const MOST_STATE_BYTES: usize = 64 << 10;
 const MOST_MESSAGE_BYTES: usize = 16 << 10;
@@ -181,4 +182,29 @@ fn span(fields: &Fields<'_>) -> Result<[f64; 2], String> {
         [Ok(least), Ok(most)] if 0.0 <= least && least <= most => Ok([least, most]),
         _ => Err(format!("`ms` must be {SPAN}")),
     }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Mail {
+    pub(super) kind: &'static str,
+    pub(super) json: Json,
+}
+
+impl fmt::Debug for Mail {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.json.fmt(f)
+    }
+}
+
+impl Message for Mail {
+    fn kind(&self) -> &'static str {
+        self.kind
+    }
+}
+
+/// What a node has stored, and the `term` in that.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Disk {
+    pub(super) json: Json,
+    pub(super) term: Option<u64>,
 }

@@ -6,7 +6,7 @@ use hustings_core::{Promise, Shape, Spec, Starters, Timing, Winner};
 
 use super::json::Fields;
 use crate::Refusal;
-use crate::any::Knows;
+use crate::knows::Knows;
 
 const JUDGED_AT: Duration = Duration::from_secs(10);
 

@@ -8,7 +8,7 @@ use hustings_core::respelt;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::excerpt;
+use super::text::excerpt;
 use crate::Refusal;
 
 /// A value as the program wrote it, but for the blanks between its parts.

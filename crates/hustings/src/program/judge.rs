@@ -8,12 +8,12 @@ use std::sync::{Arc, Mutex};
 use hustings_core::{BreachKind, JudgeProgram};
 
 use super::answer::MOST_WORDS_BYTES;
-use super::error::Misdeed;
 use super::json::Fields;
+use super::misdeed::Misdeed;
 use super::pool::{MOST_REMEMBERED_BYTES, PATIENCE};
-use super::process::Process;
-use super::{ProgramError, excerpt, lock, plain};
-use crate::replay::typed;
+use super::process::{Process, lock};
+use super::text::{excerpt, plain};
+use crate::shell::typed;
 
 const MOST_VIOLATIONS: usize = 20;
 
@@ -36,7 +36,7 @@ impl JudgeCommand {
     }
 }
 
-type Verdict = Result<Vec<String>, ProgramError>;
+type Verdict = Result<Vec<String>, String>;
 
 /// The processes of a judge, which are started as they are needed.
 pub(crate) struct Judge {
@@ -44,7 +44,7 @@ pub(crate) struct Judge {
     idle: Mutex<Vec<Process>>,
     /// Answers by call, and their size in all.
     remembered: Mutex<(HashMap<String, Verdict>, usize)>,
-    last_failure: Mutex<Option<ProgramError>>,
+    last_failure: Mutex<Option<String>>,
 }
 
 impl Judge {
@@ -55,7 +55,7 @@ impl Judge {
 
     /// Its latest failure since this was last asked. A check must know of one even where the
     /// search went on, as it does past a state that an endless run may not be stopped in.
-    pub(crate) fn take_failure(&self) -> Option<ProgramError> {
+    pub(crate) fn take_failure(&self) -> Option<String> {
         lock(&self.last_failure).take()
     }
 
@@ -82,7 +82,7 @@ impl Judge {
         }
         let verdict = self.ask_anew(call).map_err(|Misdeed { did, .. }| {
             let (call, command) = (excerpt(call), excerpt(&self.command.command));
-            ProgramError::of_judge(format!("on the call `{call}`, the judge `{command}` {did}"))
+            format!("on the call `{call}`, the judge `{command}` {did}")
         });
         let (verdicts, held) = &mut *lock(&self.remembered);
         if *held < MOST_REMEMBERED_BYTES || verdict.is_err() {
@@ -104,7 +104,7 @@ fn read(line: &str) -> Result<Vec<String>, String> {
 
 impl JudgeProgram for Judge {
     fn ask(&self, call: &str) -> Result<Vec<String>, String> {
-        self.verdict(call).map_err(|error| lock(&self.last_failure).insert(error).to_string())
+        self.verdict(call).map_err(|error| lock(&self.last_failure).insert(error).clone())
     }
 }
 

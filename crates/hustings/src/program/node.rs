@@ -6,43 +6,23 @@ use std::panic::resume_unwind;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use hustings_core::{
-    BreachKind, Context, Lease, Message, NodeId, Outcome, Port, Protocol, Ticks, Timing,
-};
+use hustings_core::{BreachKind, Context, Lease, NodeId, Outcome, Port, Protocol, Ticks, Timing};
 use serde_json::Value;
 
-use super::answer::{Answer, Effect};
-use super::error::Misdeed;
-use super::excerpt;
+use super::answer::{Answer, Disk, Effect, Mail};
 use super::json::Json;
+use super::misdeed::Misdeed;
 use super::pool::Pool;
-use crate::problem::Rules;
+use super::text::excerpt;
 
 const MOST_DRAWS: usize = 64;
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Mail {
-    pub(super) kind: &'static str,
-    pub(super) json: Json,
-}
-
-impl fmt::Debug for Mail {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.json.fmt(f)
-    }
-}
-
-impl Message for Mail {
-    fn kind(&self) -> &'static str {
-        self.kind
-    }
-}
-
-/// What a node has stored, and the `term` in that.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Disk {
-    pub(super) json: Json,
-    pub(super) term: Option<u64>,
+/// What no single step of a program may do.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Rules {
+    pub(crate) no_timers: bool,
+    pub(crate) lasting_meals: bool,
+    pub(crate) message_bytes: Option<usize>,
 }
 
 /// What is the same for a node at all times.

@@ -1,6 +1,6 @@
 //! The processes of one program, and what is remembered of their answers.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -8,15 +8,14 @@ use std::time::{Duration, Instant};
 use hustings_core::{BreachKind, respelt};
 
 use super::answer::Answer;
-use super::error::Misdeed;
-use super::process::Process;
-use super::{excerpt, lock};
+use super::misdeed::Misdeed;
+use super::names::Names;
+use super::process::{Process, lock};
+use super::text::excerpt;
 
 /// The longest that an answer may take.
 pub(super) const PATIENCE: Duration = Duration::from_secs(5);
 const SPEC_CALL: &str = "{\"call\":\"spec\"}\n";
-const MOST_NAMES: usize = 256;
-const MOST_NAME_BYTES: usize = 64;
 pub(super) const MOST_REMEMBERED_BYTES: usize = 256 << 20;
 /// The first calls are all kept for the audit, and later ones ever more seldom.
 const SAMPLE_DENSITY: u64 = 64;
@@ -161,27 +160,5 @@ impl Pool {
             }
         }
         Ok(())
-    }
-}
-
-/// Kinds and timers are named by `&'static str`, so each new name is leaked, up to a limit.
-#[derive(Default)]
-pub(super) struct Names(Mutex<HashSet<&'static str>>);
-
-impl Names {
-    pub(super) fn get(&self, name: &str) -> Result<&'static str, String> {
-        let mut names = lock(&self.0);
-        if let Some(known) = names.get(name) {
-            return Ok(known);
-        }
-        if name.is_empty() || name.len() > MOST_NAME_BYTES || name.contains(char::is_control) {
-            return Err(format!("a name must be 1 to {MOST_NAME_BYTES} bytes of plain text"));
-        }
-        if names.len() >= MOST_NAMES {
-            return Err(format!("there are more than {MOST_NAMES} kinds of message and timers"));
-        }
-        let name: &'static str = name.to_owned().leak();
-        names.insert(name);
-        Ok(name)
     }
 }

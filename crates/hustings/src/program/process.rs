@@ -3,14 +3,14 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, Stdio};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use hustings_core::BreachKind;
 
-use super::error::Misdeed;
-use super::{lock, plain};
+use super::misdeed::Misdeed;
+use super::text::{EXCERPT_BYTES, plain};
 
 const MOST_LINE_BYTES: u64 = 1 << 20;
 const STDERR_BYTES_KEPT: usize = 4096;
@@ -110,7 +110,7 @@ impl Process {
         let text = String::from_utf8_lossy(&lock(&self.stderr)).into_owned();
         let lines: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).collect();
         let last = &lines[lines.len().saturating_sub(STDERR_LINES_KEPT)..];
-        Vec::from_iter(last.iter().map(|line| plain(line, super::EXCERPT_BYTES))).join("\n")
+        Vec::from_iter(last.iter().map(|line| plain(line, EXCERPT_BYTES))).join("\n")
     }
 
     /// Whether it has written more than it was asked for.
@@ -177,4 +177,9 @@ fn enforce_deadlines(watch: &Weak<Mutex<Watch>>) {
         drop(watch);
         thread::sleep(POLL_EVERY);
     }
+}
+
+/// Nothing that is done under these locks can leave their contents half changed.
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

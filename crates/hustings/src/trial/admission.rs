@@ -8,9 +8,10 @@ use hustings_core::{Facts, Instance, NodeId, Promise, Quantity, Spec, Starters, 
 use hustings_runtime::Plan;
 use hustings_topology::{Inputs, Network, Topology};
 
-use super::audience::Progress;
-use crate::faults::{self, Fault};
-use crate::{Clock, Delay, Elect, Ids, Initiators, Links, Refusal, Run, starts};
+use super::observers::Progress;
+use super::starts;
+use crate::faults::{Fault, planning};
+use crate::{Clock, Delay, Elect, Ids, Initiators, Links, Refusal, Run};
 
 /// At most this many messages may be on their way at once, beyond two each way on every link. A worst
 /// case can put n² there, and a verdict is better than the end of memory.
@@ -58,7 +59,7 @@ pub(super) fn admit(run: &Run, spec: &Spec) -> Result<(Plan, Vec<Fault>), Refusa
         budget,
         observer: Arc::new(Mutex::new(Progress(|_| {}))),
     };
-    let faults = faults::plan(run, &mut plan)?;
+    let faults = planning::plan(run, &mut plan)?;
     Ok((plan, faults))
 }
 
@@ -242,7 +243,7 @@ fn ample_budget(run: &Run, network: &Network, initiators: usize, until: Option<T
     let twice_the_bound = u64::try_from(bound).unwrap_or(u64::MAX).saturating_mul(2);
     // Without timers only messages count, and a run that is past its bound has failed already.
     // It goes on for a little, in case it has a more telling fault.
-    if bound > 0 && run.algorithm.0.problem().is_some_and(|problem| problem.rules.no_timers) {
+    if bound > 0 && run.algorithm.0.demands().is_some_and(|it| it.no_timers) {
         return (twice_the_bound / 2).saturating_add(1000);
     }
     let spec = run.algorithm.spec();

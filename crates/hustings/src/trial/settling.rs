@@ -14,7 +14,7 @@ use hustings_core::Ticks;
 use hustings_metrics::{Cause, Collector, Flaw};
 use hustings_runtime::Plan;
 
-use super::{Trial, admission};
+use super::admission;
 use crate::{Clock, Run};
 
 /// What is to be made of an endless election that was stopped.
@@ -42,47 +42,45 @@ impl Run {
     }
 }
 
-impl Trial {
-    /// Takes the spells in which all nodes agreed on the rightful leader.
-    pub(super) fn settling(&self, agreements: &[Range<Ticks>]) -> Settling {
-        let Some(until) = self.plan.until else { return Settling::default() };
-        let is_late = |end: &Ticks| (until.0 / 4 * 3..=until.0).contains(&end.0);
-        let lapse = agreements.iter().map(|spell| spell.end).find(is_late);
-        let lapse = lapse.filter(|_| self.run.is_calm(Some(until)));
-        // An algorithm promises only its last decision. A problem asks for a leader that stays.
-        let flaw = lapse.filter(|_| self.algorithm.0.problem().is_some()).map(|time| {
-            Cause::Unsteady.told(format!(
-                "the leader does not stay: agreement was lost at {:.1?}, though nothing had gone wrong",
-                time.duration()
-            ))
-        });
-        let is_settled = agreements.last().is_some_and(|spell| spell.end == Ticks::HORIZON);
-        let settles = match &self.run.script {
-            _ if is_settled || lapse.is_some() && flaw.is_none() => None,
-            Some(script) => script.settles,
-            None if self.run.clock == Clock::Virtual => {
-                let usual = Ticks::from(self.algorithm.spec().endless.unwrap_or_default());
-                let longer = || (until < usual).then(|| self.overtime(until, usual)).flatten();
-                self.overtime(until, until).or_else(longer)
-            }
-            None => None,
-        };
-        Settling { settles, flaw }
-    }
+/// Takes the spells in which all nodes agreed on the rightful leader.
+pub(super) fn settling(run: &Run, plan: &Plan, agreements: &[Range<Ticks>]) -> Settling {
+    let Some(until) = plan.until else { return Settling::default() };
+    let is_late = |end: &Ticks| (until.0 / 4 * 3..=until.0).contains(&end.0);
+    let lapse = agreements.iter().map(|spell| spell.end).find(is_late);
+    let lapse = lapse.filter(|_| run.is_calm(Some(until)));
+    // An algorithm promises only its last decision. A problem asks for a leader that stays.
+    let flaw = lapse.filter(|_| run.algorithm.0.demands().is_some()).map(|time| {
+        Cause::Unsteady.told(format!(
+            "the leader does not stay: agreement was lost at {:.1?}, though nothing had gone wrong",
+            time.duration()
+        ))
+    });
+    let is_settled = agreements.last().is_some_and(|spell| spell.end == Ticks::HORIZON);
+    let settles = match &run.script {
+        _ if is_settled || lapse.is_some() && flaw.is_none() => None,
+        Some(script) => script.settles,
+        None if run.clock == Clock::Virtual => {
+            let usual = Ticks::from(run.algorithm.spec().endless.unwrap_or_default());
+            let longer = || (until < usual).then(|| overtime(run, plan, until, usual)).flatten();
+            overtime(run, plan, until, until).or_else(longer)
+        }
+        None => None,
+    };
+    Settling { settles, flaw }
+}
 
-    /// When the nodes next agree, if the run goes on for so much `more` than `until`, with the
-    /// faults that it has then.
-    fn overtime(&self, until: Ticks, more: Ticks) -> Option<Ticks> {
-        let collector = Collector::new(self.algorithm.spec(), Arc::clone(&self.plan.network));
-        let collector = Arc::new(Mutex::new(collector));
-        self.algorithm.0.run_inline(Plan {
-            faults: Arc::new(self.plan.faults.lasting_from(until)),
-            until: Some(Ticks(until.0 + more.0)),
-            budget: self.plan.budget.saturating_mul(2),
-            observer: collector.clone(),
-            ..self.plan.clone()
-        });
-        let agreements = collector.lock().unwrap_or_else(PoisonError::into_inner).agreements()?;
-        agreements.iter().map(|spell| spell.start).find(|&start| start > until)
-    }
+/// When the nodes next agree, if the run goes on for so much `more` than `until`, with the
+/// faults that it has then.
+fn overtime(run: &Run, plan: &Plan, until: Ticks, more: Ticks) -> Option<Ticks> {
+    let collector = Collector::new(run.algorithm.spec(), Arc::clone(&plan.network));
+    let collector = Arc::new(Mutex::new(collector));
+    run.algorithm.0.run_inline(Plan {
+        faults: Arc::new(plan.faults.lasting_from(until)),
+        until: Some(Ticks(until.0 + more.0)),
+        budget: plan.budget.saturating_mul(2),
+        observer: collector.clone(),
+        ..plan.clone()
+    });
+    let agreements = collector.lock().unwrap_or_else(PoisonError::into_inner).agreements()?;
+    agreements.iter().map(|spell| spell.start).find(|&start| start > until)
 }

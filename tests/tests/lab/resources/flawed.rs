@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use hustings::algorithms::Philosophers;
-use hustings::algorithms::resource::{Cutlery, Phase};
 use hustings::protocol::{
     Algorithm, Bound, Context, Facts, Neighbours, NodeId, Outcome, Port, Protocol, Shape, Spec,
 };
+use hustings_algorithms::resource::{Cutlery, Phase};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Flaw {

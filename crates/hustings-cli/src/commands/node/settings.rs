@@ -13,7 +13,7 @@ use serde::{Deserialize, Deserializer, de};
 use super::health::HealthCheck;
 use super::role::Role;
 use super::supervisor::TIME_TO_KILL;
-use crate::store::{self, EtcdSettings, KubernetesSettings, PostgresSettings};
+use crate::store::StoreSettings;
 use crate::tls::TlsFiles;
 
 const DEFAULT_GRACE: Duration = Duration::from_secs(10);
@@ -131,13 +131,9 @@ pub(super) struct Settings {
     pub(super) tls: TlsFiles,
 
     #[command(flatten)]
-    etcd: EtcdSettings,
-
-    #[command(flatten)]
-    postgres: PostgresSettings,
-
-    #[command(flatten)]
-    kubernetes: KubernetesSettings,
+    // `config_file` reads these apart, since serde cannot flatten where it denies unknown keys.
+    #[serde(skip)]
+    pub(super) store: StoreSettings,
 
     /// Listen beyond loopback without TLS, where anyone can pose as a node
     #[arg(long, env = "HUSTINGS_INSECURE", switch = ())]
@@ -186,9 +182,7 @@ impl Settings {
             token_floor: self.token_floor.or(file.token_floor),
             resources: self.resources.or(file.resources),
             tls: self.tls.or(file.tls),
-            etcd: self.etcd.or(file.etcd),
-            postgres: self.postgres.or(file.postgres),
-            kubernetes: self.kubernetes.or(file.kubernetes),
+            store: self.store.or(file.store),
             insecure: self.insecure.or(file.insecure),
             json: self.json.or(file.json),
             command: self.command.or(command),
@@ -196,7 +190,7 @@ impl Settings {
     }
 
     pub(super) fn paths(&mut self) -> impl Iterator<Item = &mut PathBuf> {
-        self.data_dir.iter_mut().chain(self.tls.paths()).chain(self.etcd.paths())
+        self.data_dir.iter_mut().chain(self.tls.paths()).chain(self.store.paths())
     }
 
     pub(super) fn grace(&self) -> Duration {
@@ -261,7 +255,7 @@ impl Settings {
     fn with_authority(&self, node: NodeBuilder) -> anyhow::Result<NodeBuilder> {
         // The service refuses voters beside a store or `join`.
         let node = node.voters(self.voters.iter().flatten());
-        if let Some(node) = store::choose(&node, &self.etcd, &self.postgres, &self.kubernetes)? {
+        if let Some(node) = self.store.apply(&node)? {
             return Ok(node);
         }
         ensure!(

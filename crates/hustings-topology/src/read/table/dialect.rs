@@ -1,8 +1,7 @@
 //! Finding what separates the columns of a table.
 
-use super::SAMPLE_ROWS;
 use super::header::names_ends;
-use super::rows::{Dialect, Row, Rows};
+use super::rows::{Dialect, Row, Rows, SAMPLE_ROWS};
 use crate::read::Format;
 use crate::read::error::Fault;
 use crate::read::weight::number;

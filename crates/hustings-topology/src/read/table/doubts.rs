@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use super::columns::Table;
 use super::header::{may_name_ends, names_ends};
-use super::rows::{COMMENT_MARKS, Dialect, Row};
-use super::{SAMPLE_ROWS, Table};
+use super::rows::{COMMENT_MARKS, Dialect, Row, SAMPLE_ROWS};
 use crate::read::draft::Draft;
 use crate::read::error::{Fault, quoted};
 use crate::read::weight::{is_gap, number};
@@ -330,18 +330,6 @@ pub(super) fn check_ends(row: &Row<'_>, table: &Table<'_>, draft: &Draft) -> Res
         return Ok(());
     };
     Err(Fault::at(row.at, cause, format!("{fix}, or give `--ends` if the names are as written")))
-}
-
-/// Punctuation at the end of a name that is not in quotes was probably meant to separate.
-pub(super) fn check_name(row: &Row<'_>, column: usize, dialect: Dialect) -> Result<(), Fault> {
-    let Some(name) = row.bare(column).filter(|_| dialect.comments) else { return Ok(()) };
-    let cause = match dialect.separator {
-        None if name.ends_with([',', ';', ':']) && !name.ends_with("::") => "ends in a separator",
-        Some(_) if column + 1 == row.width() && name.contains(" # ") => "may end in a comment",
-        _ => return Ok(()),
-    };
-    let fix = "put it in double quotes if that is part of it, or else write only the two ends";
-    Err(Fault::at(row.at, format!("the name {} {cause}", quoted(name)), fix))
 }
 
 /// A cell such as `b;c;d`, where each of these is a node, is a list of neighbours.

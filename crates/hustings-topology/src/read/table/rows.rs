@@ -6,8 +6,10 @@
 use std::borrow::Cow;
 
 use super::python::dictionary;
-use crate::read::error::{Fault, quoted};
-use crate::read::offset_in;
+use crate::read::error::{Fault, offset_in, quoted};
+
+/// How many rows are looked at to find the separator and the header.
+pub(super) const SAMPLE_ROWS: usize = 50;
 
 pub(super) const COMMENT_MARKS: [char; 2] = ['#', '%'];
 const MAX_COLUMNS: usize = 250_000;

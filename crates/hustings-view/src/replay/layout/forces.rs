@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use fjadra::{Collide, Link, ManyBody, Node, PositionX, PositionY, SimulationBuilder};
 use hustings_topology::Network;
 
-use super::Point;
+use super::point::Point;
 
 /// The length that the springs give a link.
 const SPRING: f64 = 30.0;

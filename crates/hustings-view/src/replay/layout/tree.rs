@@ -2,7 +2,7 @@
 
 use hustings_topology::Network;
 
-use super::Point;
+use super::point::Point;
 
 pub(super) fn places(network: &Network) -> Vec<Point> {
     let (mut places, mut leaves) = (vec![[0.0; 2]; network.nodes()], 0.0);

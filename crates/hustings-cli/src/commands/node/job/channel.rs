@@ -16,7 +16,7 @@ use tokio::io::{AsyncBufReadExt, BufReader, Lines};
 
 /// From the node.
 #[derive(Serialize, Deserialize)]
-pub(super) enum Order {
+pub(super) enum WatchdogRequest {
     /// Start the job, with these variables.
     Start(Vec<(String, String)>, Deadlines),
     /// The lease has been renewed.

@@ -1,7 +1,7 @@
 //! The command that a node runs, with all of its descendants.
 //!
 //! ```text
-//! node ── orders and reports ── watchdog ─┬─ launcher, which becomes the command ── its children
+//! node ── requests, reports ─── watchdog ─┬─ launcher, which becomes the command ── its children
 //!                                         └─ sentinel
 //! ```
 //!
@@ -38,7 +38,7 @@ use rustix::process::{self, Pid, WaitOptions};
 use tokio::signal::unix::{self, SignalKind};
 use tokio::time::{sleep, timeout};
 
-use channel::{Channel, Order};
+use channel::{Channel, WatchdogRequest};
 pub(crate) use channel::{Deadlines, Report, now};
 use children::Children;
 pub(crate) use helpers::Helper;
@@ -127,36 +127,36 @@ impl Job {
         self.prepare()?;
         self.on_death(release)?;
         self.is_alive = true;
-        self.order(&Order::Start(variables, deadlines))
+        self.request(&WatchdogRequest::Start(variables, deadlines))
     }
 
     pub(crate) fn extend(&self, deadlines: Deadlines) -> anyhow::Result<()> {
-        self.order(&Order::Extend(deadlines))
+        self.request(&WatchdogRequest::Extend(deadlines))
     }
 
     /// Says what to release, and where, if this process dies.
     pub(crate) fn on_death(&self, Release { leases, addresses }: Release) -> anyhow::Result<()> {
-        self.order(&Order::OnDeath { leases, addresses })
+        self.request(&WatchdogRequest::OnDeath { leases, addresses })
     }
 
     /// Signals the command's own process.
     pub(crate) fn forward(&self, signal: Signal) -> anyhow::Result<()> {
-        self.order(&Order::Forward(signal.as_raw()))
+        self.request(&WatchdogRequest::Forward(signal.as_raw()))
     }
 
     /// Signals all of its processes.
     pub(crate) fn stop(&self, signal: Signal) -> anyhow::Result<()> {
-        self.order(&Order::Stop(signal.as_raw()))
+        self.request(&WatchdogRequest::Stop(signal.as_raw()))
     }
 
     /// Sends SIGINT to those of its processes that the terminal's Ctrl-C has not reached.
     pub(crate) fn interrupt(&self) -> anyhow::Result<()> {
-        self.order(&Order::Interrupt)
+        self.request(&WatchdogRequest::Interrupt)
     }
 
     /// Runs `script` as a part of the job. If it succeeds before the next, that is reported.
     pub(crate) fn check(&self, script: &str) -> anyhow::Result<()> {
-        self.order(&Order::Check(script.into()))
+        self.request(&WatchdogRequest::Check(script.into()))
     }
 
     /// The next news of the run. Cancelling this loses none.
@@ -178,7 +178,7 @@ impl Job {
     /// that is when it ends by itself. If this is cancelled, call it again or drop the job.
     pub(crate) async fn kill(&mut self) {
         if self.is_alive {
-            let _ = self.order(&Order::Kill);
+            let _ = self.request(&WatchdogRequest::Kill);
         }
         let mut retry = FIRST_RETRY;
         while self.is_alive {
@@ -211,8 +211,8 @@ impl Job {
         true
     }
 
-    fn order(&self, order: &Order) -> anyhow::Result<()> {
-        self.channel.as_ref().context(NO_WATCHDOG)?.send(order).ok().context(NO_WATCHDOG)
+    fn request(&self, request: &WatchdogRequest) -> anyhow::Result<()> {
+        self.channel.as_ref().context(NO_WATCHDOG)?.send(request).ok().context(NO_WATCHDOG)
     }
 
     fn prepare(&mut self) -> anyhow::Result<()> {

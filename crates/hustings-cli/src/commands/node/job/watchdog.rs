@@ -21,7 +21,7 @@ use rustix::process::{self, Pid, Signal, WaitOptions};
 use tokio::signal::unix::{self, SignalKind};
 use tokio::time::sleep;
 
-use super::channel::{self, Channel, Deadlines, Order, Report, now};
+use super::channel::{self, Channel, Deadlines, Report, WatchdogRequest, now};
 use super::launcher::{Launch, Launcher};
 use super::processes::{Process, Target, listed_children};
 use super::processes::{shell_status, signal_group, targets_below};
@@ -64,18 +64,18 @@ pub(super) fn run(launch: &Launch, tls: &TlsFiles) -> anyhow::Result<ExitCode> {
         let mut node = Channel::new(socket)?;
         let mut release = Release::default();
         let (variables, deadlines) = loop {
-            let order = tokio::select! {
+            let request = tokio::select! {
                 biased;
-                order = node.receive() => order,
+                request = node.receive() => request,
                 _ = deaths.recv() => match process::wait(WaitOptions::NOHANG) {
                     // Launcher or sentinel was killed. The node starts all three anew.
                     Ok(Some(_)) => return Ok(ExitCode::FAILURE),
                     _only_stopped => continue,
                 },
             };
-            match order {
-                Some(Order::Start(variables, deadlines)) => break (variables, deadlines),
-                Some(Order::OnDeath { leases, addresses }) => {
+            match request {
+                Some(WatchdogRequest::Start(variables, deadlines)) => break (variables, deadlines),
+                Some(WatchdogRequest::OnDeath { leases, addresses }) => {
                     release = Release { leases, addresses }
                 }
                 _ => return release::send(release, tls).await.map(|()| ExitCode::SUCCESS),
@@ -132,7 +132,7 @@ enum Stage {
 
 impl Watchdog {
     fn start(&mut self, launcher: Launcher, at_terminal: bool) {
-        // The order may be old, if either process was frozen.
+        // The request may be old, if either process was frozen.
         if now() >= self.deadlines.terminate {
             return self.report(&Report::Expiring);
         }
@@ -164,40 +164,44 @@ impl Watchdog {
             tokio::select! {
                 // A renewal that has arrived counts before the deadline that it puts off.
                 biased;
-                order = self.node.receive(), if node_lives => {
-                    node_lives = order.is_some();
-                    self.obey(order.unwrap_or(Order::Kill));
+                request = self.node.receive(), if node_lives => {
+                    node_lives = request.is_some();
+                    self.obey(request.unwrap_or(WatchdogRequest::Kill));
                 }
                 _ = deaths.recv() => {}
                 () = sleep(pause.min(LONGEST_SLEEP)) => {}
             }
         }
         self.report(&Report::Gone);
-        while node_lives && self.node.receive::<Order>().await.is_some() {}
+        while node_lives && self.node.receive::<WatchdogRequest>().await.is_some() {}
     }
 
-    fn obey(&mut self, order: Order) {
-        match order {
-            Order::Start(..) => {}
-            Order::Extend(deadlines) => self.deadlines = deadlines,
-            Order::OnDeath { leases, addresses } => self.release = Release { leases, addresses },
-            Order::Forward(signal) => {
+    fn obey(&mut self, request: WatchdogRequest) {
+        match request {
+            WatchdogRequest::Start(..) => {}
+            WatchdogRequest::Extend(deadlines) => self.deadlines = deadlines,
+            WatchdogRequest::OnDeath { leases, addresses } => {
+                self.release = Release { leases, addresses }
+            }
+            WatchdogRequest::Forward(signal) => {
                 if let Some((job, signal)) = self.job.zip(Signal::from_named_raw(signal)) {
                     let _ = process::kill_process(job, signal);
                 }
             }
-            Order::Stop(signal) => {
+            WatchdogRequest::Stop(signal) => {
                 self.stop(Signal::from_named_raw(signal).unwrap_or(Signal::TERM), |_| true);
             }
             // Many programs take a second Ctrl-C as the order to skip their tidying up.
-            Order::Interrupt => self.stop(Signal::INT, |it| matches!(it, Target::Group(_))),
-            Order::Kill => self.stage = Stage::Killing { retry: FIRST_RETRY },
-            Order::Check(script) if self.stage == Stage::Running => {
+            WatchdogRequest::Interrupt => {
+                self.stop(Signal::INT, |it| matches!(it, Target::Group(_)));
+            }
+            WatchdogRequest::Kill => self.stage = Stage::Killing { retry: FIRST_RETRY },
+            WatchdogRequest::Check(script) if self.stage == Stage::Running => {
                 self.end_check();
                 // One that cannot start has failed, as has one that never reports.
                 let _ = self.start_check(script);
             }
-            Order::Check(_) => {}
+            WatchdogRequest::Check(_) => {}
         }
     }
 

@@ -8,7 +8,7 @@ use hustings_metrics::Collector;
 use crate::Report;
 
 /// Watches a run beside the collector. It may be shown more detail than it asked for.
-pub(crate) trait Spectator: Observer {
+pub(crate) trait RunObserver: Observer {
     /// Takes the report, and gives any error that it met in writing.
     fn finish(&mut self, report: &Report) -> io::Result<()> {
         let _ = report;
@@ -16,27 +16,27 @@ pub(crate) trait Spectator: Observer {
     }
 }
 
-pub(super) struct Audience {
+pub(super) struct Observers {
     pub(super) collector: Collector,
-    pub(super) spectators: Vec<Box<dyn Spectator>>,
+    pub(super) others: Vec<Box<dyn RunObserver>>,
 }
 
-impl Observer for Audience {
+impl Observer for Observers {
     fn detail(&self) -> Detail {
-        self.spectators.iter().map(|each| each.detail()).fold(self.collector.detail(), Ord::max)
+        self.others.iter().map(|each| each.detail()).fold(self.collector.detail(), Ord::max)
     }
 
     fn observe(&mut self, event: &Event) {
         self.collector.observe(event);
-        self.spectators.iter_mut().for_each(|each| each.observe(event));
+        self.others.iter_mut().for_each(|each| each.observe(event));
     }
 
     fn progress(&mut self, messages: u64) {
-        self.spectators.iter_mut().for_each(|each| each.progress(messages));
+        self.others.iter_mut().for_each(|each| each.progress(messages));
     }
 
     fn has_failed(&self) -> bool {
-        self.spectators.iter().any(|each| each.has_failed())
+        self.others.iter().any(|each| each.has_failed())
     }
 }
 
@@ -45,7 +45,7 @@ pub(super) struct Listener<F> {
     pub(super) observer: F,
 }
 
-impl<F: FnMut(&Event) + Send> Spectator for Listener<F> {}
+impl<F: FnMut(&Event) + Send> RunObserver for Listener<F> {}
 
 impl<F: FnMut(&Event) + Send> Observer for Listener<F> {
     fn detail(&self) -> Detail {
@@ -59,7 +59,7 @@ impl<F: FnMut(&Event) + Send> Observer for Listener<F> {
 
 pub(super) struct Progress<F>(pub(super) F);
 
-impl<F: FnMut(u64) + Send> Spectator for Progress<F> {}
+impl<F: FnMut(u64) + Send> RunObserver for Progress<F> {}
 
 impl<F: FnMut(u64) + Send> Observer for Progress<F> {
     fn detail(&self) -> Detail {

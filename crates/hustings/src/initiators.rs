@@ -1,4 +1,4 @@
-//! Who starts, and when.
+//! Which nodes start.
 
 use std::collections::{HashMap, HashSet};
 use std::fmt;
@@ -7,8 +7,6 @@ use std::time::Duration;
 
 use hustings_core::{NodeId, Purpose, Random, Refusal, Starters, Ticks};
 use hustings_topology::Network;
-
-use crate::{Run, faults};
 
 /// Which nodes are told to start. Parse one from `all`, a count such as `3`, or `ids:5,9`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -23,45 +21,8 @@ pub enum Initiators {
     Ids(Vec<u64>),
 }
 
-/// When which node of `run` is told to start, in node order.
-pub(crate) fn schedule(
-    run: &Run,
-    network: &Network,
-    starters: Starters,
-) -> Result<Vec<(Ticks, usize)>, Refusal> {
-    let by_default =
-        (run.starts.is_empty() || starters == Starters::All).then_some(&Initiators::All);
-    let mut starts = match run.initiators.as_ref().or(by_default) {
-        Some(initiators) => initiators.schedule(network, starters, run.stagger, run.seed)?,
-        None if run.stagger.is_zero() => Vec::new(),
-        None => {
-            let cause = "`--start` gives every start its time, so `--stagger` would be ignored";
-            return Err(Refusal::new(cause, "leave it out, or give `--initiators` too"));
-        }
-    };
-    let mut told = HashSet::new();
-    for (target, time) in &run.starts {
-        let node = faults::locate(network, target, "start")?;
-        if !told.insert(node) {
-            return Err(Refusal::new(format!("node {target} is to start twice"), "name it once"));
-        }
-        match starts.binary_search_by_key(&node, |start| start.1) {
-            Ok(place) => starts[place].0 = (*time).into(),
-            Err(place) => starts.insert(place, ((*time).into(), node)),
-        }
-    }
-    Ok(starts)
-}
-
-impl Run {
-    /// Whether all who are told to start are told at time zero.
-    pub(crate) fn starts_at_once(&self) -> bool {
-        self.stagger.is_zero() && self.starts.iter().all(|start| start.1.is_zero())
-    }
-}
-
 impl Initiators {
-    fn schedule(
+    pub(crate) fn schedule(
         &self,
         network: &Network,
         starters: Starters,

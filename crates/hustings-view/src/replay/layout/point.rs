@@ -1,0 +1,3 @@
+//! A place in the picture.
+
+pub(super) type Point = [f64; 2];
