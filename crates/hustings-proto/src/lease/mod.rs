@@ -39,7 +39,7 @@
 //! another voter, whose vote does not count until a change of the [`Quorum`] has taken it in.
 //!
 //! Voters that are all restored from a backup cannot tell that they have forgotten. So a term that
-//! users see also takes at least the token that the voters' clocks give: see [`poll`].
+//! users see also takes at least the token that the voters' clocks give: see `poll.rs`.
 
 #[cfg(test)]
 mod exhaustive;

@@ -44,6 +44,7 @@ impl Node {
         Self::new(shared, Arc::new(()))
     }
 
+    #[cfg(feature = "watchdog")]
     pub(crate) fn shared(&self) -> &Shared {
         &self.shared
     }
