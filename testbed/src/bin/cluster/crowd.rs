@@ -3,38 +3,47 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::task::JoinSet;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
 use crate::fleet::megabytes;
 use crate::measure::worst;
-use crate::systems::{LEASE_MS, System};
+use crate::systems::System;
+
+/// With a lease of 4 s, the renewals and pings of 4,000 clients are more than two cores can carry.
+const LEASE: Duration = Duration::from_secs(15);
+/// This many come at once. The next wait until those are in the queue.
+const GROUP: usize = 100;
 
 pub(crate) async fn wait(clients: usize) -> Result<()> {
     let system = System::hustings();
-    let voters = [0, 1, 2].map(|member| system.candidate(member));
+    let voters = [0, 1, 2].map(|member| system.node(member, LEASE));
     // Each client has a link to each voter.
     let hard = getrlimit(Resource::Nofile).maximum;
     setrlimit(Resource::Nofile, Rlimit { current: hard, maximum: hard })?;
-    let client = || {
-        system.joiner().client(true).lease(Duration::from_millis(LEASE_MS)).only_keys(["crowded"])
-    };
+    let client = || system.joiner().client(true).lease(LEASE).only_keys(["crowded"]);
     let holder = client().start().await?;
     let (guard, mut watch) = (holder.acquire("crowded").await?, holder.watch_keys("").await?);
 
     let (began, mut waiting) = (Instant::now(), JoinSet::new());
-    for _ in 0..clients {
+    for count in 1..=clients {
         let node = client().start().await?;
         waiting.spawn(async move {
             node.acquire("crowded").await?.release().await;
             anyhow::Ok(node)
         });
+        if count % GROUP == 0 || count == clients {
+            let queued = watch
+                .wait_for(|keys| keys.get("crowded").is_some_and(|key| key.waiters() == count));
+            timeout(LEASE, queued)
+                .await
+                .with_context(|| format!("the queue does not reach {count}"))??;
+        }
     }
-    watch.wait_for(|keys| keys.get("crowded").is_some_and(|key| key.waiters() == clients)).await?;
     let queued = began.elapsed();
-    sleep(Duration::from_millis(3 * LEASE_MS)).await;
+    sleep(LEASE).await;
     let (is_kept, began) = (guard.is_valid(), Instant::now());
     drop(guard);
     waiting.join_all().await.into_iter().collect::<Result<Vec<_>>>()?;

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::Duration;
 
 use hustings_service::{Node, NodeBuilder};
 use testbed::{Process, Site, free_address};
@@ -59,10 +60,16 @@ impl System {
         if !self.servers.is_empty() {
             return self.start(Command::new(this_program()).args(["etcd-lead", name, address]));
         }
+        self.node(member, Duration::from_millis(LEASE_MS))
+    }
+
+    /// The same as `hustings node`, with this `lease`.
+    pub(crate) fn node(&self, member: usize, lease: Duration) -> Process {
+        let (name, address) = (NAMES[member], &self.addresses[member]);
         let mut node = Command::new(this_program().with_file_name("hustings"));
         node.args(["node", "--id", name, "--listen", address, "--data-dir", name]);
         node.args(["--voters", &NAMES.join(","), "--peer", &roster(&self.addresses)]);
-        node.args(["--lease", &format!("{LEASE_MS}ms"), "--"]);
+        node.args(["--lease", &format!("{lease:?}"), "--"]);
         self.start(node.arg(this_program()).args(["write", name]))
     }
 
