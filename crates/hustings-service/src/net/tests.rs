@@ -41,7 +41,7 @@ const OUTCOMES: Pins = &[(b"", "None"), (b"\x0a\0", "Done"), (b"\x12\x02no", r#"
 const STATUS: &[u8] = b"\x0a\x01a\x12\x08\x0a\x01b\x10\x09\x1a\x01x\x18\x01\x22\x01m\x2a\x05\x0a\x01l\x10\x01\x32\x01s\x3a\x06\x0a\x01p\x12\x01e\x42\x01v\x4a\x01w\x51\x08\0\0\0\0\0\0\0\x58\x01\x60\x01\x6a\x01o\x70\x02\x7a\x01f\x82\x01\x01g\x88\x01\x01\xa2\x01\x01h";
 const STATUSES: Pins = &[(
     STATUS,
-    r#"name: "a", leader: Some(Leader { name: "b", token: 9, value: [120] }), is_leader: true, reachable: ["m"], links: [Link { name: "l", answers: true }], absent_sharers: ["s"], link_errors: [Named { name: "p", text: "e" }], voters: ["v"], next_voters: ["w"], cluster: Some(8), has_quorum: true, is_rejoining: true, obstacles: ["o"], lease_ns: 2, storage_error: Some("f"), store_error: Some("g"), is_stopped: true, is_drained: false, is_unrecorded: false, store: Some("h")"#,
+    r#"name: "a", leader: Some(Leader { name: "b", token: 9, value: [120] }), is_leader: true, reachable: ["m"], links: [Link { name: "l", answers: true }], absent_sharers: ["s"], link_errors: [Named { name: "p", text: "e" }], voters: ["v"], next_voters: ["w"], cluster: Some(8), has_quorum: true, is_rejoining: true, obstacles: ["o"], lease_ns: 2, storage_error: Some("f"), store_error: Some("g"), is_stopped: true, is_drained: false, store: Some("h")"#,
 )];
 
 const FRAMES: Pins = &[
