@@ -1,6 +1,6 @@
 //! Phrases that several algorithms have for their steps.
 
-use hustings_core::{Context, Mark, NodeId};
+use hustings_core::{Context, Gist, Mark, NodeId};
 
 /// The node enters the election.
 pub(crate) fn stands<M>(id: NodeId, cx: &mut Context<'_, M>) {
@@ -30,4 +30,13 @@ pub(crate) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
 /// A message of the election comes after its result.
 pub(crate) fn too_late<M>(cx: &mut Context<'_, M>) {
     cx.say(|_| "knows the leader already, and ignores this");
+}
+
+/// The node has seen a `better` id than its own, and so cannot win.
+#[inline]
+pub(crate) fn beaten_by<M>(better: NodeId, cx: &mut Context<'_, M>) {
+    if cx.is_watched() {
+        cx.mark(Mark::Role("relay"));
+        cx.mark(Mark::Fact("gave way to", Some(Gist::Id(better))));
+    }
 }

@@ -62,6 +62,8 @@ pub enum Happening {
     Mark(Mark),
     /// Its machine is in this state, as `Debug` shows it.
     State(String),
+    /// It stored this, as `Debug` shows it. Only [`Detail::States`] tells of it.
+    Store(String),
 }
 
 /// A message as an observer sees it.

@@ -29,7 +29,7 @@ mod units;
 mod value;
 
 pub use algorithm::{Algorithm, Instance};
-pub use annotation::{Gist, Mark, Wording};
+pub use annotation::{Gist, LinkState, Mark, Wording};
 pub use bound::{Bound, Facts, Measured, Quantity};
 pub use breach::{Breach, BreachKind};
 pub use event::{Detail, Ending, Event, Happening, Observer, Packet};
@@ -45,7 +45,7 @@ pub use outcome::{Lease, Name, Outcome};
 pub use protocol::{Context, Driver, Message, Protocol, Timer, driver_of};
 pub use random::{Purpose, Random, mix};
 pub use refusal::Refusal;
-pub use script::{Cue, Letter, Move, Script};
+pub use script::{Cue, Letter, Move, Outage, Script};
 pub use spec::{Family, Parameter, Promise, Shape, Spec, Starters, Timing, Winner};
 pub use stored::Stored;
 pub use tally::{KindCounts, Tally, Traffic};

@@ -48,6 +48,12 @@ pub trait Protocol: Clone + Debug + Eq + Hash + Send + 'static {
     fn recover(&mut self, cx: &mut Context<'_, Self::Message>) {
         self.start(cx);
     }
+
+    /// Gives the marks that follow from this node's state. Where a replay page is made, this is
+    /// asked before the run and after each step.
+    fn show(&self, mark: &mut dyn FnMut(Mark)) {
+        let _ = mark;
+    }
 }
 
 /// Carries out what a handler asks for. Implement it to run a [`Protocol`] on links of your own.

@@ -38,13 +38,28 @@ pub struct Move {
     pub duplicated: Vec<usize>,
     /// When it happens, if that is known.
     pub time: Option<Ticks>,
+    /// The outages that are under way. They explain what is `lost`, and change nothing.
+    pub outages: Vec<Outage>,
+}
+
+/// A fault that lasts for a while. Nodes are named by index.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outage {
+    /// These nodes are cut off from the rest.
+    Partition(Vec<usize>),
+    /// No message passes from the first of these nodes to the second.
+    Cut([usize; 2]),
+    /// This node takes no step.
+    Pause(usize),
+    /// Messages are held up.
+    Slow,
 }
 
 impl Move {
     /// A step with no draws and no faults, at no particular time.
     pub fn new(node: NodeId, cue: Cue) -> Self {
-        let (draws, lost, duplicated) = Default::default();
-        Self { node, index: None, cue, draws, lost, duplicated, time: None }
+        let (draws, lost, duplicated, outages) = Default::default();
+        Self { node, index: None, cue, draws, lost, duplicated, time: None, outages }
     }
 }
 

@@ -83,6 +83,26 @@ impl Faults {
         faults
     }
 
+    /// Only those faults that begin before `time`. Up to then, a run goes as it does with them all.
+    pub fn before(&self, time: Ticks) -> Self {
+        let mut faults = self.clone();
+        // A restart or a resumption of a node that is up has no effect.
+        faults.nodes.retain(|&(at, _, fault)| {
+            at < time || matches!(fault, NodeFault::Restart | NodeFault::Resume)
+        });
+        faults.partitions.retain(|partition| partition.span.start < time);
+        faults.cuts.retain(|(span, _)| span.start < time);
+        faults.slow_spans.retain(|(span, _)| span.start < time);
+        for (always, spans) in [
+            (&mut faults.loss, &mut faults.lossy_spans),
+            (&mut faults.duplicate, &mut faults.duplicating_spans),
+        ] {
+            spans.push((Ticks(0)..time, std::mem::take(always)));
+            spans.iter_mut().for_each(|(span, _)| span.end = span.end.min(time));
+        }
+        faults
+    }
+
     /// Whether the way from one of these nodes to the other is cut at any time from when a message
     /// `left` to its `arrival`.
     pub(crate) fn cuts(&self, ends: [usize; 2], left: Ticks, arrival: Ticks) -> bool {

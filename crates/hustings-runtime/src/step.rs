@@ -60,8 +60,12 @@ pub(crate) fn step<P: Protocol>(
             Input::Crash => host.tell(Happening::Crash),
             Input::Restart => host.tell(Happening::Restart),
         }
+        let crashes = matches!(input, Input::Crash);
         dispatch(machine, first, input, &mut Hosted(host));
         if host.events().detail() >= Detail::States {
+            if !crashes {
+                machine.show(&mut |mark| host.tell(Happening::Mark(mark)));
+            }
             host.tell(Happening::State(format!("{machine:?}")));
         }
     };
@@ -106,6 +110,9 @@ impl<M: Message, H: Host<M>> Driver<M> for Hosted<'_, H> {
     }
 
     fn store(&mut self, value: Stored) {
+        if self.0.events().detail() >= Detail::States {
+            self.0.tell(Happening::Store(format!("{value:?}")));
+        }
         self.0.life_mut().store(value);
     }
 

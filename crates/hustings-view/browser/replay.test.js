@@ -3,46 +3,7 @@
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { after, test } from "node:test";
-import { openSession } from "./session.js";
-/** @import { BrowserContextOptions, Page } from "playwright-core" */
-
-const session = await openSession();
-after(() => session.close());
-
-const SCREENS = [
-  { viewport: { width: 1280, height: 720 } },
-  { viewport: { width: 390, height: 720 }, hasTouch: true },
-];
-
-/**
- * Tests the page of one run on each screen. It must also log nothing, ask for nothing and fit the screen's width.
- * @param {string} promise @param {string} run
- * @param {(page: Page, report: any) => Promise<void>} check @param {BrowserContextOptions[]} screens
- */
-function testPage(promise, run, check, screens = SCREENS) {
-  for (const screen of screens) {
-    test(`${promise}, ${screen.viewport?.width} wide: ${run} --seed 7`, async () => {
-      const { page, report, faults } = await session.replay(`${run} --seed 7`, screen);
-      // Only a hang should reach this, however busy the machine.
-      page.setDefaultTimeout(120_000);
-      await check(page, report);
-      assert.deepEqual(faults, []);
-      assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), screen.viewport?.width);
-      await page.close();
-    });
-  }
-}
-
-/** @param {Page} page */
-const step = async (page) => Number(await page.inputValue("#scrub"));
-/** @param {Page} page @param {string} role */
-const nodes = (page, role) => page.locator(`#network .node.${role}`);
-/** How many strokes the paths that match are made of. @param {Page} page @param {string} selector */
-const strokes = (page, selector) =>
-  page.$$eval(selector, (paths) => paths.map((path) => path.getAttribute("d")).join("").split("M").length - 1);
-/** The page's text, without what is folded away. @param {Page} page @param {string} selector */
-const text = (page, selector) => page.locator(selector).first().innerText();
+import { collisions, drawn, landmark, nodes, panel, place, seek, session, spread, step, stories, strokes, testPage, text } from "./testing.js";
 
 testPage("it steps both ways", "chang-roberts -t ring:6", async (page) => {
   assert.equal(await nodes(page, "asleep").count(), 6);
@@ -149,51 +110,6 @@ testPage("a run that is too large gets a summary", "echo -t ring:2000", async (p
 
 testPage("it fits the narrowest screen", "ghs -t grid:4x4", (page) => page.keyboard.press("End"), [{ viewport: { width: 340, height: 700 } }]);
 
-/** The story of every step. @param {Page} page */
-const stories = (page) =>
-  page.evaluate(() => {
-    const scrub = /** @type {HTMLInputElement} */ (document.getElementById("scrub"));
-    return Array.from({ length: Number(scrub.max) }, (_, index) => {
-      scrub.valueAsNumber = index + 1;
-      scrub.dispatchEvent(new Event("input"));
-      return document.getElementById("story")?.textContent;
-    }).join("\n");
-  });
-/** Goes to the first step whose story matches. @param {Page} page @param {RegExp} pattern */
-async function seek(page, pattern) {
-  const index = (await stories(page)).split("\n").findIndex((story) => pattern.test(story));
-  assert.ok(index >= 0, `no step says ${pattern}`);
-  await page.locator("#scrub").fill(String(index + 1));
-}
-/** Waits until the page has drawn what it was last told. @param {Page} page */
-const drawn = (page) => page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
-/** Where a node is on the screen. @param {Page} page @param {number} node */
-async function place(page, node) {
-  await drawn(page);
-  return page.$eval(`[data-node="${node}"] .body`, (body) => {
-    const { x, y, width, height } = body.getBoundingClientRect();
-    return [x + width / 2, y + height / 2];
-  });
-}
-/** How far apart the first two nodes are. @param {Page} page */
-async function spread(page) {
-  const [[x, y], [u, v]] = [await place(page, 0), await place(page, 1)];
-  return Math.hypot(x - u, y - v);
-}
-/** @param {Page} page @param {string} kind */
-const landmark = (page, kind) => page.locator(`#landmarks [data-kind=${kind}]`).first();
-/** The texts of the network that lie on a node or on each other. @param {Page} page */
-const collisions = (page) =>
-  page.evaluate(() => {
-    const boxes = (/** @type {string} */ selector) =>
-      Array.from(document.querySelectorAll(selector), (element) => ({ name: element.textContent, box: element.getBoundingClientRect() }));
-    const [texts, bodies] = [boxes("#network .caption"), boxes("#network .body")];
-    // Boxes may touch by their margins.
-    /** @type {(a: DOMRect, b: DOMRect) => boolean} */
-    const overlap = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 3 && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 3;
-    return texts.filter((text) => [...texts, ...bodies].some((other) => other !== text && overlap(text.box, other.box))).map(({ name }) => name);
-  });
-
 testPage("steps are told in words, and candidates are marked", "chang-roberts -t ring:3 --ids 3,5,4", async (page) => {
   const told = await stories(page);
   assert.match(told, /Node 5 gets token 3 from 3: drops 3, which is below 5\./);
@@ -236,8 +152,8 @@ testPage("a bound reads as on the terminal", "chang-roberts -t ring:4", async (p
 
 testPage("a stalled run opens at its crash", "lelann -t ring:6 --crash 3@4ms", async (page) => {
   assert.match(await text(page, "#faults"), /node 3 crashes/);
-  assert.match(await text(page, "#story"), /never decided\. Node 3 crashes/);
-  assert.equal(await strokes(page, "#network .culprits"), 6);
+  assert.match(await text(page, "#story"), /^Here node 3 crashes\. .*never decided\. Node 3 crashes/);
+  assert.equal(await strokes(page, "#network .culprits"), 1);
   const crash = await step(page);
   for (const control of [landmark(page, "cause"), page.locator("#to-cause")]) {
     await page.keyboard.press("Home");
@@ -311,21 +227,20 @@ testPage("a lease is drawn from its winning to its end", "quorum-lease --pause l
 
   // The paused node still believes that it leads, but its lease has run out.
   await seek(page, new RegExp(`^Node ${report.leader} .*has a majority`));
-  assert.equal(await nodes(page, "leader").count(), 2);
+  assert.deepEqual([await nodes(page, "leader").count(), await nodes(page, "lapsed").count()], [1, 1]);
   const clock = await now();
   const valid = (await bars()).filter(([begins, , ends]) => begins <= clock && clock < ends);
   assert.deepEqual(await Promise.all(valid.map(([, y]) => holder(y))), [String(report.leader)]);
   assert.match(await text(page, "#details"), /lease\s+token 2,/);
   await nodes(page, "paused").click();
   assert.match(await text(page, "#details"), new RegExp(`^Node ${first} `));
-  assert.doesNotMatch(await text(page, "#details"), /token/);
+  assert.equal((await panel(page)).lease, undefined);
 });
 
 testPage("a program's steps are told, with what its messages say", "--exec 'python3 samples/ring.py' -t ring:3 --ids 3,5,4", async (page, report) => {
   assert.equal(await text(page, "#algorithm"), "ring.py");
   await seek(page, /^Node 5 gets token 3 from 3: drops 3, which is below 5\./);
   assert.ok((await page.locator("#network .captions text").allTextContents()).includes("token 5"));
-  await page.click("#details summary");
   assert.equal(await text(page, "#details pre"), "candidate: true");
   await page.keyboard.press("End");
   assert.equal(await nodes(page, "leader").locator("text").textContent(), "5");
@@ -339,7 +254,7 @@ testPage("a program's terms, timers and crash are shown", "--exec 'python3 sampl
   assert.ok((await strokes(page, "#diagram .timers")) > 0);
   await page.keyboard.press("End");
   assert.equal(await nodes(page, "leader").locator("text").textContent(), String(report.leader));
-  assert.deepEqual(await page.locator("#network .term").allTextContents(), Array(4).fill(`term ${report.terms}`));
+  assert.deepEqual(await page.locator("#network .note").allTextContents(), Array(4).fill(`term ${report.terms}`));
   assert.deepEqual(await collisions(page), []);
 });
 
@@ -364,7 +279,7 @@ testPage("Raft is seen to get through a partition", "raft-election -t complete:5
   assert.match((await page.textContent("#diagram .notes")) ?? "", /term \d/);
   assert.ok((await strokes(page, "#diagram .timers")) > 0);
   await landmark(page, "heal").click();
-  assert.equal(await nodes(page, "leader").count(), 2);
+  assert.deepEqual([await nodes(page, "leader").count(), await nodes(page, "lapsed").count()], [1, 1]);
   assert.equal(await strokes(page, "#network .severed"), 0);
   await page.keyboard.press("End");
   assert.equal(await nodes(page, "leader").count(), 1);
@@ -390,7 +305,9 @@ testPage("wheel, keys, drag and pinch zoom and pan", "ghs -t random:400,900", as
   const whole = await spread(page);
   const [x, y] = await place(page, 0);
   await page.mouse.move(x, y);
+  await page.keyboard.down("Control");
   await page.mouse.wheel(0, -600);
+  await page.keyboard.up("Control");
   await page.waitForSelector("#network.zoomed");
   assert.ok(Math.abs((await spread(page)) / whole - 4) < 0.1);
   const [u, v] = await place(page, 0);
@@ -466,7 +383,8 @@ testPage("the address and the page follow each other", "chang-roberts -t ring:5 
   await page.locator("#scrub").fill("4");
   await page.click('[data-node="2"]');
   await page.waitForFunction(() => location.hash === "#step=4&node=3");
-  for (const [hash, count, chosen] of /** @type {const} */ ([["#step=9&node=5", 9, 1], ["#step=-3&node=x", 0, 0], ["#step=2", 2, 0], ["#%zz", 0, 0], ["#step=9999", 0, 0]])) {
+  const last = Number(await page.getAttribute("#scrub", "max"));
+  for (const [hash, count, chosen] of /** @type {const} */ ([["#step=9&node=5", 9, 1], ["#step=-3&node=x", 0, 0], ["#step=2", 2, 0], ["#%zz", 0, 0], ["#step=9999", last, 0]])) {
     await page.evaluate((hash) => new Promise((done) => {
       addEventListener("hashchange", done);
       location.hash = hash;

@@ -24,7 +24,7 @@ export async function openSession() {
     folder,
 
     /**
-     * Gives the page of a run, the run's report, and a growing list of all that the page should not
+     * Gives the page of a run, the run's report (null if a program failed), and a growing list of all that the page should not
      * have done.
      * @param {string} run The arguments of `hustings run`, or `check` and its own. Single quotes make one of several words.
      * @param {import("playwright-core").BrowserContextOptions} options
@@ -33,8 +33,9 @@ export async function openSession() {
       const file = join(folder, "replay.html");
       const words = Array.from(run.matchAll(/'([^']*)'|\S+/g), ([word, inQuotes]) => inQuotes ?? word);
       const command = words[0] === "check" ? words : ["run", ...words];
+      rmSync(file, { force: true });
       const ran = spawnSync(binary, [...command, "--json", "--html", file], { cwd: root, encoding: "utf8" });
-      if (ran.status !== 0 && ran.status !== 1) throw new Error(`hustings ${command.join(" ")}: ${ran.error ?? ran.stderr}`);
+      if (!existsSync(file)) throw new Error(`hustings ${command.join(" ")}: ${ran.error ?? ran.stderr}`);
       const page = await browser.newPage(options);
       const address = pathToFileURL(file).href;
       /** @type {string[]} */
@@ -43,7 +44,7 @@ export async function openSession() {
       page.on("pageerror", (error) => faults.push(error.stack ?? error.message));
       page.on("request", (request) => request.url() === address || faults.push(`asked for ${request.url()}`));
       await page.goto(address);
-      return { page, report: JSON.parse(ran.stdout), faults };
+      return { page, report: JSON.parse(ran.stdout || "null"), faults };
     },
 
     async close() {

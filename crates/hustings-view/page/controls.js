@@ -49,7 +49,7 @@ export function connectControls(view) {
     a: () => viewport.pan([PAN, 0]),
     s: () => viewport.pan([0, -PAN]),
     d: () => viewport.pan([-PAN, 0]),
-    "/": () => byId("search").focus(),
+    "/": () => Object.assign(byId("search"), { value: "" }).focus(),
   };
   const buttons = { first: "Home", back: "ArrowLeft", play: " ", forward: "ArrowRight", last: "End", "zoom-in": "i", "zoom-out": "o", "zoom-fit": "0" };
   for (const [id, key] of Object.entries(buttons)) byId(id).onclick = keys[key];
@@ -58,13 +58,15 @@ export function connectControls(view) {
     const action = (event.shiftKey && keys[`Shift ${event.key}`]) || keys[event.key] || keys[event.key.toLowerCase()];
     // Ctrl and Alt together are how some keyboards type brackets.
     const isShortcut = event.metaKey || event.ctrlKey !== event.altKey;
-    const control = event.key === " " ? "#search, button, select, summary" : "#search";
+    const control = event.key === " " ? "#search, button, summary" : "#search";
     if (!action || isShortcut || /** @type {Element} */ (event.target).matches(control)) return;
     event.preventDefault();
     action();
   };
   // A click leaves the focus where it was, so that the space bar still plays.
-  for (const id of Object.keys(buttons)) byId(id).onmousedown = (event) => event.preventDefault();
+  document.onmousedown = (event) => {
+    if (/** @type {Element} */ (event.target).closest("button, summary")) event.preventDefault();
+  };
   speed.onchange = () => changeSpeed(0);
   const { failure } = run.replay;
   if (failure) {

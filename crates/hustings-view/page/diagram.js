@@ -2,8 +2,8 @@
 // a window at a time.
 
 import { byId, set, svg } from "./dom.js";
-import { crossPath, kindClass, ringPath, xy } from "./marks.js";
-import { countBelow } from "./run.js";
+import { crossPath, kindClass, lossPath, nodeClasses, ringPath, xy } from "./marks.js";
+import { countBelow, note } from "./run.js";
 import { shortened } from "./words.js";
 /** @import { Player } from "./player.js" */
 /** @import { Flight, Run } from "./run.js" */
@@ -16,8 +16,10 @@ const PIXELS_FOR_A_TIME = 130;
 /** How near to a step a click must be, in pixels, to mean that very step. */
 const SNAP = 10;
 const MOST_ZIGZAGS = 8;
-/** The least height of a row that has room for its name, and for a term above it and a lease below. */
-const [NAMED_ROW, NOTED_ROW] = [10, 36];
+/** About the width of a letter. */
+const LETTER = 7.6;
+/** The least height of a row that has room for its name, and for a term or a phase above it and a lease below. */
+const [NAMED_ROW, NOTED_ROW] = [13, 38];
 
 /** The nodes in depth-first order, which keeps neighbours near and leaves a ring as it is. @param {Run} run */
 function rowOrder(run) {
@@ -44,9 +46,9 @@ class Stretch {
     this.from = from;
     this.to = from + span;
     this.names = run.nodes.map(({ id, label }) => (label === null || label === id ? shortened(id, ID_LETTERS) : shortened(label, LABEL_LETTERS)));
-    this.gutter = 6 + 6.5 * Math.max(4, ...this.names.map((name) => name.length));
+    this.gutter = 6 + LETTER * Math.max(4, ...this.names.map((name) => name.length));
     this.unit = (width - this.gutter - 8) / span;
-    const hasNotes = run.replay.leases.length > 0 || run.standings.some(({ term }) => term !== null);
+    const hasNotes = run.replay.leases.length > 0 || run.standings.some(note);
     this.row = Math.max(Math.min(34, 170 / run.nodes.length), Math.min(hasNotes ? NOTED_ROW : NAMED_ROW, 520 / run.nodes.length));
     /** Above the first row there is room for its name, however low the rows are. */
     this.top = Math.max(6, 0.75 * this.row);
@@ -66,11 +68,13 @@ class Stretch {
   }
 
   /** A message's line, and where that ends. @param {Flight} flight */
-  thread({ from, way, leaves, ends, reach }) {
+  thread({ from, way, leaves, ends, fate }) {
     const count = this.run.nodes.length;
     // Over the seam of a ring it leaves by one edge and comes in by the other.
     const wraps = this.run.replay.drawing.ring && Math.abs(way.peer - from) === count - 1;
     const rows = wraps ? Math.sign(from - way.peer) : this.rowOf[way.peer] - this.rowOf[from];
+    // One that does not get through stops between two lines, just short of where it was going.
+    const reach = fate === "delivered" ? 1 : 1 - 0.45 / Math.max(1, Math.abs(rows));
     /** @type {(share: number, pastSeam: boolean) => [number, number]} */
     const at = (share, pastSeam) => [
       this.x(leaves + ((ends - leaves) * share) / reach),
@@ -91,9 +95,9 @@ class Stretch {
       const paths = flights.filter((flight) => flight.kind === kind).map((flight) => this.thread(flight).path);
       return svg("path", { class: `threads ${kindClass(kind)}`, d: paths.join("") });
     });
-    const lost = flights.filter(({ fate }) => fate === "lost").map((flight) => crossPath(this.thread(flight).end, 2.5));
-    const crosses = svg("path", { class: "losses", d: lost.join("") });
-    return svg("g", { class: flights.length > 1500 ? "packed" : flights.length > 400 ? "crowded" : "" }, [...lines, crosses]);
+    const lost = flights.filter(({ fate }) => fate === "lost").map((flight) => lossPath(this.thread(flight).end, Math.min(3.5, this.row / 3)));
+    const losses = svg("path", { class: "losses", d: lost.join("") });
+    return svg("g", { class: flights.length > 1500 ? "packed" : flights.length > 400 ? "crowded" : "" }, [...lines, losses]);
   }
 
   /** Each node's line, drawn by the role that it has at the time. */
@@ -103,20 +107,31 @@ class Stretch {
     const look = (step) => {
       const standing = standings[step ?? -1];
       if (standing?.paused) return "paused";
-      return standing?.role === "awake" && standing.part === "candidate" ? "candidate" : standing?.role;
+      return standing && nodeClasses(standing) === "awake candidate" ? "candidate" : standing?.role;
     };
     /** @type {Map<string, string>} */
     const paths = new Map();
+    /** @type {(role: string, node: number, begins: number, ends: number) => void} */
+    const add = (role, node, begins, ends) => paths.set(role, (paths.get(role) ?? "") + this.bar(node, begins, ends, 0));
     stepsOf.forEach((own, node) => {
       const changes = own.filter((step, index) => look(step) !== look(own[index - 1]));
       changes.forEach((step, index) => {
         const [begins, ends] = [times[step], times[changes[index + 1]] ?? this.to];
         if (ends < this.from || begins > this.to) return;
         const role = look(step);
-        paths.set(role, `${paths.get(role) ?? ""}M${xy([this.x(begins), this.y(node)])}H${this.x(ends) + 1}`);
+        const lapses = role === "leader" ? Math.min(ends, this.lapses(node, step, changes[index + 1])) : ends;
+        add(role, node, begins, lapses);
+        if (lapses < ends) add("lapsed", node, lapses, ends);
       });
     });
+    for (const { kind, nodes, begins, ends } of this.run.outages) if (kind === "pause") add("paused", [...nodes][0], begins, ends);
     return [...paths].map(([role, d]) => svg("path", { class: `spell ${role}`, d }));
+  }
+
+  /** When a node that takes itself to lead over these steps ceases to. @param {number} node @param {number} first */
+  lapses(node, first, after = this.run.steps.length) {
+    for (let step = first; step < after; step++) if (this.run.lapse(node, step + 1)) return this.run.times[step];
+    return Infinity;
   }
 
   /** A line along that of `node`, if any of it is in sight. @param {number} node @param {number} begins @param {number} ends @param {number} down */
@@ -124,10 +139,10 @@ class Stretch {
     return ends < this.from || begins > this.to ? "" : `M${xy([this.x(begins), this.y(node) + down])}H${this.x(ends).toFixed(1)}`;
   }
 
-  /** Behind the lines of the nodes that a partition cuts off. */
+  /** Behind the lines of the nodes that a partition cuts off, or that a cut parts. */
   partitions() {
-    const blocks = this.run.partitions.flatMap(({ side, begins, ends }) =>
-      [...side].map((node) => this.bar(node, begins, ends, -this.row / 2)).filter(Boolean).map((top) => `${top}v${this.row}H${this.x(begins)}z`),
+    const blocks = this.run.outages.filter(({ kind }) => kind !== "pause").flatMap(({ nodes, begins, ends }) =>
+      [...nodes].map((node) => this.bar(node, begins, ends, -this.row / 2)).filter(Boolean).map((top) => `${top}v${this.row}H${this.x(begins)}z`),
     );
     return svg("path", { class: "partition", d: blocks.join("") });
   }
@@ -138,7 +153,7 @@ class Stretch {
     return svg("path", { class: "cycle", d: begins < this.to ? `M${this.x(begins)} 0V${this.bottom}H${this.x(this.run.end)}V0z` : "" });
   }
 
-  /** Timers above each node's line, leases below it, and the number of each term where it begins. */
+  /** Timers above each node's line, leases below it, and each term or phase where it begins. */
   spans() {
     const { run } = this;
     if (this.row < NAMED_ROW) return [];
@@ -148,21 +163,22 @@ class Stretch {
       return bar && fired ? `${bar}v${offset}` : bar;
     });
     /** @type {(text: string, kind: string, time: number, y: number) => SVGElement} */
-    const note = (text, kind, time, y) => svg("text", { class: `caption ${kind}`, x: this.x(Math.max(time, this.from)) + 3, y }, [text]);
+    const caption = (text, kind, time, y) => svg("text", { class: `caption ${kind}`, x: this.x(Math.max(time, this.from)) + 3, y }, [text]);
     /** @type {SVGElement[]} */
     const notes = [];
-    const leases = run.replay.leases.map(({ node, token, won, until }) => {
-      const bar = this.bar(node, run.times[won], run.shownAt(until), offset);
-      if (bar) notes.push(note(`lease ${token}`, "lease", run.times[won], this.y(node) + offset + 6));
+    const leases = run.replay.leases.map((lease) => {
+      const { node, token, won } = lease;
+      const bar = this.bar(node, run.times[won], run.endOf(lease), offset);
+      if (bar) notes.push(caption(`lease ${token}`, "lease", run.times[won], this.y(node) + offset + 8));
       return bar;
     });
     run.stepsOf.forEach((own, node) => {
-      const changes = own.filter((step, index) => run.standings[step].term !== (run.standings[own[index - 1]]?.term ?? null));
+      const changes = own.filter((step, index) => index === 0 || note(run.standings[step]) !== note(run.standings[own[index - 1]]));
       changes.forEach((step, index) => {
         const [begins, ends] = [run.times[step], run.times[changes[index + 1]] ?? Infinity];
-        const hasRoom = this.x(ends) - this.x(Math.max(begins, this.from)) > 40;
-        const { term } = run.standings[step];
-        if (term !== null && begins < this.to && hasRoom) notes.push(note(`term ${term}`, "term", begins, this.y(node) - offset - 3));
+        const text = note(run.standings[step]);
+        const hasRoom = this.row >= NOTED_ROW / 2 && this.x(ends) - this.x(Math.max(begins, this.from)) > LETTER * text.length;
+        if (text && begins < this.to && hasRoom) notes.push(caption(text, "note", begins, this.y(node) - offset - 4));
       });
     });
     return [
@@ -191,7 +207,7 @@ class Stretch {
     return [
       svg("path", { class: "culprits", d: cause.join("") }),
       svg("path", { class: "steps", "stroke-width": Math.min(3.5, this.row / 4), d: dots.join("") }),
-      svg("path", { class: "losses", d: crashes.join("") }),
+      svg("path", { class: "crashes", d: crashes.join("") }),
       svg("path", { class: "cuts", d: cuts.length > MOST_ZIGZAGS ? "" : cuts.join("") }),
     ];
   }
@@ -205,7 +221,7 @@ class Stretch {
     let [free, ticks, last] = [0, "", ""];
     for (const step of this.steps) {
       const x = this.x(this.run.times[step]);
-      if (x < free || x > this.width - 80 || this.run.time(step) === last) continue;
+      if (x < free || x > this.width - 90 || this.run.time(step) === last) continue;
       [free, last] = [x + PIXELS_FOR_A_TIME, this.run.time(step)];
       ticks += `M${x} 0V${this.bottom + AXIS - 4}`;
       texts.push(svg("text", { x: x + 4, y: this.bottom + AXIS / 2 }, [last]));

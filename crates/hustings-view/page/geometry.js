@@ -8,7 +8,7 @@ import { xy } from "./marks.js";
 const LARGEST_RADIUS = 17;
 const SMALLEST_RADIUS = 2.5;
 /** Room for a node and a line of text beyond it. */
-const MARGIN = 36;
+const MARGIN = 40;
 /** Keeps a network of two or three from sprawling. */
 const WIDEST_SPACING = 260;
 
@@ -61,6 +61,8 @@ export class Geometry {
     };
     this.width = whole.width;
     this.height = whole.height;
+    /** The size of labels and captions. It suits a projector wherever there is room. */
+    this.typeSize = whole.width < 500 ? 12 : whole.width < 1000 ? 13 : 14;
     this.centres = nodes.map((node) => fit(node.at));
     this.radius = Math.max(SMALLEST_RADIUS, Math.min(0.33 * whole.room * zoom, LARGEST_RADIUS));
     /** Each link as the four points of a cubic curve. */
@@ -84,6 +86,14 @@ export class Geometry {
     return `M${from}C${rest.join(" ")}`;
   }
 
+  /** A link as straight pieces. @param {number} link @returns {[Point, Point][]} */
+  pieces(link) {
+    const [from, a, b, to] = this.curves[link];
+    if (distance(from, a) + distance(a, b) + distance(b, to) < distance(from, to) + 0.01) return [[from, to]];
+    const at = (/** @type {number} */ piece) => this.along({ link, forward: true, peer: 0 }, piece / 8);
+    return Array.from({ length: 8 }, (_, piece) => [at(piece), at(piece + 1)]);
+  }
+
   /** Whether a point is in the frame. @param {Point} point */
   shows([x, y]) {
     return x >= 0 && y >= 0 && x <= this.width && y <= this.height;
@@ -91,19 +101,15 @@ export class Geometry {
 
   /** The size of type in which an id fits its node, or 0 if that is too small to read. @param {string} id */
   idSize(id) {
-    const size = Math.min(13, this.radius * 1.2, (this.radius * 2.7) / id.length);
+    const size = Math.min(15, this.radius * 1.2, (this.radius * 2.7) / id.length);
     return size >= 7.5 ? size : 0;
   }
 
-  /** The direction that leads away from a node's links, taken together. @param {Way[]} ways @returns {Point} */
-  away(ways) {
-    /** @type {Point} */
-    const sum = [0, 0];
-    for (const { link, forward } of ways) {
-      const [from, to] = (forward ? [0, 1] : [3, 2]).map((index) => this.curves[link][index]);
-      for (const axis of [0, 1]) sum[axis] += (from[axis] - to[axis]) / (distance(from, to) || 1);
-    }
-    return sum;
+  /** The direction in which a link leaves a node. @param {Way} way @returns {Point} */
+  heading({ link, forward }) {
+    const [from, to] = (forward ? [0, 1] : [3, 2]).map((index) => this.curves[link][index]);
+    const length = distance(from, to) || 1;
+    return [(to[0] - from[0]) / length, (to[1] - from[1]) / length];
   }
 
   /** A point near the start of a link, and `aside` pixels to its right. @param {Way} way @param {number} aside @returns {Point} */
@@ -129,9 +135,9 @@ export class Geometry {
     return [a[0] * wa + b[0] * wb + c[0] * wc + d[0] * wd, a[1] * wa + b[1] * wb + c[1] * wc + d[1] * wd];
   }
 
-  /** An arrowhead, short of halfway so that two can face each other. @param {Way} way */
-  arrow(way) {
-    const [[x, y], ahead] = [this.along(way, 0.4), this.along(way, 0.41)];
+  /** An arrowhead, at this `share` of a link. @param {Way} way @param {number} share */
+  arrow(way, share) {
+    const [[x, y], ahead] = [this.along(way, share), this.along(way, share + 0.01)];
     const angle = Math.atan2(ahead[1] - y, ahead[0] - x);
     const size = Math.min(7, 2 + this.radius / 2);
     const corner = (/** @type {number} */ turn) =>

@@ -2,7 +2,7 @@
 
 import { svg } from "./dom.js";
 import { xy } from "./marks.js";
-import { figure, shortened } from "./words.js";
+import { shortened } from "./words.js";
 /** @import { Geometry } from "./geometry.js" */
 /** @import { Run } from "./run.js" */
 /** @import { Point } from "./types.js" */
@@ -11,6 +11,7 @@ import { figure, shortened } from "./words.js";
 
 /** Below this radius, names are in smaller type. */
 export const TINY_RADIUS = 7;
+const SMALL_TYPE = 0.8;
 const CELL = 48;
 /** Where a text may go, best first: below, above, beside, and at the corners. */
 const DIRECTIONS = [[0, 1], [0, -1], [1, 0], [-1, 0], [0.75, 0.75], [-0.75, 0.75], [0.75, -0.75], [-0.75, -0.75]];
@@ -18,12 +19,6 @@ const DIRECTIONS = [[0, 1], [0, -1], [1, 0], [-1, 0], [0.75, 0.75], [-0.75, 0.75
 const MOST_WITH_POINTERS = 80;
 
 const ruler = /** @type {CanvasRenderingContext2D} */ (document.createElement("canvas").getContext("2d"));
-
-/** The width and the height of a text, as the style sheet sets it. @param {string} text @param {number} size @param {boolean} bold */
-function measure(text, size, bold) {
-  ruler.font = `${bold ? "700" : "400"} ${size}px system-ui, sans-serif`;
-  return [ruler.measureText(text).width + 3, size + 1];
-}
 
 /** @param {number[]} direction @param {Point} other */
 function agreement([x, y], [u, v]) {
@@ -47,6 +42,13 @@ export class Room {
   constructor(geometry, beneath) {
     this.geometry = geometry;
     this.beneath = beneath;
+  }
+
+  /** The width and the height of a text, as the style sheet sets it. @param {string} text @returns {Point} */
+  measure(text, bold = false, scale = 1) {
+    const size = this.geometry.typeSize * scale;
+    ruler.font = `${bold ? "700" : "400"} ${size}px system-ui, sans-serif`;
+    return [ruler.measureText(text).width + 3, size + 1];
   }
 
   /** @param {Box} box */
@@ -79,13 +81,14 @@ export class Room {
   /**
    * A text at the first free spot that is one of the `gaps` away from `point`.
    * @param {string} text @param {string} classes @param {Point} point @param {number[]} gaps 0 for the point itself.
-   * @param {{bold?: boolean, towards?: Point, pointer?: boolean}} options `towards` is the side to try
-   * first, and `pointer` keeps the way from the point to the text clear of other texts.
+   * @param {{bold?: boolean, avoid?: Point[], pointer?: boolean}} options `avoid` has directions to keep
+   * away from, and `pointer` keeps the way from the point to the text clear of other texts.
    */
-  write(text, classes, [x, y], gaps, { bold = false, towards, pointer = false } = {}) {
-    const directions = towards ? DIRECTIONS.toSorted((a, b) => agreement(b, towards) - agreement(a, towards)) : DIRECTIONS;
+  write(text, classes, [x, y], gaps, { bold = false, avoid = [], pointer = false } = {}) {
+    const nearness = (/** @type {number[]} */ direction) => Math.max(-1, ...avoid.map((other) => agreement(direction, other)));
+    const directions = avoid.length === 0 ? DIRECTIONS : DIRECTIONS.filter((it) => nearness(it) < 0.95).sort((a, b) => nearness(a) - nearness(b));
     const isSmall = classes === "name" && this.geometry.radius < TINY_RADIUS;
-    const [width, height] = measure(text, isSmall ? 9 : bold ? 11 : 10.5, bold);
+    const [width, height] = this.measure(text, bold, isSmall ? SMALL_TYPE : 1);
     for (const gap of gaps) {
       for (const [dx, dy] of gap === 0 ? [[0, 0]] : directions) {
         /** @type {Point} */
@@ -104,7 +107,7 @@ export class Room {
 }
 
 /**
- * The names of the nodes and the weights of the links, as far as there is room, and the room that they leave.
+ * The names of the nodes, as far as there is room, and the room that they leave.
  * @param {Run} run @param {Geometry} geometry @param {number[]} near The chosen node and its neighbours, which go first.
  */
 export function placeLabels(run, geometry, near) {
@@ -136,16 +139,5 @@ export function placeLabels(run, geometry, near) {
   for (const node of near) if (geometry.shows(centres[node]) && !name(node, close)) name(node, [...far, 60, 80]);
   const left = visible.filter((node) => !near.includes(node) && !name(node, close));
   if (visible.length <= MOST_WITH_POINTERS) for (const node of left) name(node, far);
-
-  if (run.replay.weighted) {
-    run.replay.drawing.links.forEach(({ nodes, weight }, link) => {
-      // Among many links that only pass through the frame, a weight could be that of any.
-      if (!nodes.every((node) => geometry.shows(centres[node])) && !nodes.includes(near[0])) return;
-      const [from, middle] = [0, 0.5].map((share) => geometry.along({ link, forward: true, peer: nodes[1] }, share));
-      if (Math.hypot(middle[0] - from[0], middle[1] - from[1]) < 15 || !geometry.shows(middle)) return;
-      const placed = room.write(figure(weight), "weight", middle, [0]);
-      if (placed) texts.push(placed.element);
-    });
-  }
   return { texts, pointers, room };
 }

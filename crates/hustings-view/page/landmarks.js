@@ -1,7 +1,7 @@
 // The steps worth going to, and their marks on the slider.
 
-import { byId, html, svg } from "./dom.js";
-import { listed } from "./words.js";
+import { byId, html, set, svg } from "./dom.js";
+import { capitalised } from "./words.js";
 /** @import { Player } from "./player.js" */
 /** @import { Run } from "./run.js" */
 
@@ -16,10 +16,21 @@ const LANDMARKS = {
   pause: "M6 3v10M10 3v10",
   resume: "M5 3v10l8-5z",
   overtake: "M3 4l4 4-4 4M9 4l4 4-4 4",
-  lost: "M5 6l6 6M11 6l-6 6",
+  lost: "M4 8a4 4 0 1 0 0-.01M4 12l8-8",
   duplicate: "M3 7h6v6H3zM6 4h6v6",
+  lead: "M2 13V4l3.5 4L8 3l2.5 5L14 4v9z",
+  "step-down": "M8 2v11M4 9l4 4 4-4",
 };
-const LANDMARK_WIDTH = 12;
+const ENDINGS = {
+  partition: "The partition has healed",
+  cut: "The cut has healed",
+  pause: "The pause is over",
+  slow: "Messages are held up no longer",
+};
+/** These have a row of their own, since they closely follow the faults that cause them. */
+const OF_LEADERS = ["lead", "step-down"];
+/** In pixels, as in the style sheet. A finger needs that much. */
+const LANDMARK_WIDTH = 24;
 
 /** @typedef {{kind: keyof typeof LANDMARKS, step: number, words: string}} Landmark */
 
@@ -48,11 +59,14 @@ export function findLandmarks(run) {
     if (cause === "crash" || cause === "restart" || cause === "pause" || cause === "resume") {
       found.push({ kind: cause, step, words: `Node ${run.name(node)} ${verbs[cause]}` });
     }
+    const turn = run.turn(step);
+    const { term } = run.standings[step];
+    const deed = turn === "lead" ? `now leads${term === null ? "" : `, in term ${term}`}` : "steps down";
+    if (turn) found.push({ kind: turn, step, words: `Node ${run.name(node)} ${deed}` });
   });
-  for (const { side, first, after } of run.partitions) {
-    const names = `${side.size === 1 ? "node" : "nodes"} ${listed([...side].map((node) => run.name(node)))}`;
-    found.push({ kind: "partition", step: first, words: `A partition has cut off ${names}` });
-    found.push({ kind: "heal", step: after, words: `The partition that cut off ${names} has healed` });
+  for (const { kind, first, after, words } of run.outages) {
+    found.push({ kind: "partition", step: first, words: capitalised(words) });
+    found.push({ kind: "heal", step: after, words: ENDINGS[kind] });
   }
   for (const step of overtakings(run)) found.push({ kind: "overtake", step, words: "This message has overtaken an earlier one" });
   for (const { message, way } of run.flights) {
@@ -67,17 +81,22 @@ export function findLandmarks(run) {
 export function drawLandmarks(player, landmarks) {
   const steps = player.run.steps.length;
   const gap = (LANDMARK_WIDTH * steps) / byId("scrub").clientWidth;
+  const rows = [...new Set(landmarks.map(({ kind }) => OF_LEADERS.includes(kind)))];
+  const rowOf = (/** @type {Landmark} */ { kind }) => rows.indexOf(OF_LEADERS.includes(kind));
   /** @type {Landmark[]} */
   const shown = [];
   for (const landmark of landmarks) {
-    if (shown.every(({ step }) => Math.abs(step - landmark.step) >= gap)) shown.push(landmark);
+    const isInTheWay = (/** @type {Landmark} */ other) => rowOf(other) === rowOf(landmark) && Math.abs(other.step - landmark.step) < gap;
+    if (!shown.some(isInTheWay)) shown.push(landmark);
   }
-  const buttons = shown.sort((a, b) => a.step - b.step).map(({ kind, step, words }) => {
+  const buttons = shown.sort((a, b) => a.step - b.step).map((landmark) => {
+    const { kind, step, words } = landmark;
     const title = `Step ${step + 1}: ${words}`;
     const shape = svg("svg", { viewBox: "0 0 16 16" }, [svg("path", { class: "landmark", d: LANDMARKS[kind] })]);
-    const button = html("button", { title, "aria-label": title, "data-kind": kind, style: `left: ${(100 * (step + 1)) / steps}%` }, [shape]);
+    const style = `left: ${(100 * (step + 1)) / steps}%; --row: ${rowOf(landmark)}`;
+    const button = html("button", { title, "aria-label": title, "data-kind": kind, style }, [shape]);
     button.onclick = () => player.seek(step + 1);
     return button;
   });
-  byId("landmarks").replaceChildren(...buttons);
+  set(byId("landmarks"), { style: `--rows: ${rows.length}` }).replaceChildren(...buttons);
 }

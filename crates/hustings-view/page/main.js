@@ -52,8 +52,9 @@ function showReplay(summary, replay) {
     drawLandmarks(player, landmarks);
     fitStory(run, landmarks);
     // The network takes what the heading and the controls leave of the first screen.
-    const taken = byId("stage").getBoundingClientRect().top + scrollY + byId("transport").offsetHeight;
-    byId("stage").style.setProperty("--taken", `${Math.ceil(taken)}px`);
+    const stage = byId("stage");
+    stage.style.setProperty("--heading", `${Math.ceil(stage.getBoundingClientRect().top + scrollY)}px`);
+    stage.style.setProperty("--controls", `${byId("transport").offsetHeight}px`);
     network.resize();
     player.views = [showWords, drawDiagram(player), () => network.show()];
     player.show();

@@ -70,20 +70,26 @@ export function nodeShape(classes, radius) {
 const OUT = ["relay", "defeated"];
 
 /** @param {Standing} standing */
-export function nodeClasses({ role, part, paused }) {
-  const running = part === "candidate" ? " candidate" : OUT.includes(part ?? "") ? " out" : "";
+export function isOut({ part }) {
+  return OUT.includes(part ?? "");
+}
+
+/** @param {Standing} standing */
+export function nodeClasses(standing) {
+  const { role, part, paused } = standing;
+  const running = part?.endsWith("candidate") ? " candidate" : isOut(standing) ? " out" : "";
   return role + running + (paused ? " paused" : "");
 }
 
-/**
- * A group's colour: soft under an id, and strong for lines and dots. Hues are a golden angle apart, so
- * that groups that arise one after another differ most.
- * @param {number | null} group
- */
-export function groupStyle(group) {
-  if (group === null) return "";
-  const hue = (200 + group * 137.5) % 360;
-  return `--group: light-dark(oklch(0.86 0.11 ${hue}), oklch(0.47 0.11 ${hue})); --strong: oklch(0.66 0.14 ${hue})`;
+/** The mark of a lost message: a ring that is struck through, unlike the cross of a crash. @param {Point} centre @param {number} radius */
+export function lossPath([x, y], radius) {
+  return `${ringPath([x, y], radius)}m0 ${radius}l${2 * radius} ${-2 * radius}`;
+}
+
+/** The corners of a square, which mark the chosen node. A ring would look like a leader's. @param {Point} centre @param {number} reach */
+export function cornersPath([x, y], reach) {
+  const [arm, gap] = [reach / 2, reach];
+  return `M${xy([x - reach, y - arm])}v${-arm}h${arm}m${gap} 0h${arm}v${arm}m0 ${gap}v${arm}h${-arm}m${-gap} 0h${-arm}v${-arm}`;
 }
 
 /** @param {Point} centre @param {number} radius */

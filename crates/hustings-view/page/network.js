@@ -6,31 +6,25 @@
 import { byId, set, svg } from "./dom.js";
 import { Fit, Geometry } from "./geometry.js";
 import { placeLabels, Room, TINY_RADIUS } from "./labels.js";
-import { groupStyle, nodeClasses, nodeShape, ringPath, thingPath, xy } from "./marks.js";
+import { Links, paths } from "./links.js";
+import { cornersPath, nodeClasses, nodeShape, ringPath, thingPath, xy } from "./marks.js";
+import { note } from "./run.js";
 import { Traffic } from "./traffic.js";
 import { Viewport } from "./viewport.js";
+import { placeWeights } from "./weights.js";
 /** @import { Player } from "./player.js" */
 /** @import { Point, Standing } from "./types.js" */
 
 /** How far from a small node a click or a finger may land, in pixels. */
 const REACH = 16;
 
-/** @param {string[]} names */
-function paths(...names) {
-  return Object.fromEntries(names.map((name) => [name, svg("path", { class: name })]));
-}
-
 export class NetworkView {
   frame = byId("network");
-  below = paths("acting", "links", "chosen-links", "severed", "in-use");
-  saplings = svg("g");
-  /** The links to parents for now, with a path for each group. @type {Map<number | null, SVGElement>} */
-  saplingOf = new Map();
-  between = paths("tree", "arrows", "pointers");
-  above = paths("things", "neighbours", "chosen", "culprits");
+  below = paths("acting", "pointers");
+  above = paths("things", "chosen", "culprits");
   nodeLayer = svg("g");
   labels = svg("g", { class: "labels" });
-  terms = svg("g", { class: "labels" });
+  notes = svg("g", { class: "labels" });
   /** @type {SVGElement[]} */
   shapes = [];
   /** What each shape shows. @type {Standing[]} */
@@ -44,14 +38,15 @@ export class NetworkView {
   constructor(player) {
     this.player = player;
     this.run = player.run;
+    this.links = new Links(this.run);
     this.traffic = new Traffic(player);
     this.viewport = new Viewport(this.fit());
     this.geometry = new Geometry(this.run.replay.drawing, this.viewport);
-    /** What the labels leave free, and what the terms then leave. */
+    /** What the labels leave free, and what the notes then leave. */
     this.room = this.roomLeft = new Room(this.geometry);
-    const top = svg("svg", {}, [this.nodeLayer, ...Object.values(this.above), this.labels, this.terms]);
-    const trees = svg("svg", {}, [this.saplings, ...Object.values(this.between)]);
-    this.frame.replaceChildren(svg("svg", {}, Object.values(this.below)), trees, this.traffic.layer, top);
+    const top = svg("svg", {}, [this.nodeLayer, ...Object.values(this.above), this.labels, this.notes]);
+    this.links.layers[1].prepend(...Object.values(this.below));
+    this.frame.replaceChildren(...this.links.layers, this.traffic.layer, top);
 
     let pending = 0;
     this.viewport.onchange = () => {
@@ -107,8 +102,8 @@ export class NetworkView {
       return set(shape, { transform: `translate(${xy(geometry.centres[node])})`, "data-node": node });
     });
     this.nodeLayer.replaceChildren(...this.shapes);
-    const isDense = drawing.links.length > 4 * drawing.nodes.length || geometry.radius < 5;
-    set(this.below.links, { class: isDense ? "links dense" : "links", d: this.linkPaths(drawing.links.keys()) });
+    this.links.place(geometry);
+    this.frame.style.setProperty("--type", `${geometry.typeSize}px`);
     this.frame.classList.toggle("zoomed", this.viewport.zoom > 1);
     this.frame.classList.toggle("tiny", geometry.radius < TINY_RADIUS);
   }
@@ -120,65 +115,32 @@ export class NetworkView {
     this.standings = [];
     const { texts, pointers, room } = placeLabels(this.run, this.geometry, this.near);
     this.room = room;
-    this.labels.replaceChildren(...texts);
+    this.labels.replaceChildren(...texts, ...(this.run.replay.weighted ? placeWeights(this.run, this.geometry, room, this.near[0]) : []));
     this.frame.classList.toggle("has-choice", chosen !== null);
-    set(this.between.pointers, { d: pointers });
-    set(this.below["chosen-links"], { d: this.linkPaths(ways.map((way) => way.link)) });
-    set(this.above.chosen, { d: this.rings(this.near.slice(0, 1), 5) });
-    set(this.above.neighbours, { d: this.rings(this.near.slice(1), 3) });
+    set(this.below.pointers, { d: pointers });
+    this.links.draw(this.links.below["chosen-links"], ways);
+    set(this.above.chosen, { d: chosen === null ? "" : cornersPath(this.geometry.centres[chosen], this.geometry.radius + 5) });
   }
 
   drawStep() {
-    const { run, geometry, below, between, above } = this;
+    const { run, geometry, below, above } = this;
     const { count } = this.player;
     const standings = run.nodes.map((_, node) => run.standing(node, count));
     standings.forEach((standing, node) => {
       if (standing === this.standings[node]) return;
-      const style = groupStyle(standing.group);
+      const style = run.styleOf(standing);
       set(this.shapes[node], { class: `node ${nodeClasses(standing)}${this.near.includes(node) ? " near" : ""}`, style });
     });
     this.standings = standings;
 
-    const upwards = standings.flatMap(({ parent }, node) => run.ways[node][parent ?? -1] ?? []);
-    const used = standings.flatMap(({ role, drinks }, node) => (role === "eating" ? run.ways[node] : drinks.map((port) => run.ways[node][port])));
-    this.drawSaplings();
-    set(between.tree, { d: this.linkPaths(upwards.map((way) => way.link)) });
-    set(between.arrows, { d: geometry.radius < 5 ? "" : upwards.map((way) => geometry.arrow(way)).join("") });
-    set(below["in-use"], { d: this.linkPaths(used.map((way) => way.link)) });
-    set(below.severed, { d: this.linkPaths(this.severed()) });
+    this.links.show(geometry, count, standings);
     set(below.acting, { d: this.rings(count > 0 && !this.player.playing ? [run.steps[count - 1].node] : [], 9) });
     const { failure } = run.replay;
     set(above.culprits, { d: this.rings(failure && count > failure.step ? failure.nodes : [], 7.5) });
     this.drawThings();
   }
 
-  drawSaplings() {
-    /** The two ends of a link may be each other's parent, and it is drawn once. @type {Map<number, number | null>} */
-    const groupOf = new Map();
-    this.standings.forEach(({ parent, branch, group }, node) => {
-      if (parent === null && branch !== null && this.run.ways[node][branch]) groupOf.set(this.run.ways[node][branch].link, group);
-    });
-    const links = Map.groupBy(groupOf.keys(), (link) => groupOf.get(link) ?? null);
-    for (const [group, path] of this.saplingOf) {
-      if (links.has(group)) continue;
-      path.remove();
-      this.saplingOf.delete(group);
-    }
-    for (const [group, own] of links) {
-      const path = this.saplingOf.get(group) ?? this.saplings.appendChild(svg("path", { class: "sapling", style: groupStyle(group) }));
-      this.saplingOf.set(group, set(path, { d: this.linkPaths(own) }));
-    }
-  }
-
-  /** The links that a partition cuts now. */
-  severed() {
-    const { count } = this.player;
-    const sides = this.run.partitions.filter(({ first, after }) => first < count && count <= after).map(({ side }) => side);
-    if (sides.length === 0) return [];
-    return this.run.replay.drawing.links.flatMap(({ nodes: [a, b] }, link) => (sides.some((side) => side.has(a) !== side.has(b)) ? [link] : []));
-  }
-
-  /** What each node holds, and its term. */
+  /** What each node holds, and how far it has got. */
   drawThings() {
     const { run, geometry } = this;
     const room = (this.roomLeft = new Room(geometry, this.room));
@@ -187,18 +149,15 @@ export class NetworkView {
       things.map(([port, thing]) => thingPath(thing, geometry.beside(run.ways[node][port], thing === "fork" ? 8 : -8))),
     );
     set(this.above.things, { d: things.join("") });
-    const terms = standings.flatMap(({ term }, node) => {
-      if (term === null) return [];
-      // On the side of the links it would cover the messages that come and go.
-      const towards = geometry.away(run.ways[node]);
-      return room.write(`term ${term}`, "term", geometry.centres[node], [geometry.radius + 6], { towards })?.element ?? [];
+    const notes = standings.flatMap((standing, node) => {
+      const text = standing.role === "lapsed" ? `${run.replay.leases.length > 0 ? "lease" : note(standing)} is over` : note(standing);
+      if (text === "") return [];
+      // On a link it would seem to be about that link, and would cover its messages.
+      const avoid = run.ways[node].map((way) => geometry.heading(way));
+      const gaps = [geometry.radius + 6, geometry.radius + 13];
+      return room.write(text, "note", geometry.centres[node], gaps, { avoid })?.element ?? [];
     });
-    if (terms.length + this.terms.childElementCount > 0) this.terms.replaceChildren(...terms);
-  }
-
-  /** @param {Iterable<number>} links */
-  linkPaths(links) {
-    return Array.from(links, (link) => this.geometry.path(link)).join("");
+    if (notes.length + this.notes.childElementCount > 0) this.notes.replaceChildren(...notes);
   }
 
   /** @param {number[]} nodes @param {number} beyond */

@@ -1,7 +1,8 @@
 // A recorded run, indexed so that any moment of it can be looked up at once.
 
-import { figure, jsonFields, shortened } from "./words.js";
-/** @import { Message, Replay, Standing } from "./types.js" */
+import { groupStyles } from "./colours.js";
+import { distinctFigures, figure, jsonFields, shortened } from "./words.js";
+/** @import { Lease, Message, Replay, Standing } from "./types.js" */
 
 /** @typedef {{link: number, forward: boolean, peer: number}} Way Where a port leads. */
 
@@ -20,11 +21,10 @@ import { figure, jsonFields, shortened } from "./words.js";
 
 const LONGEST_FIELDS = 40;
 
-/** @type {Standing} */
-const ASLEEP = {
-  role: "asleep", paused: false, part: null, group: null, term: null, leader: null, name: null,
-  parent: null, branch: null, drinks: [], things: [],
-};
+/** What is written beside a node: its term, or else its phase, round or level. @param {Standing} standing */
+export function note({ term, stage }) {
+  return term === null ? (stage?.join(" ") ?? "") : `term ${term}`;
+}
 
 /**
  * How many of the rising `values` lie below `limit`.
@@ -63,14 +63,25 @@ export class Run {
     /** @type {number[][]} */
     this.stepsOf = this.nodes.map(() => []);
     this.steps.forEach((step, index) => this.stepsOf[step.node].push(index));
-    const latest = this.nodes.map(() => ASLEEP);
+    const latest = [...replay.first];
     /** How each step leaves its node. */
     this.standings = this.steps.map(({ node, standing }) => (latest[node] = standing ?? latest[node]));
     this.hasWords = this.steps.some((step) => step.words.length > 0);
-    this.partitions = replay.partitions.map(({ side, from, until }) => {
-      const [first, after] = [from, until].map((time) => countBelow(this.ticks, Number(time)));
-      return { side: new Set(side), first, after, begins: this.shownAt(from), ends: this.shownAt(until) };
+    /** @type {string[]} */
+    this.groupStyles = groupStyles(this);
+    this.weights = replay.weighted ? distinctFigures(replay.drawing.links.map(({ weight }) => weight)) : [];
+    this.outages = replay.outages.map((outage) => {
+      const [begins, ends] = outage.times?.map((time) => this.shownAt(time)) ?? [this.times[outage.first], this.times[outage.after] ?? this.end];
+      return { ...outage, nodes: new Set(outage.nodes), begins, ends };
     });
+    /** What each end of a link has been to its node. */
+    this.linkHistories = Array.from(
+      Map.groupBy(replay.linkChanges, ({ step, port }) => this.ways[this.steps[step].node][port]),
+      ([way, changes]) => ({ way, node: this.steps[changes[0].step].node, changes, steps: changes.map(({ step }) => step) }),
+    );
+    let highest = -Infinity;
+    /** After each step, the highest term that has had a leader. */
+    this.ledTerms = this.standings.map(({ role, term }) => (highest = role === "leader" && term !== null ? Math.max(highest, Number(term)) : highest));
 
     const arrivals = new Map(this.steps.map((step, index) => [step.message, index]));
     this.flights = replay.messages.map((message, index) => this.flight(message, arrivals.get(index)));
@@ -112,9 +123,59 @@ export class Run {
     return this.stepsOf[node].slice(0, countBelow(this.stepsOf[node], count));
   }
 
-  /** How they leave it. @param {number} node @param {number} count @returns {Standing} */
+  /** How they leave it, by its own account. @param {number} node @param {number} count */
+  account(node, count) {
+    return this.standings[this.stepsOf[node][countBelow(this.stepsOf[node], count) - 1]] ?? this.replay.first[node];
+  }
+
+  /** How it stands then, with what it cannot know: that it is paused, or leads no more. @param {number} node @param {number} count @returns {Standing} */
   standing(node, count) {
-    return this.standings[this.stepsOf[node][countBelow(this.stepsOf[node], count) - 1]] ?? ASLEEP;
+    let standing = this.account(node, count);
+    if (this.outagesAt(count).some(({ kind, nodes }) => kind === "pause" && nodes.has(node))) standing = { ...standing, paused: true };
+    return standing.role === "leader" && this.lapse(node, count) ? { ...standing, role: "lapsed" } : standing;
+  }
+
+  /** Why a node that takes itself to lead does not, if so. @param {number} node @param {number} count */
+  lapse(node, count) {
+    const hasLeased = this.replay.leases.some((lease) => lease.node === node && lease.won < count);
+    if (hasLeased) return this.lease(node, count) ? null : "its lease has run out";
+    return Number(this.account(node, count).term ?? Infinity) < this.ledTerms[count - 1] ? "a later term has a leader" : null;
+  }
+
+  /** The lease that it holds then. @param {number} node @param {number} count */
+  lease(node, count) {
+    const now = this.ticks[count - 1];
+    return this.replay.leases.findLast((it) => it.node === node && it.won < count && count <= (it.lost ?? Infinity) && now < Number(it.until));
+  }
+
+  /** The page's time at which a lease ends. @param {Lease} lease */
+  endOf({ until, lost }) {
+    return Math.min(this.shownAt(until), this.times[lost ?? -1] ?? Infinity);
+  }
+
+  /** Whether a step makes its node a leader, or has it step down. @param {number} step @returns {"lead" | "step-down" | null} */
+  turn(step) {
+    const [before, after] = [this.account(this.steps[step].node, step), this.standings[step]];
+    if (after.role === "leader") return before.role !== "leader" || before.term !== after.term ? "lead" : null;
+    return before.role === "leader" && after.role !== "crashed" ? "step-down" : null;
+  }
+
+  /** @param {number} count */
+  outagesAt(count) {
+    return this.outages.filter(({ first, after }) => first < count && count <= after);
+  }
+
+  /** The ends of links of which the first `count` steps have said something, and the last that they said. @param {number} count */
+  linkStates(count) {
+    return this.linkHistories.flatMap(({ node, way, changes, steps }) => {
+      const change = changes[countBelow(steps, count) - 1];
+      return change ? [{ node, way, ...change }] : [];
+    });
+  }
+
+  /** The colour of a node's group. @param {Standing} standing @returns {string} */
+  styleOf({ group }) {
+    return this.groupStyles[group ?? -1] ?? "";
   }
 
   /** How many messages of `kind` the first `count` steps sent. @param {string} kind @param {number} count */

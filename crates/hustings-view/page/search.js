@@ -15,29 +15,35 @@ export function connectSearch(view) {
   const list = byId("found");
   const nodes = view.run.nodes.map(({ id, label }, node) => ({ node, id, label: folded(label ?? "") }));
 
-  /** The nodes that the text is a part of, and those of them that it surely means. */
+  /** The nodes that the text is a part of. Any that it is the whole of come first. */
   function matches() {
     const text = folded(box.value);
     const all = text ? nodes.filter(({ id, label }) => id.startsWith(text) || label.includes(text)) : [];
-    const best = [all.filter(({ id }) => id === text), all.filter(({ label }) => label === text), all].find((found) => found.length > 0);
-    return { all: [...new Set([...(best ?? []), ...all])], best: best ?? [] };
+    return [...new Set([...all.filter(({ id }) => id === text), ...all.filter(({ label }) => label === text), ...all])];
   }
+
+  const controls = () => [box, ...list.querySelectorAll("button")];
 
   function close() {
     list.hidden = true;
-    box.blur();
+    for (const control of controls()) control.blur();
   }
 
   box.oninput = box.onfocus = () => {
-    const items = matches().all.map(({ node }) => html("li", {}, [nodeButton(view, node)]));
+    const items = matches().map(({ node }) => html("li", {}, [nodeButton(view, node)]));
     list.hidden = box.value.trim() === "";
     list.replaceChildren(...(items.length > 0 ? items : [html("li", { class: "quiet" }, ["No node has that id or label"])]));
   };
-  box.onkeydown = (event) => {
-    const { best } = matches();
-    if (event.key === "Enter" && best.length === 1) view.follow(best[0].node);
-    else if (event.key !== "Escape") return;
-    close();
+  box.onkeydown = list.onkeydown = (event) => {
+    const all = controls();
+    const here = all.findIndex((control) => control === event.target);
+    if (event.key === "ArrowDown") all[here + 1]?.focus();
+    else if (event.key === "ArrowUp") all[here - 1]?.focus();
+    else if (event.key === "Enter") all[Math.max(here, 1)]?.click();
+    else if (event.key === "Escape") close();
+    else return;
+    event.preventDefault();
+    event.stopPropagation();
   };
   document.addEventListener("click", ({ target }) => target === box || close());
 }

@@ -8,9 +8,9 @@ import { counted, listed } from "./words.js";
 /** The kinds of landmark that the step itself does not tell of, in the order of telling. */
 const REMARKED = ["cause", "cycle", "overtake", "partition", "heal"];
 
-/** @param {Run} run @param {Flight} flight */
+/** Its tooltip gives all of it, unless its ids are not those that the user knows. @param {Run} run @param {Flight} flight */
 function quoted(run, { message }) {
-  return html("i", { title: message.text }, [run.caption(message)]);
+  return html("i", run.replay.mirrored ? {} : { title: message.text }, [run.caption(message)]);
 }
 
 /** A phrase for each different message among those that a step sent. @param {Run} run @param {Flight[]} flights */
@@ -49,12 +49,14 @@ export function showStory(run, count, landmarks) {
   const sent = sendings(run, run.sentIn[count - 1]).flatMap((phrase, index) => [index ? "; " : " Sends ", ...phrase]);
   const here = landmarks.filter((it) => it.step === count - 1);
   const remarks = REMARKED.flatMap((kind) => here.filter((it) => it.kind === kind));
+  const turns = here.filter(({ kind }) => kind === "lead" || kind === "step-down");
   byId("story").replaceChildren(
     ...remarks.map(({ kind, words }) => html("span", { class: kind === "heal" ? "" : "trouble" }, [`${words}. `])),
     html("b", {}, [`Node ${run.name(step.node)}`]),
     " ",
     ...cue(run, count - 1),
     account.length > 0 ? `: ${account.join("; ")}.` : ".",
+    ...turns.map(({ words }) => html("b", { class: "turn" }, [` ${words}.`])),
     html("span", { class: "quiet" }, sent.length > 0 ? [...sent, "."] : []),
   );
 }
@@ -69,7 +71,7 @@ export function fitStory(run, landmarks) {
   const shown = [...story.childNodes];
   const lengths = run.steps.map(({ words, outcomes }, step) => (words.length > 0 ? words : outcomes).join().length + 12 * run.sentIn[step].length);
   const longest = [...lengths.keys()].sort((a, b) => lengths[b] - lengths[a]).slice(0, 8);
-  const remarked = landmarks.filter(({ kind }) => REMARKED.includes(kind)).slice(0, 8).map(({ step }) => step);
+  const remarked = [...REMARKED, "lead"].flatMap((kind) => landmarks.filter((it) => it.kind === kind).slice(0, 3)).map(({ step }) => step);
   story.style.height = "";
   const heights = [-1, ...longest, ...remarked].map((step) => {
     showStory(run, step + 1, landmarks);

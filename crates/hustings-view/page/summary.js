@@ -20,6 +20,7 @@ export function showHeading(summary) {
   byId("algorithm").textContent = algorithm;
   byId("topology").textContent = topology;
   byId("idea").textContent = summary.idea;
+  byId("caveat").textContent = summary.caveat;
   byId("facts").textContent = facts.filter(Boolean).join(" · ");
   byId("faults").textContent = summary.faults.length > 0 ? `Faults: ${summary.faults.join("; ")}` : "";
   byId("formula").textContent = summary.formula && `bound: ${summary.formula}`;

@@ -2,7 +2,7 @@
 
 import { set, svg } from "./dom.js";
 import { Room } from "./labels.js";
-import { crossPath, kindClass, markPath, ringPath, xy } from "./marks.js";
+import { kindClass, lossPath, markPath, ringPath, xy } from "./marks.js";
 import { shortened } from "./words.js";
 /** @import { Geometry } from "./geometry.js" */
 /** @import { Player } from "./player.js" */
@@ -10,8 +10,8 @@ import { shortened } from "./words.js";
 
 /** With more in sight, messages go without their captions, and then without their shapes and tails. */
 const [MOST_CAPTIONS, MOST_SHAPES] = [24, 200];
-/** How long the cross of a lost message stays, in message delays. */
-const CROSS_STAYS = 1.5;
+/** How long the mark of a lost message stays, in message delays. */
+const LOSS_STAYS = 1.5;
 
 export class Traffic {
   losses = svg("path", { class: "losses" });
@@ -35,7 +35,7 @@ export class Traffic {
       geometry.along(way, reach * (clock < ends ? (clock - leaves) / (ends - leaves) : 1), behind);
 
     const abroad = run.flights
-      .filter(({ message, until, fate, ends }) => message.sent < count && count <= until && (fate !== "lost" || clock < ends + CROSS_STAYS))
+      .filter(({ message, until, fate, ends }) => message.sent < count && count <= until && (fate !== "lost" || clock < ends + LOSS_STAYS))
       .map((flight) => ({ flight, at: place(flight), fallen: flight.fate === "lost" && clock >= flight.ends }))
       .filter(({ at }) => geometry.shows(at));
     const flying = abroad.filter(({ fallen }) => !fallen);
@@ -47,7 +47,7 @@ export class Traffic {
       // A tail shows which way a message goes, even when all stands still.
       set(this.tails[kind], { d: isCrowd ? "" : ofKind.map(({ flight, at }) => `M${xy(at)}L${xy(place(flight, 4 * size))}`).join("") });
     });
-    set(this.losses, { d: abroad.flatMap(({ at, fallen }) => (fallen ? crossPath(at, size) : [])).join("") });
+    set(this.losses, { d: abroad.flatMap(({ at, fallen }) => (fallen ? lossPath(at, size) : [])).join("") });
     const next = playing ? undefined : flying.find(({ flight }) => flight.until === count);
     set(this.next, { d: next ? ringPath(next.at, size + 5) : "" });
 
@@ -56,7 +56,7 @@ export class Traffic {
     for (const { at } of captioned) room.take([...at, 2 * size, 2 * size]);
     const captions = [...new Set([next ?? [], captioned].flat())].flatMap(({ flight, at }) => {
       const text = shortened(run.caption(flight.message).replace(/ [{}]|[:,](?= )/g, ""), 26);
-      return room.write(text, kindClass(flight.kind), at, [size + 4, size + 12], { bold: true })?.element ?? [];
+      return room.write(text, kindClass(flight.kind), at, [size + 4, size + 12, size + 20], { bold: true })?.element ?? [];
     });
     this.captions.replaceChildren(...captions);
   }

@@ -1,7 +1,7 @@
 // The data in a page, as `src/replay` writes it. Nodes, steps and messages are named by index.
 
 /** @typedef {[number, number]} Point */
-/** @typedef {"asleep" | "awake" | "decided" | "leader" | "hungry" | "eating" | "drinking" | "thinking" | "crashed"} Role */
+/** @typedef {"asleep" | "awake" | "decided" | "leader" | "lapsed" | "hungry" | "eating" | "drinking" | "thinking" | "crashed"} Role */
 
 /**
  * @typedef {object} Contents
@@ -14,6 +14,7 @@
  * @typedef {object} Summary
  * @property {string} algorithm
  * @property {string} idea
+ * @property {string | null} caveat
  * @property {string} formula
  * @property {string} topology
  * @property {string} seed
@@ -39,7 +40,9 @@
 /**
  * @typedef {object} Replay
  * @property {{nodes: DrawnNode[], links: Link[], ring: boolean}} drawing
+ * @property {Standing[]} first How each node stands before its first step.
  * @property {Step[]} steps
+ * @property {LinkChange[]} linkChanges
  * @property {{time: string, at: number, cut: boolean}[]} moments One for each step.
  * @property {Message[]} messages
  * @property {boolean} synchronous
@@ -47,7 +50,7 @@
  * @property {boolean} weighted Whether the algorithm's promise is about weights.
  * @property {Timer[]} timers
  * @property {Lease[]} leases
- * @property {Partition[]} partitions
+ * @property {Outage[]} outages
  * @property {number | null} cycle The step from which the rest repeat for ever.
  * @property {Failure | null} failure
  */
@@ -55,9 +58,19 @@
 /** @typedef {{id: string, label: string | null, at: Point}} DrawnNode */
 /** @typedef {{nodes: [number, number], ports: [number, number], weight: number, via: Point}} Link */
 /** @typedef {{node: number, name: string, set: number, ended: number | null, fired: boolean}} Timer By steps. */
-/** @typedef {{node: number, token: string, won: number, until: string}} Lease Won in a step, until a time. */
-/** @typedef {{side: number[], from: string, until: string}} Partition By times. */
+/** @typedef {{node: number, token: string, won: number, lost: number | null, until: string}} Lease Won in a step, and held until a time or a crash. */
+/** @typedef {{step: number, port: number, state: "plain" | "directed" | "branch" | "rejected" | "pruned"}} LinkChange */
 /** @typedef {{step: number, why: string, nodes: number[]}} Failure */
+
+/**
+ * @typedef {object} Outage
+ * @property {"partition" | "cut" | "pause" | "slow"} kind
+ * @property {number[]} nodes
+ * @property {number} first Its first step.
+ * @property {number} after The first step after it.
+ * @property {[string, string] | null} times A check has none.
+ * @property {string} words
+ */
 
 /**
  * @typedef {object} Message
@@ -78,16 +91,19 @@
  * @property {string[]} words The node's own account.
  * @property {string[]} outcomes
  * @property {string | null} state
+ * @property {string | null} stored What it stored, if anything.
  * @property {Standing | null} standing Only if it has changed.
  */
 
 /**
  * @typedef {object} Standing
- * @property {Role} role
+ * @property {Role} role Only the page finds that a leader has lapsed.
  * @property {boolean} paused
  * @property {string | null} part What it plays, in the algorithm's own word.
  * @property {number | null} group
  * @property {string | null} term
+ * @property {[string, string] | null} stage Such as its phase: that word, and the number.
+ * @property {Record<string, string>} facts
  * @property {string | null} leader
  * @property {string | null} name
  * @property {string | null} [input]

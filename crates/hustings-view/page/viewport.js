@@ -85,12 +85,11 @@ export class Viewport {
     frame.onpointerup = frame.onpointercancel = (event) => pointers.delete(event.pointerId);
     frame.onclick = (event) => travelled < SLIP && onclick(inFrame(event));
     frame.addEventListener("wheel", (event) => {
-      // With nothing to zoom out of, the wheel scrolls the page.
-      if (event.deltaY >= 0 && this.zoom === 1) return;
+      // The wheel alone scrolls the page. A pinch on a touchpad comes as small turns with Ctrl held.
+      if (!event.ctrlKey && !event.metaKey) return;
       event.preventDefault();
       const pixels = event.deltaY * (event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30);
-      // A pinch on a touchpad comes as small turns with Ctrl held.
-      this.zoomBy(2 ** (-pixels / (event.ctrlKey ? 100 : 300)), fromMiddle(inFrame(event)));
+      this.zoomBy(2 ** (-pixels / (Math.abs(pixels) < 50 ? 100 : 300)), fromMiddle(inFrame(event)));
     }, { passive: false });
   }
 }

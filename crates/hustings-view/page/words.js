@@ -2,12 +2,30 @@
 
 const LONGEST_LINE = 38;
 const MOST_LISTED = 6;
+/** So many tell any two doubles apart. */
+const MOST_DIGITS = 17;
 
-/** @param {number} value */
-export function figure(value) {
-  if (value < 1e12) return value.toLocaleString("en", { maximumFractionDigits: 2 });
-  const [digits, power] = value.toExponential(2).split("e+");
-  return `${digits} × 10${[...power].map((digit) => "⁰¹²³⁴⁵⁶⁷⁸⁹"[Number(digit)]).join("")}`;
+/** A number with two decimals at most, unless it takes more to give so many `digits`. @param {number} value */
+export function figure(value, digits = 3) {
+  const size = Math.abs(value);
+  if (size === 0 || (size >= 1e-6 && size < 1e12)) {
+    return value.toLocaleString("en", { maximumFractionDigits: 2, maximumSignificantDigits: digits, roundingPriority: "morePrecision" });
+  }
+  const [leading, power] = value.toExponential(digits - 1).split(/e\+?/);
+  return `${leading} × 10${[...power].map((sign) => "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"["-0123456789".indexOf(sign)]).join("")}`;
+}
+
+/** Numbers with as many digits as it takes to tell them apart. @param {number[]} values */
+export function distinctFigures(values) {
+  for (let digits = 3; ; digits++) {
+    const figures = values.map((value) => figure(value, digits));
+    if (digits === MOST_DIGITS || new Set(figures).size === new Set(values).size) return figures;
+  }
+}
+
+/** @param {string} text */
+export function capitalised(text) {
+  return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
 /** @param {number} count @param {string} noun */

@@ -7,4 +7,4 @@ mod chart;
 mod replay;
 
 pub use chart::{Chart, Curves, Distribution, Plot, Sample};
-pub use replay::{Circumstances, Partition, Recorder};
+pub use replay::{Circumstances, Recorder, Span};

@@ -7,7 +7,7 @@ use std::any::Any;
 use std::fmt::{self, Debug};
 use std::hash::{Hash, Hasher};
 
-use hustings_core::{Context, Gist, Message, Port, Protocol};
+use hustings_core::{Context, Gist, Mark, Message, Port, Protocol};
 
 /// What machines and messages have in common.
 trait Value: Any + Debug + Send {
@@ -56,6 +56,7 @@ enum Call {
 trait DynMachine: Value {
     fn copy(&self) -> AnyMachine;
     fn handle(&mut self, call: Call, cx: &mut Context<'_, AnyMessage>);
+    fn show(&self, mark: &mut dyn FnMut(Mark));
 }
 
 impl<P: Protocol> DynMachine for P {
@@ -74,6 +75,10 @@ impl<P: Protocol> DynMachine for P {
             Call::NamedTimeout(name) => self.named_timeout(name, cx),
             Call::Recover => self.recover(cx),
         });
+    }
+
+    fn show(&self, mark: &mut dyn FnMut(Mark)) {
+        Protocol::show(self, mark);
     }
 }
 
@@ -150,5 +155,9 @@ impl Protocol for AnyMachine {
 
     fn recover(&mut self, cx: &mut Context<'_, AnyMessage>) {
         (*self.0).handle(Call::Recover, cx);
+    }
+
+    fn show(&self, mark: &mut dyn FnMut(Mark)) {
+        (*self.0).show(mark);
     }
 }

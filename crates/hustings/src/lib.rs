@@ -143,10 +143,10 @@ pub mod protocol {
 
     pub use hustings_core::{
         Algorithm, Bound, Context, Degree, Diameter, Driver, Facts, Family, Gist, Instance,
-        Invariant, Knowledge, Lease, LinkKey, LinkKeys, Mark, Measured, Message, Name, Neighbours,
-        NodeId, NodeInput as Input, Outcome, Parameter, Port, Promise, Protocol, Quantity,
-        Reported, Shape, Size, Spec, Starters, Stored, Ticks, Timer, Timing, Value, Winner,
-        Wording,
+        Invariant, Knowledge, Lease, LinkKey, LinkKeys, LinkState, Mark, Measured, Message, Name,
+        Neighbours, NodeId, NodeInput as Input, Outcome, Parameter, Port, Promise, Protocol,
+        Quantity, Reported, Shape, Size, Spec, Starters, Stored, Ticks, Timer, Timing, Value,
+        Winner, Wording,
     };
 }
 

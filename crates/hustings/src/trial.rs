@@ -15,7 +15,6 @@ use futures::future::BoxFuture;
 use hustings_core::{BreachKind, Detail, Ending, Event};
 use hustings_metrics::{Cause, Collector, Conclusion};
 use hustings_runtime::{Plan, Record};
-use hustings_view::{Circumstances, Partition, Recorder};
 use tokio::runtime::Handle;
 
 pub(crate) use self::observers::RunObserver;
@@ -97,16 +96,8 @@ impl Trial {
     /// Past 1,024 nodes, 5,000 links, 50,000 steps or messages, or 32 MB of states and messages,
     /// recording stops, and the page gives only the verdict and the tallies.
     pub fn html(self, out: impl Write + Send + 'static) -> Self {
-        let partitions = self.plan.faults.partitions.iter();
-        let circumstances = Circumstances {
-            partitions: partitions
-                .map(|cut| Partition { side: cut.side.clone(), span: cut.span.clone() })
-                .collect(),
-            cycle_from: self.run.script.as_ref().and_then(|script| script.cycle_from),
-        };
-        let recorder =
-            Recorder::new(self.algorithm.spec(), Arc::clone(&self.plan.network), circumstances);
-        self.add_observer(Html { recorder, out })
+        let html = Html::new(out, &self.run, &self.plan);
+        self.add_observer(html)
     }
 
     /// Shows `observer` the events of the run, in at least this much `detail`.

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use hustings_core::{
-    Algorithm, Context, Mark, Neighbours, NodeId, Outcome, Port, Promise, Protocol, Spec, Timing,
-    Winner,
+    Algorithm, Context, Gist, Mark, Neighbours, NodeId, Outcome, Port, Promise, Protocol, Spec,
+    Timing, Winner,
 };
 
 /// Longer than any round trip, so that silence means a crash.
@@ -146,6 +146,7 @@ impl Protocol for Node {
             (Message::Answer, Phase::AwaitingAnswer) => {
                 cx.say(|w| format!("stands back for {}", w.id(sender)));
                 self.phase = Phase::AwaitingCoordinator;
+                cx.mark(Mark::Role("defeated"));
                 cx.set_timer(3 * PATIENCE);
             }
             (Message::Coordinator, _) if sender > self.id => {
@@ -187,6 +188,16 @@ impl Protocol for Node {
                 self.call_election(cx);
             }
         }
+    }
+
+    fn show(&self, mark: &mut dyn FnMut(Mark)) {
+        let awaits = match self.phase {
+            Phase::AwaitingAnswer => Some("an answer"),
+            Phase::AwaitingCoordinator => Some("a coordinator"),
+            Phase::Following { probing: true, .. } => Some("the answer to its probe"),
+            Phase::Asleep | Phase::Following { .. } | Phase::Leading => None,
+        };
+        mark(Mark::Fact("awaits", awaits.map(Gist::Words)));
     }
 }
 

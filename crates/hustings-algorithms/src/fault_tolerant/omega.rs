@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use hustings_core::{
-    Algorithm, Context, Mark, Neighbours, NodeId, Outcome, Port, Promise, Protocol, Spec, Winner,
+    Algorithm, Context, Gist, Mark, Neighbours, NodeId, Outcome, Port, Promise, Protocol, Spec,
+    Winner,
 };
 
 const BEAT_EVERY: Duration = Duration::from_millis(50);
@@ -117,6 +118,11 @@ impl Protocol for Node {
         cx.say(|w| format!("suspects {}, and trusts itself", w.id(self.leader)));
         self.suspected.insert(self.leader);
         self.lead(cx);
+    }
+
+    fn show(&self, mark: &mut dyn FnMut(Mark)) {
+        let suspects = Some(self.suspected.len() as u64).filter(|&count| count > 0);
+        mark(Mark::Fact("suspicions", suspects.map(Gist::Number)));
     }
 }
 

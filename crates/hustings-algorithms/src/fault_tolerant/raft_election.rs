@@ -288,6 +288,15 @@ impl Protocol for Node {
             _ => self.stand(cx),
         }
     }
+
+    fn show(&self, mark: &mut dyn FnMut(Mark)) {
+        let votes = match &self.role {
+            Role::PreCandidate { votes } | Role::Candidate { votes } => Some(votes.len() as u64),
+            Role::Follower { .. } | Role::Leader => None,
+        };
+        mark(Mark::Fact("votes", votes.map(Gist::Number)));
+        mark(Mark::Fact("voted for", self.hard.voted_for.map(Gist::Id)));
+    }
 }
 
 impl Algorithm for RaftElection {

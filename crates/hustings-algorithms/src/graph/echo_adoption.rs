@@ -1,8 +1,8 @@
 //! The algorithm `echo-adoption`.
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, Gist, Mark, NodeId, Outcome, Port, Promise, Protocol,
-    Quantity, Spec, Winner,
+    Algorithm, Bound, Context, Facts, Family, Gist, LinkState, Mark, NodeId, Outcome, Port,
+    Promise, Protocol, Quantity, Spec, Winner,
 };
 
 use crate::then::Spanning;
@@ -99,6 +99,7 @@ impl Protocol for Node {
                     format!("joins the wave of {}, with the sender as its parent", w.id(tag))
                 });
                 self.wake(tag, Some(port), cx);
+                cx.mark(Mark::Role("relay"));
             }
             // Equal explorers have crossed. That settles the link even if our tag has risen since.
             (Message::Explore(tag), Some(&Link::Open(sent))) if tag == sent => {
@@ -119,6 +120,18 @@ impl Protocol for Node {
             (Message::Announce(leader), _) => return self.announce(leader, cx),
         }
         self.finish_if_complete(cx);
+    }
+
+    fn show(&self, mark: &mut dyn FnMut(Mark)) {
+        mark(Mark::Fact("wave", Some(Gist::Id(self.tag)).filter(|_| !self.links.is_empty())));
+        for (port, link) in Port::all(self.links.len()).zip(&self.links) {
+            let state = match link {
+                Link::Open(_) | Link::Parent => LinkState::Plain,
+                Link::Child => LinkState::Branch,
+                Link::Spare => LinkState::Rejected,
+            };
+            mark(Mark::Link(port, state));
+        }
     }
 }
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, Gist, Instance, NodeId, Port, Promise, Protocol,
-    Quantity, Refusal, Spec, Winner,
+    Algorithm, Bound, Context, Facts, Family, Gist, Instance, Mark, NodeId, Port, Promise,
+    Protocol, Quantity, Refusal, Spec, Winner,
 };
 
 use super::wave::Wave;
@@ -93,6 +93,7 @@ impl Protocol for Node {
         self.own = Census { highest: Some(self.id), count: 1 };
         words::stands(self.id, cx);
         self.explore(self.id, None, cx);
+        self.show_highest(cx);
     }
 
     fn receive(&mut self, port: Port, message: Message, cx: Cx) {
@@ -108,6 +109,7 @@ impl Protocol for Node {
             }
             Message::Announce(leader, waves) => self.announce(leader, waves, cx),
         }
+        self.show_highest(cx);
     }
 }
 
@@ -144,6 +146,24 @@ impl Node {
         wave.announce(Message::Announce(leader, waves), cx);
         self.announced = Some((leader, waves));
         self.decide_if_done(cx);
+    }
+
+    /// Of all the waves here, the picture follows the one that may yet win.
+    fn show_highest(&self, cx: Cx) {
+        if !cx.is_watched() {
+            return;
+        }
+        let open = self.waves.last_key_value().map(|(tag, (wave, _))| (*tag, wave));
+        let finished = self.highest.as_ref().map(|(tag, wave)| (*tag, wave));
+        let Some((tag, wave)) = open.into_iter().chain(finished).max_by_key(|it| it.0) else {
+            return;
+        };
+        wave.show(cx);
+        cx.mark(Mark::Group(Some(tag.0)));
+        cx.mark(Mark::Fact("open waves", Some(Gist::Number(self.waves.len() as u64))));
+        if tag > self.id || self.own.highest.is_none() {
+            words::beaten_by(tag, cx);
+        }
     }
 
     fn decide_if_done(&self, cx: Cx) {

@@ -142,7 +142,7 @@ impl Protocol for Node {
     fn start(&mut self, cx: &mut Context<'_, Message>) {
         self.own.into_iter().for_each(|id| words::stands(id, cx));
         Node::start(self, cx);
-        self.show(false, cx);
+        self.conclude(false, cx);
     }
 
     fn receive(&mut self, port: Port, message: Message, cx: &mut Context<'_, Message>) {
@@ -156,14 +156,15 @@ impl Protocol for Node {
             });
         }
         Node::receive(self, port, message, cx);
-        self.show(knew, cx);
+        self.conclude(knew, cx);
     }
 }
 
 impl Node {
     /// Shows the node's wave, and reports the leader unless the node `knew` it before this step.
-    fn show(&self, knew: bool, cx: &mut Context<'_, Message>) {
+    fn conclude(&self, knew: bool, cx: &mut Context<'_, Message>) {
         cx.mark(Mark::Group(self.current.as_ref().map(|(tag, _)| tag.0)));
+        cx.mark(Mark::Fact("wave", self.current.as_ref().map(|&(tag, _)| Gist::Id(tag))));
         if self.parent().is_some() {
             cx.mark(Mark::Role("relay"));
         }

@@ -5,8 +5,8 @@ use std::fmt;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, Gist, LinkKey, LinkKeys, Mark, NodeId, Outcome, Port,
-    Promise, Protocol, Quantity, Spec, Winner,
+    Algorithm, Bound, Context, Facts, Family, Gist, LinkKey, LinkKeys, LinkState, Mark, NodeId,
+    Outcome, Port, Promise, Protocol, Quantity, Spec, Winner,
 };
 
 use crate::then::Spanning;
@@ -63,6 +63,13 @@ pub enum Weight {
 }
 
 impl Weight {
+    fn gist(self) -> Option<Gist> {
+        match self {
+            Self::Finite(key) => Some(Gist::Weight(key)),
+            Self::Infinite => None,
+        }
+    }
+
     fn way_out(self) -> String {
         match self {
             Self::Finite(_) => format!("a way out of weight {self}"),
@@ -126,6 +133,7 @@ impl hustings_core::Message for Message {
     fn gist(&self) -> Option<Gist> {
         match *self {
             Self::Announce(id) => Some(Gist::Id(id)),
+            Self::Report(weight, _) => Some(weight.gist().unwrap_or(Gist::Words("none"))),
             _ => None,
         }
     }
@@ -192,6 +200,29 @@ impl Protocol for Node {
             }
         }
     }
+
+    fn show(&self, mark: &mut dyn FnMut(Mark)) {
+        if !self.awake {
+            return;
+        }
+        let Fragment { level, core } = self.fragment;
+        let colour = BuildHasherDefault::<DefaultHasher>::new().hash_one(core);
+        mark(Mark::Role(if self.finding { "searching" } else { "waiting" }));
+        mark(Mark::Stage("level", level.into()));
+        mark(Mark::Group(core.gist().map(|_| colour)));
+        mark(Mark::Fact("fragment", core.gist().or(Some(Gist::Words("this node alone")))));
+        mark(Mark::Fact("testing", self.testing.map(Gist::Neighbour)));
+        mark(Mark::Fact("best way out", self.best.gist()));
+        mark(Mark::Parent(self.parent));
+        for (port, role) in Port::all(self.roles.len()).zip(&self.roles) {
+            let state = match role {
+                Role::Basic => LinkState::Plain,
+                Role::Branch => LinkState::Branch,
+                Role::Rejected => LinkState::Rejected,
+            };
+            mark(Mark::Link(port, state));
+        }
+    }
 }
 
 impl Node {
@@ -253,10 +284,6 @@ impl Node {
     fn on_initiate(&mut self, parent: Port, fragment: Fragment, finding: bool, cx: Cx) {
         let Fragment { level, core } = fragment;
         cx.say(|_| format!("joins the fragment of level {level} whose core weighs {core}"));
-        if cx.is_watched() {
-            cx.mark(Mark::Group(Some(BuildHasherDefault::<DefaultHasher>::new().hash_one(core))));
-            cx.mark(Mark::Parent(Some(parent)));
-        }
         (self.parent, self.fragment, self.finding) = (Some(parent), fragment, finding);
         (self.best, self.best_port) = (Weight::Infinite, None);
         for port in cx.ports() {

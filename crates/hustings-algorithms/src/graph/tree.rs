@@ -1,8 +1,8 @@
 //! The algorithm `tree`.
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, Gist, NodeId, Outcome, Port, Promise, Protocol,
-    Quantity, Refusal, Shape, Spec, Winner,
+    Algorithm, Bound, Context, Facts, Family, Gist, LinkState, Mark, NodeId, Outcome, Port,
+    Promise, Protocol, Quantity, Refusal, Shape, Spec, Winner,
 };
 
 use crate::words;
@@ -153,6 +153,14 @@ impl Protocol for Node {
             }
             _ if was_awake => cx.say(|_| "is awake already"),
             _ => {}
+        }
+    }
+
+    fn show(&self, mark: &mut dyn FnMut(Mark)) {
+        mark(Mark::Fact("best so far", Some(Gist::Id(self.best))));
+        if let Phase::Contracted { up } = self.phase {
+            mark(Mark::Role("contracted"));
+            mark(Mark::Link(up, LinkState::Directed));
         }
     }
 }

@@ -3,7 +3,7 @@
 //! A node explores every port but its parent's, and awaits one answer on each: an echo from a
 //! child, or an explorer of the same wave from any other neighbour.
 
-use hustings_core::{Context, Mark, Outcome, Port};
+use hustings_core::{Context, LinkState, Mark, Outcome, Port};
 
 use crate::words;
 
@@ -26,7 +26,6 @@ impl Wave {
         cx: &mut Context<'_, M>,
     ) -> Self {
         let mut awaited = 0;
-        cx.mark(Mark::Parent(parent));
         for port in cx.ports().filter(|&port| Some(port) != parent) {
             cx.send(port, explore(port));
             awaited += 1;
@@ -38,7 +37,9 @@ impl Wave {
             }
             (Some(_), links) => format!("takes the sender as its parent, and explores {links}"),
         });
-        Self { parent, children: Vec::new(), awaited }
+        let wave = Self { parent, children: Vec::new(), awaited };
+        wave.show(cx);
+        wave
     }
 
     /// An explorer has crossed ours, so that link closes a cycle.
@@ -65,6 +66,23 @@ impl Wave {
         if self.is_complete() || self.children.len() <= KEPT_IN_ORDER {
             self.children.sort_unstable();
         }
+        self.show(cx);
+    }
+
+    /// Marks its links. Which of them close cycles is not kept, but follows once all have answered.
+    pub(crate) fn show<M>(&self, cx: &mut Context<'_, M>) {
+        if !cx.is_watched() {
+            return;
+        }
+        cx.mark(Mark::Parent(self.parent));
+        for port in cx.ports() {
+            let is_spare = self.is_complete() && Some(port) != self.parent;
+            cx.mark(Mark::Link(
+                port,
+                if is_spare { LinkState::Rejected } else { LinkState::Plain },
+            ));
+        }
+        self.children.iter().for_each(|&child| cx.mark(Mark::Link(child, LinkState::Branch)));
     }
 
     pub(crate) fn is_complete(&self) -> bool {

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use hustings_core::{
-    Algorithm, Bound, Context, Degree, Facts, Family, Gist, Mark, NodeId, Outcome, Port, Promise,
-    Protocol, Quantity, Spec, Winner,
+    Algorithm, Bound, Context, Degree, Facts, Family, Gist, LinkState, Mark, NodeId, Outcome, Port,
+    Promise, Protocol, Quantity, Spec, Winner,
 };
 
 use crate::then::Spanning;
@@ -176,6 +176,27 @@ impl Protocol for Node {
         self.awaited = self.awaited.saturating_sub(1);
         self.advance(cx);
     }
+
+    fn show(&self, mark: &mut dyn FnMut(Mark)) {
+        if self.round > 0 {
+            mark(Mark::Stage("round", self.round.into()));
+        }
+        let awaits = match self.phase {
+            Phase::Directing => Some("its neighbours' ids"),
+            Phase::Yo => Some("values from above"),
+            Phase::Oy { .. } => Some("votes from below"),
+            Phase::Asleep | Phase::Gone => None,
+        };
+        mark(Mark::Fact("awaits", awaits.map(Gist::Words)));
+        for (port, link) in Port::all(self.links.len()).zip(&self.links) {
+            let state = match link {
+                Link::Undirected | Link::Up(_) | Link::Turned(_) => LinkState::Plain,
+                Link::Down => LinkState::Directed,
+                Link::Pruned | Link::Child | Link::Parent => LinkState::Pruned,
+            };
+            mark(Mark::Link(port, state));
+        }
+    }
 }
 
 impl Node {
@@ -205,6 +226,9 @@ impl Node {
             cx.report(Outcome::Measure("round", self.round.into()));
             self.phase = Phase::Gone;
             return self.announce(self.id, None, cx);
+        }
+        if self.round == 0 && !is_source {
+            cx.say(|_| "has a link from above, and so is no candidate");
         }
         cx.mark(Mark::Role(if is_source { "candidate" } else { "relay" }));
         self.round = self.round.saturating_add(1);

@@ -140,6 +140,8 @@ impl Node {
     fn join(&mut self, tag: Tag, parent: Option<Port>, cx: Cx) {
         self.current = Some((tag, Wave::spread(parent, |_| Message::Explore(tag), cx)));
         self.size = 1;
+        cx.mark(Mark::Stage("round", tag.round.into()));
+        cx.mark(Mark::Fact("wave", Some(Gist::Number(tag.draw.into()))));
         cx.mark(Mark::Group(Some(u64::from(tag.round) << 32 | u64::from(tag.draw))));
         cx.mark(Mark::Role(if parent.is_none() { "candidate" } else { "relay" }));
     }

@@ -86,6 +86,10 @@ impl Diner {
         self.phase
     }
 
+    pub(super) fn ports(&self) -> impl Iterator<Item = Port> + use<> {
+        Port::all(self.places.len())
+    }
+
     /// Whether it holds the fork of `port`.
     pub fn has_fork(&self, port: Port) -> bool {
         self.places[port.index()].fork

@@ -1,8 +1,8 @@
 //! The algorithm `drinking`.
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, Neighbours, NodeId, Outcome, Port, Promise, Protocol,
-    Quantity, Refusal, Spec,
+    Algorithm, Bound, Context, Facts, Family, Mark, Neighbours, NodeId, Outcome, Port, Promise,
+    Protocol, Quantity, Refusal, Spec,
 };
 
 use super::habits::{FORKS_NEEDED, Habits, habits};
@@ -74,7 +74,6 @@ impl Protocol for Node {
         } else {
             cx.say(|_| "wants no drink");
         }
-        show::bottles(&self.drinker, cx);
     }
 
     fn receive(&mut self, port: Port, message: Glassware, cx: &mut Context<'_, Glassware>) {
@@ -92,7 +91,6 @@ impl Protocol for Node {
                 None => "hands the bottle over",
             }),
         }
-        show::bottles(&self.drinker, cx);
         if thirsty {
             self.drink_if_served(cx);
         }
@@ -104,10 +102,13 @@ impl Protocol for Node {
             self.habits.end_meal(cx);
             self.needs = Box::default();
             self.drinker.release(|port, message| cx.send(port, message));
-            show::bottles(&self.drinker, cx);
         } else {
             self.start(cx);
         }
+    }
+
+    fn show(&self, mark: &mut dyn FnMut(Mark)) {
+        show::bottles(&self.drinker, mark);
     }
 }
 

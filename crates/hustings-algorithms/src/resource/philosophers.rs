@@ -1,8 +1,8 @@
 //! The algorithm `philosophers`.
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, Neighbours, NodeId, Outcome, Port, Promise, Protocol,
-    Quantity, Refusal, Spec,
+    Algorithm, Bound, Context, Facts, Family, Mark, Neighbours, NodeId, Outcome, Port, Promise,
+    Protocol, Quantity, Refusal, Spec,
 };
 
 use super::habits::{FORKS_NEEDED, Habits, habits};
@@ -65,14 +65,12 @@ impl Protocol for Node {
         } else {
             cx.say(|_| "wants no meal");
         }
-        show::forks(&self.diner, cx);
     }
 
     fn receive(&mut self, port: Port, message: Cutlery, cx: &mut Context<'_, Cutlery>) {
         let hungry = self.diner.phase() == Phase::Waiting;
         cx.say(|_| show::answer(&self.diner, port, message));
         self.diner.receive(port, message, |port, message| cx.send(port, message));
-        show::forks(&self.diner, cx);
         if hungry {
             self.eat_if_served(cx);
         }
@@ -83,10 +81,13 @@ impl Protocol for Node {
             cx.say(|_| "ends its meal, and gives up its turns and any fork that it owes");
             self.habits.end_meal(cx);
             self.diner.release(|port, message| cx.send(port, message));
-            show::forks(&self.diner, cx);
         } else {
             self.start(cx);
         }
+    }
+
+    fn show(&self, mark: &mut dyn FnMut(Mark)) {
+        show::forks(&self.diner, mark);
     }
 }
 

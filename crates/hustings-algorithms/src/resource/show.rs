@@ -1,6 +1,6 @@
 //! Words and marks for the philosophers.
 
-use hustings_core::{Context, Mark, Port};
+use hustings_core::{Mark, Port};
 
 use super::{Cutlery, Diner, Drinker, Phase};
 
@@ -22,20 +22,23 @@ pub(super) fn answer(diner: &Diner, port: Port, message: Cutlery) -> &'static st
     }
 }
 
-pub(super) fn forks<M>(diner: &Diner, cx: &mut Context<'_, M>) {
-    things("fork", |port| diner.has_fork(port), cx);
-    things("turn", |port| diner.has_turn(port), cx);
+pub(super) fn forks(diner: &Diner, mark: &mut dyn FnMut(Mark)) {
+    things("fork", diner, |port| diner.has_fork(port), mark);
+    things("turn", diner, |port| diner.has_turn(port), mark);
 }
 
-pub(super) fn bottles<M>(drinker: &Drinker, cx: &mut Context<'_, M>) {
-    things("fork", |port| drinker.diner().has_fork(port), cx);
-    things("bottle", |port| drinker.held(port).next().is_some(), cx);
+pub(super) fn bottles(drinker: &Drinker, mark: &mut dyn FnMut(Mark)) {
+    things("fork", drinker.diner(), |port| drinker.diner().has_fork(port), mark);
+    things("bottle", drinker.diner(), |port| drinker.held(port).next().is_some(), mark);
 }
 
-fn things<M>(thing: &'static str, holds: impl Fn(Port) -> bool, cx: &mut Context<'_, M>) {
-    if cx.is_watched() {
-        for port in cx.ports() {
-            cx.mark(if holds(port) { Mark::Holds(port, thing) } else { Mark::Lacks(port, thing) });
-        }
+fn things(
+    thing: &'static str,
+    diner: &Diner,
+    holds: impl Fn(Port) -> bool,
+    mark: &mut dyn FnMut(Mark),
+) {
+    for port in diner.ports() {
+        mark(if holds(port) { Mark::Holds(port, thing) } else { Mark::Lacks(port, thing) });
     }
 }

@@ -1,8 +1,8 @@
 //! The algorithm `chang-roberts`.
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, Mark, NodeId, Port, Promise, Protocol, Quantity,
-    Shape, Spec, Winner,
+    Algorithm, Bound, Context, Facts, Family, NodeId, Port, Promise, Protocol, Quantity, Shape,
+    Spec, Winner,
 };
 
 use super::announcement::Announcement;
@@ -64,7 +64,7 @@ impl Protocol for Node {
                     }
                     false => format!("is a relay, and passes {} on", w.id(id)),
                 });
-                cx.mark(Mark::Role("relay"));
+                words::beaten_by(id, cx);
                 cx.send(Port::NEXT, Message::Token(id));
             }
             Message::Elected(leader) => self.announcement.hear(port, leader, Message::Elected, cx),

@@ -95,6 +95,10 @@ impl Protocol for Node {
             }
         }
     }
+
+    fn show(&self, mark: &mut dyn FnMut(Mark)) {
+        mark(Mark::Fact("flip", self.own.map(|own| Gist::Words(own.side()))));
+    }
 }
 
 impl Algorithm for CoinFlip {

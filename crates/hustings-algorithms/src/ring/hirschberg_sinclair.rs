@@ -1,8 +1,8 @@
 //! The algorithm `hirschberg-sinclair`.
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, Gist, NodeId, Port, Promise, Protocol, Quantity,
-    Shape, Spec, Winner,
+    Algorithm, Bound, Context, Facts, Family, Gist, Mark, NodeId, Port, Promise, Protocol,
+    Quantity, Shape, Spec, Winner,
 };
 
 use super::announcement::Announcement;
@@ -57,8 +57,10 @@ impl hustings_core::Message for Message {
     }
 
     fn gist(&self) -> Option<Gist> {
-        let (Self::Probe { id, .. } | Self::Reply(id) | Self::Elected(id)) = *self;
-        Some(Gist::Id(id))
+        Some(match *self {
+            Self::Probe { id, hops } => Gist::Hops(id, hops.into()),
+            Self::Reply(id) | Self::Elected(id) => Gist::Id(id),
+        })
     }
 }
 
@@ -76,6 +78,7 @@ pub struct Node {
 impl Node {
     fn probe(&mut self, hops: u32, cx: &mut Context<'_, Message>) {
         self.reach = Some(hops);
+        cx.mark(Mark::Stage("phase", hops.ilog2().into()));
         cx.say(|_| format!("probes {} each way", words::counted(hops, "hop")));
         cx.send_each([Port::NEXT, Port::PREV], Message::Probe { id: self.id, hops });
     }
@@ -108,12 +111,14 @@ impl Protocol for Node {
                 words::drops(id, self.id, cx);
             }
             Message::Probe { id, hops: 1 } => {
+                words::beaten_by(id, cx);
                 cx.say(|w| {
                     format!("is the last node that the probe of {} reaches, and replies", w.id(id))
                 });
                 cx.send(port, Message::Reply(id));
             }
             Message::Probe { id, hops } => {
+                words::beaten_by(id, cx);
                 cx.say(|w| {
                     format!(
                         "passes on the probe of {}, with {} to go",

@@ -166,6 +166,10 @@ impl Protocol for Node {
             }
         }
     }
+
+    fn show(&self, mark: &mut dyn FnMut(Mark)) {
+        mark(Mark::Fact("draw", self.own.map(|own| Gist::Number(own.value))));
+    }
 }
 
 impl Algorithm for ItaiRodeh {

@@ -1,8 +1,8 @@
 //! The algorithm `lelann`.
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, Gist, Mark, NodeId, Port, Promise, Protocol,
-    Quantity, Shape, Spec, Winner,
+    Algorithm, Bound, Context, Facts, Family, Gist, NodeId, Port, Promise, Protocol, Quantity,
+    Shape, Spec, Winner,
 };
 
 use super::announcement::Announcement;
@@ -80,6 +80,9 @@ impl Protocol for Node {
         match message {
             Message::Token { origin, best } if origin != self.id => {
                 let best = if self.candidate { best.max(self.id) } else { best };
+                if best != self.id {
+                    words::beaten_by(best, cx);
+                }
                 cx.say(|w| {
                     format!(
                         "passes on the token of {}, whose best so far is {}",
@@ -97,7 +100,7 @@ impl Protocol for Node {
                 cx.say(|w| {
                     format!("has its token back, which met {}, and so has lost", w.id(best))
                 });
-                cx.mark(Mark::Role("relay"));
+                words::beaten_by(best, cx);
             }
             Message::Elected(leader) => self.announcement.hear(port, leader, Message::Elected, cx),
         }

@@ -135,6 +135,10 @@ impl Protocol for Node {
             Message::Elected(hops) => self.distance.hear(hops, Message::Elected, cx),
         }
     }
+
+    fn show(&self, mark: &mut dyn FnMut(Mark)) {
+        mark(Mark::Fact("draw", self.own.map(Gist::Number)));
+    }
 }
 
 impl Algorithm for MonteCarlo {

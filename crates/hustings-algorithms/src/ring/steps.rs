@@ -30,8 +30,10 @@ impl hustings_core::Message for Message {
     }
 
     fn gist(&self) -> Option<Gist> {
-        let (Self::Token { value: id, .. } | Self::Elected(id)) = *self;
-        Some(Gist::Id(id))
+        Some(match *self {
+            Self::Token { step, value } => Gist::AtStage(value, STEP, step.into()),
+            Self::Elected(id) => Gist::Id(id),
+        })
     }
 }
 
@@ -69,6 +71,8 @@ impl<S: Copy> Steps<S> {
         let step = active.step;
         cx.say(|w| format!("sends {} in step {step}", w.id(value)));
         cx.mark(Mark::Role("candidate"));
+        cx.mark(Mark::Stage(STEP, step.into()));
+        cx.mark(Mark::Fact("last sent", Some(Gist::Id(value))));
         cx.report(Outcome::Measure(STEP, step.into()));
         cx.send_each(ports.iter().copied(), Message::Token { step, value });
     }

@@ -1,8 +1,8 @@
 //! The algorithm `variable-speeds`.
 
 use hustings_core::{
-    Algorithm, Bound, Context, Facts, Family, Instance, Mark, NodeId, Port, Promise, Protocol,
-    Quantity, Refusal, Shape, Spec, Ticks, Timing, Winner,
+    Algorithm, Bound, Context, Facts, Family, Gist, Instance, Mark, NodeId, Port, Promise,
+    Protocol, Quantity, Refusal, Shape, Spec, Ticks, Timing, Winner,
 };
 
 use super::announcement::Announcement;
@@ -77,6 +77,10 @@ impl Protocol for Node {
             Message::Token(id) => self.accept(id, cx),
             Message::Elected(leader) => self.announcement.hear(port, leader, Message::Elected, cx),
         }
+    }
+
+    fn show(&self, mark: &mut dyn FnMut(Mark)) {
+        mark(Mark::Fact("lowest seen", self.lowest.map(Gist::Id)));
     }
 }
 

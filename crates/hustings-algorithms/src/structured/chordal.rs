@@ -40,9 +40,11 @@ impl hustings_core::Message for Message {
 
     fn gist(&self) -> Option<Gist> {
         match *self {
-            Self::Annex(Strength { id, .. }) | Self::Elected(id) => Some(Gist::Id(id)),
+            Self::Annex(strength) => Some(strength.gist()),
+            Self::Ceded(arc) => Some(Gist::Number(arc as u64)),
+            Self::Elected(id) => Some(Gist::Id(id)),
             Self::Contest(ref message) => message.gist(),
-            _ => None,
+            Self::Wake => None,
         }
     }
 }
@@ -103,6 +105,7 @@ impl<P: Plan> Node<P> {
                 )
             });
             cx.mark(Mark::Role("candidate"));
+            cx.mark(Mark::Stage("rank", rank as u64));
             return cx.send(ahead(rank), Message::Annex(mine));
         };
         match self.plan.round(self.n, round) {

@@ -14,6 +14,10 @@ pub struct Strength {
 }
 
 impl Strength {
+    pub(super) fn gist(self) -> Gist {
+        Gist::AtStage(self.id, "rank", self.rank as u64)
+    }
+
     /// As in `7 at rank 2`.
     pub(super) fn words(self, w: Wording) -> String {
         format!("{} at rank {}", w.id(self.id), self.rank)
@@ -45,8 +49,9 @@ impl hustings_core::Message for Message {
 
     fn gist(&self) -> Option<Gist> {
         match *self {
-            Self::Claim(Strength { id, .. }) | Self::Ask(Strength { id, .. }) => Some(Gist::Id(id)),
-            _ => None,
+            Self::Claim(claim) | Self::Ask(claim) => Some(claim.gist()),
+            Self::Verdict(yields) => Some(Gist::Words(if yields { "yes" } else { "no" })),
+            Self::Grant => None,
         }
     }
 }
@@ -85,6 +90,7 @@ impl Contest {
         self.stand(mine, ports.len());
         cx.say(|_| format!("claims {} at rank {}", words::counted(ports.len(), "node"), mine.rank));
         cx.mark(Mark::Role("candidate"));
+        cx.mark(Mark::Stage("rank", mine.rank as u64));
         cx.send_each(ports.iter().copied(), Message::Claim(mine));
     }
 
@@ -190,6 +196,8 @@ impl Contest {
 
     fn grant(&mut self, claimant: Port, cx: &mut Context<'_, Message>) {
         self.owner = Some(claimant);
+        cx.mark(Mark::Fact("owner", Some(Gist::Neighbour(claimant))));
+
         cx.say(|_| "grants the claim");
         cx.send(claimant, Message::Grant);
     }

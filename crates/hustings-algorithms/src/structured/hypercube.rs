@@ -60,8 +60,10 @@ impl hustings_core::Message for Message {
     }
 
     fn gist(&self) -> Option<Gist> {
-        let (Self::Match(Challenge { id, .. }, _) | Self::Elected(id)) = *self;
-        Some(Gist::Id(id))
+        Some(match *self {
+            Self::Match(Challenge { stage, id, .. }, _) => Gist::AtStage(id, "stage", stage as u64),
+            Self::Elected(id) => Gist::Id(id),
+        })
     }
 }
 
@@ -96,6 +98,7 @@ impl Node {
             )
         });
         cx.mark(Mark::Role("candidate"));
+        cx.mark(Mark::Stage("stage", stage as u64));
         let challenge = Challenge { stage, id: self.id, back: PortSet::default() };
         forward(challenge, PortSet::of(Port::new(stage)), cx);
         if let Some(held) = self.held.pop_if(|held| held.stage == stage) {

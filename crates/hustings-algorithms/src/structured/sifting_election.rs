@@ -69,7 +69,7 @@ impl hustings_core::Message for Walk {
     }
 
     fn gist(&self) -> Option<Gist> {
-        Some(Gist::Id(self.token.id))
+        Some(Gist::AtStage(self.token.id, "level", self.token.level.into()))
     }
 }
 
@@ -140,6 +140,8 @@ impl Sieve {
     fn hop(&mut self, token: Token, hops: u32, arrival: Option<Port>, cx: Cx) {
         self.mark = Some(token);
         cx.mark(Mark::Group(Some(token.id.0)));
+        cx.mark(Mark::Stage("level", token.level.into()));
+        cx.mark(Mark::Fact("last token", Some(Gist::Id(token.id))));
         let avoided = arrival.filter(|_| cx.degree() > 1).map(Port::index);
         let choice = cx.draw((cx.degree() - usize::from(avoided.is_some())) as u64) as usize;
         let port = choice + usize::from(avoided.is_some_and(|avoided| choice >= avoided));

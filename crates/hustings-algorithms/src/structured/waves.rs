@@ -126,6 +126,7 @@ impl<F: Filter> Node<F> {
     fn launch(&mut self, candidate: Option<NodeId>, cx: Cx<F::Message>) {
         let Some(launcher) = candidate else { return };
         cx.say(|w| format!("launches the wave of {}", w.id(launcher)));
+        cx.mark(Mark::Role("candidate"));
         cx.mark(Mark::Group(Some(launcher.0)));
         let mut wave = Wave::new(launcher);
         wave.spread(cx, |_, cx| Flood::open(cx));
@@ -201,6 +202,12 @@ impl<F: Filter> Protocol for Node<F> {
             (Message::Elected(leader), Phase::Wave(_)) => self.announce(leader, cx),
             (_, Phase::Done) => words::too_late(cx),
             _ => cx.say(|_| "ignores this, since a wave has overtaken it"),
+        }
+    }
+
+    fn show(&self, mark: &mut dyn FnMut(Mark)) {
+        if let Phase::Wave(wave) = &self.0 {
+            mark(Mark::Fact("wave", Some(Gist::Id(wave.launcher))));
         }
     }
 }

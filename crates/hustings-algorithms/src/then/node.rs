@@ -96,7 +96,7 @@ impl<A: Algorithm, B: Algorithm, K: Knowledge> Protocol for Node<A, B, K> {
                 held.push((port, message));
             }
             (Message::Second(message), Second::Entered(second, view)) => {
-                view.show(cx, |cx| second.receive(view.inward(port), message, cx));
+                view.run(cx, |cx| second.receive(view.inward(port), message, cx));
             }
         }
     }
@@ -104,16 +104,26 @@ impl<A: Algorithm, B: Algorithm, K: Knowledge> Protocol for Node<A, B, K> {
     fn timeout(&mut self, cx: Cx<A, B>) {
         match &mut self.second {
             Second::Awaited { .. } => self.in_first(cx, |first, cx| first.timeout(cx)),
-            Second::Entered(second, view) => view.show(cx, |cx| second.timeout(cx)),
+            Second::Entered(second, view) => view.run(cx, |cx| second.timeout(cx)),
         }
     }
 
     fn named_timeout(&mut self, name: &'static str, cx: Cx<A, B>) {
         match &mut self.second {
             Second::Entered(second, view) if !self.first_timers.contains(name) => {
-                view.show(cx, |cx| second.named_timeout(name, cx));
+                view.run(cx, |cx| second.named_timeout(name, cx));
             }
             _ => self.in_first(cx, |first, cx| first.named_timeout(name, cx)),
+        }
+    }
+
+    fn show(&self, mark: &mut dyn FnMut(Mark)) {
+        match &self.second {
+            Second::Awaited { .. } => self.first.show(mark),
+            Second::Entered(second, view) => {
+                mark(Mark::Fact("runs", Some(Gist::Words("the second stage"))));
+                second.show(&mut |inner| mark(with_real_ports(inner, view.ports.as_deref())));
+            }
         }
     }
 }
@@ -168,7 +178,7 @@ impl<A: Algorithm, B: Algorithm, K: Knowledge> Node<A, B, K> {
 
         cx.say(|_| "enters the second stage");
         cx.cancel_timer();
-        view.show(cx, |cx| {
+        view.run(cx, |cx| {
             if starts {
                 second.start(cx);
             }
@@ -185,7 +195,7 @@ impl<A: Algorithm, B: Algorithm, K: Knowledge> Node<A, B, K> {
 }
 
 impl View {
-    fn show<M, N>(
+    fn run<M, N>(
         &self,
         cx: &mut Context<'_, Message<M, N>>,
         handle: impl FnOnce(&mut Context<'_, N>),
@@ -275,12 +285,22 @@ impl<M, N, W: Fn(N) -> M, T: FnMut(Outcome) -> Option<Outcome>> Driver<N> for St
     }
 
     fn mark(&mut self, mark: Mark) {
-        self.outer.mark(match mark {
-            Mark::Parent(port) => Mark::Parent(port.map(|port| self.outward(port))),
-            Mark::Holds(port, thing) => Mark::Holds(self.outward(port), thing),
-            Mark::Lacks(port, thing) => Mark::Lacks(self.outward(port), thing),
-            other => other,
-        });
+        self.outer.mark(with_real_ports(mark, self.ports));
+    }
+}
+
+/// The `mark` of a stage that sees only these `ports`, if not all.
+fn with_real_ports(mark: Mark, ports: Option<&[Port]>) -> Mark {
+    let real = |port: Port| ports.map_or(port, |ports| ports[port.index()]);
+    match mark {
+        Mark::Parent(port) => Mark::Parent(port.map(real)),
+        Mark::Link(port, state) => Mark::Link(real(port), state),
+        Mark::Fact(name, Some(Gist::Neighbour(port))) => {
+            Mark::Fact(name, Some(Gist::Neighbour(real(port))))
+        }
+        Mark::Holds(port, thing) => Mark::Holds(real(port), thing),
+        Mark::Lacks(port, thing) => Mark::Lacks(real(port), thing),
+        other => other,
     }
 }
 

@@ -1,6 +1,6 @@
 //! The faults that a search may inject, and how far each has got.
 
-use hustings_core::Ticks;
+use hustings_core::{Outage, Ticks};
 
 /// Something that may go wrong once, at any moment or never. What ends at all is sure to end.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,6 +29,16 @@ impl Fault {
             Self::Partition(side) => side.contains(&from) != side.contains(&to),
             Self::Cut(ends) => *ends == [from, to],
             Self::Crash { .. } | Self::Pause(_) => false,
+        }
+    }
+
+    /// A crash is none, since it is a step of its node.
+    pub(super) fn outage(&self) -> Option<Outage> {
+        match self {
+            Self::Crash { .. } => None,
+            Self::Pause(node) => Some(Outage::Pause(*node)),
+            Self::Partition(side) => Some(Outage::Partition(side.clone())),
+            Self::Cut(ends) => Some(Outage::Cut(*ends)),
         }
     }
 

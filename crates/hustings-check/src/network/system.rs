@@ -133,12 +133,15 @@ impl<'a, P: Protocol> System<'a, P> {
             }
         };
         let has_clocks = self.scenario.spec.timing == Timing::Clocks;
+        let Conditions { now, phases } = &self.steps.conditions[occasion.conditions];
+        let active = self.scenario.all_faults().zip(phases).filter(|it| *it.1 == Phase::Active);
         Move {
             index: Some(local.node),
             draws: effects.draws.clone(),
             lost: effects.lost.clone(),
             duplicated: effects.duplicated.clone(),
-            time: has_clocks.then(|| self.steps.conditions[occasion.conditions].now),
+            time: has_clocks.then_some(*now),
+            outages: active.filter_map(|(fault, _)| fault.outage()).collect(),
             ..Move::new(network.ids()[local.node], cue)
         }
     }

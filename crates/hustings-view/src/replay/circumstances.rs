@@ -2,22 +2,24 @@
 
 use std::ops::Range;
 
-use hustings_core::Ticks;
+use hustings_core::{Outage, Ticks};
 
 /// What a page must know of a run beyond its events.
 #[derive(Clone, Debug, Default)]
 pub struct Circumstances {
-    /// The cuts through the network.
-    pub partitions: Vec<Partition>,
+    /// The faults that last, and when they do.
+    pub outages: Vec<(Outage, Span)>,
     /// The index of the step from which the rest repeat for ever, if they do.
     pub cycle_from: Option<usize>,
+    /// Whether the nodes are a program in another language, whose words are shown as they come.
+    pub is_program: bool,
 }
 
-/// A cut between some nodes and the rest.
+/// A part of a run.
 #[derive(Clone, Debug)]
-pub struct Partition {
-    /// The nodes on one side, by index.
-    pub side: Vec<usize>,
-    /// How long it lasts.
-    pub span: Range<Ticks>,
+pub enum Span {
+    /// By its times.
+    Times(Range<Ticks>),
+    /// By the indices of its steps, since a check has no times.
+    Steps(Range<usize>),
 }

@@ -3,16 +3,18 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use hustings_core::{Event, Gist, Happening, Mark, Outcome, Packet, Ticks};
+use hustings_core::{Event, Happening, LinkState, Mark, Outcome, Packet, Ticks};
 use hustings_topology::{End, Network};
 use serde::Serialize;
 
-use super::look::{Cause, Look};
+use super::look::{Cause, Look, in_words};
 
 #[derive(Debug)]
 pub(super) struct Journal {
     network: Arc<Network>,
+    pub(super) first: Vec<Look>,
     pub(super) steps: Vec<Step>,
+    pub(super) link_changes: Vec<LinkChange>,
     pub(super) messages: Vec<Message>,
     pub(super) timers: Vec<Timer>,
     pub(super) leases: Vec<Lease>,
@@ -22,6 +24,8 @@ pub(super) struct Journal {
     looks: Vec<Look>,
     /// Each node's latest step that has a look.
     shown: Vec<Option<usize>>,
+    /// For each slot, what its link is to its node, and what the page has been told of that.
+    links: Vec<(LinkState, LinkState)>,
     /// The messages on their way, oldest first, by where they left and what they say. Those that
     /// agree in both cannot be told apart, so it does not matter which of them arrives.
     travelling: HashMap<(End, String), VecDeque<usize>>,
@@ -45,6 +49,8 @@ pub(super) struct Step {
     /// What it reported, each as a phrase.
     outcomes: Vec<String>,
     state: Option<String>,
+    /// What it stored, if anything.
+    stored: Option<String>,
     /// How it leaves the node, if that has changed.
     standing: Option<Look>,
     /// What the collector learnt from it.
@@ -65,6 +71,14 @@ pub(super) struct Message {
     pub(super) copy: bool,
 }
 
+/// A node's new view of one of its links. These are kept apart from its looks, since it may have hundreds.
+#[derive(Debug, Serialize)]
+pub(super) struct LinkChange {
+    step: usize,
+    port: usize,
+    state: String,
+}
+
 #[derive(Debug, Serialize)]
 pub(super) struct Timer {
     node: usize,
@@ -82,16 +96,21 @@ pub(super) struct Lease {
     token: String,
     /// The step that won it.
     won: usize,
+    /// The step in which its holder crashed.
+    lost: Option<usize>,
     until: String,
 }
 
 impl Journal {
     pub(super) fn new(network: Arc<Network>) -> Self {
         let nodes = network.nodes();
-        let looks = (0..nodes).map(|node| Look::first(node, &network)).collect();
+        let looks: Vec<_> = (0..nodes).map(|node| Look::first(node, &network)).collect();
         Self {
+            links: vec![Default::default(); 2 * network.edges()],
             network,
+            first: looks.clone(),
             steps: Vec::new(),
+            link_changes: Vec::new(),
             messages: Vec::new(),
             timers: Vec::new(),
             leases: Vec::new(),
@@ -114,7 +133,7 @@ impl Journal {
         match what {
             Happening::Timeout => self.end_timers(step, Some(""), true),
             Happening::NamedTimeout(name) => self.end_timers(step, Some(name), true),
-            Happening::Crash => self.end_timers(step, None, false),
+            Happening::Crash => self.crash(step),
             Happening::Send(packet) => self.send(step, packet, false),
             Happening::Duplicate(packet) => self.send(step, packet, true),
             Happening::Lose(packet) => {
@@ -134,6 +153,10 @@ impl Journal {
                 self.text_bytes += state.len();
                 self.steps[step].state = Some(state.clone());
             }
+            Happening::Store(stored) => {
+                self.text_bytes += stored.len();
+                self.steps[step].stored = Some(stored.clone());
+            }
             _ => {}
         }
         if matches!(
@@ -149,32 +172,9 @@ impl Journal {
         (0..self.latest.len()).for_each(|node| self.settle(node));
     }
 
-    /// What befell the nodes and their messages, each as a phrase.
-    pub(super) fn faults(&self) -> Vec<String> {
-        let of_nodes = self.steps.iter().filter_map(|step| {
-            let verb = match step.cause {
-                Cause::Crash => "crashes",
-                Cause::Restart => "restarts",
-                Cause::Pause => "is paused",
-                _ => return None,
-            };
-            Some(format!("node {} {verb}", self.network.name(step.node)))
-        });
-        let counted = |verb, such: fn(&Message) -> bool| match self
-            .messages
-            .iter()
-            .filter(|message| such(message))
-            .count()
-        {
-            0 => None,
-            1 => Some(format!("1 message is {verb}")),
-            count => Some(format!("{count} messages are {verb}")),
-        };
-        let of_links = [
-            counted("lost", |message| message.lost),
-            counted("duplicated", |message| message.copy),
-        ];
-        of_nodes.chain(of_links.into_iter().flatten()).collect()
+    pub(super) fn mark_at_first(&mut self, node: usize, mark: Mark) {
+        self.mark_look(node, mark);
+        self.first[node].clone_from(&self.looks[node]);
     }
 
     fn settle(&mut self, node: usize) {
@@ -185,6 +185,26 @@ impl Journal {
             self.steps[step].standing = Some(look.clone());
             self.shown[node] = Some(step);
         }
+        for (port, (state, told)) in self.links[self.network.slots(node)].iter_mut().enumerate() {
+            if std::mem::replace(told, *state) != *state {
+                self.link_changes.push(LinkChange {
+                    step,
+                    port,
+                    state: format!("{state:?}").to_lowercase(),
+                });
+                self.text_bytes += size_of::<LinkChange>();
+            }
+        }
+    }
+
+    /// The node loses its timers, its leases and what it knew of its links.
+    fn crash(&mut self, step: usize) {
+        let node = self.steps[step].node;
+        self.end_timers(step, None, false);
+        for lease in self.leases.iter_mut().filter(|lease| lease.node == node) {
+            lease.lost.get_or_insert(step);
+        }
+        self.links[self.network.slots(node)].iter_mut().for_each(|link| link.0 = LinkState::Plain);
     }
 
     fn begin(&mut self, &Event { time, node, ref what, .. }: &Event, cause: Cause) {
@@ -197,7 +217,7 @@ impl Journal {
         };
         self.latest[node] = Some(self.steps.len());
         self.looks[node].begin(cause);
-        let (words, outcomes, state, standing, evidence) = Default::default();
+        let (words, outcomes, state, stored, standing, evidence) = Default::default();
         self.steps.push(Step {
             time,
             node,
@@ -206,6 +226,7 @@ impl Journal {
             words,
             outcomes,
             state,
+            stored,
             standing,
             evidence,
         });
@@ -222,10 +243,10 @@ impl Journal {
                 .leases
                 .iter_mut()
                 .rfind(|known| known.node == node)
-                .filter(|known| known.token == token)
+                .filter(|known| known.token == token && known.lost.is_none())
             {
                 Some(renewed) => renewed.until = until,
-                None => self.leases.push(Lease { node, token, won: step, until }),
+                None => self.leases.push(Lease { node, token, won: step, lost: None, until }),
             }
         }
     }
@@ -241,11 +262,22 @@ impl Journal {
                     self.text_bytes += size_of::<Timer>();
                 }
             }
+            other => self.mark_look(node, other),
+        }
+    }
+
+    fn mark_look(&mut self, node: usize, mark: Mark) {
+        match mark {
             Mark::Group(Some(group)) => {
                 let next = self.groups.len();
                 self.looks[node].join(Some(*self.groups.entry(group).or_insert(next)));
             }
-            other => self.looks[node].mark(other, self.network.degree(node)),
+            Mark::Link(port, state) => {
+                if let Some(link) = self.links[self.network.slots(node)].get_mut(port.index()) {
+                    link.0 = state;
+                }
+            }
+            other => self.looks[node].mark(other, node, &self.network),
         }
     }
 
@@ -265,11 +297,7 @@ impl Journal {
         let (from, index) = (End::new(self.steps[sent].node, packet.port), self.messages.len());
         self.travelling(from, packet).push_back(index);
         self.text_bytes += packet.text.len();
-        let value = packet.gist.and_then(|gist| match gist {
-            Gist::Id(id) => Some(self.network.wording().id(id).to_string()),
-            Gist::Number(number) => Some(number.to_string()),
-            _ => None,
-        });
+        let value = packet.gist.and_then(|gist| in_words(gist, from.node(), &self.network));
         let (port, kind, text) = (packet.port.index(), packet.kind, packet.text.clone());
         self.messages.push(Message { sent, port, kind, value, text, lost: false, copy });
     }

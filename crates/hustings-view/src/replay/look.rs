@@ -1,8 +1,8 @@
 //! How a node is shown: what its outcomes and marks so far make of it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use hustings_core::{Mark, NodeId, Outcome, Port, Value};
+use hustings_core::{Gist, Mark, NodeId, Outcome, Port, Value};
 use hustings_metrics::NodeName;
 use hustings_topology::Network;
 use serde::Serialize;
@@ -15,6 +15,9 @@ pub(super) struct Look {
     part: Option<&'static str>,
     group: Option<usize>,
     term: Option<String>,
+    /// Its phase, round or level: that word, and the number.
+    stage: Option<(&'static str, String)>,
+    facts: BTreeMap<&'static str, String>,
     leader: Option<String>,
     name: Option<String>,
     input: Option<String>,
@@ -52,7 +55,7 @@ impl Look {
 
     /// About how much room it takes on the page.
     pub(super) fn bytes(&self) -> usize {
-        150 + 16 * (self.things.len() + self.drinks.len())
+        180 + 16 * (self.things.len() + self.drinks.len() + 2 * self.facts.len())
             + [&self.name, &self.input, &self.output]
                 .into_iter()
                 .flatten()
@@ -82,13 +85,19 @@ impl Look {
         self.group = group;
     }
 
-    /// Takes in a mark of a node that has `degree` ports.
-    pub(super) fn mark(&mut self, mark: Mark, degree: usize) {
+    /// Takes in a mark of `node`.
+    pub(super) fn mark(&mut self, mark: Mark, node: usize, network: &Network) {
         match mark {
+            Mark::Stage("term", term) => self.term = Some(term.to_string()),
+            Mark::Stage(name, number) => self.stage = Some((name, number.to_string())),
+            Mark::Fact(name, gist) => match gist.and_then(|gist| in_words(gist, node, network)) {
+                Some(value) => _ = self.facts.insert(name, value),
+                None => _ = self.facts.remove(name),
+            },
             Mark::Role(part) => self.part = Some(part),
             Mark::Group(None) => self.group = None,
             Mark::Parent(port) => self.branch = port.map(Port::index),
-            Mark::Holds(port, thing) if port.index() < degree => {
+            Mark::Holds(port, thing) if port.index() < network.degree(node) => {
                 self.things.insert((port.index(), thing));
             }
             Mark::Lacks(port, thing) => _ = self.things.remove(&(port.index(), thing)),
@@ -149,7 +158,10 @@ impl Look {
                 self.drinks.clear();
                 (Role::Thinking, "thinks".to_owned())
             }
-            Outcome::Round(round) => (self.role, format!("begins round {round}")),
+            Outcome::Round(round) => {
+                self.stage = Some(("round", round.to_string()));
+                (self.role, format!("begins round {round}"))
+            }
             Outcome::Measure(name, value) => (self.role, format!("reports {name} {value}")),
         };
         self.role = role;
@@ -164,6 +176,22 @@ impl Look {
             (Role::Decided, format!("follows {name}"))
         }
     }
+}
+
+/// The `gist` of a message or a fact of `node`.
+pub(super) fn in_words(gist: Gist, node: usize, network: &Network) -> Option<String> {
+    let known = |id| network.wording().id(id);
+    Some(match gist {
+        Gist::Id(id) => known(id).to_string(),
+        Gist::Number(number) => number.to_string(),
+        Gist::Hops(id, 1) => format!("{} (1 hop)", known(id)),
+        Gist::Hops(id, hops) => format!("{} ({hops} hops)", known(id)),
+        Gist::AtStage(id, name, number) => format!("{} ({name} {number})", known(id)),
+        Gist::Weight(key) => format!("weight {}", key.weight()),
+        Gist::Neighbour(port) => network.name(network.far_ends(node).get(port.index())?.node()),
+        Gist::Words(words) => words.to_owned(),
+        _ => return None,
+    })
 }
 
 /// Why a node takes a step.

@@ -2,6 +2,7 @@
 
 mod circumstances;
 mod failure;
+mod faults;
 mod journal;
 mod layout;
 mod look;
@@ -12,15 +13,17 @@ mod summary;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use hustings_core::{Detail, Event, Observer, Promise, Spec, Timing};
+use hustings_core::{Detail, Event, Mark, Observer, Promise, Spec, Ticks, Timing};
 use hustings_metrics::Report;
 use hustings_topology::Network;
 use serde::Serialize;
 
-pub use self::circumstances::{Circumstances, Partition};
+pub use self::circumstances::{Circumstances, Span};
 use self::failure::{Case, Failure};
-use self::journal::{Journal, Lease, Message, Step, Timer};
+use self::faults::{Faults, ShownOutage};
+use self::journal::{Journal, Lease, LinkChange, Message, Step, Timer};
 use self::layout::Drawing;
+use self::look::Look;
 use self::pace::Moment;
 use self::summary::Summary;
 
@@ -49,9 +52,13 @@ struct Contents<'a> {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Replay<'a> {
     drawing: Drawing<'a>,
+    /// How each node looks before its first step.
+    first: &'a [Look],
     steps: &'a [Step],
+    link_changes: &'a [LinkChange],
     moments: Vec<Moment>,
     messages: &'a [Message],
     synchronous: bool,
@@ -59,17 +66,9 @@ struct Replay<'a> {
     weighted: bool,
     timers: &'a [Timer],
     leases: &'a [Lease],
-    partitions: Vec<ShownPartition<'a>>,
+    outages: Vec<ShownOutage>,
     cycle: Option<usize>,
     failure: Option<Failure>,
-}
-
-/// Its times are in digits, as JavaScript would round them.
-#[derive(Serialize)]
-struct ShownPartition<'a> {
-    side: &'a [usize],
-    from: String,
-    until: String,
 }
 
 impl Recorder {
@@ -83,39 +82,46 @@ impl Recorder {
         Self { spec, network, circumstances, journal }
     }
 
+    /// Takes a mark that `node` has before its first step.
+    pub fn mark_at_first(&mut self, node: usize, mark: Mark) {
+        self.journal.iter_mut().for_each(|journal| journal.mark_at_first(node, mark));
+    }
+
     /// Writes the page, for the run that ended with `report`.
-    pub fn write(&mut self, report: &Report, out: impl Write) -> io::Result<()> {
+    ///
+    /// `is_right_with_faults_before` makes the run again with only the faults that begin before a
+    /// time, if it can. That tells the fault that matters from those that are harmless.
+    pub fn write(
+        &mut self,
+        report: &Report,
+        is_right_with_faults_before: &dyn Fn(Ticks) -> Option<bool>,
+        out: impl Write,
+    ) -> io::Result<()> {
         self.journal.iter_mut().for_each(Journal::close);
         let Self { spec, network, circumstances, .. } = &*self;
-        let partitions = circumstances.partitions.iter().map(|Partition { side, span }| {
-            ShownPartition { side, from: span.start.0.to_string(), until: span.end.0.to_string() }
+        let Circumstances { outages, cycle_from, is_program } = circumstances;
+        let mut summary = Summary::new(spec, report, network, *is_program);
+        let replay = self.journal.as_ref().ok().map(|journal| {
+            let faults = Faults { spec, network, journal, outages };
+            summary.faults = faults.phrases();
+            let case = Case { spec, network, journal, report, is_right_with_faults_before };
+            Replay {
+                drawing: Drawing::new(network),
+                first: &journal.first,
+                steps: &journal.steps,
+                link_changes: &journal.link_changes,
+                moments: pace::moments(&journal.steps, &journal.messages),
+                messages: &journal.messages,
+                synchronous: spec.timing == Timing::Synchronous,
+                mirrored: network.is_mirrored(),
+                weighted: spec.promises.contains(&Promise::MinimumSpanningTree),
+                timers: &journal.timers,
+                leases: &journal.leases,
+                outages: faults.shown_outages(),
+                cycle: *cycle_from,
+                failure: case.failure(*cycle_from, &faults.all()),
+            }
         });
-        let replay = self.journal.as_ref().ok().map(|journal| Replay {
-            drawing: Drawing::new(&self.network),
-            steps: &journal.steps,
-            moments: pace::moments(&journal.steps, &journal.messages),
-            messages: &journal.messages,
-            synchronous: self.spec.timing == Timing::Synchronous,
-            mirrored: self.network.is_mirrored(),
-            weighted: spec.promises.contains(&Promise::MinimumSpanningTree),
-            timers: &journal.timers,
-            leases: &journal.leases,
-            partitions: partitions.collect(),
-            cycle: circumstances.cycle_from,
-            failure: Case { spec, network, journal, report, circumstances }.failure(),
-        });
-        let cut_off = |Partition { side, .. }: &Partition| {
-            let names: Vec<String> = side.iter().map(|&node| network.name(node)).collect();
-            let noun = if names.len() == 1 { "node" } else { "nodes" };
-            format!("a partition cuts off {noun} {}", names.join(", "))
-        };
-        let faults = self.journal.as_ref().map_or_else(
-            |_| report.faults.clone(),
-            |journal| {
-                circumstances.partitions.iter().map(cut_off).chain(journal.faults()).collect()
-            },
-        );
-        let summary = Summary::new(spec, report, faults);
         page::write(&Contents { summary, replay, omitted: self.journal.as_ref().err() }, out)
     }
 }

@@ -12,13 +12,16 @@ const MODULES: &[&str] = &[
     include_str!("../../page/dom.js"),
     include_str!("../../page/words.js"),
     include_str!("../../page/marks.js"),
+    include_str!("../../page/colours.js"),
     include_str!("../../page/run.js"),
     include_str!("../../page/player.js"),
     include_str!("../../page/summary.js"),
     include_str!("../../page/geometry.js"),
     include_str!("../../page/viewport.js"),
     include_str!("../../page/labels.js"),
+    include_str!("../../page/weights.js"),
     include_str!("../../page/traffic.js"),
+    include_str!("../../page/links.js"),
     include_str!("../../page/network.js"),
     include_str!("../../page/legend.js"),
     include_str!("../../page/landmarks.js"),
@@ -36,8 +39,10 @@ pub(super) fn write(contents: &impl Serialize, out: impl Write) -> io::Result<()
     let data = serde_json::to_string(contents)?.replace('<', "\\u003c");
     // The modules become one, and so have no need to import each other.
     let lines = MODULES.iter().flat_map(|module| module.split_inclusive('\n'));
-    let script: String =
-        lines.filter(|line| !line.starts_with("import ") && !is_comment(line)).collect();
+    let script: String = lines
+        .filter(|line| !line.starts_with("import ") && !is_comment(line))
+        .map(str::trim_start)
+        .collect();
     let page = FRAME.replace("/* styles */", &STYLES.concat()).replace("/* script */", &script);
     // The data goes in last, so that nothing in it is taken for a place to fill.
     let (before, after) = page.split_once("/* data */").expect("the frame has a place for data");

@@ -1,13 +1,16 @@
 //! What a page says of a run of any size: the report, without its entries for each node.
 
-use hustings_core::{Quantity, Spec};
-use hustings_metrics::{BoundCheck, Report, Time, Verdict};
+use hustings_core::{NodeId, Quantity, Spec};
+use hustings_metrics::{BoundCheck, Cause, Report, Time};
+use hustings_topology::Network;
 use serde::Serialize;
 
 #[derive(Serialize)]
 pub(super) struct Summary<'a> {
     algorithm: &'a str,
-    idea: &'a str,
+    idea: String,
+    /// What a reader must know where the ids are mirrored.
+    caveat: Option<String>,
     formula: &'a str,
     topology: &'a str,
     seed: String,
@@ -15,9 +18,9 @@ pub(super) struct Summary<'a> {
     edges: usize,
     initiators: usize,
     time: Time,
-    verdict: Verdict,
+    verdict: String,
     reasons: &'a [String],
-    faults: Vec<String>,
+    pub(super) faults: Vec<String>,
     kinds: Vec<&'a str>,
     tallies: Vec<Tally<'a>>,
 }
@@ -41,10 +44,25 @@ struct Limit {
 }
 
 impl<'a> Summary<'a> {
-    pub(super) fn new(spec: &'a Spec, report: &'a Report, faults: Vec<String>) -> Self {
+    pub(super) fn new(
+        spec: &'a Spec,
+        report: &'a Report,
+        network: &Network,
+        is_program: bool,
+    ) -> Self {
+        let is_mirrored = network.is_mirrored();
+        let is_error = |cause: &Cause| matches!(cause, Cause::Breach(kind) if kind.is_error());
+        let caveat = || {
+            let sum = network.wording().id(NodeId(0));
+            let whose = if is_program { "words, messages and states" } else { "states" };
+            format!(
+                "For --elect lowest, nodes are told each id v as {sum} − v. Their own {whose} have those ids."
+            )
+        };
         Self {
             algorithm: spec.name,
-            idea: spec.summary,
+            idea: if is_mirrored { reversed(spec.summary) } else { spec.summary.to_owned() },
+            caveat: is_mirrored.then(caveat),
             formula: spec.messages,
             topology: &report.topology,
             seed: report.seed.to_string(),
@@ -52,13 +70,31 @@ impl<'a> Summary<'a> {
             edges: report.edges,
             initiators: report.initiators,
             time: report.time,
-            verdict: report.verdict,
+            verdict: if report.causes.iter().any(is_error) {
+                "error".to_owned()
+            } else {
+                report.verdict.to_string()
+            },
             reasons: report.reasons(),
-            faults,
+            faults: report.faults.clone(),
             kinds: report.messages.by_kind.keys().copied().collect(),
             tallies: tallies(report),
         }
     }
+}
+
+/// An algorithm's `idea`, for ids that are compared the other way round.
+fn reversed(idea: &str) -> String {
+    const OPPOSITES: [[&str; 2]; 3] =
+        [["higher", "lower"], ["highest", "lowest"], ["maxima", "minima"]];
+    let opposite = |word: &str| {
+        let letters = word.trim_end_matches(|c: char| !c.is_alphabetic());
+        let other = OPPOSITES
+            .iter()
+            .find_map(|pair| Some(pair[1 - pair.iter().position(|it| *it == letters)?]));
+        format!("{}{}", other.unwrap_or(letters), &word[letters.len()..])
+    };
+    idea.split_inclusive(' ').map(opposite).collect()
 }
 
 /// The total, each kind of message, and whatever else has a bound.

@@ -203,8 +203,14 @@ impl Message for Mail {
 }
 
 /// What a node has stored, and the `term` in that.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Disk {
     pub(super) json: Json,
     pub(super) term: Option<u64>,
+}
+
+impl fmt::Debug for Disk {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.json.fmt(f)
+    }
 }

@@ -6,7 +6,9 @@ use std::panic::resume_unwind;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use hustings_core::{BreachKind, Context, Lease, NodeId, Outcome, Port, Protocol, Ticks, Timing};
+use hustings_core::{
+    BreachKind, Context, Lease, Mark, NodeId, Outcome, Port, Protocol, Ticks, Timing,
+};
 use serde_json::Value;
 
 use super::answer::{Answer, Disk, Effect, Mail};
@@ -195,6 +197,9 @@ impl Protocol for Node {
     }
 
     fn recover(&mut self, cx: Cx) {
+        if let Some(term) = cx.stored().and_then(|disk: Disk| disk.term) {
+            cx.mark(Mark::Stage("term", term));
+        }
         self.handle(r#"{"type":"recover"}"#, cx);
     }
 }

@@ -34,7 +34,8 @@ impl hustings_core::Message for Message {
 
     fn gist(&self) -> Option<Gist> {
         match *self {
-            Self::Annex { owner: id, .. } | Self::Announce(id) => Some(Gist::Id(id)),
+            Self::Annex { level, owner, .. } => Some(Gist::AtStage(owner, "level", level.into())),
+            Self::Announce(id) => Some(Gist::Id(id)),
             Self::Chase(_) => None,
         }
     }
@@ -101,6 +102,17 @@ impl Protocol for Node {
                 marked
             }
         };
+    }
+
+    fn show(&self, mark: &mut dyn FnMut(Mark)) {
+        let Some((level, footprint)) = &self.marked else { return };
+        mark(Mark::Stage("level", (*level).into()));
+        let (owner, last) = match *footprint {
+            Footprint::Trail { owner, last, .. } => (Some(owner), Some(last)),
+            _ => (None, None),
+        };
+        mark(Mark::Fact("annexed by", owner.map(Gist::Id)));
+        mark(Mark::Fact("token left for", last.map(Gist::Neighbour)));
     }
 }
 
