@@ -135,7 +135,7 @@ bench-keys rounds="7" clients="100000":
     cargo run --release --package testbed --features etcd --bin cluster -- fleet clients {{ rounds }}
     cargo run --release --package testbed --features etcd --bin cluster -- fleet members {{ rounds }}
     cargo run --release --package testbed --features etcd --bin cluster -- clients {{ clients }}
-    cargo run --release --package testbed --features etcd --bin cluster -- crowd 4000
+    cargo run --release --package testbed --features etcd --bin cluster -- crowd 4000 100
 
 # Measure keys on etcd, PostgreSQL and Kubernetes beside their own locks, or just the part `throughput`; needs what test-all does
 bench-stores part="":

@@ -1,14 +1,20 @@
 //! Durable before sent: the versions of the record, and the answers that wait for them.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use crate::message::Body;
 use crate::outbox::{Outbox, To};
 use crate::peer::Peer;
+use crate::time::Time;
 
 /// While the disk is stuck, at most this many answers wait. The oldest are dropped, since their
 /// askers have moved on.
 const MAX_HELD: usize = 16 * 1024;
+
+/// The record is written whole, so with thousands of sessions one write after another would take up the
+/// processor. After each write, the next waits a millisecond for every so many slots.
+const SLOTS_PER_PAUSE: usize = 128;
 
 /// A version of the record. Each includes all changes of the ones before.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,6 +28,8 @@ pub(crate) struct Journal {
     /// The version that will hold all changes so far.
     latest: Version,
     held: VecDeque<(Version, Peer, Body)>,
+    /// No write begins before then.
+    paused_until: Time,
 }
 
 impl Journal {
@@ -50,11 +58,18 @@ impl Journal {
         self.held.push_back((version, to, answer));
     }
 
-    /// Whether to store the record now: it has changed, and the last write is done.
-    pub(crate) fn begin_write(&mut self) -> bool {
+    /// When to store the record: once it has changed, and the last write and its pause are over.
+    pub(crate) fn wake_at(&self) -> Time {
         let is_due = self.written == self.durable && self.latest > self.written;
+        if is_due { self.paused_until } else { Time::NEVER }
+    }
+
+    /// Whether to store the record now, which has this many `slots`.
+    pub(crate) fn begin_write(&mut self, now: Time, slots: usize) -> bool {
+        let is_due = now >= self.wake_at();
         if is_due {
             self.written = self.latest;
+            self.paused_until = now + Duration::from_millis((slots / SLOTS_PER_PAUSE) as u64);
         }
         is_due
     }

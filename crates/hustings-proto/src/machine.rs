@@ -172,7 +172,7 @@ impl Machine {
         if self.life != Life::Running {
             self.voting.flush(&mut self.journal);
         }
-        while self.write() {}
+        while self.write(now) {}
         self.part(now);
     }
 
@@ -191,7 +191,7 @@ impl Machine {
             self.grants.advance(now, &mut self.out);
             self.deliver(now);
             self.advance_leases(now);
-            if !self.deliver(now) && !self.write() {
+            if !self.deliver(now) && !self.write(now) {
                 break;
             }
         }
@@ -231,7 +231,7 @@ impl Machine {
     /// When to [`advance`](Self::advance) again, if no input comes sooner.
     pub fn wake_at(&self) -> Time {
         let parting = if let Life::Parting { by } = self.life { by } else { Time::NEVER };
-        self.due.min(parting)
+        self.due.min(parting).min(self.journal.wake_at())
     }
 
     /// This node's links in the spanning tree; `None` during an election.
@@ -441,8 +441,8 @@ impl Machine {
     }
 
     /// Has the record stored, if that is due. Returns whether that is done already.
-    fn write(&mut self) -> bool {
-        if !self.journal.begin_write() {
+    fn write(&mut self, now: Time) -> bool {
+        if !self.journal.begin_write(now, self.voting.slots()) {
             return false;
         } else if !self.settings.has_disk {
             self.stored();

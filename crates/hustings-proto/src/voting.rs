@@ -186,6 +186,10 @@ impl Voting {
         self.slots.get(slot).map(|entry| &entry.voter)
     }
 
+    pub(crate) fn slots(&self) -> usize {
+        self.slots.len()
+    }
+
     pub(crate) fn has_sessions(&self) -> bool {
         self.slots.last_key_value().is_some_and(|(slot, _)| is_session(slot))
     }

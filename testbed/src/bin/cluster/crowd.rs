@@ -14,10 +14,9 @@ use crate::systems::System;
 
 /// With a lease of 4 s, the renewals and pings of 4,000 clients are more than two cores can carry.
 const LEASE: Duration = Duration::from_secs(15);
-/// This many come at once. The next wait until those are in the queue.
-const GROUP: usize = 100;
 
-pub(crate) async fn wait(clients: usize) -> Result<()> {
+/// A `group` of the clients comes at once. The next wait until those are in the queue.
+pub(crate) async fn wait(clients: usize, group: usize) -> Result<()> {
     let system = System::hustings();
     let voters = [0, 1, 2].map(|member| system.node(member, LEASE));
     // Each client has a link to each voter.
@@ -34,10 +33,10 @@ pub(crate) async fn wait(clients: usize) -> Result<()> {
             node.acquire("crowded").await?.release().await;
             anyhow::Ok(node)
         });
-        if count % GROUP == 0 || count == clients {
+        if count % group == 0 || count == clients {
             let queued = watch
                 .wait_for(|keys| keys.get("crowded").is_some_and(|key| key.waiters() == count));
-            timeout(LEASE, queued)
+            timeout(4 * LEASE, queued)
                 .await
                 .with_context(|| format!("the queue does not reach {count}"))??;
         }

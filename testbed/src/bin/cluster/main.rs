@@ -30,7 +30,9 @@ fn main() -> anyhow::Result<()> {
             runtime()?.block_on(fleet::hold(rounds.parse()?, kind == "clients"))?;
         }
         ["clients", count] => runtime()?.block_on(fleet::come_and_go(count.parse()?))?,
-        ["crowd", count] => runtime()?.block_on(crowd::wait(count.parse()?))?,
+        ["crowd", count, group] => {
+            runtime()?.block_on(crowd::wait(count.parse()?, group.parse()?))?;
+        }
         ref role => contender::play(role)?,
     }
     Ok(())

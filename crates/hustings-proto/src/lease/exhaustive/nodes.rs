@@ -207,7 +207,7 @@ impl Member {
     /// request, given that no grant has left yet.
     fn store(&mut self, out: &mut Outbox) {
         self.voting.flush(&mut self.journal);
-        if self.journal.begin_write() {
+        if self.journal.begin_write(Time::ZERO, 0) {
             assert!(out.mail.is_empty(), "an answer leaves before it is durable");
             (self.disk.membership, self.disk.votes) =
                 (self.membership.record(), self.voting.record());
