@@ -9,7 +9,7 @@ test:
 # Run them, and then those of the optional features. That needs the programs that .ci/run installs
 test-all: test
     cargo build --workspace --all-features --examples
-    cargo test --workspace --all-features --test stores --test on_stores --test replicas_on_stores
+    cargo test --workspace --all-features --test stores --test on_stores --test on_servers
     cargo test --workspace --all-features --test network -- --include-ignored tls:: wall_clock::
 
 # Read the real network files in a folder, against the answers in its expected.json

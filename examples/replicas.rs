@@ -1,7 +1,7 @@
 //! A real service: three axum replicas that migrate once, run one scheduler, forward requests to it,
-//! and share the jobs of 200 tenants.
+//! share the jobs of 200 tenants with checkpoints, and keep to a partner's limit on calls.
 //!
-//! With no arguments, it starts the three as processes, talks to them and kills the leader. To run
+//! With no arguments, it starts the three as processes, talks to them, kills the leader and stops the rest. To run
 //! one replica, whose state goes under `state/`:
 //!
 //! ```text
@@ -77,10 +77,29 @@ async fn migrate(lease: Lease) -> Result<()> {
     Ok(())
 }
 
-async fn serve_tenant(_tenant: String, _lease: Lease) {
+/// Carries on from the tenant's last checkpoint, and leaves one when it is asked to stop.
+async fn serve_tenant(tenant: String, lease: Lease) {
+    let checkpoint = format!("state/tenant-{tenant}");
+    let mut done: u64 = fs::read_to_string(&checkpoint).map_or(0, |text| text.parse().unwrap_or(0));
     loop {
-        // Do the tenant's work here, and send `lease.token()` with each write.
-        sleep(Duration::from_secs(1)).await;
+        tokio::select! {
+            // Work that awaits this keeps its key until it returns.
+            _ = lease.lost() => break,
+            // Do the tenant's work here, and send `lease.token()` with each write.
+            () = sleep(Duration::from_secs(1)) => done += 1,
+        }
+    }
+    fs::write(checkpoint, done.to_string()).expect("the checkpoint can be written");
+}
+
+/// The partner allows four calls at a time, from all replicas together.
+async fn call_partner(State(replica): State<Arc<Replica>>) -> Reply {
+    match replica.node.key("partner").limit(4).try_acquire().await {
+        Ok(_place) => {
+            sleep(Duration::from_millis(100)).await;
+            (StatusCode::OK, "the partner has answered".into())
+        }
+        Err(error) => (StatusCode::TOO_MANY_REQUESTS, error.to_string()),
     }
 }
 
@@ -165,10 +184,12 @@ async fn run(name: &str, http: &str, voters: &[String]) -> Result<()> {
     let routes = Router::new()
         .route("/ready", get(ready))
         .route("/schedule", post(schedule))
+        .route("/partner", post(call_partner))
         .route("/tenants", get(tenants))
         .with_state(replica.clone());
     tokio::select! {
-        failed = replica.coordinate() => failed?,
+        // As a task, it runs on during the shutdown, so that the tenants can wind down.
+        failed = tokio::spawn(async move { replica.coordinate().await }) => failed??,
         failed = axum::serve(TcpListener::bind(http).await?, routes) => failed?,
         signal = tokio::signal::ctrl_c() => signal?,
     }
@@ -198,6 +219,15 @@ async fn demonstrate() -> Result<()> {
     println!("killing {leader}");
     replicas.remove(&*leader).ok_or("a stranger leads")?.1.kill().await?;
     inspect(&replicas).await;
+
+    let ids = replicas.values().filter_map(|(_, child)| Some(child.id()?.to_string()));
+    Command::new("sh").args(["-c", r#"kill -INT "$@""#, "sh"]).args(ids).status().await?;
+    for (_, child) in replicas.values_mut() {
+        child.wait().await?;
+    }
+    let has_checkpoint =
+        |tenant: &usize| folder.path().join(format!("state/tenant-{tenant}")).exists();
+    println!("stopped, with {} checkpoints", (0..TENANTS).filter(has_checkpoint).count());
     Ok(())
 }
 
@@ -223,6 +253,7 @@ async fn inspect(replicas: &Replicas) -> String {
     for (name, (http, _)) in replicas {
         reply = until(|| Request::post(format!("http://{http}/schedule")), |_| true).await;
         println!("asked {name}: {reply}");
+        until(|| Request::post(format!("http://{http}/partner")), |_| true).await;
     }
     let is_spread = |shares: &str| {
         let share =

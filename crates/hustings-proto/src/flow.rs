@@ -212,7 +212,8 @@ mod tests {
     }
 
     fn keys(term: u64) -> Message {
-        let (from, body) = (Peer::new("a", 1), Body::Keys(KeyMessage::Attach { term }));
+        let (from, body) =
+            (Peer::new("a", 1), Body::Keys(KeyMessage::Attach { term, knows_limits: true }));
         let envelope = Envelope { from, number: term, delivery: Delivery::Tree, body };
         Message(LinkMessage::Routed(Box::new(envelope)))
     }

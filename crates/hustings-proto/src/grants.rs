@@ -186,7 +186,7 @@ impl Grants {
     }
 
     /// Tells the work under a grant to stop, if it has not been told.
-    fn recall(&mut self, now: Time, id: CallId, why: Loss, out: &mut Outbox) {
+    pub(crate) fn recall(&mut self, now: Time, id: CallId, why: Loss, out: &mut Outbox) {
         if let Some((_, stage @ Stage::Held)) = self.calls.get_mut(&id) {
             *stage = Stage::Recalled(now + self.grace);
             self.recalled.insert((now + self.grace, id));
@@ -234,7 +234,7 @@ impl Grants {
             Report::Call(id, CallEvent::Done) => tell(id, CallEvent::Done, out),
             // The call has ended meanwhile, and the grantor is about to hear of that.
             Report::Call(id, _) if !self.calls.contains_key(&id) => {}
-            Report::Preempted(id) => self.recall(now, id, Loss::Preempted, out),
+            Report::Recall(id, why) => self.recall(now, id, why, out),
             Report::Call(id, event) => {
                 if let (CallEvent::Granted(_), Some((_, stage))) = (&event, self.calls.get_mut(&id))
                 {

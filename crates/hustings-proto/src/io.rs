@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
+use crate::limit::Limit;
 use crate::locks::Resource;
 use crate::message::{GatherId, Key, KeyLimit, Message};
 use crate::peer::{CallId, LinkId, Name, Peer};
@@ -37,6 +38,9 @@ pub enum Input {
         /// Whether to say [`Done`](CallEvent::Done) once another node would find it free.
         confirm: bool,
     },
+    /// The work under a grant is to stop, since its key should go elsewhere. The grant is kept for
+    /// the grace period.
+    Recall(CallId),
     /// The node is to give up the leadership, to this successor if one is named, and its keys. It
     /// takes none until `Undrain`, and says [`Done`](CallEvent::Done) when all work has stopped.
     Drain(CallId, Option<Name>),
@@ -183,6 +187,8 @@ pub enum Call {
         key: Key,
         /// What watchers see with it.
         value: Bytes,
+        /// How many may hold it at once.
+        limit: Limit,
         /// Whether to queue if it is held.
         wait: bool,
         /// Whether it stands for the node's presence and not for work, and so is kept in a drain.
@@ -221,6 +227,10 @@ pub enum Refusal {
     Limit(KeyLimit),
     /// The node has as many keys as this store allows.
     StoreLimit(StoreKind),
+    /// The key has as many holders as this store allows.
+    Holders(StoreKind),
+    /// It has a limit above one, and the arbiter is of a release that knows no limits.
+    OldArbiter,
     /// A client never leads.
     Client,
     /// The node is drained.
@@ -265,6 +275,11 @@ pub enum Loss {
     Stopped,
     /// The node is being drained.
     Drained,
+    /// Under `distribute`, the key moves to another node or has left the set.
+    Moved,
+    /// The key has a limit or is shared, and a voter of a release that knows neither has taken over
+    /// the keys.
+    OldVoter,
 }
 
 impl fmt::Display for Loss {
@@ -275,6 +290,8 @@ impl fmt::Display for Loss {
             Self::Preempted => "a node of higher priority takes over",
             Self::Stopped => "the node is stopping",
             Self::Drained => "the node is drained",
+            Self::Moved => "the key moves to another node, or has left the set",
+            Self::OldVoter => "a voter of an older release, which knows no limits, has taken over",
         })
     }
 }

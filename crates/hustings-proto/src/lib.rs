@@ -13,6 +13,7 @@
 //! | `overlay` | Neighbours, the election of a candidate and a tree, routes, broadcast and gather |
 //! | `voting` | This node's votes, in every slot |
 //! | `grants` | Each of the user's calls, from its asking to its end: queue, limits, recall, grace and drain |
+//! | `limit` | Which of the claims to a key hold it together |
 //! | `leadership` | When this node should bid for the leadership, and who leads |
 //! | `grantor` | Getting and keeping leases: from the voters, one of which has the table of keys, or from a store |
 //! | `sharing`, `locks` | Resources that neighbours share, without a majority |
@@ -32,6 +33,7 @@ mod io;
 mod journal;
 mod leadership;
 pub mod lease;
+mod limit;
 mod locks;
 mod machine;
 mod membership;
@@ -63,6 +65,7 @@ pub use io::{
     Refusal, Rejection, Scope,
 };
 pub use lease::Timing;
+pub use limit::Limit;
 pub use locks::{Resource, Table};
 pub use machine::Machine;
 pub use message::{GatherId, Key, KeyInfo, KeyLimit, Message, Purpose};

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::configuration::TokenClock;
 use crate::grantor::{Grantor, NodeView};
 use crate::grants::Grants;
-use crate::io::{Call, CallEvent, Effect, Input, Leases, Notice, Refusal};
+use crate::io::{Call, CallEvent, Effect, Input, Leases, Loss, Notice, Refusal};
 use crate::journal::Journal;
 use crate::leadership::Leadership;
 use crate::lease::{Kind, Slot};
@@ -127,6 +127,7 @@ impl Machine {
             (Input::FromStore(event), Grantor::Store(store)) => store.handle_event(now, event, out),
             (Input::Begin(id, call), _) => grants.begin(id, call, out),
             (Input::End { call, confirm }, _) => grants.end(call, confirm, out),
+            (Input::Recall(id), _) => grants.recall(now, id, Loss::Moved, out),
             (Input::Drain(id, Some(name)), _) if !overlay.may_succeed(&name) => {
                 out.tell(Notice::Call(id, CallEvent::Refused(Refusal::NoSuccessor(name))));
             }
@@ -404,7 +405,7 @@ impl Machine {
                 match command {
                     // The leadership passes it on, once an election has chosen this node.
                     Command::Begin(id, Call::Campaign) => leadership.campaign(id),
-                    Command::Begin(id, call) => grantor.begin(id, call),
+                    Command::Begin(id, call) => grantor.begin(id, call, out),
                     Command::End { call, confirm } => {
                         leadership.handle_end(now, call, out);
                         grantor.end(now, call, confirm, out);

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::io::{Call, CallEvent, Effect, Extension, Notice, Scope};
+use crate::io::{Call, CallEvent, Effect, Extension, Loss, Notice, Scope};
 use crate::message::{Body, KeyInfo, LinkMessage, Message};
 use crate::peer::{CallId, LinkId, Name, Peer};
 
@@ -30,8 +30,8 @@ pub(crate) enum Command {
 pub(crate) enum Report {
     Call(CallId, CallEvent),
     Extended(Extension),
-    /// This campaign leads, and should give way.
-    Preempted(CallId),
+    /// This call should give up its grant.
+    Recall(CallId, Loss),
     /// The deadline has passed, or the lease was taken away.
     Lost(Scope),
     /// A bid for the leadership got no answer. Among the silent were these voters.

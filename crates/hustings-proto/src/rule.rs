@@ -59,8 +59,6 @@ pub(crate) enum Rule {
     AwaitDeclared,
     /// A session that has reported to one arbiter drops the grants of earlier ones.
     DropOlderTerms,
-    /// The arbiter ignores the report of a session that is over.
-    IgnoreLateReport,
     /// The arbiter reads its lease's clock before each grant.
     CheckOwnLease,
     /// A call that is given up before its grant arrives is released all the same.
@@ -69,6 +67,11 @@ pub(crate) enum Rule {
     FreeVotes,
     /// Each term of an arbiter has a block of tokens to itself.
     TokenBlock,
+
+    /// A claim is granted only within the limit of every claim before it, as well as its own.
+    LowestLimit,
+    /// A claim that would share a key does not pass one that waits for it.
+    ServeInOrder,
 
     /// A deadline from a store is counted from when the node asked.
     CountFromAsking,

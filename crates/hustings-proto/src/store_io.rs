@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
+use crate::limit::Limit;
 use crate::message::{Key, KeyInfo};
 use crate::peer::Name;
 
@@ -26,6 +27,8 @@ pub struct StoreKind {
     pub name: &'static str,
     /// The most keys that one node may hold or wait for.
     pub max_claims: usize,
+    /// The highest limit that a claim may name.
+    pub max_holders: usize,
     /// The most steps in one [`StoreCall::Update`].
     pub max_steps: usize,
     /// Whether two of the nodes that use it can have been given one name.
@@ -37,7 +40,7 @@ pub struct StoreKind {
 pub struct RequestId(pub u64);
 
 /// A wish for a key.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Claim {
     /// No other claim of this run of the node has it.
     pub number: u64,
@@ -47,6 +50,8 @@ pub struct Claim {
     pub holder: Name,
     /// What watchers see with the key.
     pub value: Bytes,
+    /// How many may hold it at once.
+    pub limit: Limit,
     /// Whether to queue if the key is held.
     pub wait: bool,
 }
@@ -116,6 +121,8 @@ pub enum Standing {
     Waits(u64),
     /// It would not wait for this holder, and has left nothing behind.
     Busy(Name),
+    /// The store has no room to list another holder of the key.
+    Full,
     /// The store no longer has its session.
     NoSession,
     /// It is released.
@@ -157,8 +164,8 @@ pub enum StoreEvent {
 pub enum WatchUpdate {
     /// Empty the copy. Every key that is held follows.
     Reset,
-    /// This key is now so held, or free.
-    Key(Key, Option<KeyInfo>),
+    /// This key now has these holders, in the order of their tokens. With none it is free.
+    Key(Key, Vec<KeyInfo>),
     /// The copy is whole, and may be shown.
     UpToDate,
 }

@@ -23,6 +23,8 @@ pub(crate) struct Config {
     pub(crate) has_tls: bool,
     /// Whether it is on a store, and neither listens nor dials.
     pub(crate) is_unlinked: bool,
+    /// As the builder was given it.
+    pub(crate) settle_time: Option<Duration>,
 }
 
 impl Config {
@@ -32,6 +34,13 @@ impl Config {
 
     pub(crate) fn lease(&self) -> Duration {
         self.settings.timing.lease
+    }
+
+    pub(crate) fn settle_time(&self) -> Duration {
+        const YEAR: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+        let default = (5 * self.lease()).min(Duration::from_secs(30));
+        // Some callers will say `Duration::MAX` for never, which no clock can add.
+        self.settle_time.map_or(default, |time| time.min(YEAR))
     }
 
     pub(crate) fn require_links(&self, what: &'static str) -> Result<(), Error> {

@@ -150,6 +150,42 @@ pub enum Error {
         limit: usize,
     },
 
+    /// A key was given a [limit](crate::KeyRequest::limit) of 0.
+    #[error("a limit of 0 would let nobody hold the key; give at least 1")]
+    ZeroLimit,
+
+    /// A key's limit is too high, or a shared key has as many holders as its store can list.
+    #[error("on {store} a key can have at most {limit} holders; allow fewer, or use several keys")]
+    #[non_exhaustive]
+    TooManyHolders {
+        /// Which store that is, or `the voters`.
+        store: &'static str,
+        /// The most that it allows.
+        limit: usize,
+    },
+
+    /// A key was to be shared or given a limit, and a voter is of a release that knows neither.
+    #[error(
+        "a voter of an older release knows no limits or shared keys; upgrade every voter and \
+         every node that relays to them, and then restart this node"
+    )]
+    OldVoter,
+
+    /// A call for several keys named none.
+    #[error("no key was named; name at least one")]
+    NoKeys,
+
+    /// The name of a group for [`distribute`](crate::Node::distribute) has a `/`.
+    #[error(
+        "the group {group:?} has a `/` in its name, so its keys could be those of another group; \
+         use another separator"
+    )]
+    #[non_exhaustive]
+    BadGroup {
+        /// That name.
+        group: String,
+    },
+
     /// The node is drained, so a key could only be had by waiting until that is undone.
     #[error("this node is drained, and takes no key until that is undone")]
     Drained,
@@ -455,6 +491,10 @@ impl From<Refusal> for Error {
             Refusal::StoreLimit(store) => {
                 Self::StoreLimit { store: store.name, limit: store.max_claims }
             }
+            Refusal::Holders(store) => {
+                Self::TooManyHolders { store: store.name, limit: store.max_holders }
+            }
+            Refusal::OldArbiter => Self::OldVoter,
             Refusal::Client => Self::Client,
             Refusal::Drained => Self::Drained,
             Refusal::NoSuccessor(name) => Self::NoSuccessor { name: name.to_string() },

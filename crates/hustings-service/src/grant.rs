@@ -1,7 +1,7 @@
 //! One grant of the leadership or a key, as the driver and its leases share it.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 
 use hustings_proto::{Loss, Time};
 use tokio::sync::SetOnce;
@@ -24,6 +24,10 @@ pub(crate) struct Grant {
     pub(crate) token: u64,
     /// Why the work must stop, once it must. The deadline may still lie ahead, for it to wind down.
     pub(crate) loss: SetOnce<Loss>,
+    /// Set once it is over, which may be before its deadline.
+    pub(crate) over: SetOnce<()>,
+    /// Whether the work under it has awaited its loss, and so knows how to wind down.
+    pub(crate) is_heeded: AtomicBool,
     deadline: Arc<Deadline>,
     /// It is over by then, however the deadline moves.
     ends: AtomicU64,
@@ -31,7 +35,8 @@ pub(crate) struct Grant {
 
 impl Grant {
     pub(crate) fn new(token: u64, deadline: Arc<Deadline>) -> Self {
-        Self { token, loss: SetOnce::new(), deadline, ends: AtomicU64::new(Time::NEVER.0) }
+        let (loss, over, is_heeded) = Default::default();
+        Self { token, loss, over, is_heeded, deadline, ends: AtomicU64::new(Time::NEVER.0) }
     }
 
     /// Zero once it is over. The next session's deadline is written only after that, so it is read first.
@@ -47,5 +52,6 @@ impl Grant {
 
     pub(crate) fn end(&self, why: Loss) {
         self.recall(why, Time::ZERO);
+        let _ = self.over.set(());
     }
 }

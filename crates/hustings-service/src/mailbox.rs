@@ -17,12 +17,14 @@ use crate::error::Error;
 use crate::grant::Grant;
 
 /// At most this many calls wait for the driver to take them. Later ones wait for room. Other mail
-/// cannot wait, since `drop` sends it, but there is at most one for each call or question.
+/// cannot wait, since `drop` sends it, but there are at most two for each call, and one for each question.
 const CAPACITY: usize = 256;
 
 #[derive(Debug)]
 pub(crate) enum Mail {
     Begin(CallId, Call),
+    /// The work under this grant is to wind down.
+    Recall(CallId),
     /// With where to say that it has taken effect, if the caller waits for that.
     End(CallId, Kind, Option<Answer<()>>),
     /// The user's answer to a question, or that there will be none.
@@ -64,7 +66,8 @@ pub(crate) enum Kind {
     Tree,
 }
 
-pub(crate) type HeldKeys = Arc<BTreeMap<Key, KeyInfo>>;
+/// Each holder of each key, by that key and its token.
+pub(crate) type HeldKeys = Arc<BTreeMap<(Key, u64), KeyInfo>>;
 
 #[derive(Debug)]
 pub(crate) struct LockCall {
@@ -174,6 +177,10 @@ pub(crate) struct OpenCall {
 }
 
 impl OpenCall {
+    pub(crate) fn recall(&self) {
+        let _ = self.mailbox.send(Mail::Recall(self.id));
+    }
+
     /// Resolves once this has been dropped, and that has taken effect or the node has stopped.
     pub(crate) fn ended(&mut self) -> impl Future<Output = ()> + Send + use<> {
         let (sender, receiver) = oneshot::channel();

@@ -82,6 +82,25 @@ impl GrantMetrics {
     }
 }
 
+/// Those of one call of `distribute`, which registers them as it begins.
+pub(crate) struct GroupMetrics {
+    pub(crate) panics: Counter,
+    pub(crate) shortfall: Gauge,
+}
+
+impl GroupMetrics {
+    pub(crate) fn register(node: &Name, group: &str) -> Self {
+        const PANICS: &str = "hustings_work_panics_total";
+        const SHORTFALL: &str = "hustings_keys_passed_over";
+        describe_counter!(PANICS, "Panics of the work for a group's keys");
+        describe_gauge!(SHORTFALL, "Keys of a group that this node cannot take, and no other runs");
+        Self {
+            panics: counter!(PANICS, "node" => node.clone(), "group" => group.to_owned()),
+            shortfall: gauge!(SHORTFALL, "node" => node.clone(), "group" => group.to_owned()),
+        }
+    }
+}
+
 /// Callers keep these themselves, so that waiting for a busy node counts too.
 #[derive(Debug)]
 pub(crate) struct WaitMetrics {

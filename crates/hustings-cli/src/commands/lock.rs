@@ -21,21 +21,31 @@ const NO_KEY: u8 = 75;
 const INTERRUPTED: u8 = 128 + 2;
 
 const AFTER_HELP: &str = "\
-It needs no name, port or disk. COMMAND gets its stdin, stdout and terminal, HUSTINGS_KEY and HUSTINGS_TOKEN, \
-and is killed if the key is lost.
+It needs no name, port or disk. COMMAND gets its stdin, stdout and terminal, and is killed if a key is lost. \
+HUSTINGS_KEY and HUSTINGS_TOKEN are the first key and its fencing token.
 
 Try, with a cluster running:
   hustings lock migration --join 127.0.0.1:7401 -- ./migrate
   hustings lock nightly --join 127.0.0.1:7401 --no-wait --hold 50s -- ./report
+  hustings lock uploads --join 127.0.0.1:7401 --limit 4 -- ./upload
+  hustings lock account/1 account/2 --join 127.0.0.1:7401 -- ./transfer
 
 Exit status: COMMAND's own, 75 if the key was not got or was lost, 2 if COMMAND cannot start.";
 
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP)]
 pub(crate) struct Args {
-    /// Any text
-    #[arg(id = "held-key", value_name = "KEY")]
-    key: String,
+    /// Any text. Several keys are taken together, in an order that cannot deadlock
+    #[arg(id = "held-key", value_name = "KEY", required = true)]
+    keys: Vec<String>,
+
+    /// Hold each key beside at most N - 1 others
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    limit: usize,
+
+    /// Hold each key beside any others that share it, as a reader does
+    #[arg(long, conflicts_with = "limit")]
+    shared: bool,
 
     /// Where some nodes of the cluster listen. One is enough
     #[arg(long, env = "HUSTINGS_JOIN", value_name = "HOST:PORT,…")]
@@ -77,7 +87,7 @@ impl Args {
         let builder =
             self.client.builder(&self.join)?.grace(self.grace.saturating_add(TIME_TO_KILL));
         let builder =
-            self.lease.into_iter().fold(builder, NodeBuilder::lease).only_keys([&self.key]);
+            self.lease.into_iter().fold(builder, NodeBuilder::lease).only_keys(&self.keys);
 
         // As for `hustings node`, the supervisor has a thread and timers of its own.
         let serving = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
@@ -95,28 +105,41 @@ impl Args {
     }
 
     async fn run(&self, node: &Node, supervisor: &mut Supervisor) -> anyhow::Result<u8> {
+        let limit = (!self.shared).then_some(self.limit);
         let acquired = tokio::select! {
             biased;
             stopped = supervisor.stopped() => return stopped.map(|()| NO_KEY),
             acquired = self.acquire(node) => acquired,
-            holder = nesting::held_by_caller(node, &self.key) => {
+            (key, holder) = nesting::held_by_caller(node, &self.keys, limit) => {
                 return Ok(fail(&format!(
-                    "{:?} is held by `{holder}`, under which this command runs, so it would wait \
-                     for ever; drop the inner `hustings lock`, or give it another key",
-                    self.key
+                    "{key:?} is held by `{holder}`, under which this command runs, so it would wait \
+                     for ever; drop the inner `hustings lock`, or give it another key"
                 )));
             }
         };
-        let guard = match acquired {
-            Ok(guard) => guard,
-            Err(Error::Busy { by }) => return Ok(fail(&format!("`{by}` holds {:?}", self.key))),
+        let names = Vec::from_iter(self.keys.iter().map(|key| format!("{key:?}")));
+        let guards = match acquired {
+            Ok(guards) => guards,
+            Err(Error::Busy { by }) => {
+                return Ok(fail(&format!("`{by}` holds {}", names.join(" or "))));
+            }
             Err(error @ (Error::KeyTimeout { .. } | Error::KeyLimit(_))) => {
                 return Ok(fail(&error.to_string()));
+            }
+            Err(full @ Error::TooManyHolders { .. }) if self.shared => {
+                return Ok(fail(&full.to_string()));
             }
             Err(error) => return Err(error.into()),
         };
         let granted = Instant::now();
-        match supervisor.supervise(node, &guard, &[("HUSTINGS_KEY", &self.key)]).await? {
+        // A node's keys share one lease, so the first stands for all.
+        let guard = &guards[0];
+        let enclosing =
+            nesting::variable(node, guards.iter().map(|it| (it.key(), it.token())), limit);
+        match supervisor
+            .supervise(node, guard, vec![("HUSTINGS_KEY", guard.key().into()), enclosing])
+            .await?
+        {
             Ending::Done(status) => {
                 if let Some(hold) = self.hold {
                     tokio::select! {
@@ -129,17 +152,20 @@ impl Args {
             }
             // Without a status, it outlasted its grace and was killed.
             Ending::Signalled(status) => Ok(status.unwrap_or(128 + 9)),
-            ending => {
-                Ok(fail(&format!("lost {:?}, so the command was stopped: {ending}", self.key)))
-            }
+            ending => Ok(fail(&format!(
+                "lost {}, so the command was stopped: {ending}",
+                names.join(" and ")
+            ))),
         }
     }
 
-    async fn acquire(&self, node: &Node) -> Result<KeyGuard, Error> {
+    async fn acquire(&self, node: &Node) -> Result<Vec<KeyGuard>, Error> {
+        let keys = node.keys(&self.keys);
+        let keys = if self.shared { keys.shared() } else { keys.limit(self.limit) };
         match self.timeout {
-            Some(timeout) if !timeout.is_zero() => node.acquire_timeout(&self.key, timeout).await,
-            None if !self.no_wait => node.acquire(&self.key).await,
-            _ => node.try_acquire(&self.key).await,
+            Some(timeout) if !timeout.is_zero() => keys.acquire_timeout(timeout).await,
+            None if !self.no_wait => keys.acquire().await,
+            _ => keys.try_acquire().await,
         }
     }
 }

@@ -10,15 +10,15 @@ use crate::{BRISK, STEADY, VOTE_ONLY, WRITER};
 use crate::{events, founded_site, hustings, lock, run, settled, start, start_with, voters};
 
 /// Says that it has begun, and runs until its stdin has a line.
-const HOLDER: &str = r#"echo "holds $HUSTINGS_TOKEN"; read -r line; echo "read $line""#;
+pub(crate) const HOLDER: &str = r#"echo "holds $HUSTINGS_TOKEN"; read -r line; echo "read $line""#;
 
-fn token(holder: &Process) -> u64 {
+pub(crate) fn token(holder: &Process) -> u64 {
     holder.prints("its token", |lines| {
         lines.iter().find_map(|it| it.strip_prefix("holds ")?.parse().ok())
     })
 }
 
-fn keys(site: &Site) -> Value {
+pub(crate) fn keys(site: &Site) -> Value {
     let (code, shown, errors) = run(&mut hustings(&format!("keys --json {}", site.address('b'))));
     assert_eq!(code, 0, "{errors}");
     serde_json::from_str(&shown).unwrap()

@@ -13,6 +13,7 @@ mod http;
 mod key_chaos;
 mod keys;
 mod leases;
+mod limits;
 mod manual;
 mod settings;
 mod takeover;

@@ -79,6 +79,27 @@ fn each_command_works(store: impl Fn(&mut Command) -> &mut Command) {
         Some(3)
     );
 
+    // The place of a holder that dies is its own for a lease, which outlasts this test.
+    let take = || {
+        start(
+            "lock",
+            &["pool", "--limit", "4", "--lease", "5m", "--", "sh", "-c", "echo has it; read _"],
+        )
+    };
+    let mut holders = Vec::from([(); 4].map(|()| take()));
+    holders.iter().for_each(|holder| _ = holder.says("has it"));
+    holders[0].signal(testbed::Signal::KILL);
+    for _ in 0..3 {
+        holders.push(take());
+        holders[1].tell("");
+        assert!(holders.remove(1).wait().success());
+        holders[3].says("has it");
+    }
+    assert_eq!(
+        start("lock", &["pool", "--shared", "--no-wait", "--", "true"]).wait().code(),
+        Some(75)
+    );
+
     let node = start("node", &["--id", "a", "--", "sh", "-c", "echo has $HUSTINGS_TOKEN"]);
     assert!(node.says("has ").parse::<u64>().unwrap() > token);
 }

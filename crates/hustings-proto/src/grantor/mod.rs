@@ -45,8 +45,8 @@ impl Grantor {
         either!(self.can_bid())
     }
 
-    pub(crate) fn begin(&mut self, id: CallId, call: Call) {
-        either!(self.begin(id, call));
+    pub(crate) fn begin(&mut self, id: CallId, call: Call, out: &mut Outbox) {
+        either!(self.begin(id, call, out));
     }
 
     /// Gives up whatever the call has. With `confirm` it reports when that has taken effect.

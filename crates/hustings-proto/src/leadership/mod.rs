@@ -16,7 +16,7 @@ use bytes::Bytes;
 use self::candidacy::Candidacy;
 use self::known_leader::{KnownLeader, Silence};
 use crate::grantor::Grantor;
-use crate::io::{Call, CallEvent, Scope};
+use crate::io::{Call, CallEvent, Loss, Scope};
 use crate::lease::{Answer, Kind, Quorum, Request, Slot, Verdict};
 use crate::message::Body;
 use crate::outbox::{Outbox, Report, To};
@@ -264,7 +264,7 @@ impl Leadership {
         if let Some(call) =
             overlay.winner().filter(|_| has_quorum).and_then(|it| self.candidacy.give_way(it))
         {
-            out.reports.push_back(Report::Preempted(call));
+            out.reports.push_back(Report::Recall(call, Loss::Preempted));
         }
         let is_vacant = self.known.peer().is_none() && self.defers_until.is_none();
         let Some(call) = self.candidacy.seeking().filter(|_| is_vacant) else {
@@ -280,7 +280,7 @@ impl Leadership {
         let is_overdue = now >= self.bid_anyway_at && overlay.winner().is_none() && !is_new;
         self.is_unchosen = is_overdue;
         if is_overdue || self.is_chosen(overlay) && has_quorum {
-            grantor.begin(call, Call::Campaign);
+            grantor.begin(call, Call::Campaign, out);
             self.bid_anyway_at = Time::NEVER;
         } else if overlay.winner().is_none()
             && (self.bid_anyway_at == Time::NEVER || now >= self.bid_anyway_at)

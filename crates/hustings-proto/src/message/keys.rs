@@ -7,13 +7,14 @@ use bytes::Bytes;
 
 use crate::declaration::Declaration;
 use crate::lease::{QuorumId, VoterId};
+use crate::limit::Limit;
 use crate::peer::{CallId, Name};
 use crate::time::Time;
 
 /// The name of a key: any text.
 pub type Key = Arc<str>;
 
-/// Who holds a key.
+/// One holder of a key.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct KeyInfo {
     /// The node.
@@ -36,7 +37,7 @@ pub enum KeyLimit {
     #[error("a cluster can hold or await at most {} keys; free some", Self::CALLS_IN_ALL)]
     Cluster,
     /// [`WAITERS`](Self::WAITERS).
-    #[error("at most {} calls can wait for one key; try again later", Self::WAITERS)]
+    #[error("at most {} calls can share or wait for one key; try again later", Self::WAITERS)]
     Waiters,
     /// [`WATCHES_PER_NODE`](Self::WATCHES_PER_NODE).
     #[error("a node can have at most {} watches; use shorter prefixes", Self::WATCHES_PER_NODE)]
@@ -51,7 +52,7 @@ impl KeyLimit {
     pub const CALLS_PER_NODE: usize = 200_000;
     /// The most that all nodes do together.
     pub const CALLS_IN_ALL: usize = 1_000_000;
-    /// The most calls that wait for one key.
+    /// The most calls for one key, beside its first holder.
     pub const WAITERS: usize = 10_000;
     /// The most watches of one node.
     pub const WATCHES_PER_NODE: usize = 1024;
@@ -76,6 +77,8 @@ pub(crate) enum KeyMessage {
     /// The arbiter asks a session to report, and from then on to send it its calls.
     Attach {
         term: u64,
+        /// An arbiter of an older release takes every claim for a plain one.
+        knows_limits: bool,
     },
     ToArbiter {
         term: u64,
@@ -117,6 +120,7 @@ pub(crate) enum ToArbiter {
         call: CallId,
         key: Key,
         value: Bytes,
+        limit: Limit,
         token: u64,
     },
     /// The report is complete.
@@ -125,6 +129,7 @@ pub(crate) enum ToArbiter {
         call: CallId,
         key: Key,
         value: Bytes,
+        limit: Limit,
         wait: bool,
     },
     Watch {
@@ -151,11 +156,14 @@ pub(crate) enum ToSession {
         call: CallId,
         limit: KeyLimit,
     },
-    /// A key under the call's prefix is now so held, or free.
+    /// A key under the call's prefix is now so held, or free. Each holder has an item of its own, since
+    /// together they might not fit in a message.
     Changed {
         call: CallId,
         key: Key,
         info: Option<KeyInfo>,
+        /// Whether the next item is another holder of this key.
+        has_more: bool,
     },
     /// The watch has been told of every change so far.
     UpToDate {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use crate::flow::Frame;
 use crate::io::Input;
+use crate::limit::Limit;
 use crate::peer::{CallId, LinkId};
 use crate::record::Record;
 use crate::store_io::{RequestId, StoreCall};
@@ -52,6 +53,12 @@ pub(super) enum Action {
     ToggleKey,
     /// Waits for the key of this number.
     Acquire(usize),
+    /// The same, beside any others that share it.
+    Share(usize),
+    /// Goes on with an `acquire_all` whose first key this call has got: calls for that key.
+    AcquireNext(CallId, usize, Limit),
+    /// Tells the work under a call to wind down, as `distribute` does when its key moves.
+    Recall(CallId),
     EndCall(CallId),
     Watch,
     Broadcast,

@@ -6,6 +6,7 @@ use std::fmt;
 use bytes::Bytes;
 
 use super::agenda::RunId;
+use crate::limit::Limit;
 use crate::locks::Resource;
 use crate::peer::{CallId, Name};
 use crate::status::Status;
@@ -20,6 +21,7 @@ pub(super) enum Violation {
         from: u64,
         to: u64,
     },
+    /// It has more holders than the lowest of their limits.
     KeyHeldTwice {
         key: usize,
         nodes: [usize; 2],
@@ -28,6 +30,10 @@ pub(super) enum Violation {
         key: usize,
         from: u64,
         to: u64,
+    },
+    /// A call was granted before an earlier one of the same node for the same key.
+    OutOfTurn {
+        node: usize,
     },
     LocksOverlap {
         resource: Resource,
@@ -98,6 +104,9 @@ pub(super) enum Count {
     FollowersLost,
     Failovers,
     Keys,
+    KeysShared,
+    SeveralKeys,
+    KeysRecalled,
     KeysBusy,
     KeysLost,
     Wipes,
@@ -148,6 +157,25 @@ pub(super) struct Leader {
     until: Time,
 }
 
+/// What has become of one key.
+#[derive(Debug, Default)]
+struct KeyHistory {
+    /// The highest token so far, and that of the latest plain holder.
+    highest: u64,
+    fence: u64,
+    /// The calls that have it, until they end, with their limits and tokens.
+    holders: BTreeMap<(RunId, CallId), (Limit, u64)>,
+}
+
+/// A user's call for a key.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct KeyCall {
+    pub(super) key: usize,
+    pub(super) limit: Limit,
+    /// The highest token that the key had been granted under when the call was made.
+    pub(super) after: u64,
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Observer {
     pub(super) counts: Counts,
@@ -159,8 +187,7 @@ pub(super) struct Observer {
     pub(super) excused_until: Time,
     /// The deadline of each run's session, which likewise outlasts a crash.
     sessions: BTreeMap<RunId, Time>,
-    /// For each key, its latest token, and the call that has it until that ends.
-    keys: BTreeMap<usize, (u64, Option<(RunId, CallId)>)>,
+    keys: BTreeMap<usize, KeyHistory>,
     holders: BTreeMap<Resource, usize>,
     heard: BTreeSet<(Bytes, usize)>,
 }
@@ -220,8 +247,7 @@ impl Observer {
         run: RunId,
         until: Time,
     ) -> Result<(), Violation> {
-        let holds_any =
-            self.keys.values().any(|(_, holder)| holder.is_some_and(|(of, _)| of == run));
+        let holds_any = self.keys.values().any(|key| key.holders.keys().any(|&(of, _)| of == run));
         match self.sessions.insert(run, until) {
             Some(deadline) if now >= deadline && holds_any => {
                 Err(Violation::LeaseRevived { node: run.0 })
@@ -232,41 +258,62 @@ impl Observer {
 
     pub(super) fn session_ended(&mut self, run: RunId) {
         self.sessions.remove(&run);
-        self.keys.values_mut().for_each(|(_, holder)| _ = holder.take_if(|(of, _)| *of == run));
+        self.keys.values_mut().for_each(|key| key.holders.retain(|&(of, _), _| of != run));
     }
 
-    /// The run that holds `key` at `now`.
+    /// Those who hold `key` at `now`, with their limits and tokens.
+    fn key_holders(&self, now: Time, key: usize) -> impl Iterator<Item = (RunId, Limit, u64)> {
+        let all = self.keys.get(&key).into_iter().flat_map(|key| &key.holders);
+        all.map(|(&(run, _), &(limit, token))| (run, limit, token))
+            .filter(move |(run, ..)| self.sessions.get(run).is_some_and(|&deadline| now < deadline))
+    }
+
+    /// A run that holds `key` at `now`.
     pub(super) fn key_holder(&self, now: Time, key: usize) -> Option<RunId> {
-        let (run, _) = self.keys.get(&key)?.1?;
-        self.sessions.get(&run).is_some_and(|&deadline| now < deadline).then_some(run)
+        self.key_holders(now, key).next().map(|(run, ..)| run)
     }
 
+    pub(super) fn asked(&self, key: usize, limit: Limit) -> KeyCall {
+        KeyCall { key, limit, after: self.keys.get(&key).map_or(0, |key| key.highest) }
+    }
+
+    /// Those who share a key may hear of their grants in any order. But each token is above all that
+    /// were known when its call was made, and no token is on the wrong side of a plain holder's.
     pub(super) fn granted(
         &mut self,
         now: Time,
-        key: usize,
+        KeyCall { key, limit, after }: KeyCall,
         call: (RunId, CallId),
         token: u64,
     ) -> Result<(), Violation> {
         self.counts.note(Count::Keys);
-        let is_excused = now < self.excused_until;
-        if is_excused && self.keys.get(&key).is_some_and(|&(last, _)| last > token) {
+        let (is_excused, others) =
+            (now < self.excused_until, Vec::from_iter(self.key_holders(now, key)));
+        let history = self.keys.entry(key).or_default();
+        let from = after.max(if limit == Limit::ONE { history.highest } else { history.fence });
+        let lowest = others.iter().map(|&(_, limit, _)| limit).fold(limit, Limit::min);
+        if is_excused && history.highest > token {
             return Ok(());
-        } else if let Some((holder, _)) = self.key_holder(now, key).filter(|_| !is_excused) {
-            return Err(Violation::KeyHeldTwice { key, nodes: [holder, call.0.0] });
+        } else if is_excused {
+            history.holders.clear();
+        } else if others.len() >= lowest.get() as usize {
+            return Err(Violation::KeyHeldTwice { key, nodes: [others[0].0.0, call.0.0] });
         }
-        match self.keys.insert(key, (token, Some(call))) {
-            Some((from, _)) if from >= token => {
-                Err(Violation::KeyTokenFell { key, from, to: token })
-            }
-            _ => Ok(()),
+        if from >= token || others.iter().any(|&(.., other)| other == token) {
+            return Err(Violation::KeyTokenFell { key, from, to: token });
+        } else if !others.is_empty() && !is_excused {
+            self.counts.note(Count::KeysShared);
         }
+        history.holders.insert(call, (limit, token));
+        history.highest = history.highest.max(token);
+        if limit == Limit::ONE {
+            history.fence = token;
+        }
+        Ok(())
     }
 
     pub(super) fn freed(&mut self, key: usize, call: (RunId, CallId)) {
-        if let Some((_, holder)) = self.keys.get_mut(&key) {
-            holder.take_if(|holder| *holder == call);
-        }
+        self.keys.entry(key).or_default().holders.remove(&call);
     }
 
     pub(super) fn locked(&mut self, node: usize, resources: &[Resource]) -> Result<(), Violation> {

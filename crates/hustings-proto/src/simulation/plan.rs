@@ -8,6 +8,7 @@ use hustings_topology::Network;
 use super::dice::Dice;
 use crate::declaration::Declaration;
 use crate::lease::Timing;
+use crate::limit::Limit;
 use crate::locks::Table;
 use crate::peer::{Name, Peer};
 use crate::settings::{GrantedBy, Settings};
@@ -121,6 +122,10 @@ pub(super) struct Plan {
     pub(super) pace: Option<Duration>,
     /// How many keys the users contend for.
     pub(super) keys: usize,
+    /// The limits that they choose from.
+    pub(super) limits: Vec<Limit>,
+    /// Whether a script changes an arbiter's messages, so that it may seem to know no limits.
+    pub(super) has_old_arbiter: bool,
     pub(super) faults: usize,
     /// Each run leaves some kinds out, so that the others can pile up.
     pub(super) kinds: Vec<Fault>,
@@ -160,6 +165,8 @@ impl Plan {
             latency: (Duration::ZERO, LEASE / 100),
             pace: None,
             keys: 1,
+            limits: vec![Limit::ONE],
+            has_old_arbiter: false,
             faults: 0,
             kinds: Vec::new(),
             respite: LEASE,
@@ -250,6 +257,7 @@ impl Plan {
                 let kind = StoreKind {
                     name: "the model",
                     max_claims: 100,
+                    max_holders: 100,
                     max_steps: dice.pick(&[1, 2, 64]),
                     may_have_namesakes: dice.one_in(2),
                 };
@@ -276,6 +284,9 @@ impl Plan {
         } else {
             dice.pick(&[0, 0, 1, 3])
         };
+        let limits: [&[u32]; 6] =
+            [&[1], &[1], &[1], &[2], &[1, u32::MAX, u32::MAX], &[1, 2, 3, u32::MAX]];
+        plan.limits = dice.pick(&limits).iter().copied().map(Limit::new).collect();
         plan.faults = 5 + dice.below(30);
         plan.respite = dice.pick(&[
             LEASE / 20,

@@ -8,6 +8,7 @@ use super::observer::{Count, Leader, Violation};
 use super::plan::{Fault, LEASE, name};
 use super::world::{Run, World};
 use crate::io::Change;
+use crate::limit::Limit;
 use crate::message::Purpose;
 use crate::peer::Name;
 
@@ -132,11 +133,48 @@ impl World {
         {
             return Err(Violation::Stalled { awaiting: "word from every node" });
         }
+        if self.plan.keys > 0 && self.plan.limits.contains(&Limit::SHARED) {
+            self.require_a_writers_turn()?;
+        }
         self.wait("watches that show every key free", self.time_limit(), |world| {
             let watches =
                 (0..world.hosts.len()).filter_map(|node| world.run(node).user.watched.as_ref());
             watches.into_iter().all(|(keys, is_up_to_date)| keys.is_empty() && *is_up_to_date)
         })
+    }
+
+    /// Readers hand a key on to each other so that it is never free. A writer must get it all the same.
+    pub(super) fn require_a_writers_turn(&mut self) -> Result<(), Violation> {
+        let (members, pace) = (self.plan.members(), self.plan.pace.take());
+        let (reader, writer) = (self.plan.dice.pick(&members), self.plan.dice.pick(&members));
+        let held = |world: &Self, node, limit| {
+            let calls = world.run(node).user.keys.iter();
+            let held = calls.filter(|(_, (call, is_granted))| *is_granted && call.limit == limit);
+            Vec::from_iter(held.map(|(&call, _)| call))
+        };
+        self.act(reader, Action::Share(0));
+        self.wait("a reader", self.time_limit(), |world| {
+            !held(world, reader, Limit::SHARED).is_empty()
+        })?;
+        self.act(writer, Action::Acquire(0));
+        let end = self.now() + self.time_limit();
+        while held(self, writer, Limit::ONE).is_empty() {
+            if self.now() >= end {
+                return Err(Violation::Stalled { awaiting: "a writer's turn" });
+            }
+            let earlier = held(self, reader, Limit::SHARED);
+            self.act(reader, Action::Share(0));
+            self.run_for(LEASE / 3)?;
+            earlier.into_iter().for_each(|call| self.act(reader, Action::EndCall(call)));
+            self.run_for(LEASE / 100)?;
+        }
+        for node in [reader, writer] {
+            for call in Vec::from_iter(self.run(node).user.keys.keys().copied()) {
+                self.act(node, Action::EndCall(call));
+            }
+        }
+        self.plan.pace = pace;
+        self.await_calls()
     }
 
     /// Takes away a node that the leader can do without, if there is one, and brings it back. The

@@ -118,6 +118,17 @@ fn a_store_needs_each_of_its_rules() {
     assert!(matches!(first_violation(Rule::RemoveClaimsInDoubt), Some(Violation::Stalled { .. })));
 }
 
+#[test]
+fn a_writer_starves_if_readers_may_pass_it() {
+    let starves = |seed| {
+        let mut world = World::new(Plan::quiet(seed, "complete:3", 0..3), false);
+        world.is_calm = true;
+        world.require_a_writers_turn().is_err()
+    };
+    assert!(!(0..10).any(starves));
+    assert!(Rule::ServeInOrder.without(|| (0..10).all(starves)));
+}
+
 /// The other rules matter too rarely for this. Each has a scenario, or an exhaustive search.
 #[test]
 fn the_observer_catches_a_machine_that_lacks_a_rule() {
@@ -134,6 +145,7 @@ fn the_observer_catches_a_machine_that_lacks_a_rule() {
         Rebuild,
         AwaitDeclared,
         TokenBlock,
+        LowestLimit,
     ] {
         let is_unsafe = |seed| {
             on_voters(seed, false)

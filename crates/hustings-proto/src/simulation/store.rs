@@ -1,12 +1,14 @@
 //! A model of a store.
 //!
 //! It comes in two kinds. Like etcd and PostgreSQL, one queues claims and keeps them for as long as
-//! their session. Like Kubernetes, the other has neither queues nor sessions, and each key expires by itself.
+//! their session. Like Kubernetes, the other has neither queues nor sessions, and each claim expires by itself.
+//! It lists one waiter at most, whose limit is lower than the holders'.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::agenda::Caller;
+use crate::limit::Limit;
 use crate::message::{Key, KeyInfo};
 use crate::store_io::{Batch, Claim, SessionId, Standing, StoreAnswer, StoreCall};
 use crate::time::Time;
@@ -32,7 +34,7 @@ pub(super) struct Store {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Data {
     pub(super) sessions: BTreeMap<SessionId, Time>,
-    /// The first of each queue holds its key, once it has a token.
+    /// Those at the front of a queue hold its key, once they have tokens.
     pub(super) queues: BTreeMap<Key, Vec<Row>>,
 }
 
@@ -47,7 +49,7 @@ pub(super) struct Row {
 #[derive(Debug)]
 pub(super) struct Watch {
     pub(super) prefix: Key,
-    pub(super) shown: Option<BTreeMap<Key, KeyInfo>>,
+    pub(super) shown: Option<BTreeMap<Key, Vec<KeyInfo>>>,
     /// When its latest news arrives.
     pub(super) arrives: Time,
 }
@@ -74,8 +76,15 @@ impl Data {
         self.remove(|row| row.session == session);
     }
 
-    pub(super) fn holders(&self, prefix: &str) -> BTreeMap<Key, KeyInfo> {
-        let firsts = self.queues.iter().filter(|(key, _)| key.starts_with(prefix));
+    /// Whether a claim that has no place would get the key, and else whether it would be the one waiter.
+    pub(super) fn prospects(&self, claim: &Claim) -> (bool, bool) {
+        let mut limits =
+            self.queues.get(&claim.key).into_iter().flatten().map(|row| row.claim.limit);
+        (claim.limit.is_granted_behind(limits.clone()), limits.all(|limit| claim.limit < limit))
+    }
+
+    pub(super) fn holders(&self, prefix: &str) -> BTreeMap<Key, Vec<KeyInfo>> {
+        let queues = self.queues.iter().filter(|(key, _)| key.starts_with(prefix));
         let info = |Row { claim, token, .. }: &Row| {
             Some(KeyInfo {
                 holder: claim.holder.clone(),
@@ -84,12 +93,14 @@ impl Data {
                 waiters: 0,
             })
         };
-        firsts.filter_map(|(key, queue)| Some((key.clone(), info(&queue[0])?))).collect()
+        let held =
+            queues.map(|(key, queue)| (key.clone(), Vec::from_iter(queue.iter().map_while(info))));
+        held.filter(|(_, holders)| !holders.is_empty()).collect()
     }
 }
 
 impl Store {
-    /// Drops what has expired, and gives each free key to the first in its queue.
+    /// Drops what has expired, and grants what the limits allow.
     pub(super) fn settle(&mut self, now: Time) {
         let over = self.data.sessions.iter().filter(|&(_, &expires)| now >= expires);
         Vec::from_iter(over.map(|(&id, _)| id))
@@ -97,10 +108,11 @@ impl Store {
             .for_each(|id| self.data.end_session(id));
         self.data.remove(|row| now >= row.expires);
         for queue in self.data.queues.values_mut().filter(|_| now >= self.grants_from) {
-            queue[0].token.get_or_insert_with(|| {
+            let granted = Limit::granted(queue.iter().map(|row| row.claim.limit));
+            for row in queue[..granted].iter_mut().filter(|row| row.token.is_none()) {
                 self.token += 1;
-                self.token
-            });
+                row.token = Some(self.token);
+            }
         }
     }
 
@@ -115,17 +127,17 @@ impl Store {
         } else if now < self.grants_from {
             return Standing::Failed("it was promoted a moment ago".into());
         } else if self.data.row(session, claim).is_none() {
+            let (is_granted, is_strictest) = self.data.prospects(claim);
             let queue = self.data.queues.entry(claim.key.clone()).or_default();
-            match queue.first() {
-                Some(first) if !claim.wait => return Standing::Busy(first.claim.holder.clone()),
-                Some(_) if !self.has_sessions => return Standing::Waits(0),
-                _ => queue.push(Row {
-                    session,
-                    claim: claim.clone(),
-                    token: None,
-                    expires: Time::NEVER,
-                }),
+            if !is_granted && !claim.wait {
+                return Standing::Busy(queue[0].claim.holder.clone());
+            } else if !is_granted && !self.has_sessions {
+                if !is_strictest {
+                    return Standing::Waits(0);
+                }
+                queue.retain(|row| row.token.is_some());
             }
+            queue.push(Row { session, claim: claim.clone(), token: None, expires: Time::NEVER });
             self.settle(now);
         }
         let row = self.data.row(session, claim).expect("it has its place");

@@ -67,7 +67,7 @@ impl World {
         }
         for (caller, (session, claim)) in std::mem::take(&mut self.store.waits) {
             let Store { data, has_sessions, .. } = &mut self.store;
-            let is_held = !*has_sessions && data.queues.contains_key(&claim.key);
+            let is_held = !*has_sessions && data.prospects(&claim) == (false, false);
             match data.row(session, &claim).map(|row| row.token) {
                 Some(Some(token)) => {
                     let token = has_sessions.then_some(token);
@@ -84,7 +84,7 @@ impl World {
             }
         }
         let Store { data, grants_from, next_expiry, .. } = &mut self.store;
-        let expiries = data.queues.values().map(|queue| queue[0].expires).chain([*grants_from]);
+        let expiries = data.queues.values().flatten().map(|row| row.expires).chain([*grants_from]);
         let next = expiries.chain(data.sessions.values().copied()).filter(|&at| at > now).min();
         if let Some(next) = next.filter(|&next| next < *next_expiry || *next_expiry <= now) {
             *next_expiry = next;
@@ -94,7 +94,7 @@ impl World {
 
     fn settle_store(&mut self) {
         self.store.settle(self.now());
-        let leaders = self.store.data.holders(LEADER).into_values();
+        let leaders = self.store.data.holders(LEADER).into_values().flatten();
         self.observer.winners.extend(leaders.map(|leader| (leader.token, leader.holder)));
     }
 
@@ -107,8 +107,8 @@ impl World {
         let reset = shown.is_none().then_some(WatchUpdate::Reset);
         let freed = shown.into_iter().flatten().filter(|(key, _)| !present.contains_key(key));
         let held =
-            present.iter().map(|(key, info)| WatchUpdate::Key(key.clone(), Some(info.clone())));
-        let changes = freed.map(|(key, _)| WatchUpdate::Key(key, None)).chain(held);
+            present.iter().map(|(key, holders)| WatchUpdate::Key(key.clone(), holders.clone()));
+        let changes = freed.map(|(key, _)| WatchUpdate::Key(key, Vec::new())).chain(held);
         watch.arrives = watch.arrives.max(self.now() + self.store_delay(caller.0.0));
         for update in reset.into_iter().chain(changes).chain([WatchUpdate::UpToDate]) {
             self.answer_at(watch.arrives, caller, Ok(StoreAnswer::Watched(update)));

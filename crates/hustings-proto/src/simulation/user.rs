@@ -6,9 +6,10 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use super::agenda::{Action, Agenda, Clock, Event, RunId};
-use super::observer::{Count, Observer, Violation};
+use super::observer::{Count, KeyCall, Observer, Violation};
 use super::plan::{Aim, LEASE, Plan, name};
 use crate::io::{Call, CallEvent, ChangeError, Extension, Input, Loss, Notice, Refusal, Scope};
+use crate::limit::Limit;
 use crate::locks::Resource;
 use crate::message::{Key, KeyLimit};
 use crate::peer::CallId;
@@ -27,8 +28,12 @@ pub(super) struct User {
     /// Its drain, until it undrains.
     drain: Option<CallId>,
     lock: Lock,
-    /// The key of each open call, and whether it has been granted.
-    pub(super) keys: BTreeMap<CallId, (usize, bool)>,
+    /// Each open call for a key, and whether it has been granted.
+    pub(super) keys: BTreeMap<CallId, (KeyCall, bool)>,
+    /// For `acquire_all` of two keys: which key follows each first call, and then the two calls, each
+    /// by the other. The first is held for as long as the second waits, and they end together.
+    next_keys: BTreeMap<CallId, usize>,
+    partners: BTreeMap<CallId, CallId>,
     /// The keys that its watch shows to be held, and whether that is up to date.
     pub(super) watched: Option<(BTreeSet<Key>, bool)>,
     /// How many of its gathers are open, and how many replies the last one got.
@@ -161,18 +166,32 @@ impl User {
                 Some(Input::Begin(self.campaign?, Call::Campaign))
             }
             Action::ToggleKey if calm => None,
-            Action::ToggleKey if self.keys.len() < scene.plan.keys.min(2) => {
-                self.acquire(scene.plan.dice.below(scene.plan.keys), number % 4 != 0)
+            Action::ToggleKey
+                if self.keys.len() < scene.plan.keys.min(2) + scene.plan.limits.len() / 2 =>
+            {
+                let Plan { dice, keys, limits, .. } = &mut *scene.plan;
+                let (key, other, limit) = (dice.below(*keys), dice.below(*keys), dice.pick(limits));
+                if key < other {
+                    self.next_keys.insert(CallId(self.calls + 1), other);
+                }
+                self.acquire(key, limit, number % 4 != 0, scene)
+            }
+            Action::ToggleKey if number % 16 == 1 => {
+                self.act(Action::Recall(*self.keys.keys().next()?), scene)
             }
             Action::ToggleKey if number % 8 == 0 => {
                 let (&waiting, _) = self.keys.iter().find(|(_, (_, is_granted))| !is_granted)?;
                 self.act(Action::EndCall(waiting), scene)
             }
-            Action::Acquire(key) => self.acquire(key, true),
-            Action::EndCall(call) => {
-                scene.observer.freed(self.keys.remove(&call)?.0, (scene.run, call));
-                Some(self.end(call, scene))
+            Action::Acquire(key) => self.acquire(key, Limit::ONE, true, scene),
+            Action::Share(key) => self.acquire(key, Limit::SHARED, true, scene),
+            Action::AcquireNext(first, key, limit) if self.keys.contains_key(&first) => {
+                let input = self.acquire(key, limit, true, scene)?;
+                self.partners.extend([(first, CallId(self.calls)), (CallId(self.calls), first)]);
+                Some(input)
             }
+            Action::Recall(call) => Some(Input::Recall(call)),
+            Action::EndCall(call) => self.forget(call, scene).map(|()| self.end(call, scene)),
             Action::Watch if !self.is_stopping => {
                 self.watched = Some(Default::default());
                 Some(Input::Begin(self.next_call(), Call::Watch { prefix: "k".into() }))
@@ -210,13 +229,29 @@ impl User {
         }
     }
 
-    fn acquire(&mut self, key: usize, wait: bool) -> Option<Input> {
+    fn acquire(
+        &mut self,
+        key: usize,
+        limit: Limit,
+        wait: bool,
+        scene: &Scene<'_>,
+    ) -> Option<Input> {
+        let call = self.next_call();
         (!self.is_stopping).then(|| {
-            let call = self.next_call();
-            self.keys.insert(call, (key, false));
+            self.keys.insert(call, (scene.observer.asked(key, limit), false));
             let (key, value) = (format!("k{key}").into(), Bytes::new());
-            Input::Begin(call, Call::Acquire { key, value, wait, outlasts_drain: false })
+            Input::Begin(call, Call::Acquire { key, value, limit, wait, outlasts_drain: false })
         })
+    }
+
+    /// A call for a key is over, if it was open.
+    fn forget(&mut self, call: CallId, scene: &mut Scene<'_>) -> Option<()> {
+        scene.observer.freed(self.keys.remove(&call)?.0.key, (scene.run, call));
+        self.next_keys.remove(&call);
+        if let Some(partner) = self.partners.remove(&call) {
+            scene.within(Duration::ZERO, Action::EndCall(partner));
+        }
+        Some(())
     }
 
     /// Asks for those of the node's resources that the bits of `choice` pick.
@@ -318,9 +353,21 @@ impl User {
     ) -> Result<(), Violation> {
         let (now, run) = (scene.agenda.now, scene.run);
         match (event, self.keys.get(&call).copied(), &mut self.watched) {
-            (CallEvent::Granted(token), Some((key, false)), _) => {
-                self.keys.insert(call, (key, true));
-                scene.observer.granted(now, key, (run, call), token)?;
+            (CallEvent::Granted(token), Some((asked, false)), _) => {
+                self.keys.insert(call, (asked, true));
+                scene.observer.granted(now, asked, (run, call), token)?;
+                // A store may get a node's calls in another order, when some fail.
+                let mut earlier = self.keys.range(..call).map(|(_, it)| it);
+                if !scene.plan.has_store()
+                    && earlier.any(|(it, is_granted)| it.key == asked.key && !is_granted)
+                {
+                    return Err(Violation::OutOfTurn { node: run.0 });
+                } else if let Some(key) = self.next_keys.remove(&call) {
+                    scene.within(Duration::ZERO, Action::AcquireNext(call, key, asked.limit));
+                    return Ok(());
+                } else if self.partners.contains_key(&call) {
+                    scene.observer.counts.note(Count::SeveralKeys);
+                }
                 let longest = if matches!(scene.plan.aim, Aim::Keys | Aim::Store) {
                     6 * LEASE
                 } else {
@@ -330,30 +377,33 @@ impl User {
                     [LEASE / 100, LEASE / 4, if scene.is_calm { LEASE / 4 } else { longest }];
                 scene.end_within(&spans, Action::EndCall(call));
             }
-            (CallEvent::Recalled(..), Some((_, true)), _) => scene.wind_down(Action::EndCall(call)),
-            (CallEvent::Ended(_), Some((key, true)), _) => {
-                scene.observer.counts.note(Count::KeysLost);
-                scene.observer.freed(key, (run, call));
-                self.keys.remove(&call);
+            (CallEvent::Recalled(..), Some((_, true)), _) => {
+                scene.observer.counts.note(Count::KeysRecalled);
+                scene.wind_down(Action::EndCall(call));
             }
-            (CallEvent::Refused(refusal), Some((key, false)), _) => {
+            (CallEvent::Ended(_), Some((_, true)), _) => {
+                scene.observer.counts.note(Count::KeysLost);
+                self.forget(call, scene);
+            }
+            (CallEvent::Refused(refusal), Some((KeyCall { key, .. }, false)), _) => {
                 match refusal {
                     Refusal::Busy(_) => _ = scene.observer.counts.note(Count::KeysBusy),
                     Refusal::Limit(KeyLimit::Undeclared) => {
                         assert!(!scene.plan.nodes[run.0].keys.allows(&format!("k{key}")));
                     }
+                    Refusal::OldArbiter => assert!(scene.plan.has_old_arbiter),
                     Refusal::Drained => assert!(self.drain.is_some()),
                     refusal => assert!(refusal == Refusal::Stopped && self.is_stopping),
                 }
-                self.keys.remove(&call);
+                self.forget(call, scene);
             }
             (CallEvent::Refused(Refusal::Stopped), None, Some(_)) if self.is_stopping => {}
             (CallEvent::Watch(update), None, Some((keys, is_up_to_date))) => {
                 *is_up_to_date = update == WatchUpdate::UpToDate;
                 match update {
                     WatchUpdate::Reset => keys.clear(),
-                    WatchUpdate::Key(key, Some(_)) => _ = keys.insert(key),
-                    WatchUpdate::Key(key, None) => _ = keys.remove(&key),
+                    WatchUpdate::Key(key, holders) if holders.is_empty() => _ = keys.remove(&key),
+                    WatchUpdate::Key(key, _) => _ = keys.insert(key),
                     WatchUpdate::UpToDate => {}
                 }
             }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::lease::{QuorumId, VoterId};
 use super::values::{Declared, Result, binding, counter, each, enumerated, known, name, token};
+use crate::limit;
 use crate::message::{self as model, KeyLimit, KeyMessage, Segment};
 use crate::peer::CallId;
 use crate::time::{Time, nanos};
@@ -64,6 +65,8 @@ struct Listed {
 struct Attach {
     #[prost(uint64, tag = 1)]
     term: u64,
+    #[prost(bool, tag = 2)]
+    knows_limits: bool,
 }
 
 #[derive(prost::Message)]
@@ -126,6 +129,8 @@ struct Holds {
     value: Vec<u8>,
     #[prost(uint64, tag = 3)]
     token: u64,
+    #[prost(uint32, tag = 4)]
+    other_holders: u32,
 }
 
 #[derive(prost::Message)]
@@ -136,6 +141,9 @@ struct Acquire {
     value: Vec<u8>,
     #[prost(bool, tag = 3)]
     wait: bool,
+    /// One less than the limit, so that the default is a plain key.
+    #[prost(uint32, tag = 4)]
+    other_holders: u32,
 }
 
 #[derive(prost::Message)]
@@ -199,6 +207,8 @@ struct Changed {
     key: String,
     #[prost(message, optional, tag = 2)]
     info: Option<KeyInfo>,
+    #[prost(bool, tag = 3)]
+    has_more: bool,
 }
 
 #[derive(prost::Message)]
@@ -234,7 +244,9 @@ impl AboutKeys {
                     slots: slots.collect(),
                 })
             }
-            KeyMessage::Attach { term } => Kind::Attach(Attach { term }),
+            KeyMessage::Attach { term, knows_limits } => {
+                Kind::Attach(Attach { term, knows_limits })
+            }
             KeyMessage::ToArbiter {
                 term,
                 session,
@@ -270,7 +282,9 @@ impl AboutKeys {
                     Ok(model::Listed { node, bound_for, keys: Declared::read(keys) })
                 })?,
             },
-            Kind::Attach(Attach { term }) => KeyMessage::Attach { term: token(term)? },
+            Kind::Attach(Attach { term, knows_limits }) => {
+                KeyMessage::Attach { term: token(term)?, knows_limits }
+            }
             Kind::ToArbiter(ToArbiter { term, session, first, received, items, is_urgent }) => {
                 let segment =
                     Segment { is_urgent, ..segment(first, received, each(items, Call::read)?)? };
@@ -292,14 +306,16 @@ impl Call {
     fn new(item: &model::ToArbiter) -> Self {
         use model::ToArbiter as Item;
         let (CallId(call), kind) = match *item {
-            Item::Holds { call, ref key, ref value, token } => (
-                call,
-                CallKind::Holds(Holds { key: key.to_string(), value: value.to_vec(), token }),
-            ),
+            Item::Holds { call, ref key, ref value, limit, token } => {
+                let (key, value, other_holders) =
+                    (key.to_string(), value.to_vec(), limit.get() - 1);
+                (call, CallKind::Holds(Holds { key, value, token, other_holders }))
+            }
             Item::Reported => (CallId(0), CallKind::Reported(())),
-            Item::Acquire { call, ref key, ref value, wait } => {
-                let acquire = Acquire { key: key.to_string(), value: value.to_vec(), wait };
-                (call, CallKind::Acquire(acquire))
+            Item::Acquire { call, ref key, ref value, limit, wait } => {
+                let (key, value, other_holders) =
+                    (key.to_string(), value.to_vec(), limit.get() - 1);
+                (call, CallKind::Acquire(Acquire { key, value, wait, other_holders }))
             }
             Item::Watch { call, ref prefix } => {
                 (call, CallKind::Watch(Watch { prefix: prefix.to_string() }))
@@ -311,14 +327,17 @@ impl Call {
 
     fn read(self) -> Result<model::ToArbiter> {
         use model::ToArbiter as Item;
-        let call = CallId(self.call);
+        let (call, limit) =
+            (CallId(self.call), |others: u32| limit::Limit::new(others.saturating_add(1)));
         Ok(match known(self.kind)? {
-            CallKind::Holds(Holds { key, value, token: held }) => {
-                Item::Holds { call, key: key.into(), value: value.into(), token: token(held)? }
+            CallKind::Holds(Holds { key, value, token: held, other_holders }) => {
+                let (key, value, limit) = (key.into(), value.into(), limit(other_holders));
+                Item::Holds { call, key, value, limit, token: token(held)? }
             }
             CallKind::Reported(()) => Item::Reported,
-            CallKind::Acquire(Acquire { key, value, wait }) => {
-                Item::Acquire { call, key: key.into(), value: value.into(), wait }
+            CallKind::Acquire(Acquire { key, value, wait, other_holders }) => {
+                let (key, value, limit) = (key.into(), value.into(), limit(other_holders));
+                Item::Acquire { call, key, value, limit, wait }
             }
             CallKind::Watch(Watch { prefix }) => Item::Watch { call, prefix: prefix.into() },
             CallKind::End(()) => Item::End { call },
@@ -344,9 +363,9 @@ impl Reply {
                 };
                 (call, ReplyKind::Refused(Refused { limit: limit.into() }))
             }
-            Item::Changed { call, ref key, ref info } => {
+            Item::Changed { call, ref key, ref info, has_more } => {
                 let info = info.as_ref().map(KeyInfo::new);
-                (call, ReplyKind::Changed(Changed { key: key.to_string(), info }))
+                (call, ReplyKind::Changed(Changed { key: key.to_string(), info, has_more }))
             }
             Item::UpToDate { call } => (call, ReplyKind::UpToDate(())),
         };
@@ -369,9 +388,12 @@ impl Reply {
                 };
                 Item::Refused { call, limit }
             }
-            ReplyKind::Changed(Changed { key, info }) => {
-                Item::Changed { call, key: key.into(), info: info.map(KeyInfo::read).transpose()? }
-            }
+            ReplyKind::Changed(Changed { key, info, has_more }) => Item::Changed {
+                call,
+                key: key.into(),
+                info: info.map(KeyInfo::read).transpose()?,
+                has_more,
+            },
             ReplyKind::UpToDate(()) => Item::UpToDate { call },
         })
     }

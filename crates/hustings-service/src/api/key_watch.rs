@@ -1,9 +1,13 @@
 //! Following who holds which keys.
 
 use std::fmt;
+use std::future::poll_fn;
+use std::pin::Pin;
 use std::sync::Arc;
+use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
+use futures::Stream;
 use hustings_proto::{Key, KeyInfo};
 use tokio::sync::watch;
 
@@ -44,19 +48,21 @@ impl Node {
         let call = |answer| Call::Watch(prefix, answer);
         let (mut copy, call) = self.shared.mailbox.call(call).await?;
         copy.mark_changed();
-        Ok(KeyWatch { copy, hidden, _call: Arc::new(call) })
+        Ok(KeyWatch { copy, hidden, change: None, call: Arc::new(call) })
     }
 }
 
-/// A copy of some keys that is kept up to date, until its last clone is dropped.
+/// A copy of some keys that is kept up to date, until its last clone is dropped. It is also a
+/// [`Stream`] of what [`next`](Self::next) gives.
 ///
 /// It is news, not permission: it lags a little, and stands still while the node is cut off from
 /// the voters. Only a valid guard entitles a node to act.
-#[derive(Clone)]
 pub struct KeyWatch {
     copy: watch::Receiver<HeldKeys>,
     hidden: Key,
-    _call: Arc<OpenCall>,
+    /// Waits for the next change, and tells whether there was one before the node stopped.
+    change: Option<Pin<Box<dyn Future<Output = bool> + Send + Sync>>>,
+    call: Arc<OpenCall>,
 }
 
 impl KeyWatch {
@@ -69,8 +75,7 @@ impl KeyWatch {
     ///
     /// A slow reader skips to the latest, and never holds the node up. Cancelling this loses nothing.
     pub async fn next(&mut self) -> Option<Keys> {
-        self.copy.changed().await.ok()?;
-        Some(Keys { held: self.copy.borrow_and_update().clone(), hidden: self.hidden.clone() })
+        poll_fn(|cx| Pin::new(&mut *self).poll_next(cx)).await
     }
 
     /// Waits until the keys meet `condition`, as they may already. Cancelling this has no effect.
@@ -82,12 +87,36 @@ impl KeyWatch {
         mut condition: impl FnMut(&Keys) -> bool,
     ) -> Result<Keys, Error> {
         self.copy.mark_changed();
+        self.change = None;
         loop {
             let keys = self.next().await.ok_or(Error::Stopped)?;
             if condition(&keys) {
                 return Ok(keys);
             }
         }
+    }
+}
+
+impl Stream for KeyWatch {
+    type Item = Keys;
+
+    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Keys>> {
+        let Self { copy, hidden, change, .. } = &mut *self;
+        let changed = change.get_or_insert_with(|| {
+            let mut copy = copy.clone();
+            Box::pin(async move { copy.changed().await.is_ok() })
+        });
+        let has_changed = ready!(changed.as_mut().poll(cx));
+        *change = None;
+        let latest = || Keys { held: copy.borrow_and_update().clone(), hidden: hidden.clone() };
+        Poll::Ready(has_changed.then(latest))
+    }
+}
+
+impl Clone for KeyWatch {
+    fn clone(&self) -> Self {
+        let Self { copy, hidden, call, .. } = self;
+        Self { copy: copy.clone(), hidden: hidden.clone(), change: None, call: call.clone() }
     }
 }
 
@@ -98,6 +127,8 @@ impl fmt::Debug for KeyWatch {
 }
 
 /// The keys that were held at one moment, from a [`KeyWatch`]. Clones are cheap.
+///
+/// A key with several holders has an entry for each of them.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Keys {
     held: HeldKeys,
@@ -105,17 +136,24 @@ pub struct Keys {
 }
 
 impl Keys {
-    /// The key with this name, if it is held. The name includes the prefix of the watch.
+    /// The key with this name, if it is held. The name includes the prefix of the watch. Of several
+    /// holders, this gives the earliest.
     pub fn get(&self, key: &str) -> Option<HeldKey<'_>> {
-        self.held.get_key_value(&*[&self.hidden, key].concat()).map(|entry| self.show(entry))
+        self.holders(key).next()
     }
 
-    /// Each key, in order of name.
+    /// Each holder of the key with this name, in order of token.
+    pub fn holders(&self, key: &str) -> impl Iterator<Item = HeldKey<'_>> + use<'_> {
+        let key = Key::from([&self.hidden, key].concat());
+        self.held.range((key.clone(), 0)..=(key, u64::MAX)).map(|entry| self.show(entry))
+    }
+
+    /// Each entry, in order of name and then of token.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = HeldKey<'_>> {
         self.held.iter().map(|entry| self.show(entry))
     }
 
-    /// How many keys there are.
+    /// How many entries there are.
     pub fn len(&self) -> usize {
         self.held.len()
     }
@@ -125,8 +163,17 @@ impl Keys {
         self.held.is_empty()
     }
 
-    fn show<'a>(&self, (key, info): (&'a Key, &'a KeyInfo)) -> HeldKey<'a> {
+    fn show<'a>(&self, ((key, _), info): (&'a (Key, u64), &'a KeyInfo)) -> HeldKey<'a> {
         HeldKey { key: key.strip_prefix(&*self.hidden).unwrap_or(key), info }
+    }
+}
+
+impl<'a> IntoIterator for &'a Keys {
+    type Item = HeldKey<'a>;
+    type IntoIter = Box<dyn ExactSizeIterator<Item = HeldKey<'a>> + Send + 'a>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        Box::new(self.iter())
     }
 }
 
@@ -136,7 +183,7 @@ impl fmt::Debug for Keys {
     }
 }
 
-/// One of some [`Keys`].
+/// One holder of one of some [`Keys`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct HeldKey<'a> {
     key: &'a str,

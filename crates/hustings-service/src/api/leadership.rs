@@ -37,11 +37,12 @@ impl Node {
 
     /// Runs `work` whenever this node leads, until it finishes, and returns its result.
     ///
-    /// When the leadership is lost, the future of the work is dropped and the node campaigns again.
+    /// When the leadership is lost, the work is dropped or may [wind down](Lease::lost), and the node
+    /// campaigns again.
     /// Cancelling this drops the work, and then resigns.
     ///
     /// # Errors
-    /// [`Error::Stopped`] if the node stops first. The work is dropped before the lease is released.
+    /// [`Error::Stopped`] if the node stops first. The work has ended before the lease is released.
     /// On a client it is [`Error::Client`].
     pub async fn while_leader<F: Future>(
         &self,

@@ -1,6 +1,6 @@
 //! Who is here. Each member holds a key with its name, so this needs nothing but keys.
 
-use hustings_proto::Key;
+use hustings_proto::{Key, Limit};
 use tokio::runtime::Handle;
 
 use super::key_watch::KeyWatch;
@@ -66,8 +66,11 @@ impl Node {
     async fn stay_a_member(self) {
         let key = Key::from([MEMBERS, self.name()].concat());
         loop {
-            match self.take_key(&key, &self.shared.config.settings.advertised, true).await {
-                Ok(guard) => drop(guard.lease().lost().await),
+            match self
+                .take_key(&key, &self.shared.config.settings.advertised, Limit::ONE, true)
+                .await
+            {
+                Ok(guard) => drop(guard.lease().stopped().await),
                 // It tries again after a lease, or as soon as somebody asks for the members.
                 Err(error @ (Error::KeyLimit(_) | Error::StoreLimit { .. })) => {
                     let refusal = &self.shared.enrolment.1;

@@ -3,6 +3,8 @@
 mod distribute;
 mod drain;
 mod feed;
+mod key_guard;
+mod key_request;
 mod key_watch;
 mod keys;
 mod leadership;
@@ -10,14 +12,14 @@ mod lease;
 mod locks;
 mod members;
 mod node;
-mod placement;
 mod tree;
 mod voters;
 
 pub use distribute::KeySet;
 pub use feed::Feed;
+pub use key_guard::KeyGuard;
+pub use key_request::KeyRequest;
 pub use key_watch::{HeldKey, KeyWatch, Keys};
-pub use keys::{KeyGuard, KeyRequest};
 pub use leadership::Leadership;
 pub use lease::Lease;
 pub use locks::LockGuard;

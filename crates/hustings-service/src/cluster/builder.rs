@@ -31,6 +31,7 @@ pub struct ClusterBuilder {
     resources: Vec<(String, Vec<String>)>,
     lease: Option<Duration>,
     margin: Option<Duration>,
+    settle_time: Option<Duration>,
     settings: Settings,
     priorities: BTreeMap<String, i32>,
     leases: BTreeMap<String, Duration>,
@@ -57,6 +58,7 @@ impl Cluster {
             resources: Vec::new(),
             lease: None,
             margin: None,
+            settle_time: None,
             settings: default_settings(),
             priorities: BTreeMap::new(),
             leases: BTreeMap::new(),
@@ -122,6 +124,12 @@ impl ClusterBuilder {
     /// key. The default is ten seconds.
     pub fn grace(mut self, grace: Duration) -> Self {
         self.settings.grace = grace;
+        self
+    }
+
+    /// As [`NodeBuilder::settle_time`](crate::NodeBuilder::settle_time), for every node.
+    pub fn settle_time(mut self, time: Duration) -> Self {
+        self.settle_time = Some(time);
         self
     }
 
@@ -194,6 +202,7 @@ impl ClusterBuilder {
                 address: None,
                 has_tls: false,
                 is_unlinked: false,
+                settle_time: self.settle_time,
             })
         };
         let configs = names.iter().map(|name| {

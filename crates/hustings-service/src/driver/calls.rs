@@ -42,6 +42,7 @@ impl Calls {
             // No other node is troubled for a caller that has gone already.
             Mail::Begin(_, call) if self.is_stopping || call.is_abandoned() => {}
             Mail::Begin(id, call) => self.begin(id, call, inputs),
+            Mail::Recall(id) => inputs.push(Input::Recall(id)),
             Mail::End(id, Kind::Grant, confirmation) => {
                 inputs.push(self.grants.end(id, confirmation));
             }

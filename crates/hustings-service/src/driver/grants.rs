@@ -47,7 +47,7 @@ struct Watch {
     /// Until the copy is whole for the first time.
     answer: Option<Answer<watch::Receiver<HeldKeys>>>,
     /// What has come since it was last whole, and whether that replaces it.
-    changes: Vec<(Key, Option<KeyInfo>)>,
+    changes: Vec<(Key, Vec<KeyInfo>)>,
     is_reset: bool,
 }
 
@@ -192,19 +192,25 @@ impl Watch {
     fn apply(&mut self, update: WatchUpdate) {
         match update {
             WatchUpdate::Reset => (self.changes, self.is_reset) = (Vec::new(), true),
-            WatchUpdate::Key(key, info) => self.changes.push((key, info)),
+            WatchUpdate::Key(key, holders) => self.changes.push((key, holders)),
             WatchUpdate::UpToDate => {
                 let (changes, is_reset) = (take(&mut self.changes), take(&mut self.is_reset));
                 self.copy.send_if_modified(|copy| {
                     let before = is_reset.then(|| take(copy));
                     let mut is_modified = false;
-                    for (key, info) in changes {
+                    for (key, holders) in changes {
+                        let old = copy.range((key.clone(), 0)..=(key.clone(), u64::MAX));
+                        if old.clone().map(|(_, info)| info).eq(&holders) {
+                            continue;
+                        }
+                        let old = Vec::from_iter(old.map(|(entry, _)| entry.clone()));
                         // This copies the map only while a reader has kept the last version.
                         let held = Arc::make_mut(copy);
-                        is_modified |= match info {
-                            Some(info) => held.insert(key, info.clone()) != Some(info),
-                            None => held.remove(&key).is_some(),
-                        };
+                        old.iter().for_each(|entry| _ = held.remove(entry));
+                        held.extend(
+                            holders.into_iter().map(|info| ((key.clone(), info.token), info)),
+                        );
+                        is_modified = true;
                     }
                     before.map_or(is_modified, |before| before != *copy)
                 });

@@ -34,6 +34,7 @@ pub struct NodeBuilder {
     pub(super) resources: Vec<(String, Vec<String>)>,
     pub(super) data_dir: Option<PathBuf>,
     pub(super) margin: Option<Duration>,
+    pub(super) settle_time: Option<Duration>,
     pub(super) settings: Settings,
 }
 
@@ -65,6 +66,7 @@ impl Node {
             resources: Vec::new(),
             data_dir: None,
             margin: None,
+            settle_time: None,
             settings: default_settings(),
         }
     }
@@ -245,6 +247,14 @@ impl NodeBuilder {
     /// not. The default is ten seconds.
     pub fn grace(mut self, grace: Duration) -> Self {
         self.settings.grace = grace;
+        self
+    }
+
+    /// For how long a node takes part in [`distribute`](crate::Node::distribute) before it is handed keys
+    /// that run elsewhere. Running keys also stay where they are for this long after a node has left, so
+    /// that a rolling deploy moves few. The default is five leases, and at most 30 seconds.
+    pub fn settle_time(mut self, time: Duration) -> Self {
+        self.settle_time = Some(time);
         self
     }
 

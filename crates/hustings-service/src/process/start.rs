@@ -42,6 +42,7 @@ impl NodeBuilder {
             address: network.address(),
             has_tls,
             is_unlinked,
+            settle_time: self.settle_time,
         };
         if self.settings.priority != 0 {
             config.require_links("a priority")?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hustings_proto::{
-    Batch, Claim, Key, KeyInfo, Name, Renewal, SessionId, Settings, Standing, StoreKind,
+    Batch, Claim, Key, KeyInfo, Limit, Name, Renewal, SessionId, Settings, Standing, StoreKind,
     WatchUpdate,
 };
 use tokio::sync::watch;
@@ -36,7 +36,7 @@ pub(crate) struct Faults {
 struct Table {
     /// When each ends.
     sessions: BTreeMap<SessionId, Instant>,
-    /// None is empty, and the first of each holds its key.
+    /// None is empty, and those at the front hold its key, as far as their limits allow.
     queues: BTreeMap<Key, Vec<Entry>>,
     last_token: u64,
     /// Whether a queue has changed since waiters and watches were last woken.
@@ -47,13 +47,19 @@ struct Table {
 struct Entry {
     /// The session, and the number of its claim.
     id: (SessionId, u64),
+    limit: Limit,
     info: KeyInfo,
+}
+
+fn limits(queue: &[Entry]) -> impl Iterator<Item = Limit> {
+    queue.iter().map(|entry| entry.limit)
 }
 
 impl Fake {
     pub(crate) const KIND: StoreKind = StoreKind {
         name: "the fake store",
         max_claims: 10_000,
+        max_holders: 10_000,
         max_steps: 64,
         may_have_namesakes: false,
     };
@@ -124,30 +130,30 @@ impl Table {
         });
     }
 
-    fn position(&self, session: SessionId, claim: &Claim) -> Option<usize> {
-        self.queues.get(&claim.key)?.iter().position(|entry| entry.id == (session, claim.number))
+    /// What has become of `claim`, if it is in its queue.
+    fn standing(&self, session: SessionId, claim: &Claim) -> Option<Standing> {
+        let queue = self.queues.get(&claim.key)?;
+        let at = queue.iter().position(|entry| entry.id == (session, claim.number))?;
+        let holds = claim.limit.is_granted_behind(limits(&queue[..at]));
+        Some(if holds { Standing::Holds(queue[at].info.token) } else { Standing::Waits(0) })
     }
 
     fn claim(&mut self, batch: &Batch, claim: &Claim) -> Standing {
         if !self.sessions.contains_key(&batch.session) {
             return Standing::NoSession;
+        } else if let Some(standing) = self.standing(batch.session, claim) {
+            return standing;
         }
-        let (id, is_new) =
-            ((batch.session, claim.number), self.position(batch.session, claim).is_none());
         let queue = self.queues.entry(claim.key.clone()).or_default();
-        if is_new && (claim.wait || queue.is_empty()) {
-            (self.last_token, self.is_changed) = (self.last_token.max(batch.floor) + 1, true);
-            let (holder, value) = (claim.holder.clone(), claim.value.clone());
-            queue.push(Entry {
-                id,
-                info: KeyInfo { holder, token: self.last_token, value, waiters: 0 },
-            });
+        let holds = claim.limit.is_granted_behind(limits(queue));
+        if !holds && !claim.wait {
+            return Standing::Busy(queue[0].info.holder.clone());
         }
-        match &queue[0] {
-            first if first.id == id => Standing::Holds(first.info.token),
-            _ if claim.wait => Standing::Waits(0),
-            first => Standing::Busy(first.info.holder.clone()),
-        }
+        (self.last_token, self.is_changed) = (self.last_token.max(batch.floor) + 1, true);
+        let (holder, token, value) = (claim.holder.clone(), self.last_token, claim.value.clone());
+        let info = KeyInfo { holder, token, value, waiters: 0 };
+        queue.push(Entry { id: (batch.session, claim.number), limit: claim.limit, info });
+        if holds { Standing::Holds(token) } else { Standing::Waits(0) }
     }
 
     fn release(&mut self, session: SessionId, claim: &Claim) {
@@ -224,8 +230,9 @@ impl Store for Fake {
         claim: &Claim,
         _: u64,
     ) -> Result<Option<u64>, Failure> {
-        self.until(|table| table.position(session, claim).is_none_or(|at| at == 0).then_some(None))
-            .await
+        let waits =
+            |table: &Table| matches!(table.standing(session, claim), Some(Standing::Waits(_)));
+        self.until(|table| (!waits(table)).then_some(None)).await
     }
 
     async fn watch(
@@ -237,8 +244,10 @@ impl Store for Fake {
             tell(WatchUpdate::Reset);
             let queues = table.queues.range(Key::from(prefix)..);
             for (key, queue) in queues.take_while(|(key, _)| key.starts_with(prefix)) {
-                let info = KeyInfo { waiters: queue.len() as u32 - 1, ..queue[0].info.clone() };
-                tell(WatchUpdate::Key(key.clone(), Some(info)));
+                let (holders, waiters) = queue.split_at(Limit::granted(limits(queue)));
+                let info =
+                    |entry: &Entry| KeyInfo { waiters: waiters.len() as u32, ..entry.info.clone() };
+                tell(WatchUpdate::Key(key.clone(), holders.iter().map(info).collect()));
             }
             tell(WatchUpdate::UpToDate);
             None

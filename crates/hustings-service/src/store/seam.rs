@@ -160,16 +160,21 @@ pub(super) fn is_bad_certificate(error: &(dyn std::error::Error + 'static)) -> b
         || cause.is_some_and(is_bad_certificate)
 }
 
+/// The holders of each key that has any, in the order of their tokens.
+#[cfg(any(feature = "postgres", feature = "kubernetes-any-version"))]
+pub(super) type Holders =
+    std::collections::BTreeMap<hustings_proto::Key, Vec<hustings_proto::KeyInfo>>;
+
 /// For a store that reads all the keys of a watch each time: tells of them if they are news.
 #[cfg(any(feature = "postgres", feature = "kubernetes-any-version"))]
 pub(super) fn tell_all(
-    held: std::collections::BTreeMap<hustings_proto::Key, hustings_proto::KeyInfo>,
-    told: &mut Option<std::collections::BTreeMap<hustings_proto::Key, hustings_proto::KeyInfo>>,
+    held: Holders,
+    told: &mut Option<Holders>,
     tell: &mut dyn FnMut(WatchUpdate),
 ) {
     if told.as_ref() != Some(&held) {
         tell(WatchUpdate::Reset);
-        held.iter().for_each(|(key, info)| tell(WatchUpdate::Key(key.clone(), Some(info.clone()))));
+        held.iter().for_each(|(key, holders)| tell(WatchUpdate::Key(key.clone(), holders.clone())));
         tell(WatchUpdate::UpToDate);
         *told = Some(held);
     }

@@ -6,6 +6,7 @@ use std::future::pending;
 use std::sync::{Arc, Mutex};
 
 use hustings_service::{Error, KeySet, Lease};
+use metrics_exporter_prometheus::PrometheusBuilder;
 use tokio::time::{Instant, sleep};
 
 use crate::*;
@@ -175,7 +176,12 @@ async fn the_keys_of_a_member_that_fails_run_elsewhere_within_a_lease_and_a_half
 #[tokio::test(start_paused = true)]
 async fn during_a_rolling_deploy_only_the_keys_of_the_node_that_stops_move() {
     let (cluster, nodes, witness) = settled_fleet(5).await;
-    for node in &nodes {
+    for (step, node) in nodes.iter().chain(&nodes).enumerate() {
+        // The second deploy follows soon after the first.
+        if step == nodes.len() {
+            sleep(SETTLED).await;
+            witness.moves();
+        }
         let own = witness.loads()[node.name()];
         node.shutdown().await;
         sleep(LEASE).await;
@@ -236,7 +242,10 @@ async fn cancelling_hands_the_keys_over_and_a_shutdown_ends_the_call() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn work_that_finishes_keeps_its_key_and_work_that_panics_ends_the_call() {
+async fn work_that_finishes_keeps_its_key_and_work_that_panics_is_begun_again_while_the_rest_runs_on()
+ {
+    let recorder = PrometheusBuilder::new().build_recorder();
+    let _recording = ::metrics::set_default_local_recorder(&recorder);
     let (_cluster, [a, b, _]) = start(trio().advertise("a", "10.0.0.1"));
     let (keys, runs) = (KeySet::from(["once"]), Arc::new(Mutex::new(0)));
     let (set, counter) = (keys.clone(), runs.clone());
@@ -251,7 +260,94 @@ async fn work_that_finishes_keeps_its_key_and_work_that_panics_ends_the_call() {
     assert_eq!(*runs.lock().unwrap(), 1);
 
     keys.insert("fails");
-    assert!(within(MOMENT, call).await.unwrap_err().is_panic());
+    // It runs at once, and after 0.1, 0.3, 0.7, 1.5, 3.1 and 6.3 s.
+    sleep(10 * LEASE).await;
+    assert_eq!((*runs.lock().unwrap(), watch.current().len()), (1 + 7, 2));
+    let counted = r#"hustings_work_panics_total{node="a",group="jobs"} 7"#;
+    assert!(recorder.handle().render().contains(counted) && !call.is_finished());
+    keys.remove("fails");
     sleep(MOMENT).await;
-    assert!(watch.current().is_empty());
+    assert_eq!(watch.current().len(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn keys_that_cannot_be_taken_are_counted_and_passed_over_until_they_can() {
+    let recorder = PrometheusBuilder::new().build_recorder();
+    let _recording = ::metrics::set_default_local_recorder(&recorder);
+    let passed_over = |count| {
+        let series =
+            format!("hustings_keys_passed_over{{node=\"n0\",group=\"tenants\"}} {count}\n");
+        assert!(recorder.handle().render().contains(&series), "{series}");
+    };
+    let (cluster, witness) = (builder("path:2").fake_store().start().unwrap(), Witness::default());
+    let (node, keys) = (cluster.node("n0").unwrap(), tenants());
+    // That leaves room for 150 keys, beside the one that says that the node takes part.
+    let own = node.acquire_all((151..10_000).map(|key| key.to_string())).await.unwrap();
+    keys.insert("k".repeat(2000));
+    witness.join(&node, keys);
+    sleep(3 * LEASE).await;
+    assert_eq!(witness.running(), 150);
+    passed_over(51);
+    drop(own);
+    sleep(2 * LEASE).await;
+    assert_eq!(witness.running(), KEYS);
+    passed_over(1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn nodes_that_keep_coming_and_going_delay_nobody_elses_share() {
+    // How long each stays, how many there are, and whether they have new names each time.
+    for (stay, flappers, renamed) in
+        [(2, 1, false), (2, 1, true), (7, 1, true), (6, 2, false), (6, 2, true)]
+    {
+        let (cluster, nodes, witness) = fleet(4);
+        witness.join(&nodes[0], tenants());
+        for flapper in 0..flappers {
+            let (cluster, witness) = (cluster.clone(), witness.clone());
+            tokio::spawn(async move {
+                sleep(flapper * stay * LEASE / 2).await;
+                for life in 0.. {
+                    let name = format!("f{flapper}-{}", if renamed { life } else { 0 });
+                    let node = cluster
+                        .node(&name)
+                        .or_else(|_| cluster.add_node(&name, ["n0", "n1", "n2"]));
+                    let share = witness.join(&node.unwrap(), tenants());
+                    sleep(stay * LEASE).await;
+                    share.abort();
+                    sleep(LEASE / 10).await;
+                }
+            });
+        }
+        sleep(4 * SETTLED).await;
+        nodes[1..].iter().for_each(|node| drop(witness.join(node, tenants())));
+        // A node that had settled and has then left may be one step of a deploy.
+        sleep(if stay > 5 { 2 * SETTLED } else { SETTLED } + LEASE / 4).await;
+        let loads = witness.loads();
+        let is_fair = |node: &Node| {
+            loads.get(node.name()).is_some_and(|it| (KEYS / 10..=KEYS * 2 / 5).contains(it))
+        };
+        assert!(nodes.iter().all(is_fair), "{stay}, {flappers}, {renamed}: {loads:?}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_time_to_settle_is_five_leases_or_30_s_unless_it_is_set() {
+    let long = || trio().lease(30 * LEASE);
+    for (builder, seconds) in [(trio(), 5), (long(), 30), (long().settle_time(2 * LEASE), 2)] {
+        let ((_cluster, [a, b, _]), witness) = (start(builder), Witness::default());
+        witness.join(&a, tenants());
+        sleep(60 * LEASE).await;
+        witness.join(&b, tenants());
+        sleep(seconds * LEASE - 4 * MOMENT).await;
+        assert_eq!(witness.loads(), [("a".into(), KEYS)].into());
+        sleep(8 * MOMENT).await;
+        witness.assert_balanced(2);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_group_whose_keys_could_be_anothers_is_refused() {
+    let (_cluster, [a, _, _]) = start(trio());
+    let refused = a.distribute("a/b", ["x"], |_, _| pending()).await.unwrap_err();
+    assert!(matches!(refused, Error::BadGroup { .. }), "{refused}");
 }

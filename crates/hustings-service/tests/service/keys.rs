@@ -329,7 +329,7 @@ async fn any_text_is_a_key_and_the_limits_are_refused_at_once() {
     let key = longest.clone() + "x";
     assert_eq!(a.acquire(&key).await.unwrap_err(), too_long);
     assert_eq!(a.watch_keys(&key).await.unwrap_err(), too_long);
-    let spread = a.distribute("", [&longest], |_, _| async {});
+    let spread = a.distribute(&longest, ["k"], |_, _| async {});
     assert_eq!(spread.await.unwrap_err(), too_long);
     let (value, bytes) = (vec![0; MAX_VALUE_BYTES + 1], MAX_VALUE_BYTES + 1);
     let request = a.key("k").value(value.clone());

@@ -7,9 +7,11 @@ mod keys;
 mod leadership;
 mod locks;
 mod metrics;
+mod several_keys;
 mod status;
 mod tree;
 mod voters;
+mod wind_down;
 
 use std::time::Duration;
 

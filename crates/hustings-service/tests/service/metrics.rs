@@ -95,7 +95,11 @@ async fn the_metrics_count_keys_held_awaited_and_lost() {
 
 #[tokio::test(start_paused = true)]
 async fn each_metric_is_described_and_in_the_manual() {
-    let page = Exporter::start(trio()).0.0.render();
+    let recorder = PrometheusBuilder::new().build_recorder();
+    let _recording = ::metrics::set_default_local_recorder(&recorder);
+    let (_cluster, [a, _, _]) = start(trio());
+    timeout(MOMENT, a.distribute("jobs", ["job"], |_, _| async {})).await.unwrap_err();
+    let page = recorder.handle().render();
     let names = |start| -> BTreeSet<_> {
         page.lines().filter_map(|line| line.strip_prefix(start)?.split(' ').next()).collect()
     };

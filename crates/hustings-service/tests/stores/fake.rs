@@ -1,7 +1,8 @@
 //! The fake store of a `Cluster`, on the paused clock.
 
 use futures::future::join_all;
-use hustings_service::{Cluster, Error, Loss};
+use hustings_service::{Cluster, Error, Loss, NodeBuilder};
+use testbed::Relay;
 use tokio::time::{Instant, sleep};
 
 use super::host::Host;
@@ -18,6 +19,10 @@ fn cluster() -> (Cluster, [Node; 3]) {
 
 impl Grantor for Cluster {
     const ERRORS: [&str; 2] = ["cut off", "it is down"];
+
+    fn node(&self, _: &str) -> (NodeBuilder, Vec<Relay>) {
+        unreachable!("a cluster makes its nodes itself")
+    }
 
     /// All nodes have one lease, which is enough where time stands still while they work.
     async fn start(&self, name: &str, _: Duration) -> Host {

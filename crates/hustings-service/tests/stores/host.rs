@@ -3,7 +3,6 @@
 use std::any::Any;
 use std::ops::Deref;
 use std::sync::mpsc;
-use std::time::Duration;
 
 use futures::FutureExt;
 use hustings_service::{Cluster, Node, NodeBuilder};
@@ -30,19 +29,6 @@ impl Host {
         let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let node = runtime.spawn(node.start()).await.unwrap().unwrap();
         Self { node, place: Some(Place::Thread(runtime, relays)) }
-    }
-
-    /// Starts a node as the suite expects it.
-    pub(crate) async fn named(
-        (node, relays): (NodeBuilder, Vec<Relay>),
-        name: &str,
-        lease: Duration,
-    ) -> Self {
-        Self::start((
-            node.cluster(super::CLUSTER).lease(lease).advertise(format!("at {name}")),
-            relays,
-        ))
-        .await
     }
 
     pub(crate) fn in_cluster(cluster: &Cluster, node: Node) -> Self {

@@ -8,22 +8,16 @@ use tokio::time::sleep;
 
 use super::host::Host;
 use super::store_suite::{Store, conforms};
-use super::suite::{Grantor, Reachable, start, stop, take};
+use super::suite::{Grantor, start, stop, take};
 use super::*;
-
-impl Reachable for Server {
-    fn node(&self, name: &str) -> (NodeBuilder, Vec<Relay>) {
-        let relay = Relay::to(self.address());
-        let store = Kubernetes::new("default").kubeconfig(self.kubeconfig(relay.address(), TOKEN));
-        (Node::builder(name).kubernetes(store), vec![relay])
-    }
-}
 
 impl Grantor for Server {
     const HAS_QUEUES: bool = false;
 
-    async fn start(&self, name: &str, lease: Duration) -> Host {
-        Host::named(self.node(name), name, lease).await
+    fn node(&self, name: &str) -> (NodeBuilder, Vec<Relay>) {
+        let relay = Relay::to(self.address());
+        let store = Kubernetes::new("default").kubeconfig(self.kubeconfig(relay.address(), TOKEN));
+        (Node::builder(name).kubernetes(store), vec![relay])
     }
 
     fn stop(&mut self) {
@@ -64,6 +58,7 @@ async fn what_is_particular_to_kubernetes_holds() {
     a_dead_holder_is_succeeded_though_connections_last_less_than_a_lease(&server).await;
     tokens_above_the_clocks_rise_after_idle_leases_are_swept(&server).await;
     a_lease_of_a_later_version_is_refused(&server).await;
+    a_lease_lists_32_holders_and_looks_held_to_those_who_know_no_lists(&server).await;
     a_node_is_refused_past_256_keys(&server).await;
 }
 
@@ -189,12 +184,31 @@ async fn a_lease_of_a_later_version_is_refused(server: &Server) {
     let (node, _relays) = server.node("a");
     let a = node.cluster("later").start().await.unwrap();
     lead(&a).await.resign().await;
-    server.patch("later", r#"{"metadata": {"annotations": {"hustings/version": "2"}}}"#);
+    server.patch("later", r#"{"metadata": {"annotations": {"hustings/version": "3"}}}"#);
     tokio::select! {
         _ = a.campaign() => panic!("it was granted"),
         _ = trouble(&a, "upgrade this node") => {}
     }
     a.shutdown().await;
+}
+
+async fn a_lease_lists_32_holders_and_looks_held_to_those_who_know_no_lists(server: &Server) {
+    let (a, b) = (start(server, &"a".repeat(255), STEADY).await, start(server, "b", ENDLESS).await);
+    let (reader, mut guards) = (a.key("crowded").shared().value(vec![0; 4096]), Vec::new());
+    for _ in 0..31 {
+        guards.push(done(&a, reader.acquire()).await);
+    }
+    guards.push(done(&b, b.key("crowded").shared().acquire()).await);
+    for request in [reader, a.key("other").limit(33)] {
+        let refused = soon("it is refused", request.acquire()).await.unwrap_err();
+        assert!(matches!(refused, Error::TooManyHolders { limit: 32, .. }), "{refused}");
+    }
+    let leases: String = server.request("GET", LEASES).split_whitespace().collect();
+    assert!(leases.contains(r#""holderIdentity":"several_holders","leaseDurationSeconds":3601"#));
+    sleep(STEADY).await;
+    assert!(guards.iter().all(|guard| guard.is_valid()));
+    drop(guards);
+    stop([a, b]).await;
 }
 
 async fn a_node_is_refused_past_256_keys(server: &Server) {

@@ -21,6 +21,7 @@ macro_rules! run {
 #[cfg(feature = "etcd")]
 mod etcd;
 mod fake;
+mod holders;
 mod host;
 #[cfg(feature = "kubernetes")]
 mod kubernetes;

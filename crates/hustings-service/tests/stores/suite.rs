@@ -13,13 +13,7 @@ use super::host::Host;
 use super::*;
 
 /// For nodes that must keep what they hold, though the server shares a busy machine.
-const LONG: Duration = Duration::from_secs(30);
-
-/// A grantor in other processes.
-pub(crate) trait Reachable {
-    /// The settings of a node, and the new relays through which alone it reaches this.
-    fn node(&self, name: &str) -> (NodeBuilder, Vec<Relay>);
-}
+pub(crate) const LONG: Duration = Duration::from_secs(30);
 
 /// The voters, or a store.
 pub(crate) trait Grantor {
@@ -30,7 +24,15 @@ pub(crate) trait Grantor {
     /// Part of what the status then says, of a node that is cut off and of an outage.
     const ERRORS: [&str; 2] = ["no answer within", "127.0.0.1"];
 
-    async fn start(&self, name: &str, lease: Duration) -> Host;
+    /// The settings of a node, and the new relays through which alone it reaches this.
+    fn node(&self, name: &str) -> (NodeBuilder, Vec<Relay>);
+
+    async fn start(&self, name: &str, lease: Duration) -> Host {
+        let (node, relays) = self.node(name);
+        Host::start((node.cluster(CLUSTER).lease(lease).advertise(format!("at {name}")), relays))
+            .await
+    }
+
     /// Crashes it.
     fn stop(&mut self);
     /// Starts it again with its data.
@@ -39,6 +41,7 @@ pub(crate) trait Grantor {
 
 /// Some servers are slow to start, so all cases share one.
 pub(crate) async fn conforms(grantor: &mut impl Grantor) {
+    super::holders::conforms(grantor).await;
     run!(
         grantor:
         contenders_hold_a_key_in_turn_under_rising_tokens,
@@ -69,7 +72,7 @@ fn queue(node: &Node, key: &'static str) -> JoinHandle<KeyGuard> {
     tokio::spawn(async move { take(&node, key).await })
 }
 
-async fn sees(node: &Node, prefix: &str, condition: impl FnMut(&Keys) -> bool) -> Keys {
+pub(crate) async fn sees(node: &Node, prefix: &str, condition: impl FnMut(&Keys) -> bool) -> Keys {
     done(node, done(node, node.watch_keys(prefix)).await.wait_for(condition)).await
 }
 

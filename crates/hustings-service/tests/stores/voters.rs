@@ -5,7 +5,7 @@ use tempfile::TempDir;
 use testbed::Relay;
 
 use super::host::Host;
-use super::suite::{Grantor, Reachable, conforms};
+use super::suite::{Grantor, conforms};
 use super::*;
 
 const VOTERS: [&str; 3] = ["v0", "v1", "v2"];
@@ -17,7 +17,9 @@ struct Voters {
     directory: TempDir,
 }
 
-impl Reachable for Voters {
+impl Grantor for Voters {
+    const IS_STORE: bool = false;
+
     fn node(&self, name: &str) -> (NodeBuilder, Vec<Relay>) {
         let relays = Vec::from_iter(self.relays.iter().map(|relay| Relay::to(relay.address())));
         let mut node = Node::builder(name).voters(VOTERS);
@@ -25,14 +27,6 @@ impl Reachable for Voters {
             node = node.peer(voter, relay.address());
         }
         (node, relays)
-    }
-}
-
-impl Grantor for Voters {
-    const IS_STORE: bool = false;
-
-    async fn start(&self, name: &str, lease: Duration) -> Host {
-        Host::named(self.node(name), name, lease).await
     }
 
     fn stop(&mut self) {

@@ -24,8 +24,6 @@ pub(super) async fn run(
     role: Role,
 ) -> anyhow::Result<ExitCode> {
     let (mut rested, mut rest) = (None, FIRST_REST);
-    let mut variables = vec![("HUSTINGS_NODE", node.name())];
-    variables.extend(role.key().map(|key| ("HUSTINGS_KEY", key)));
     let has_command = supervisor.has_job();
     loop {
         let campaign = async {
@@ -43,7 +41,10 @@ pub(super) async fn run(
         };
         let (token, began) = (guard.token(), Instant::now());
         events.tell(Event::Leading { token });
-        let ending = supervisor.supervise(node, &guard, &variables).await;
+        let mut variables = vec![("HUSTINGS_NODE", node.name().into())];
+        variables.extend(role.key().map(|key| ("HUSTINGS_KEY", key.into())));
+        variables.extend(role.enclosing(node, token));
+        let ending = supervisor.supervise(node, &guard, variables).await;
         let reason = ending.as_ref().map_or_else(ToString::to_string, ToString::to_string);
         events.tell(Event::SteppedDown { token, reason });
         if matches!(ending, Ok(Ending::Lost(Loss::Expired))) && guard.is_valid() {

@@ -5,9 +5,9 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use clap::builder::{Arg, BoolishValueParser};
-use hustings::service::{Node, NodeBuilder};
+use hustings::service::{Error, Node, NodeBuilder};
 use serde::{Deserialize, Deserializer, de};
 
 use super::health::HealthCheck;
@@ -101,6 +101,10 @@ pub(super) struct Settings {
     #[arg(id = "held-key", long = "key", env = "HUSTINGS_KEY", value_name = "KEY")]
     key: Option<String>,
 
+    /// With --key: run COMMAND on up to N machines at once [default: 1]
+    #[arg(long, env = "HUSTINGS_LIMIT", value_name = "N")]
+    limit: Option<usize>,
+
     /// Vote and relay, but never lead
     #[arg(long, env = "HUSTINGS_VOTE_ONLY", switch = ())]
     #[serde(alias = "vote_only")]
@@ -176,6 +180,7 @@ impl Settings {
             priority: self.priority.or(file.priority),
             preempt: self.preempt.or(file.preempt),
             key: self.key.or(file.key),
+            limit: self.limit.or(file.limit),
             vote_only: self.vote_only.or(file.vote_only),
             rejoin: self.rejoin.or(file.rejoin),
             longest_lease: self.longest_lease.or(file.longest_lease),
@@ -209,13 +214,17 @@ impl Settings {
     pub(super) fn role(&self) -> anyhow::Result<Role> {
         match &self.key {
             _ if self.vote_only == Some(true) => Ok(Role::Voter),
+            None if self.limit.is_some() => {
+                bail!("a cluster has one leader; give `--key KEY` too, or drop `--limit`")
+            }
             None => Ok(Role::Leader),
             Some(key) => {
                 ensure!(
                     self.priority.unwrap_or_default() == 0 && self.preempt != Some(true),
                     "a key goes to its waiters in turn; drop `--priority` and `--preempt`, or `--key`"
                 );
-                Ok(Role::HolderOf(key.clone()))
+                ensure!(self.limit != Some(0), Error::ZeroLimit);
+                Ok(Role::HolderOf(key.clone(), self.limit.unwrap_or(1)))
             }
         }
     }

@@ -17,7 +17,6 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::health::{Health, HealthCheck};
 use super::job::{self, Deadlines, Job, Report, Request, Signal, Signals};
-use super::nesting;
 
 /// The job is killed when this part of the lease is left, to be dead by the deadline.
 const KILL_PART: u32 = 20;
@@ -124,17 +123,13 @@ impl Supervisor {
         &mut self,
         node: &Node,
         lease: &Lease,
-        variables: &[(&str, &str)],
+        mut variables: Vec<(&str, String)>,
     ) -> anyhow::Result<Ending> {
         let Self { signals, job, grace, health, serving } = self;
         serving.send_replace(Some(lease.clone()));
         let Some(job) = job else { return Ok(hold(signals, lease).await) };
-        let key = variables.iter().find(|(name, _)| *name == "HUSTINGS_KEY");
-        let enclosing = key.map(|(_, key)| nesting::variable(node, key, lease.token()));
-        let token = lease.token().to_string();
-        let variables = variables.iter().copied().chain([("HUSTINGS_TOKEN", &*token)]);
-        let variables = variables.map(|(name, value)| (name.into(), value.into()));
-        let variables = variables.chain(enclosing).collect();
+        variables.push(("HUSTINGS_TOKEN", lease.token().to_string()));
+        let variables = variables.into_iter().map(|(name, value)| (name.into(), value)).collect();
         let mut run =
             Run { job, lease, serving, grace: *grace, span: Duration::ZERO, stopping: None };
         let mut ending = run.watch(node, variables, signals, Health::new(health.as_ref())).await;

@@ -134,16 +134,19 @@ impl StoreGrantor {
                     let wait = StoreCall::Wait(session.id, entry.claim.clone(), place);
                     self.requests.send(Subject::Claim(number), wait, out);
                 }
-                Standing::Busy(holder) => {
-                    if let Some(Owner::User(call)) = entry.owner {
-                        out.report(call, CallEvent::Refused(Refusal::Busy(holder)));
-                    }
-                    self.forget(number, out);
-                }
+                Standing::Busy(holder) => self.refuse(number, Refusal::Busy(holder), out),
+                Standing::Full => self.refuse(number, Refusal::Holders(self.kind), out),
                 Standing::Released => self.forget(number, out),
                 Standing::NoSession => return self.lose_session(out),
             }
         }
+    }
+
+    fn refuse(&mut self, number: u64, refusal: Refusal, out: &mut Outbox) {
+        if let Some(Owner::User(call)) = self.claims.entries[&number].owner {
+            out.report(call, CallEvent::Refused(refusal));
+        }
+        self.forget(number, out);
     }
 
     fn grant(&mut self, now: Time, number: u64, token: u64, out: &mut Outbox) {
@@ -152,9 +155,9 @@ impl StoreGrantor {
         };
         let (Some(owner), Some(floor)) = (entry.owner, entry.floor) else { return };
         if token <= floor {
-            let Claim { key, holder, value, wait, .. } = &*entry.claim.clone();
+            let claim = Claim::clone(&entry.claim);
             self.release(owner, out);
-            let again = self.claims.add(owner, holder.clone(), key.clone(), value.clone(), *wait);
+            let again = self.claims.add(owner, claim);
             let reason =
                 format!("it gave the token {token} after {floor}, so the key is asked for again");
             return self.requests.failed_for_long(now, Subject::Claim(again), reason, out);
@@ -174,14 +177,16 @@ impl StoreGrantor {
 
     fn handle_watch(&mut self, now: Time, owner: Owner, update: WatchUpdate, out: &mut Outbox) {
         match &update {
-            WatchUpdate::Key(_, Some(info)) => self.highest = self.highest.max(info.token),
+            WatchUpdate::Key(_, holders) => {
+                self.highest = holders.iter().map(|it| it.token).fold(self.highest, u64::max);
+            }
             WatchUpdate::UpToDate => self.requests.worked(Subject::Watch(owner), out),
             _ => {}
         }
         match (owner, update) {
             (Owner::User(call), update) => out.report(call, CallEvent::Watch(update)),
             (Owner::Leader, WatchUpdate::Reset) => self.leader = None,
-            (Owner::Leader, WatchUpdate::Key(_, info)) => self.leader = info,
+            (Owner::Leader, WatchUpdate::Key(_, mut holders)) => self.leader = holders.pop(),
             (Owner::Leader, WatchUpdate::UpToDate) => {
                 out.reports.push_back(Report::Leader(self.leader.clone()));
             }

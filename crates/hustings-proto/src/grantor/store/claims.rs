@@ -3,11 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use bytes::Bytes;
-
 use super::requests::Owner;
-use crate::message::Key;
-use crate::peer::{CallId, Name};
+use crate::peer::CallId;
 use crate::store_io::Claim;
 
 #[derive(Debug)]
@@ -38,17 +35,10 @@ pub(super) struct Claims {
 }
 
 impl Claims {
-    /// Adds a claim, and returns its number. It is not sent until it is [due](Self::make_due).
-    pub(super) fn add(
-        &mut self,
-        owner: Owner,
-        holder: Name,
-        key: Key,
-        value: Bytes,
-        wait: bool,
-    ) -> u64 {
+    /// Adds `claim` under a new number, and returns that. It is not sent until it is [due](Self::make_due).
+    pub(super) fn add(&mut self, owner: Owner, claim: Claim) -> u64 {
         self.last += 1;
-        let claim = Arc::new(Claim { number: self.last, key, holder, value, wait });
+        let claim = Arc::new(Claim { number: self.last, ..claim });
         let (confirm, floor, is_renewed, token) = Default::default();
         self.entries.insert(
             self.last,

@@ -26,6 +26,7 @@ use self::requests::{Owner, Requests, Subject};
 use self::session::Session;
 use crate::io::{Call, CallEvent, Scope};
 use crate::lease::Timing;
+use crate::limit::Limit;
 use crate::message::{Body, Key, KeyInfo};
 use crate::outbox::{Outbox, Report, To};
 use crate::peer::{CallId, Peer};
@@ -143,20 +144,23 @@ impl StoreGrantor {
         self.claims.of(Owner::User(self.campaign?))?.token
     }
 
-    pub(super) fn begin(&mut self, id: CallId, call: Call) {
+    pub(super) fn begin(&mut self, id: CallId, call: Call, _: &mut Outbox) {
         let owner = Owner::User(id);
         match call {
             Call::Campaign => {
                 self.campaign = Some(id);
-                self.claim(owner, LEADER.into(), self.advertised.clone(), true);
+                self.claim(owner, LEADER.into(), self.advertised.clone(), Limit::ONE, true);
             }
-            Call::Acquire { key, value, wait, .. } => self.claim(owner, key, value, wait),
+            Call::Acquire { key, value, limit, wait, .. } => {
+                self.claim(owner, key, value, limit, wait);
+            }
             Call::Watch { prefix } => self.watch(owner, prefix),
         }
     }
 
-    fn claim(&mut self, owner: Owner, key: Key, value: Bytes, wait: bool) {
-        let number = self.claims.add(owner, self.me.name.clone(), key, value, wait);
+    fn claim(&mut self, owner: Owner, key: Key, value: Bytes, limit: Limit, wait: bool) {
+        let holder = self.me.name.clone();
+        let number = self.claims.add(owner, Claim { number: 0, key, holder, value, limit, wait });
         self.claims.make_due(number);
     }
 
@@ -315,7 +319,7 @@ impl StoreGrantor {
             }
             if self.claims.of(Owner::Namesakes).is_none() {
                 let key = namesakes.own.clone();
-                self.claim(Owner::Namesakes, key, Bytes::new(), true);
+                self.claim(Owner::Namesakes, key, Bytes::new(), Limit::ONE, true);
             }
         }
         if self.is_connected {

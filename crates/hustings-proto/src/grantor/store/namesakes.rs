@@ -40,8 +40,10 @@ impl Namesakes {
         let known = self.known.len();
         match update {
             WatchUpdate::Reset => self.tokens.clear(),
-            WatchUpdate::Key(key, Some(info)) => _ = self.tokens.insert(key, info.token),
-            WatchUpdate::Key(key, None) => _ = self.tokens.remove(&key),
+            WatchUpdate::Key(key, holders) => match holders.first() {
+                Some(holder) => _ = self.tokens.insert(key, holder.token),
+                None => _ = self.tokens.remove(&key),
+            },
             WatchUpdate::UpToDate => {
                 if let Some(ours) = self.tokens.get(&self.own) {
                     let later =

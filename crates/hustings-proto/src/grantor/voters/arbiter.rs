@@ -94,7 +94,8 @@ impl Arbiter {
             Kind::Renew { .. } if self.survey.is_none() => {
                 let entry = self.roster.touch(name, now + request.lasts);
                 if entry.session.as_ref().is_none_or(|each| each.token < request.token) {
-                    let attach = Body::Keys(KeyMessage::Attach { term: self.term });
+                    let attach =
+                        Body::Keys(KeyMessage::Attach { term: self.term, knows_limits: true });
                     out.post(To::Peer(request.holder.clone()), attach);
                 }
             }
@@ -184,17 +185,21 @@ impl Arbiter {
     fn read(&mut self, name: &Name, item: ToArbiter) {
         let Some(entry) = self.roster.get(name) else { return };
         let Some(session) = &mut entry.session else { return };
-        let claim = |call, value, wait| Claim { node: name.clone(), call, value, wait };
+        let claim = |call, value, limit, wait, token| Claim {
+            node: name.clone(),
+            call,
+            value,
+            limit,
+            wait,
+            token,
+        };
         match item {
             // A report that nobody awaits is that of a session that is over. It was true when it was
             // sent, but the key may have moved on since.
-            ToArbiter::Holds { call, key, value, token } => {
-                if entry.awaited.is_some()
-                    || !Rule::IgnoreLateReport.holds()
-                    || !Rule::Rebuild.holds()
-                {
+            ToArbiter::Holds { call, key, value, limit, token } => {
+                if entry.awaited.is_some() || !Rule::Rebuild.holds() {
                     session.calls.insert(call, key.clone());
-                    self.table.restore(key.clone(), claim(call, value, true), token);
+                    self.table.restore(key.clone(), claim(call, value, limit, true, Some(token)));
                     self.watches.touch(&key, &mut self.roster.touched);
                 }
             }
@@ -203,8 +208,8 @@ impl Arbiter {
                     self.count_report(&keys);
                 }
             }
-            ToArbiter::Acquire { call, key, value, wait } => {
-                match self.table.enqueue(key.clone(), claim(call, value, wait)) {
+            ToArbiter::Acquire { call, key, value, limit, wait } => {
+                match self.table.enqueue(key.clone(), claim(call, value, limit, wait, None)) {
                     Ok(()) => {
                         session.calls.insert(call, key.clone());
                         self.serve(&key, false);
@@ -248,9 +253,7 @@ impl Arbiter {
             self.backlog.entry(Declaration::checksum(key)).or_default().insert(key.clone());
             return;
         }
-        for (Claim { node, call, .. }, ruling) in
-            self.table.serve(key, &mut self.tokens, is_backlog)
-        {
+        for (node, call, ruling) in self.table.serve(key, &mut self.tokens, is_backlog) {
             let Some(session) = self.roster.session(&node) else { continue };
             session.stream.push(match ruling {
                 Ruling::Granted(token) => ToSession::Granted { call, token },
@@ -364,7 +367,7 @@ impl Arbiter {
         let Some(Attached { peer, token, stream, .. }) = &mut entry.session else {
             if now >= entry.ask_at {
                 let to = To::Name { name: name.clone(), retry: entry.ask_at > Time::ZERO };
-                out.post(to, Body::Keys(KeyMessage::Attach { term }));
+                out.post(to, Body::Keys(KeyMessage::Attach { term, knows_limits: true }));
                 entry.ask_at = now + resend_after(self.timing.lease);
             }
             return;
@@ -375,7 +378,17 @@ impl Arbiter {
             while stream.has_room()
                 && let Some(key) = watch.changed.pop_first()
             {
-                stream.push(ToSession::Changed { call, info: self.table.info(&key), key });
+                let mut holders = self.table.holders(&key);
+                let last = holders.pop();
+                for info in holders.into_iter().map(Some) {
+                    stream.push(ToSession::Changed {
+                        call,
+                        key: key.clone(),
+                        info,
+                        has_more: true,
+                    });
+                }
+                stream.push(ToSession::Changed { call, key, info: last, has_more: false });
             }
             if watch.changed.is_empty() {
                 stream.push(ToSession::UpToDate { call });

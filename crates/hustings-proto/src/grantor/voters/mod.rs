@@ -5,9 +5,10 @@
 //! memory, so taking a key is one round trip with no disk write. A key belongs to a session until
 //! that frees it or is over, whatever becomes of the arbiter.
 //!
-//! # Why a key never has two holders
+//! # Why a key never has too many holders
 //!
-//! Within one term, the arbiter grants a key only while its table shows no holder. It strikes a
+//! Within one term, the arbiter grants a plain key only while its table shows no holder, and any other
+//! only within the [limits](crate::limit) of the holders that it shows. It strikes a
 //! holder out in three cases: the session has freed the key, it has released its slot, or somebody
 //! has won that slot, which is the restarted node or the arbiter itself. Leases on one slot never
 //! overlap, so in each case the old guard is no longer valid.
@@ -53,7 +54,7 @@ use self::session::Session;
 pub(crate) use self::view::NodeView;
 use crate::io::{Call, CallEvent, Extension, Leases, Scope};
 use crate::lease::{Answer, Holder, HolderEvent, Kind, Quorum, Request, Slot};
-use crate::message::{Body, KeyMessage};
+use crate::message::{Body, KeyMessage, ToArbiter};
 use crate::outbox::{Outbox, Report, To};
 use crate::peer::{CallId, Peer};
 use crate::settings::Settings;
@@ -106,12 +107,15 @@ impl VoterGrantor {
         self.quorum.is_some() && self.leadership.holder.is_idle() && !self.should_bid
     }
 
-    pub(super) fn begin(&mut self, id: CallId, call: Call) {
-        match call {
-            Call::Campaign => (self.campaign, self.should_bid) = (Some(id), true),
-            Call::Acquire { key, value, wait, .. } => self.session.acquire(id, key, value, wait),
-            Call::Watch { prefix } => self.session.watch(id, prefix),
-        }
+    pub(super) fn begin(&mut self, id: CallId, call: Call, out: &mut Outbox) {
+        let call = match call {
+            Call::Campaign => return (self.campaign, self.should_bid) = (Some(id), true),
+            Call::Acquire { key, value, limit, wait, .. } => {
+                ToArbiter::Acquire { call: id, key, value, limit, wait }
+            }
+            Call::Watch { prefix } => ToArbiter::Watch { call: id, prefix },
+        };
+        self.session.begin(id, call, out);
     }
 
     pub(super) fn end(&mut self, now: Time, id: CallId, confirm: bool, out: &mut Outbox) {
@@ -208,7 +212,9 @@ impl VoterGrantor {
         out: &mut Outbox,
     ) {
         match message {
-            KeyMessage::Attach { term } => self.session.handle_attach(now, from, term, out),
+            KeyMessage::Attach { term, knows_limits } => {
+                self.session.handle_attach(now, from, term, knows_limits, out);
+            }
             KeyMessage::ToSession { term, session, segment } => {
                 self.session.handle_segment(now, term, session, segment, out);
             }

@@ -3,14 +3,13 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use bytes::Bytes;
-
 use super::bid::Bid;
 use super::stream::Stream;
 use super::view::NodeView;
-use crate::io::{CallEvent, Extension, Refusal, Scope};
+use crate::io::{CallEvent, Extension, Loss, Refusal, Scope};
 use crate::lease::{Answer, Holder, HolderEvent, Quorum, Slot};
-use crate::message::{Body, Key, KeyMessage, Segment, ToArbiter, ToSession};
+use crate::limit::Limit;
+use crate::message::{Body, KeyInfo, KeyMessage, Segment, ToArbiter, ToSession};
 use crate::outbox::{Outbox, Report, To};
 use crate::peer::{CallId, Peer};
 use crate::rule::Rule;
@@ -40,12 +39,19 @@ pub(super) struct Session {
 #[derive(Debug)]
 struct Attachment {
     arbiter: Peer,
+    knows_limits: bool,
     session: u64,
     stream: Stream<ToArbiter>,
+    /// Those that a watch has heard of so far, of the key that it is being told of.
+    holders: Vec<KeyInfo>,
 }
 
 fn is_held(call: &ToArbiter) -> bool {
     matches!(call, ToArbiter::Holds { .. })
+}
+
+fn has_limit(call: &ToArbiter) -> bool {
+    matches!(call, ToArbiter::Holds { limit, .. } | ToArbiter::Acquire { limit, .. } if *limit > Limit::ONE)
 }
 
 impl Session {
@@ -58,17 +64,13 @@ impl Session {
         &self.bid.holder
     }
 
-    pub(super) fn acquire(&mut self, call: CallId, key: Key, value: Bytes, wait: bool) {
-        self.begin(call, ToArbiter::Acquire { call, key, value, wait });
-    }
-
-    pub(super) fn watch(&mut self, call: CallId, prefix: Key) {
-        self.begin(call, ToArbiter::Watch { call, prefix });
-    }
-
-    fn begin(&mut self, id: CallId, call: ToArbiter) {
-        if let Some(attachment) = &mut self.attachment {
-            attachment.stream.push(call.clone());
+    pub(super) fn begin(&mut self, id: CallId, call: ToArbiter, out: &mut Outbox) {
+        match &mut self.attachment {
+            Some(Attachment { knows_limits: false, .. }) if has_limit(&call) => {
+                return out.report(id, CallEvent::Refused(Refusal::OldArbiter));
+            }
+            Some(attachment) => attachment.stream.push(call.clone()),
+            None => {}
         }
         self.calls.insert(id, call);
         self.close_at = Time::NEVER;
@@ -137,9 +139,19 @@ impl Session {
     /// The report must be the whole truth for as long as the session lasts. So it is made only while
     /// the session is valid, and from then on the grants of earlier arbiters, which may still be on
     /// their way, are dropped.
-    pub(super) fn handle_attach(&mut self, now: Time, arbiter: &Peer, term: u64, out: &mut Outbox) {
+    pub(super) fn handle_attach(
+        &mut self,
+        now: Time,
+        arbiter: &Peer,
+        term: u64,
+        knows_limits: bool,
+        out: &mut Outbox,
+    ) {
         let is_new = term > self.term || term == self.term && self.attachment.is_none();
         let Some(session) = self.holder().token(now).filter(|_| is_new) else { return };
+        if !knows_limits && !self.give_up_limits(now, out) {
+            return;
+        }
         let mut stream = Stream::new(self.lease);
         let (held, open): (Vec<_>, Vec<_>) = self.calls.values().cloned().partition(is_held);
         for call in held.into_iter().chain([ToArbiter::Reported]).chain(open) {
@@ -150,8 +162,26 @@ impl Session {
         }
         // This arbiter grants nothing before it has the report, which leaves those keys out.
         self.confirm(u64::MAX, out);
-        (self.term, self.attachment) =
-            (term, Some(Attachment { arbiter: arbiter.clone(), session, stream }));
+        let (arbiter, holders) = (arbiter.clone(), Vec::new());
+        self.term = term;
+        self.attachment = Some(Attachment { arbiter, knows_limits, session, stream, holders });
+    }
+
+    /// Refuses the waiting calls that have a limit, and recalls the grants. Returns whether none is left.
+    ///
+    /// An arbiter that knows no limits would remember only one holder of a key, and give the key to a
+    /// writer when that one frees it. So it gets no report until then, and grants nothing meanwhile.
+    fn give_up_limits(&mut self, now: Time, out: &mut Outbox) -> bool {
+        let limited = self.calls.iter().filter(|(_, call)| has_limit(call));
+        for (id, is_held) in Vec::from_iter(limited.map(|(&id, call)| (id, is_held(call)))) {
+            if is_held {
+                out.reports.push_back(Report::Recall(id, Loss::OldVoter));
+            } else {
+                self.end(now, id, false, out);
+                out.report(id, CallEvent::Refused(Refusal::OldArbiter));
+            }
+        }
+        !self.calls.values().any(has_limit)
     }
 
     pub(super) fn handle_segment(
@@ -179,11 +209,21 @@ impl Session {
         | ToSession::Refused { call: id, .. }
         | ToSession::Changed { call: id, .. }
         | ToSession::UpToDate { call: id }) = item;
+        let mut holders = Vec::new();
+        if let (ToSession::Changed { info, has_more, .. }, Some(attachment)) =
+            (&item, &mut self.attachment)
+        {
+            attachment.holders.extend(info.clone());
+            if *has_more {
+                return;
+            }
+            holders = std::mem::take(&mut attachment.holders);
+        }
         let Some(call) = self.calls.get_mut(&id) else { return };
         let event = match (item, &*call) {
-            (ToSession::Granted { token, .. }, ToArbiter::Acquire { key, value, .. }) => {
-                *call =
-                    ToArbiter::Holds { call: id, key: key.clone(), value: value.clone(), token };
+            (ToSession::Granted { token, .. }, ToArbiter::Acquire { key, value, limit, .. }) => {
+                let (key, value, limit) = (key.clone(), value.clone(), *limit);
+                *call = ToArbiter::Holds { call: id, key, value, limit, token };
                 CallEvent::Granted(token)
             }
             (ToSession::Busy { holder, .. }, ToArbiter::Acquire { .. }) => {
@@ -192,8 +232,8 @@ impl Session {
             (ToSession::Refused { limit, .. }, ToArbiter::Acquire { .. }) => {
                 CallEvent::Refused(Refusal::Limit(limit))
             }
-            (ToSession::Changed { key, info, .. }, ToArbiter::Watch { .. }) => {
-                CallEvent::Watch(WatchUpdate::Key(key, info))
+            (ToSession::Changed { key, .. }, ToArbiter::Watch { .. }) => {
+                CallEvent::Watch(WatchUpdate::Key(key, holders))
             }
             (ToSession::UpToDate { .. }, ToArbiter::Watch { .. }) => {
                 CallEvent::Watch(WatchUpdate::UpToDate)
@@ -220,7 +260,9 @@ impl Session {
             self.bid.holder.learn(view.highest(&self.slot));
             self.drive(now, out, |holder, events| holder.acquire(now, events));
         }
-        let Some(Attachment { arbiter, session, stream }) = &mut self.attachment else { return };
+        let Some(Attachment { arbiter, session, stream, .. }) = &mut self.attachment else {
+            return;
+        };
         while let Some(segment) = stream.poll(now) {
             let to = match stream.is_stalled() {
                 true => To::Name { name: arbiter.name.clone(), retry: true },

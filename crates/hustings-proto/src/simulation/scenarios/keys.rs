@@ -7,11 +7,11 @@ use super::{Story, holds, rests_on, start};
 use crate::declaration::Declaration;
 use crate::io::Input;
 use crate::lease::Timing;
-use crate::message::{Body, KeyMessage};
+use crate::message::{Body, KeyMessage, LinkMessage, Message, ToArbiter};
 use crate::peer::Peer;
 use crate::rule::Rule;
 use crate::settings::{GrantedBy, Settings};
-use crate::simulation::agenda::Action;
+use crate::simulation::agenda::{Action, Event};
 use crate::simulation::observer::Violation;
 use crate::simulation::plan::{Fault, LEASE, Plan, name};
 use crate::simulation::world::World;
@@ -164,6 +164,45 @@ fn a_silent_holder_that_has_declared_its_key_holds_up_no_other_after_a_rolling_r
     });
 }
 
+#[test]
+fn an_arbiter_that_knows_no_limits_never_hears_of_a_claim_with_one() {
+    holds(10, |seed| {
+        let mut world = start(Plan::quiet(seed, "complete:4", 0..3));
+        world.act(3, Action::Share(0));
+        world.wait("the key", 10 * LEASE, |world| world.run(3).user.holds_any())?;
+        world.run_for(LEASE)?;
+        world.stop(0);
+        world.plan.has_old_arbiter = true;
+        world.holds_back = |_, to, body| match body {
+            Body::Keys(KeyMessage::Attach { knows_limits, .. }) => to == 3 && *knows_limits,
+            Body::Keys(KeyMessage::ToArbiter { segment, .. }) => {
+                let is_claim =
+                    |it: &_| matches!(it, ToArbiter::Holds { .. } | ToArbiter::Acquire { .. });
+                assert!(!segment.items.iter().any(is_claim), "{segment:?}");
+                false
+            }
+            _ => false,
+        };
+        for round in 0..80 {
+            world.run_for(LEASE / 10)?;
+            for (_, mut input) in std::mem::take(&mut world.held) {
+                if let Input::Message(_, Message(LinkMessage::Routed(envelope))) = &mut input
+                    && let Body::Keys(KeyMessage::Attach { knows_limits, .. }) = &mut envelope.body
+                {
+                    *knows_limits = false;
+                }
+                world.soon(3, Event::Input(input));
+            }
+            if round == 70 {
+                assert!(world.run(3).user.keys.is_empty(), "the grant was not recalled");
+                world.act(3, Action::Share(0));
+            }
+        }
+        assert!(world.run(3).user.keys.is_empty(), "the call was not refused");
+        Ok(())
+    });
+}
+
 /// The voters are 0 to 2, of which 0 is the arbiter. The node 3 holds the key, and 4 waits for it.
 fn with_a_held_key(
     seed: u64,
@@ -267,7 +306,7 @@ fn the_late_grant_of_an_earlier_arbiter_is_dropped() {
 
 #[test]
 fn a_report_that_arrives_after_its_session_is_over_frees_nobodys_key() {
-    excludes_only_by(Rule::IgnoreLateReport, |seed| {
+    holds(10, |seed| {
         let mut world = with_a_held_key(seed, LEASE, LEASE)?;
         world.holds_back = |from, _, body| from == "n3" && is_to_arbiter(body);
         world.stop(0);

@@ -114,7 +114,7 @@ fn a_message_that_makes_no_sense_causes_no_panic_and_no_spin() {
             Plan::new(seed, Aim::of(seed)),
             std::env::var("SEEDS") == Ok(seed.to_string()),
         );
-        world.network.garbles = 200;
+        (world.network.garbles, world.plan.has_old_arbiter) = (200, true);
         let outcome = (0..8).try_for_each(|_| world.suffer_a_fault());
         assert_ne!(outcome, Err(Violation::Livelock), "with the seed {seed}");
     }

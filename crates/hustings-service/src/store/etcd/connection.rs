@@ -7,18 +7,20 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
 
 use etcd_client::{
-    Client, Compare, CompareOp, ConnectOptions, DeleteOptions, Error, EventType, GetOptions,
+    Client, Compare, CompareOp, ConnectOptions, DeleteOptions, Error, Event, EventType, GetOptions,
     GetResponse, KeyValue, KvClient, LeaseGrantOptions, LeaseTimeToLiveOptions, PutOptions,
     SortOrder, SortTarget, Txn, TxnOp, TxnOpResponse, TxnResponse, WatchFilterType, WatchOptions,
     WatchResponse, WatchStream,
 };
 use futures::future::{select_ok, try_join_all};
-use hustings_proto::{Batch, Claim, LEADER, Renewal, SessionId, Standing, StoreKind, WatchUpdate};
+use hustings_proto::{
+    Batch, Claim, LEADER, Limit, Renewal, SessionId, Standing, StoreKind, WatchUpdate,
+};
 use tokio::sync::Mutex;
 use tonic::Code;
 
 use super::layout::{Layout, decode, encode, number_and_offset, token};
-use super::queues::Queues;
+use super::queues::{Queues, blockers, limits};
 use super::tokens::Offset;
 use crate::store::seam::{CONNECT_LIMIT, Failure, Store, root_cause, step_by_step, within};
 
@@ -122,32 +124,47 @@ impl Connection {
     async fn claim(&self, batch: &Batch, claim: &Claim) -> Result<Standing, Failure> {
         let Batch { session, floor, .. } = *batch;
         let (queue, stem) = (self.layout.queue(&claim.key), self.layout.stem(session, claim));
+        // A transaction cannot count a queue. So a claim that would not wait joins only if none has joined
+        // since it last found room there. At first it expects the queue to be empty.
+        let mut found_room_at = 0;
         loop {
             let offset = self.offset(floor).await?;
-            let vacant = if claim.wait { &*stem } else { &*queue };
-            let may_join = Compare::create_revision(vacant, CompareOp::Equal, 0).with_prefix();
+            let may_join = match claim.wait {
+                true => Compare::create_revision(&*stem, CompareOp::Equal, 0),
+                false => Compare::create_revision(&*queue, CompareOp::Less, found_room_at + 1),
+            };
             let leased = Some(PutOptions::new().with_lease(session));
-            let put = TxnOp::put(format!("{stem}{}", offset.0), encode(claim), leased);
-            let first = TxnOp::get(&*queue, Some(some_of_queue(claim, SortOrder::Ascend, 1)));
+            let put = TxnOp::put(self.layout.path(session, claim, offset.0), encode(claim), leased);
+            let front = some_of_queue(claim, SortOrder::Ascend, claim.limit.get().into());
+            // Only a caller who would not wait is told the holder's name.
+            let front =
+                TxnOp::get(&*queue, Some(if claim.wait { front.with_keys_only() } else { front }));
             let own = TxnOp::get(&*stem, Some(all().with_keys_only()));
             let join = Txn::new()
-                .when([may_join, Offset::is_stored(Some(offset), &self.layout)])
-                .and_then([put, first.clone(), own.clone()])
-                .or_else([first, own]);
-            let found = match self.kv().txn(join).await {
+                .when([may_join.with_prefix(), Offset::is_stored(Some(offset), &self.layout)])
+                .and_then([put, front.clone(), own.clone()])
+                .or_else([front, own]);
+            let outcome = match self.kv().txn(join).await {
                 Err(error) if is_no_lease(&error) => return Ok(Standing::NoSession),
-                outcome => gets(&outcome?),
+                outcome => outcome?,
             };
-            let first = self.claims(present(found.first())?).next();
+            let found = gets(&outcome);
+            found_room_at = present(outcome.header())?.revision();
+            let front = Vec::from_iter(self.claims(present(found.first())?));
+            let holders = &front[..Limit::granted(limits(&front))];
             let own = present(found.get(1))?.kvs().first();
-            let standing = match (first, own) {
-                (Some(first), Some(own)) if first.key() == own.key() => {
+            let standing = match (holders.first(), own) {
+                (_, Some(own)) if holders.iter().any(|holder| holder.key() == own.key()) => {
                     Some(Standing::Holds(token(own)))
                 }
                 (_, Some(own)) => Some(Standing::Waits(own.create_revision().unsigned_abs())),
-                (Some(first), None) if !claim.wait => Some(Standing::Busy(decode(first.value()).0)),
-                // The offset has changed.
-                (_, None) => None,
+                (Some(first), None)
+                    if !claim.wait && !claim.limit.is_granted_behind(limits(&front)) =>
+                {
+                    Some(Standing::Busy(decode(first.value()).0))
+                }
+                // There is room, or the offset has changed.
+                _ => None,
             };
             if standing.is_none() || own.is_some_and(|own| token(own) <= floor) {
                 self.offset.lock().await.take_if(|known| *known == offset);
@@ -184,8 +201,13 @@ impl Connection {
 impl Store for Connection {
     type Target = Target;
 
-    const KIND: StoreKind =
-        StoreKind { name: "etcd", max_claims: 10_000, max_steps: 64, may_have_namesakes: true };
+    const KIND: StoreKind = StoreKind {
+        name: "etcd",
+        max_claims: 10_000,
+        max_holders: 10_000,
+        max_steps: 64,
+        may_have_namesakes: true,
+    };
 
     /// Tries all members at once, and keeps the first that can read with a quorum behind it. Given
     /// them all, the client would go on sending a share of the calls to one that hangs.
@@ -256,7 +278,8 @@ impl Store for Connection {
         step_by_step(batch, |it| self.release(batch.session, it), |it| self.claim(batch, it)).await
     }
 
-    /// Each waiter watches only the claim before its own. Its place is the revision that created it.
+    /// A place is the revision that created the claim. A plain waiter watches only the claim before its own,
+    /// and any other only the few that [block](blockers) it.
     async fn wait(
         &self,
         session: SessionId,
@@ -264,19 +287,45 @@ impl Store for Connection {
         created: u64,
     ) -> Result<Option<u64>, Failure> {
         let stem = self.layout.stem(session, claim);
+        let (queue, count) = (self.layout.queue(&claim.key), claim.limit.get() as usize + 1);
+        let mut deletions_in_queue = None;
         loop {
-            let up_to_own = some_of_queue(claim, SortOrder::Descend, 2).with_keys_only();
-            let up_to_own = Some(up_to_own.with_max_create_revision(created as i64));
-            let found = self.kv().get(self.layout.queue(&claim.key), up_to_own).await?;
-            let before = match Vec::from_iter(self.claims(&found).take(2))[..] {
-                [own] if own.key().starts_with(stem.as_bytes()) => return Ok(Some(token(own))),
-                [own, before] if own.key().starts_with(stem.as_bytes()) => before.key(),
+            let up_to_own = some_of_queue(claim, SortOrder::Descend, count as i64).with_keys_only();
+            let found = self
+                .kv()
+                .get(&*queue, Some(up_to_own.with_max_create_revision(created as i64)))
+                .await?;
+            let blockers = match &Vec::from_iter(self.claims(&found).take(count))[..] {
+                [own, before @ ..] if own.key().starts_with(stem.as_bytes()) => {
+                    if claim.limit.is_granted_behind(limits(before)) {
+                        return Ok(Some(token(own)));
+                    }
+                    blockers(claim, before)
+                }
                 _ => return Ok(None),
             };
-            let deletions = WatchOptions::new().with_filters([WatchFilterType::NoPut]);
-            let mut deletions = self.changes(before, deletions).await?;
-            if self.kv().get(before, Some(GetOptions::new().with_count_only())).await?.count() > 0 {
-                next_events(&mut deletions).await?;
+            drop(found);
+            if let (1, Some(only)) = (blockers.len(), blockers.iter().next()) {
+                let mut deletions = self.changes(only, deletions()).await?;
+                if self.kv().get(&**only, Some(GetOptions::new().with_count_only())).await?.count()
+                    > 0
+                {
+                    next_events(&mut deletions).await?;
+                }
+            } else if let Some(deletions) = &mut deletions_in_queue {
+                let is_blocker =
+                    |event: &Event| event.kv().is_some_and(|it| blockers.contains(it.key()));
+                loop {
+                    match next_events(deletions).await? {
+                        Some(news) if news.events().iter().any(is_blocker) => break,
+                        Some(_) => {}
+                        None => return Ok(None),
+                    }
+                }
+            } else {
+                // It reads the queue again, so as to miss no deletion.
+                deletions_in_queue =
+                    Some(self.changes(queue.as_bytes(), deletions().with_prefix()).await?);
             }
         }
     }
@@ -314,7 +363,11 @@ fn all() -> GetOptions {
     GetOptions::new().with_prefix()
 }
 
-/// Reads at least the `count` oldest or newest of the queue that `claim` is for. An election is read
+fn deletions() -> WatchOptions {
+    WatchOptions::new().with_filters([WatchFilterType::NoPut])
+}
+
+/// Reads at least the `count` oldest or newest of the queue that `claim` is for, or all for 0. An election is read
 /// whole, since other clusters' keys may lie among its own.
 fn some_of_queue(claim: &Claim, order: SortOrder, count: i64) -> GetOptions {
     let limit = if &*claim.key == LEADER { 0 } else { count };

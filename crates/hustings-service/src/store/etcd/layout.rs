@@ -6,10 +6,14 @@
 //! |---|---|
 //! | A claim to the leadership | `CLUSTER/LEASE-NUMBER+OFFSET` |
 //! | A claim to a key | `CLUSTER:keys/KEY/LEASE-NUMBER+OFFSET`, with `%` and `/` in `KEY` escaped |
+//! | One with a limit above 1 | The same, followed by `*LIMIT` |
 //! | The version, and the present offset of tokens | `CLUSTER:keys/tokens` |
 //!
 //! The escapes keep `a` and `a/b` from sharing a queue, and keep prefixes prefixes. The value is
 //! the node's name, which `etcdctl elect --listen` shows, and then any value on a line of its own.
+//!
+//! A node that knows no limits takes a key only when its claim is the oldest, which is right for the
+//! plain claims that it makes.
 //!
 //! All that the cluster `shop/eu` keeps lies under `shop/`. So the election of `shop` passes over
 //! whatever has a further `/`.
@@ -17,7 +21,7 @@
 use bytes::Bytes;
 use etcd_client::KeyValue;
 
-use hustings_proto::{Claim, Key, LEADER, Name, SessionId};
+use hustings_proto::{Claim, Key, LEADER, Limit, Name, SessionId};
 
 #[derive(Clone)]
 pub(super) struct Layout {
@@ -48,6 +52,13 @@ impl Layout {
         format!("{}{session:x}-{}+", self.queue(&claim.key), claim.number)
     }
 
+    pub(super) fn path(&self, session: SessionId, claim: &Claim, offset: u64) -> String {
+        match (self.stem(session, claim), claim.limit) {
+            (stem, Limit::ONE) => format!("{stem}{offset}"),
+            (stem, limit) => format!("{stem}{offset}*{}", limit.get()),
+        }
+    }
+
     pub(super) fn record(&self) -> String {
         format!("{}tokens", self.keys)
     }
@@ -67,9 +78,16 @@ impl Layout {
 pub(super) fn number_and_offset(path: &[u8]) -> Option<(u64, Option<u64>)> {
     let (_, end) = str::from_utf8(path).ok()?.rsplit_once('/')?.1.split_once('-')?;
     Some(match end.split_once('+') {
-        Some((number, offset)) => (number.parse().ok()?, Some(offset.parse().ok()?)),
+        Some((number, offset)) => {
+            (number.parse().ok()?, Some(offset.split('*').next()?.parse().ok()?))
+        }
         None => (end.parse().ok()?, None),
     })
+}
+
+pub(super) fn limit(claim: &KeyValue) -> Limit {
+    let limit = claim.key_str().ok().and_then(|path| path.rsplit_once('*')?.1.parse().ok());
+    limit.map_or(Limit::ONE, Limit::new)
 }
 
 pub(super) fn token(claim: &KeyValue) -> u64 {

@@ -1,16 +1,29 @@
-//! A watcher's copy of some queues.
+//! What follows from the claims in a queue: for one that waits, and in a watcher's copy.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use etcd_client::KeyValue;
-use hustings_proto::{Key, KeyInfo, WatchUpdate};
+use hustings_proto::{Claim, Key, KeyInfo, Limit, WatchUpdate};
 
-use super::layout::{Layout, decode, token};
+use super::layout::{Layout, decode, limit, token};
+
+pub(super) fn limits(claims: &[&KeyValue]) -> impl Iterator<Item = Limit> {
+    claims.iter().copied().map(limit)
+}
+
+/// The paths of a few claims among those `before` a `claim` that must wait, nearest first. It cannot be
+/// granted while all of these stay: one has the lowest limit, and together they are as many as that allows.
+pub(super) fn blockers(claim: &Claim, before: &[&KeyValue]) -> HashSet<Vec<u8>> {
+    let lowest = limits(before).fold(claim.limit, Limit::min);
+    let mut strictest_first = before.to_vec();
+    strictest_first.sort_by_cached_key(|&other| limit(other) > lowest);
+    strictest_first.iter().take(lowest.get() as usize).map(|it| it.key().to_vec()).collect()
+}
 
 #[derive(Default)]
 pub(super) struct Queues {
     /// The claims to each key, by the revision that created them.
-    queues: HashMap<Key, BTreeMap<i64, KeyInfo>>,
+    queues: HashMap<Key, BTreeMap<i64, (Limit, KeyInfo)>>,
     /// By path, which is all that a deletion names.
     created: HashMap<Vec<u8>, i64>,
     changed: BTreeSet<Key>,
@@ -23,7 +36,7 @@ impl Queues {
         let queue = self.queues.entry(key.clone()).or_default();
         let (holder, value) = decode(claim.value());
         let info = KeyInfo { holder, token: token(claim), value, waiters: 0 };
-        queue.insert(claim.create_revision(), info);
+        queue.insert(claim.create_revision(), (limit(claim), info));
         self.changed.insert(key);
     }
 
@@ -42,11 +55,16 @@ impl Queues {
     /// Tells of all that has changed since the last time.
     pub(super) fn flush(&mut self, tell: &mut dyn FnMut(WatchUpdate)) {
         for key in std::mem::take(&mut self.changed) {
-            let info = self.queues.get(&key).and_then(|queue| {
-                let first = queue.values().next()?.clone();
-                Some(KeyInfo { waiters: queue.len() as u32 - 1, ..first })
+            let holders = self.queues.get(&key).map(|queue| {
+                let granted = Limit::granted(queue.values().map(|&(limit, _)| limit));
+                let waiters = (queue.len() - granted) as u32;
+                queue
+                    .values()
+                    .take(granted)
+                    .map(|(_, info)| KeyInfo { waiters, ..info.clone() })
+                    .collect()
             });
-            tell(WatchUpdate::Key(key, info));
+            tell(WatchUpdate::Key(key, holders.unwrap_or_default()));
         }
         tell(WatchUpdate::UpToDate);
     }

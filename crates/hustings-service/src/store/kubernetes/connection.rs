@@ -1,5 +1,6 @@
 //! The calls to the API server.
 
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::atomic::Ordering::Relaxed;
@@ -14,7 +15,8 @@ use kube::{Api, Error, ResourceExt};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::credentials::{Credentials, PROVIDER_ADVICE};
-use super::lease::{self, apparent_age, duration, holder, holder_name, identity};
+use super::entries::{self, Entry, MAX_HOLDERS, admit, is_strictest};
+use super::lease::{self, WANTED, apparent_age, holder_name, identity};
 use super::observer::{Leases, Observed};
 use super::settings::Target;
 use super::transport::{self, ServerClock};
@@ -35,10 +37,10 @@ pub(in crate::store) struct Connection {
     watches: [(WatchParams, String); 2],
 }
 
-/// A digest of which version of a Lease the observer has, and of whether that is held. A waiter's
+/// A digest of which version of a Lease the observer has, and of how many of its entries live. A waiter's
 /// place is this, as it was before the claim was made.
 fn state(seen: Option<&Observed>) -> u64 {
-    let state = seen.map(|seen| (seen.lease.resource_version(), seen.is_held()));
+    let state = seen.map(|seen| (seen.lease.resource_version(), seen.live().count()));
     BuildHasherDefault::<DefaultHasher>::new().hash_one(state)
 }
 
@@ -112,57 +114,71 @@ impl Connection {
         }
     }
 
-    /// Changes the claim's Lease. Returns false if that is not the claim's to change.
+    /// Changes the Lease of `key`, and returns it as it then is, unless it is not the caller's to change.
     async fn edit(
         &self,
-        claim: &Claim,
+        key: &str,
         is_mine: impl Fn(&Lease) -> bool + Copy,
         edit: impl Fn(&mut Lease),
-    ) -> Result<bool, Failure> {
-        let name = self.target.names.of(&claim.key);
+    ) -> Result<Option<Lease>, Failure> {
+        let name = self.target.names.of(key);
         let mut known =
             self.target.observer.get(&name).map(|seen| (*seen.lease).clone()).filter(is_mine);
         loop {
             if known.is_none() {
                 known = self.api().get_opt(&name).await?.filter(is_mine);
             }
-            let Some(mut lease) = known.take() else { return Ok(false) };
+            let Some(mut lease) = known.take() else { return Ok(None) };
             edit(&mut lease);
             if self.replace(&lease).await? {
-                return Ok(true);
+                return Ok(Some(lease));
             }
         }
     }
 
     async fn claim(&self, batch: &Batch, claim: &Claim) -> Result<Standing, Failure> {
-        let Batch { session, lease: length, floor, .. } = *batch;
-        let (names, me) = (&self.target.names, identity(session, claim));
+        let (names, me) = (&self.target.names, identity(batch.session, claim));
         let name = names.of(&claim.key);
         loop {
             let seen = self.target.observer.get(&name);
-            let before = state(seen.as_ref());
+            let waits = Standing::Waits(state(seen.as_ref()));
             let found = self.api().get_opt(&name).await?;
             found.iter().try_for_each(lease::check_version)?;
-            if let Some(rival) = rival(found.as_ref(), seen.as_ref())
-                && let Some(other) = holder(rival).filter(|&other| other != me)
-            {
-                if found.as_ref() == Some(rival) && lease::lacks_waiter(rival, claim) {
-                    let mut wanted = rival.clone();
-                    lease::want(&mut wanted, &me);
-                    if !self.replace(&wanted).await? {
-                        continue;
-                    }
-                }
+            let is_gone =
+                |seen: &&Observed| found.as_ref().is_none_or(|it| it.uid() != seen.lease.uid());
+            // A Lease that was deleted under its holders keeps everybody out until they have expired.
+            let unlisted =
+                seen.iter().filter(is_gone).flat_map(Observed::live).find(|it| it.identity != me);
+            let mut others = found.as_ref().map(entries::read).unwrap_or_default();
+            let own = others.iter().position(|it| it.identity == me).map(|at| others.remove(at));
+            others.retain(|entry| !seen.as_ref().is_some_and(|seen| seen.has_expired(entry)));
+            let own = own.filter(|own| own.token.is_some());
+
+            if unlisted.is_some() || own.is_none() && !admit(&others, claim) {
                 // Even a caller who would not wait must watch a holder that seems dead. Otherwise
                 // a job that only ever tries would never run again after a crash.
-                let is_alive = apparent_age(rival) < duration(rival)
-                    || seen.as_ref().is_some_and(|seen| seen.has_changed);
-                let is_busy = is_alive && !claim.wait;
-                return Ok(if is_busy {
-                    Standing::Busy(holder_name(other))
-                } else {
-                    Standing::Waits(before)
-                });
+                let is_alive = |it: &&Entry| {
+                    it.seems_alive() || seen.as_ref().is_some_and(|seen| seen.has_changed(it))
+                };
+                let alive = others.iter().filter(is_alive);
+                let rival = unlisted
+                    .filter(is_alive)
+                    .or(alive.clone().next().filter(|_| !admit(alive, claim)));
+                if let Some(rival) = rival.filter(|_| !claim.wait) {
+                    return Ok(Standing::Busy(holder_name(&rival.identity)));
+                }
+                let is_shown = match found.clone().filter(|_| unlisted.is_none()) {
+                    Some(lease) => self.show_waiter(lease, others, batch, claim).await?,
+                    None => true,
+                };
+                if is_shown {
+                    return Ok(waits);
+                }
+                continue;
+            } else if own.is_none()
+                && others.iter().filter(|it| it.token.is_some()).count() >= MAX_HOLDERS
+            {
+                return Ok(Standing::Full);
             }
             // It is made vacant first, since the token comes from what the server adds to it.
             let mut lease = match found {
@@ -175,23 +191,86 @@ impl Connection {
                     }
                 }
             };
-            if holder(&lease) != Some(&me) {
+            let mut own = own.unwrap_or_else(|| {
                 let highest = self.target.observer.highest_token(&names.of(LEADER));
-                let floor =
-                    floor.max(highest.map_or(0, |(token, _)| token)).max(self.least_token(&lease));
-                lease::take(&mut lease, &me, claim, floor);
-            }
-            lease::renew(&mut lease, length);
-            if self.replace(&lease).await? {
-                return Ok(Standing::Holds(lease::token(&lease)));
+                let floor = batch
+                    .floor
+                    .max(highest.map_or(0, |(token, _)| token))
+                    .max(self.least_token(&lease));
+                Entry::new(&me, claim, Some(entries::next_token(&mut lease, floor)))
+            });
+            own.renew(batch.lease);
+            let token = own.token;
+            others.insert(others.iter().take_while(|it| it.token < token).count(), own);
+            entries::write(&mut lease, &others);
+            if let (Some(token), true) = (token, self.replace(&lease).await?) {
+                return Ok(Standing::Holds(token));
             }
         }
     }
 
-    async fn release(&self, session: SessionId, claim: &Claim) -> Result<(), Failure> {
-        let me = identity(session, claim);
-        let is_mine = |lease: &Lease| [holder(lease), lease::waiter(lease)].contains(&Some(&me));
-        self.edit(claim, is_mine, |lease| lease::give_up(lease, &me)).await.map(drop)
+    /// Shows in `lease` that `claim` waits behind `others`, if that is news. Returns false if the Lease
+    /// has changed meanwhile.
+    async fn show_waiter(
+        &self,
+        mut lease: Lease,
+        mut others: Vec<Entry>,
+        batch: &Batch,
+        claim: &Claim,
+    ) -> Result<bool, Failure> {
+        let (me, unchanged) = (identity(batch.session, claim), lease.clone());
+        if lease::lacks_waiter(&lease, claim) {
+            lease.annotations_mut().insert(WANTED.into(), me.clone());
+        }
+        if is_strictest(&others, claim) {
+            let mut own = Entry::new(&me, claim, None);
+            own.renew(batch.lease);
+            others.retain(|other| other.token.is_some());
+            others.push(own);
+            entries::write(&mut lease, &others);
+        }
+        Ok(lease == unchanged || self.replace(&lease).await?)
+    }
+
+    /// Takes the claims with these identities out of the Lease of `key`.
+    async fn release(&self, key: &str, own: Identities) -> Result<(), Failure> {
+        let is_listed =
+            |lease: &Lease| entries::read(lease).iter().any(|it| own.contains_key(&it.identity));
+        let give_up = |lease: &mut Lease| {
+            lease
+                .annotations_mut()
+                .retain(|name, value| name != WANTED || !own.contains_key(value));
+            if is_listed(lease) {
+                let mut others = entries::read(lease);
+                others.retain(|it| !own.contains_key(&it.identity));
+                entries::write(lease, &others);
+            }
+        };
+        let is_mine = |lease: &Lease| {
+            is_listed(lease) || lease::waiter(lease).is_some_and(|it| own.contains_key(it))
+        };
+        self.edit(key, is_mine, give_up).await.map(drop)
+    }
+
+    /// Renews those claims, and returns the numbers of any that no longer hold the key.
+    async fn renew_key(
+        &self,
+        key: &str,
+        mut own: Identities,
+        length: Duration,
+    ) -> Result<Vec<u64>, Failure> {
+        let is_own = |entry: &Entry| own.contains_key(&entry.identity) && entry.token.is_some();
+        let renew = |lease: &mut Lease| {
+            let mut all = entries::read(lease);
+            all.iter_mut().filter(|it| is_own(it)).for_each(|own| own.renew(length));
+            entries::write(lease, &all);
+        };
+        let renewed =
+            self.edit(key, |lease| entries::read(lease).iter().any(is_own), renew).await?;
+        for kept in renewed.iter().flat_map(entries::read).filter(|it| it.token.is_some()) {
+            own.remove(&kept.identity);
+        }
+        Ok(own.into_values().collect())
     }
 
     /// Deletes the Leases of keys that are out of use. Whatever fails is left for the next time.
@@ -225,30 +304,28 @@ impl Connection {
     }
 }
 
-/// The Lease of the holder that stands in the way, given the one `found` just now.
-fn rival<'a>(found: Option<&'a Lease>, seen: Option<&'a Observed>) -> Option<&'a Lease> {
-    match seen {
-        // It was deleted under its holder.
-        Some(seen)
-            if seen.is_held() && found.is_none_or(|found| found.uid() != seen.lease.uid()) =>
-        {
-            Some(&seen.lease)
-        }
-        Some(seen)
-            if !seen.is_held()
-                && found.is_some_and(|found| lease::is_unchanged(&seen.lease, found)) =>
-        {
-            None
-        }
-        _ => found.filter(|found| holder(found).is_some()),
+/// The numbers of some claims to one key, by their identities.
+type Identities = BTreeMap<String, u64>;
+
+/// Claims to one key share an update, since each would make the others' fail.
+fn by_key(session: SessionId, claims: &[Arc<Claim>]) -> BTreeMap<&str, Identities> {
+    let mut keys = BTreeMap::<_, Identities>::new();
+    for claim in claims {
+        keys.entry(&*claim.key).or_default().insert(identity(session, claim), claim.number);
     }
+    keys
 }
 
 impl Store for Connection {
     type Target = Target;
 
-    const KIND: StoreKind =
-        StoreKind { name: "Kubernetes", max_claims: 256, max_steps: 8, may_have_namesakes: true };
+    const KIND: StoreKind = StoreKind {
+        name: "Kubernetes",
+        max_claims: 256,
+        max_holders: MAX_HOLDERS,
+        max_steps: 8,
+        may_have_namesakes: true,
+    };
 
     async fn connect(target: &Target) -> Result<Self, Failure> {
         Self::to(target).await.map_err(|failure| failure.at(&target.address))
@@ -279,39 +356,51 @@ impl Store for Connection {
 
     async fn renew(&self, renewal: &Renewal) -> Result<Option<Vec<u64>>, Failure> {
         let Renewal { session, lease: length, ref held, .. } = *renewal;
-        let mut renewals = Vec::new();
-        for claim in held {
-            renewals.push(async move {
-                let me = identity(session, claim);
-                let is_mine = |lease: &Lease| holder(lease) == Some(&me);
-                let is_kept =
-                    self.edit(claim, is_mine, |lease| lease::renew(lease, length)).await?;
-                Ok::<_, Failure>((!is_kept).then_some(claim.number))
-            });
-        }
+        let keys = by_key(session, held).into_iter();
+        let renewals = Vec::from_iter(keys.map(|(key, own)| self.renew_key(key, own, length)));
         let gone: Vec<_> = stream::iter(renewals).buffer_unordered(16).try_collect().await?;
-        Ok(Some(gone.into_iter().flatten().collect()))
+        Ok(Some(gone.concat()))
     }
 
     async fn close(&self, session: SessionId, claims: &[Arc<Claim>]) -> Result<(), Failure> {
-        let releases = Vec::from_iter(claims.iter().map(|claim| self.release(session, claim)));
+        let releases = Vec::from_iter(
+            by_key(session, claims).into_iter().map(|(key, own)| self.release(key, own)),
+        );
         stream::iter(releases).buffer_unordered(16).try_collect().await
     }
 
     async fn update(&self, batch: &Batch) -> Result<Vec<Standing>, Failure> {
-        step_by_step(batch, |it| self.release(batch.session, it), |it| self.claim(batch, it)).await
+        let own = |claim: &Claim| [(identity(batch.session, claim), claim.number)].into();
+        step_by_step(batch, |it| self.release(&it.key, own(it)), |it| self.claim(batch, it)).await
     }
 
-    async fn wait(&self, _: SessionId, claim: &Claim, before: u64) -> Result<Option<u64>, Failure> {
-        let name = self.target.names.of(&claim.key);
+    async fn wait(
+        &self,
+        session: SessionId,
+        claim: &Claim,
+        before: u64,
+    ) -> Result<Option<u64>, Failure> {
+        let (name, me) = (self.target.names.of(&claim.key), identity(session, claim));
+        let own = |seen: &Observed| seen.live().find(|it| it.identity == me).map(Entry::duration);
+        let must_wait = |seen: &Observed| {
+            let others = seen.live().filter(|it| it.identity != me);
+            let is_shown = own(seen).is_some() || !is_strictest(others.clone(), claim);
+            claim.wait
+                && !admit(others, claim)
+                && is_shown
+                && !lease::lacks_waiter(&seen.lease, claim)
+        };
         let is_news = |leases: &Leases| {
             let seen = leases.get(&name);
-            let must_wait = |seen: &Observed| {
-                claim.wait && seen.is_held() && !lease::lacks_waiter(&seen.lease, claim)
-            };
-            (state(seen) != before && !seen.is_some_and(must_wait)).then_some(None)
+            (state(seen) != before && !seen.is_some_and(must_wait)).then_some(())
         };
-        Ok(self.target.observer.until(is_news).await)
+        // A waiter that is listed would expire as a holder does, so it claims again in good time.
+        let renewal =
+            async { sleep(self.target.observer.until(|all| own(all.get(&name)?)).await / 3).await };
+        tokio::select! {
+            () = self.target.observer.until(is_news) => Ok(None),
+            () = renewal => Ok(None),
+        }
     }
 
     async fn watch(
@@ -322,7 +411,10 @@ impl Store for Connection {
         let mut told = None;
         let held = |seen: &Observed| {
             let key = self.target.names.key(&seen.lease).filter(|key| key.starts_with(prefix))?;
-            Some((key, lease::info(&seen.lease).filter(|_| seen.is_held())?))
+            let is_wanted =
+                lease::waiter(&seen.lease).is_some() || seen.live().any(|it| it.token.is_none());
+            let holders = Vec::from_iter(seen.live().filter_map(|it| it.info(is_wanted.into())));
+            (!holders.is_empty()).then_some((key, holders))
         };
         let look = |leases: &Leases| {
             tell_all(leases.values().filter_map(held).collect(), &mut told, tell);

@@ -3,9 +3,7 @@
 use std::fmt::Write;
 use std::time::Duration;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-use hustings_proto::{Claim, Key, KeyInfo, LEADER, Name, SessionId};
+use hustings_proto::{Claim, Key, LEADER, Name, SessionId};
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use k8s_openapi::jiff::Timestamp;
@@ -16,19 +14,18 @@ use crate::store::seam::{Failure, clock_token};
 
 /// The label of a cluster's keys.
 const CLUSTER: &str = "hustings/cluster";
-/// Annotations. The token and the value are those of the claim, which a rival of another make
-/// leaves in place when it takes the Lease.
+/// Annotations: the key, the last token, and either the plain holder and its value, or a list of holders.
 const KEY: &str = "hustings/key";
-const CLAIM: &str = "hustings/claim";
-const TOKEN: &str = "hustings/token";
-const VALUE: &str = "hustings/value";
+pub(super) const TOKEN: &str = "hustings/token";
+pub(super) const CLAIM: &str = "hustings/claim";
+pub(super) const VALUE: &str = "hustings/value";
+pub(super) const LIST: &str = "hustings/holders";
 
 /// The identity of one claim that waits, if any does. `distribute` gives up a key only then.
-const WANTED: &str = "hustings/wanted";
+pub(super) const WANTED: &str = "hustings/wanted";
 
-/// The annotation with the version of all these, and that version. A Lease without it is of the same.
-const FORMAT: &str = "hustings/version";
-const VERSION: &str = "1";
+/// The annotation with the version of all these. It is 2 with a list, and otherwise 1 or missing.
+pub(super) const FORMAT: &str = "hustings/version";
 
 /// The names of one cluster's Leases.
 #[derive(Clone)]
@@ -108,9 +105,9 @@ pub(super) fn holder_name(identity: &str) -> Name {
     identity.rsplit_once('_').map_or(identity, |(name, _)| name).into()
 }
 
-pub(super) fn duration(lease: &Lease) -> Duration {
-    let seconds = lease.spec.as_ref().and_then(|spec| spec.lease_duration_seconds);
-    Duration::from_secs(seconds.unwrap_or(0).max(0) as u64)
+/// When it was last written, in microseconds.
+pub(super) fn renewed(lease: &Lease) -> Option<i64> {
+    Some(lease.spec.as_ref()?.renew_time.as_ref()?.0.as_microsecond())
 }
 
 /// How long ago it was last written, going by two wall clocks. This never decides who holds it.
@@ -125,22 +122,10 @@ pub(super) fn token(lease: &Lease) -> u64 {
     annotation(lease, TOKEN).and_then(|token| token.parse().ok()).unwrap_or(0)
 }
 
-pub(super) fn info(lease: &Lease) -> Option<KeyInfo> {
-    let identity = holder(lease)?;
-    let is_ours = annotation(lease, CLAIM) == Some(identity);
-    let value = annotation(lease, VALUE).filter(|_| is_ours).unwrap_or_default();
-    Some(KeyInfo {
-        holder: holder_name(identity),
-        token: if is_ours { token(lease) } else { 0 },
-        value: BASE64_STANDARD.decode(value).unwrap_or_default().into(),
-        waiters: waiter(lease).is_some().into(),
-    })
-}
-
 /// Refuses a Lease whose annotations mean something that this release does not know.
 pub(super) fn check_version(lease: &Lease) -> Result<(), Failure> {
     match annotation(lease, FORMAT) {
-        None | Some(VERSION) => Ok(()),
+        None | Some("1" | "2") => Ok(()),
         Some(other) => Err(Failure::refusal(format_args!(
             "the Lease {} is of version {other:?}, from a later release; upgrade this node",
             lease.name_any()
@@ -157,32 +142,6 @@ pub(super) fn least_token(lease: &Lease, unix_seconds: u64) -> u64 {
     clock_token(Duration::from_secs(unix_seconds)).saturating_add(version)
 }
 
-/// Makes `identity` the holder, under a token above `floor` and above the last one in the Lease.
-pub(super) fn take(lease: &mut Lease, identity: &str, claim: &Claim, floor: u64) {
-    let token = token(lease).max(floor).saturating_add(1);
-    lease.annotations_mut().remove(WANTED);
-    lease.annotations_mut().extend([
-        (FORMAT.into(), VERSION.into()),
-        (CLAIM.into(), identity.into()),
-        (TOKEN.into(), token.to_string()),
-        (VALUE.into(), BASE64_STANDARD.encode(&claim.value)),
-    ]);
-    let spec = lease.spec.get_or_insert_default();
-    (spec.holder_identity, spec.acquire_time) = (Some(identity.into()), now());
-    spec.lease_transitions = Some(spec.lease_transitions.map_or(0, |n| n.saturating_add(1)));
-}
-
-pub(super) fn renew(lease: &mut Lease, length: Duration) {
-    let spec = lease.spec.get_or_insert_default();
-    // An update that changes nothing keeps the version, and so would not be seen.
-    let last = spec.renew_time.as_ref().map(|last| last.0.as_microsecond());
-    let micros = Timestamp::now().as_microsecond();
-    let micros = micros + i64::from(last == Some(micros));
-    spec.renew_time = Timestamp::from_microsecond(micros).ok().map(MicroTime);
-    // client-go compares times in whole seconds, so it may count from a renewal one second earlier.
-    spec.lease_duration_seconds = Some(length.as_secs() as i32 + 1);
-}
-
 pub(super) fn waiter(lease: &Lease) -> Option<&str> {
     annotation(lease, WANTED)
 }
@@ -193,31 +152,14 @@ pub(super) fn lacks_waiter(lease: &Lease, claim: &Claim) -> bool {
     claim.wait && &*claim.key != LEADER && waiter(lease).is_none()
 }
 
-pub(super) fn want(lease: &mut Lease, identity: &str) {
-    lease.annotations_mut().insert(WANTED.into(), identity.into());
-}
-
-/// Takes `identity` out of the Lease, as its holder or its waiter.
-pub(super) fn give_up(lease: &mut Lease, identity: &str) {
-    if waiter(lease) == Some(identity) {
-        lease.annotations_mut().remove(WANTED);
-    }
-    if holder(lease) == Some(identity) {
-        lease.annotations_mut().remove(VALUE);
-        let spec = lease.spec.get_or_insert_default();
-        (spec.holder_identity, spec.renew_time) = (None, now());
-    }
-}
-
-/// Whether nobody has taken, renewed or freed it between these two versions.
-pub(super) fn is_unchanged(old: &Lease, new: &Lease) -> bool {
-    old.metadata.uid == new.metadata.uid && old.spec == new.spec
-}
-
-fn annotation<'a>(lease: &'a Lease, name: &str) -> Option<&'a str> {
+pub(super) fn annotation<'a>(lease: &'a Lease, name: &str) -> Option<&'a str> {
     lease.annotations().get(name).map(String::as_str)
 }
 
-fn now() -> Option<MicroTime> {
+pub(super) fn micro_time(micros: i64) -> Option<MicroTime> {
+    Timestamp::from_microsecond(micros).ok().map(MicroTime)
+}
+
+pub(super) fn now() -> Option<MicroTime> {
     Some(MicroTime(Timestamp::now()))
 }

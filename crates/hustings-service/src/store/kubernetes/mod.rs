@@ -3,10 +3,12 @@
 //! Each key is a `Lease` object, taken and renewed by an update that names the version it replaces.
 //! Nothing in Kubernetes stands for a session: renewing one renews each of its Leases. A Lease
 //! expires as client-go has it, when it has not changed for its duration on the observer's own
-//! clock. There is no queue, so the quickest waiter wins.
+//! clock. There is no queue, so the quickest waiter wins, unless readers would keep a writer out: see
+//! `entries.rs`.
 
 mod connection;
 mod credentials;
+mod entries;
 mod lease;
 mod observer;
 mod settings;

@@ -1,4 +1,4 @@
-//! Watching a cluster's Leases, to know for how long each has not changed.
+//! Watching a cluster's Leases, to know for how long each of their entries has not changed.
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
@@ -12,7 +12,8 @@ use kube::{Api, Error, ResourceExt};
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::lease::{duration, holder, is_unchanged, token};
+use super::entries::{self, Entry};
+use super::lease::token;
 use crate::store::seam::Failure;
 
 /// The server ends a watch after this long, so one that lasts much longer has gone silent.
@@ -23,19 +24,42 @@ pub(super) type Leases = BTreeMap<String, Observed>;
 #[derive(Clone)]
 pub(super) struct Observed {
     pub(super) lease: Arc<Lease>,
-    /// When its spec was first seen, which is after it was written.
-    since: Instant,
-    /// Whether this node has seen it change.
-    pub(super) has_changed: bool,
+    entries: Vec<Sighting>,
+}
+
+/// One version of an entry.
+#[derive(Clone)]
+struct Sighting {
+    entry: Entry,
+    /// Its duration from when it was first seen, which is after it was written.
+    expires: Instant,
+    /// Whether this node saw it arrive, and did not just find it there.
+    is_news: bool,
 }
 
 impl Observed {
-    fn expires(&self) -> Option<Instant> {
-        holder(&self.lease).map(|_| self.since + duration(&self.lease))
+    /// The entries that have not expired.
+    pub(super) fn live(&self) -> impl Iterator<Item = &Entry> + Clone {
+        let now = Instant::now();
+        self.entries.iter().filter(move |it| now < it.expires).map(|it| &it.entry)
     }
 
     pub(super) fn is_held(&self) -> bool {
-        self.expires().is_some_and(|expires| Instant::now() < expires)
+        self.live().next().is_some()
+    }
+
+    /// Whether this very version of an entry has been seen to last its duration.
+    pub(super) fn has_expired(&self, entry: &Entry) -> bool {
+        self.sighting(entry).is_some_and(|it| Instant::now() >= it.expires)
+    }
+
+    /// Whether its writer has been seen at work.
+    pub(super) fn has_changed(&self, entry: &Entry) -> bool {
+        self.entries.iter().any(|it| it.entry.identity == entry.identity && it.is_news)
+    }
+
+    fn sighting(&self, entry: &Entry) -> Option<&Sighting> {
+        self.entries.iter().find(|it| it.entry == *entry)
     }
 }
 
@@ -79,7 +103,8 @@ impl Observer {
                 if let Some(found) = look(&leases) {
                     return found;
                 }
-                leases.values().filter_map(Observed::expires).filter(|&at| at > now).min()
+                let entries = leases.values().flat_map(|seen| &seen.entries);
+                entries.map(|it| it.expires).filter(|&at| at > now).min()
             };
             match next_expiry {
                 Some(at) => _ = timeout_at(at, changes.changed()).await,
@@ -145,12 +170,14 @@ impl Observer {
         }
     }
 
-    fn put(&self, lease: Lease, has_changed: bool) {
-        let (since, has_changed) = match self.get(&lease.name_any()) {
-            Some(old) if is_unchanged(&old.lease, &lease) => (old.since, old.has_changed),
-            _ => (Instant::now(), has_changed),
+    fn put(&self, lease: Lease, is_news: bool) {
+        let old = self.get(&lease.name_any()).filter(|old| old.lease.uid() == lease.uid());
+        let sight = |entry: Entry| match old.as_ref().and_then(|old| old.sighting(&entry)) {
+            Some(earlier) => earlier.clone(),
+            None => Sighting { expires: Instant::now() + entry.duration(), entry, is_news },
         };
-        let seen = Observed { lease: Arc::new(lease), since, has_changed };
+        let entries = entries::read(&lease).into_iter().map(sight).collect();
+        let seen = Observed { lease: Arc::new(lease), entries };
         self.0.send_modify(|leases| drop(leases.insert(seen.lease.name_any(), seen)));
     }
 }

@@ -1,13 +1,13 @@
 //! The calls to PostgreSQL.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 use std::time::Duration;
 
 use hustings_proto::{
-    Batch, Claim, Key, KeyInfo, LEADER, Renewal, SessionId, Standing, StoreKind, WatchUpdate,
+    Batch, Claim, KeyInfo, LEADER, Limit, Renewal, SessionId, Standing, StoreKind, WatchUpdate,
 };
 use tokio::time::{Instant, sleep, timeout};
 use tokio_postgres::error::SqlState;
@@ -17,7 +17,7 @@ use tokio_postgres::{Error, Row};
 use super::backend::Backend;
 use super::hints::Hints;
 use super::settings::{Postgres, Target};
-use crate::store::seam::{Failure, Store, tell_all, within};
+use crate::store::seam::{Failure, Holders, Store, tell_all, within};
 
 /// A waiter whose own row is deleted has no turn to hear of, so it claims again after this long.
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
@@ -61,25 +61,29 @@ const SWEEP: &str = "
     DELETE FROM @.hustings_sessions WHERE id IN (
         SELECT id FROM @.hustings_sessions WHERE expires <= clock_timestamp() FOR UPDATE SKIP LOCKED)";
 
-const UPDATE: &str = "SELECT * FROM @.hustings_update($1, $2, $3, make_interval(secs => $4), $5, $6, $7, $8, $9, $10)";
+const UPDATE: &str = "SELECT * FROM @.hustings_update($1, $2, $3, make_interval(secs => $4), $5, $6, $7, $8, $9, $10, $11)";
 
-/// The session's first waiter for each key, and how many are before it whose sessions live, up to $3.
+/// The session's first waiter for each key, and how far it is from its turn: how many of the claims
+/// before it whose sessions live must go, counted up to $3.
+///
+/// Its later waiters follow from that one's grant, after which the next poll does not wait.
 const TURNS: &str = "
-    SELECT place, (SELECT count(*) FROM (
-        SELECT FROM @.hustings_claims JOIN @.hustings_sessions ON id = session
-        WHERE cluster = $2 AND key = mine.key AND place < mine.place AND expires > now() LIMIT $3
+    SELECT place, (SELECT greatest(0, count(*) + 1 - least(mine.max_holders, min(max_holders))) FROM (
+        SELECT max_holders FROM @.hustings_claims JOIN @.hustings_sessions ON id = session
+        WHERE cluster = $2 AND key = mine.key AND place < mine.place AND expires > now()
+        LIMIT mine.max_holders + $3 - 1
     ) ahead) FROM (
-        SELECT key, min(place) AS place FROM @.hustings_claims
-        WHERE session = $1 AND token IS NULL GROUP BY key
+        SELECT DISTINCT ON (key) key, place, max_holders FROM @.hustings_claims
+        WHERE session = $1 AND token IS NULL ORDER BY key, place
     ) mine";
 
 /// No text has the byte 255.
 const HOLDERS: &str = "
     SELECT key, holder, token, value, waiters FROM (
-        SELECT *, count(*) OVER (PARTITION BY key) - 1 AS waiters
+        SELECT *, count(*) FILTER (WHERE token IS NULL) OVER (PARTITION BY key) AS waiters
         FROM @.hustings_claims JOIN @.hustings_sessions ON id = session
         WHERE cluster = $1 AND key >= $2 AND key < $2 || decode('ff', 'hex') AND expires > now()
-    ) live WHERE token IS NOT NULL";
+    ) live WHERE token IS NOT NULL ORDER BY token";
 
 type Parameter<'a> = (&'a (dyn ToSql + Sync), Type);
 
@@ -161,7 +165,7 @@ impl Connection {
         }
     }
 
-    /// Wakes the waiters that are first. Returns the fewest that any has before it, if any waits.
+    /// Wakes the waiters whose turn it is. Returns how near the nearest is to its turn, if any waits.
     async fn find_turns(&self) -> Result<Option<u32>, Failure> {
         if !self.hints.has_waiters() {
             return Ok(None);
@@ -181,19 +185,20 @@ impl Connection {
         Ok(fewest)
     }
 
-    async fn holders(&self, prefix: &str) -> Result<BTreeMap<Key, KeyInfo>, Failure> {
+    async fn holders(&self, prefix: &str) -> Result<Holders, Failure> {
         let rows =
             self.query(HOLDERS, &[self.cluster(), (&prefix.as_bytes(), Type::BYTEA)]).await?;
-        let holder = |row: &Row| {
+        let mut holders = Holders::new();
+        for row in rows {
             let info = KeyInfo {
                 holder: row.try_get::<_, &str>(1)?.into(),
                 token: row.try_get::<_, i64>(2)?.unsigned_abs(),
                 value: row.try_get::<_, Vec<u8>>(3)?.into(),
                 waiters: row.try_get::<_, i64>(4)? as u32,
             };
-            Ok((String::from_utf8_lossy(row.try_get(0)?).into(), info))
-        };
-        rows.iter().map(holder).collect()
+            holders.entry(String::from_utf8_lossy(row.try_get(0)?).into()).or_default().push(info);
+        }
+        Ok(holders)
     }
 }
 
@@ -221,6 +226,7 @@ impl Store for Connection {
     const KIND: StoreKind = StoreKind {
         name: "PostgreSQL",
         max_claims: 10_000,
+        max_holders: 10_000,
         max_steps: 64,
         may_have_namesakes: true,
     };
@@ -298,7 +304,7 @@ impl Store for Connection {
     async fn update(&self, batch: &Batch) -> Result<Vec<Standing>, Failure> {
         self.session.store(batch.session, Relaxed);
         let steps = Vec::from_iter(batch.releases.iter().chain(&batch.claims));
-        let parameters: [Parameter<'_>; 10] = [
+        let parameters: [Parameter<'_>; 11] = [
             (&batch.session, Type::INT8),
             self.cluster(),
             (&(batch.floor as i64), Type::INT8),
@@ -309,10 +315,14 @@ impl Store for Connection {
             (&Vec::from_iter(steps.iter().map(|it| &*it.holder)), Type::TEXT_ARRAY),
             (&Vec::from_iter(steps.iter().map(|it| &*it.value)), Type::BYTEA_ARRAY),
             (&Vec::from_iter(steps.iter().map(|it| it.wait)), Type::BOOL_ARRAY),
+            (&Vec::from_iter(steps.iter().map(|it| it.limit.get() as i32)), Type::INT4_ARRAY),
         ];
         let rows = self.query(UPDATE, &parameters).await?;
         if rows.len() != batch.claims.len() {
             return Err(Failure::broken("a claim got no row"));
+        }
+        if batch.claims.iter().any(|claim| claim.limit > Limit::ONE) {
+            self.hints.poll_now.notify_one();
         }
         let released = batch.releases.iter().map(|_| Ok(Standing::Released));
         released.chain(rows.iter().map(standing)).collect()

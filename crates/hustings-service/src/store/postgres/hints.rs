@@ -41,7 +41,7 @@ impl Hints {
         !lock(&self.turns).waiters.is_empty()
     }
 
-    /// Waits until the claim at `place` may be first in its queue.
+    /// Waits until the claim at `place` may be due its key.
     pub(super) async fn turn(&self, place: i64) {
         let (wake, woken) = oneshot::channel();
         {

@@ -4,13 +4,14 @@
 BEGIN ISOLATION LEVEL READ COMMITTED;
 DO $install$
 DECLARE
-    this_version CONSTANT int := 2;
+    this_version CONSTANT int := 3;
     found_version int;
     homes text[];
     home text;
     parts text[];
     functions CONSTANT text[] := '{hustings_version, hustings_durably, hustings_token,
-        hustings_holds_off, hustings_notify, hustings_claim, hustings_release, hustings_update}';
+        hustings_holds_off, hustings_turns, hustings_notify, hustings_claim, hustings_release,
+        hustings_update}';
 BEGIN
 -- Look first without the lock, so that nodes connect side by side.
 FOR look IN 1..2 LOOP
@@ -50,6 +51,8 @@ END LOOP;
 -- Each function keeps this path, so it finds this set whatever the path of its caller.
 PERFORM set_config('search_path', home || ', pg_temp', true);
 PERFORM set_config('client_min_messages', 'warning', true);
+-- While this waits to alter a table, so does every renewal.
+PERFORM set_config('lock_timeout', '200ms', true);
 
 -- Neither of these is of use without the other.
 IF NOT parts @> '{hustings_sessions, hustings_claims}' THEN
@@ -62,8 +65,7 @@ IF NOT parts @> '{hustings_sessions, hustings_claims}' THEN
         expires timestamptz NOT NULL
     );
 
-    -- The claim with the lowest place is first in its key's queue. It holds the key once it has a
-    -- token.
+    -- A key's queue is its claims in order of place. A claim holds the key once it has a token.
     CREATE TABLE hustings_claims (
         session bigint REFERENCES hustings_sessions ON DELETE CASCADE,
         number bigint,
@@ -76,8 +78,17 @@ IF NOT parts @> '{hustings_sessions, hustings_claims}' THEN
         PRIMARY KEY (session, number)
     );
     CREATE INDEX hustings_queues ON hustings_claims (cluster, key, place);
-    CREATE UNIQUE INDEX hustings_holders ON hustings_claims (cluster, key) WHERE token IS NOT NULL;
 END IF;
+
+-- A claim is granted when its place in the queue, counting the holders, is within its own
+-- `max_holders` and that of every claim before it. Claims that come due together may ask for their
+-- tokens in any order, so the first to ask sets one aside for each that is before it.
+ALTER TABLE hustings_claims
+    ADD COLUMN IF NOT EXISTS max_holders int NOT NULL DEFAULT 1,
+    ADD COLUMN IF NOT EXISTS reserved_token bigint;
+DROP INDEX IF EXISTS hustings_holders;
+CREATE UNIQUE INDEX hustings_holders ON hustings_claims (cluster, key)
+    WHERE token IS NOT NULL AND max_holders = 1;
 
 -- With a cache, it would not be ordered across connections.
 CREATE SEQUENCE IF NOT EXISTS hustings_tokens CACHE 1;
@@ -166,28 +177,58 @@ BEGIN
 END $$
 $function$, home);
 
+-- The claims that are due the key and have yet to take it, in order.
+CREATE OR REPLACE FUNCTION hustings_turns(my_cluster text, my_key bytea) RETURNS SETOF bigint
+LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
+DECLARE
+    claim record;
+    lowest int;
+    ahead int := 0;
+BEGIN
+    IF NOT EXISTS (SELECT FROM hustings_claims WHERE cluster = my_cluster AND key = my_key AND token IS NULL) THEN
+        RETURN;
+    END IF;
+    FOR claim IN SELECT place, token, max_holders FROM hustings_claims
+        WHERE cluster = my_cluster AND key = my_key ORDER BY place LIMIT (
+            SELECT coalesce(min(max_holders), 0) FROM (
+                SELECT max_holders FROM hustings_claims
+                WHERE cluster = my_cluster AND key = my_key ORDER BY place LIMIT 1) first)
+    LOOP
+        lowest := least(lowest, claim.max_holders);
+        EXIT WHEN ahead >= lowest;
+        ahead := ahead + 1;
+        IF claim.token IS NULL THEN
+            RETURN NEXT claim.place;
+        END IF;
+    END LOOP;
+END $$;
+
 -- Tells listeners that a queue has changed: whose turn it is, and the first byte of the key.
 CREATE OR REPLACE FUNCTION hustings_notify(my_cluster text, my_key bytea) RETURNS void
-LANGUAGE sql SET search_path FROM CURRENT AS $$
-    SELECT pg_notify('hustings', concat_ws(' ', coalesce((
-        SELECT CASE WHEN token IS NULL THEN place END FROM hustings_claims
-        WHERE cluster = my_cluster AND key = my_key ORDER BY place LIMIT 1
-    ), 0), get_byte(my_key, 0), my_cluster))
-$$;
+LANGUAGE plpgsql SET search_path FROM CURRENT AS $$ BEGIN
+    PERFORM pg_notify('hustings', concat_ws(' ', coalesce(turn, 0), get_byte(my_key, 0), my_cluster))
+        FROM (SELECT) AS once LEFT JOIN hustings_turns(my_cluster, my_key) AS turn ON true;
+END $$;
 
 -- Returns the claim's place and token, if it has them, who is first, and whether only a promotion
 -- keeps the key from it. All are null if the session is over. The place and the token are drawn
--- under the key's lock, and so in order. A node of version 1 gives no lease, and reads three columns.
-DROP FUNCTION IF EXISTS hustings_claim(bigint, bigint, text, bytea, text, bytea, boolean, bigint);
+-- under the key's lock, and so in order. A node of version 1 gives no lease or limit, and reads three
+-- columns.
+DROP FUNCTION IF EXISTS hustings_claim(bigint, bigint, text, bytea, text, bytea, boolean, bigint),
+    hustings_claim(bigint, bigint, text, bytea, text, bytea, boolean, bigint, interval),
+    hustings_update(bigint, text, bigint, interval, int, bigint[], bytea[], text[], bytea[], boolean[]);
 CREATE OR REPLACE FUNCTION hustings_claim(
     my_session bigint, my_number bigint, my_cluster text, my_key bytea, my_name text,
     my_value bytea, may_wait boolean, above bigint, my_lease interval DEFAULT NULL,
+    my_limit int DEFAULT 1,
     OUT my_place bigint, OUT my_token bigint, OUT first_name text, OUT is_held_off boolean
 ) LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
     remaining interval;
-    first_place bigint;
-    first_session bigint;
+    reserved bigint;
+    before record;
+    is_due boolean;
+    earlier bigint;
 BEGIN
     PERFORM hustings_durably();
     PERFORM pg_advisory_xact_lock(1752527733, hashtext(my_cluster || encode(my_key, 'hex')));
@@ -197,34 +238,53 @@ BEGIN
         RETURN;
     END IF;
     is_held_off := hustings_holds_off(coalesce(my_lease, remaining));
+    SELECT place, token, reserved_token INTO my_place, my_token, reserved FROM hustings_claims
+        WHERE session = my_session AND number = my_number;
     LOOP
-        SELECT place, session, holder INTO first_place, first_session, first_name FROM hustings_claims
-            WHERE cluster = my_cluster AND key = my_key ORDER BY place LIMIT 1;
-        DELETE FROM hustings_sessions WHERE id = (
+        SELECT count(*) AS claims, min(max_holders) AS lowest, array_agg(session) AS sessions,
+                array_agg(holder ORDER BY place) AS names
+            INTO before FROM (
+                SELECT * FROM hustings_claims WHERE cluster = my_cluster AND key = my_key
+                    AND place < coalesce(my_place, 9223372036854775807) ORDER BY place LIMIT my_limit
+            ) AS front;
+        EXIT WHEN before.claims = 0;
+        DELETE FROM hustings_sessions WHERE id IN (
             SELECT id FROM hustings_sessions
-            WHERE id = first_session AND id <> my_session AND expires <= clock_timestamp()
+            WHERE id = ANY (before.sessions) AND id <> my_session AND expires <= clock_timestamp()
             FOR UPDATE SKIP LOCKED);
         EXIT WHEN NOT FOUND;
+        PERFORM hustings_notify(my_cluster, my_key);
     END LOOP;
-    SELECT place, token INTO my_place, my_token FROM hustings_claims
-        WHERE session = my_session AND number = my_number;
-    is_held_off := is_held_off AND my_token IS NULL AND my_place IS NOT DISTINCT FROM first_place;
+    first_name := before.names[1];
+    is_due := before.claims < least(my_limit, before.lowest);
+    is_held_off := is_held_off AND is_due AND my_token IS NULL;
     IF is_held_off THEN
         first_name := 'whoever held it before the failover';
+    ELSIF is_due AND my_token IS NULL THEN
+        IF before.claims > 0 THEN
+            FOR earlier IN SELECT place FROM hustings_claims WHERE cluster = my_cluster AND key = my_key
+                AND place < coalesce(my_place, 9223372036854775807)
+                AND token IS NULL AND reserved_token IS NULL ORDER BY place
+            LOOP
+                UPDATE hustings_claims SET reserved_token = hustings_token(above)
+                    WHERE cluster = my_cluster AND key = my_key AND place = earlier;
+            END LOOP;
+        END IF;
+        my_token := coalesce(reserved, hustings_token(above));
     END IF;
-    IF my_place IS NULL AND (may_wait OR first_name IS NULL) THEN
-        INSERT INTO hustings_claims (session, number, cluster, key, holder, value, token)
-            VALUES (my_session, my_number, my_cluster, my_key, my_name, my_value,
-                    CASE WHEN first_name IS NULL THEN hustings_token(above) END)
-            RETURNING place, token INTO my_place, my_token;
-    ELSIF my_place = first_place AND NOT is_held_off THEN
+    IF my_place IS NULL AND (may_wait OR my_token IS NOT NULL) THEN
+        INSERT INTO hustings_claims (session, number, cluster, key, holder, value, max_holders, token)
+            VALUES (my_session, my_number, my_cluster, my_key, my_name, my_value, my_limit, my_token)
+            RETURNING place INTO my_place;
+    ELSIF my_token IS NOT NULL THEN
         -- A token is written even again, since its first commit may not have reached the standby.
-        UPDATE hustings_claims SET token = coalesce(token, hustings_token(above))
-            WHERE session = my_session AND number = my_number RETURNING token INTO my_token;
+        UPDATE hustings_claims SET token = my_token WHERE session = my_session AND number = my_number
+            RETURNING place, token INTO my_place, my_token;
     ELSE
         RETURN;
     END IF;
-    PERFORM hustings_notify(my_cluster, my_key);
+    -- A new claim or a grant gives no other its turn, so only watchers need to hear of it.
+    PERFORM pg_notify('hustings', concat_ws(' ', 0, get_byte(my_key, 0), my_cluster));
 END $$;
 
 CREATE OR REPLACE FUNCTION hustings_release(my_session bigint, my_number bigint, my_cluster text, my_key bytea)
@@ -241,7 +301,8 @@ END $$;
 -- first locks the keys in order and then its session, so that two such batches cannot deadlock.
 CREATE OR REPLACE FUNCTION hustings_update(
     my_session bigint, my_cluster text, above bigint, my_lease interval, releases int,
-    numbers bigint[], keys bytea[], names text[], contents bytea[], may_wait boolean[]
+    numbers bigint[], keys bytea[], names text[], contents bytea[], may_wait boolean[],
+    limits int[] DEFAULT NULL
 ) RETURNS TABLE (my_place bigint, my_token bigint, first_name text, is_held_off boolean)
 LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 DECLARE
@@ -256,16 +317,19 @@ BEGIN
     END LOOP;
     FOR step IN releases + 1..cardinality(numbers) LOOP
         RETURN QUERY SELECT * FROM hustings_claim(my_session, numbers[step], my_cluster, keys[step],
-            names[step], contents[step], may_wait[step], above, my_lease);
+            names[step], contents[step], may_wait[step], above, my_lease, coalesce(limits[step], 1));
     END LOOP;
 END $$;
 
 -- That is the default, but a database may have changed it, and an upgrade must take no right away.
-GRANT EXECUTE ON FUNCTION hustings_holds_off, hustings_claim, hustings_update TO PUBLIC;
+GRANT EXECUTE ON FUNCTION hustings_holds_off, hustings_turns, hustings_claim, hustings_update TO PUBLIC;
 PERFORM hustings_holds_off(max(expires) - clock_timestamp()) FROM hustings_sessions;
 
 EXCEPTION WHEN insufficient_privilege THEN
     RAISE insufficient_privilege USING MESSAGE = SQLERRM || '; a role that may make or alter the '
         'tables must run the script that `hustings tables` prints';
+WHEN lock_not_available THEN
+    RAISE lock_not_available USING MESSAGE = 'the tables of hustings cannot be upgraded while a long '
+        'transaction uses them, such as that of a backup; try again when it has ended';
 END $install$;
 COMMIT;

@@ -10,21 +10,14 @@ use testbed::Relay;
 use testbed::etcd::Server;
 use tokio::task::JoinHandle;
 
-use super::host::Host;
 use super::store_suite::{Store, conforms};
-use super::suite::{Grantor, Reachable, take};
+use super::suite::{Grantor, take};
 use super::*;
 
-impl Reachable for Server {
+impl Grantor for Server {
     fn node(&self, name: &str) -> (NodeBuilder, Vec<Relay>) {
         let (relay, url) = self.detour();
         (Node::builder(name).etcd(Etcd::new([url])), vec![relay])
-    }
-}
-
-impl Grantor for Server {
-    async fn start(&self, name: &str, lease: Duration) -> Host {
-        Host::named(self.node(name), name, lease).await
     }
 
     fn stop(&mut self) {

@@ -8,21 +8,14 @@ use hustings_service::{Error, NodeBuilder, Postgres};
 use testbed::Relay;
 use testbed::postgres::{PASSWORD, Server};
 
-use super::host::Host;
 use super::store_suite::{Store, conforms};
-use super::suite::{Grantor, Reachable, start, stop, take};
+use super::suite::{Grantor, start, stop, take};
 use super::*;
 
-impl Reachable for Server {
+impl Grantor for Server {
     fn node(&self, name: &str) -> (NodeBuilder, Vec<Relay>) {
         let relay = Relay::to(self.address());
         (Node::builder(name).postgres(Postgres::new(Self::url_at(relay.address()))), vec![relay])
-    }
-}
-
-impl Grantor for Server {
-    async fn start(&self, name: &str, lease: Duration) -> Host {
-        Host::named(self.node(name), name, lease).await
     }
 
     fn stop(&mut self) {

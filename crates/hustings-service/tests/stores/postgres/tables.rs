@@ -156,17 +156,35 @@ async fn version_1_is_upgraded_under_its_holders() {
     let before: u64 = claim_as_of_old(&server, 1).parse().unwrap();
     let a = start(&server, "a", STEADY).await;
     assert_busy(&a, "job", "old").await;
-    assert_eq!(server.sql("SELECT hustings_version()"), "2");
+    assert_eq!(server.sql("SELECT hustings_version()"), "3");
     assert_eq!(server.sql("SELECT longest_lease > '50 min' FROM hustings_failover"), "t");
 
     as_billing(&server, &format!("SELECT hustings_release(1, 1, '{CLUSTER}', 'k/job')"));
-    let guard = take(&a, "job").await;
-    let token = guard.token();
-    assert_eq!(claim_as_of_old(&server, 2), "");
-    drop(guard);
+    let reader = a.key("job").shared();
+    let (first, second) = (done(&a, reader.acquire()).await, done(&a, reader.acquire()).await);
+    let token = second.token();
+    for guard in [first, second] {
+        assert_eq!(claim_as_of_old(&server, 2), "");
+        guard.release().await;
+    }
     let after: u64 =
         testbed::find("the old node has it", || claim_as_of_old(&server, 2).parse().ok());
     assert!(before < token && token < after);
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn an_upgrade_does_not_queue_behind_a_backup() {
+    let server = Server::start();
+    as_billing(&server, VERSION_1);
+    let backup = "BEGIN; LOCK hustings_claims IN ACCESS SHARE MODE; SELECT pg_sleep(3600)";
+    let _backup = testbed::Process::start(server.bare_psql().args([&server.url(), "-c", backup]));
+    let sleepers = "FROM pg_stat_activity WHERE wait_event = 'PgSleep'";
+    eventually("it has begun", || server.sql(&format!("SELECT count(*) {sleepers}")) == "1").await;
+    let a = start(&server, "a", STEADY).await;
+    trouble(&a, "such as that of a backup").await;
+    assert_ne!(claim_as_of_old(&server, 1), "");
+    server.sql(&format!("SELECT pg_terminate_backend(pid) {sleepers}"));
+    assert_busy(&a, "job", "old").await;
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
@@ -183,6 +201,6 @@ async fn a_role_that_may_not_upgrade_is_told_what_to_run_and_needs_no_new_right(
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn a_later_version_is_refused() {
     let server = Server::start();
-    as_billing(&server, &Postgres::TABLES.replace("CONSTANT int := 2", "CONSTANT int := 3"));
-    trouble(&*start(&server, "a", STEADY).await, "of version 3, from a later release").await;
+    as_billing(&server, &Postgres::TABLES.replace("CONSTANT int := 3", "CONSTANT int := 4"));
+    trouble(&*start(&server, "a", STEADY).await, "of version 4, from a later release").await;
 }

@@ -1,5 +1,4 @@
 //! The example `replicas` on each store. `just test-all` builds it first.
-#![cfg(unix)]
 
 use std::process::Command;
 
@@ -18,8 +17,9 @@ fn survives_its_leader(replicas: &mut Command) {
     let said = String::from_utf8(output.stdout).unwrap();
     assert!(output.status.success(), "{said}{}", String::from_utf8_lossy(&output.stderr));
     println!("{said}");
-    let counts = ["migrated with", "scheduled it", "tenants: "].map(|it| said.matches(it).count());
-    assert_eq!(counts, [1, 5, 2]);
+    let counts = ["migrated with", "scheduled it", "tenants: ", "200 checkpoints"]
+        .map(|it| said.matches(it).count());
+    assert_eq!(counts, [1, 5, 2, 1]);
 }
 
 #[test]
