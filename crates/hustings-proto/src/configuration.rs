@@ -1,4 +1,5 @@
-//! What all nodes of a cluster agree on: its identity, its voters, and the floor of its tokens.
+//! What all nodes of a cluster agree on: its identity, its voters, and the floor above which its
+//! fencing tokens lie.
 
 use std::time::Duration;
 

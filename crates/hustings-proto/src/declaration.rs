@@ -1,4 +1,4 @@
-//! The keys that a session may ever hold.
+//! A session's declaration of the only keys that it will ever ask for.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

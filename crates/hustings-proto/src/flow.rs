@@ -1,7 +1,7 @@
 //! Flow control for one link, so that votes and pings never wait behind payloads.
 //!
-//! To send urgent messages first is not enough: whatever has been handed to a socket stays ahead
-//! of them, and the kernel takes megabytes. So *bulk* (keys, and payloads along the tree) is handed
+//! Sending urgent messages first is not enough: whatever has been handed to a socket stays ahead of
+//! them, and the kernel buffers megabytes. So *bulk* (keys, and payloads along the tree) is handed
 //! over only while less than a small window of it is unacknowledged.
 //!
 //! ```text
@@ -13,10 +13,11 @@
 //!
 //! The sender counts its own bytes and puts that count into the stream as a [`Frame::Mark`], which
 //! the receiver hands back. So the two need not agree on the size of a message, nor on which are
-//! bulk, and one that the receiver skips as unknown is acknowledged like any other.
+//! bulk, and a message that the receiver skips as unknown is acknowledged like any other.
 //!
-//! Each of the three queues keeps its order. Bulk is dropped once its queue is full, which only a
-//! relay's can be if the node's own user waits for [`Flow::has_room`]. Nothing urgent is dropped.
+//! Each of the three queues keeps its order. Bulk is dropped once its queue is full. As long as the
+//! node's own user waits for [`Flow::has_room`], that happens only to messages that the node
+//! relays. Nothing urgent is dropped.
 
 use std::collections::VecDeque;
 

@@ -1,4 +1,4 @@
-//! Each of the user's calls for the leadership, a key or a watch, from its asking to its end.
+//! The life cycle of each call that the user makes for the leadership, a key or a watch.
 //!
 //! ```text
 //! Queued ──► Waiting ──► Held ──► Recalled ──► the user ends it, or the grace period does

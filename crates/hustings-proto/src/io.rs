@@ -291,7 +291,9 @@ impl fmt::Display for Loss {
             Self::Stopped => "the node is stopping",
             Self::Drained => "the node is drained",
             Self::Moved => "the key moves to another node, or has left the set",
-            Self::OldVoter => "a voter of an older release, which knows no limits, has taken over",
+            Self::OldVoter => {
+                "a voter of an older release, which does not support limits on keys, has taken over"
+            }
         })
     }
 }
@@ -339,13 +341,16 @@ pub enum ChangeError {
     NoDisk(Vec<Name>),
     /// Too few voters answered. These did not, or have lost their data.
     #[error(
-        "a change needs a majority of the old voters and of the new, but `{}` did not answer or lost \
-         the data; start what is down or, if a majority is lost for good, recover",
+        "a change needs a majority of the old voters and of the new, but `{}` did not answer or \
+         lost the data; start what is down or, if a majority is lost for good, recover the cluster",
         .0.join("`, `")
     )]
     NoMajority(Vec<Name>),
     /// Another change, to these voters, came first.
-    #[error("another change, to the voters `{}`, came first; look again when it is done", .0.join("`, `"))]
+    #[error(
+        "another change, to the voters `{}`, came first; check the voters again when it is done",
+        .0.join("`, `")
+    )]
     Conflict(Vec<Name>),
     /// The change was begun, and then its majority was lost.
     #[error(
@@ -366,7 +371,7 @@ pub enum ChangeError {
     /// A recovery was to found the cluster, but these founders are not ready, and the rest too few.
     #[error(
         "a founding needs a majority of the founders, but `{}` did not answer with an empty data \
-         directory and the same voters; start them so",
+         directory and the same voters; start them that way",
         .0.join("`, `")
     )]
     TooFewFounders(Vec<Name>),

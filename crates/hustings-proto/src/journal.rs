@@ -1,4 +1,4 @@
-//! Durable before sent: the versions of the record, and the answers that wait for them.
+//! Holds each answer back until the version of the record that it depends on is safely on disk.
 
 use std::collections::VecDeque;
 use std::time::Duration;

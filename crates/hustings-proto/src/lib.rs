@@ -1,7 +1,7 @@
 //! The protocol of the hustings service, as one state machine with no socket, clock, thread or
-//! source of randomness. To use the service, depend on `hustings-service`, which drives this machine
-//! on tokio. This crate is for those who want to read how it works, and nothing in it is promised to
-//! stay.
+//! source of randomness. To use the service, depend on `hustings-service`, which drives this
+//! machine on tokio. This crate is for those who want to read how it works, and its API may change
+//! in any release.
 //!
 //! Two things matter. A [`Machine`] takes [`Input`]s and gives [`Effect`]s. Beneath it, all safety
 //! of leadership and keys rests on the [`lease`].

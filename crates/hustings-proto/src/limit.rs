@@ -1,12 +1,13 @@
 //! The one rule that gives the mutex, the semaphore and the read-write lock.
 //!
-//! Each claim to a key has a limit. A claim is granted when its place in the key's queue, counting
+//! Each claim to a key has a limit: the most holders, itself included, that it allows the key to
+//! have. A limit of 1 makes a mutex. A claim is granted when its place in the key's queue, counting
 //! the holders, is within its own limit and that of every claim before it.
 //!
-//! So of any claims that hold a key together, the last has counted all the others and respected their
-//! limits: there are never more holders than the lowest limit among them. A claim that leaves only
-//! moves the others forward, so no grant is ever taken back. And no claim passes one that waits, so a
-//! writer is not starved by readers.
+//! So among claims that hold a key together, the last to be granted has counted all the others and
+//! respected their limits. There are therefore never more holders than the lowest limit among them.
+//! A claim that leaves only moves the others forward, so no grant is ever taken back. And no claim
+//! passes one that waits, so a writer is not starved by readers.
 
 use std::num::NonZeroU32;
 

@@ -1,4 +1,4 @@
-//! Lets an exhaustive search drive the shipped parts, which can be neither cloned nor hashed.
+//! Lets an exhaustive search drive the production parts, which can be neither cloned nor hashed.
 //!
 //! A search has millions of states, but each node in it has only thousands. So a node's state is
 //! known by its `Debug` text, and each step from it is worked out once, by replaying the inputs

@@ -1,4 +1,4 @@
-//! Who is who.
+//! The names and identities of nodes.
 
 use std::fmt;
 use std::sync::Arc;

@@ -117,9 +117,11 @@ impl Obstacle {
     pub fn describe(&self, now: Time) -> Option<String> {
         let left = |until: Time| (now < until).then(|| rounded(until - now));
         Some(match self {
-            Self::NoCluster => "this node has met no cluster, and founds none; it needs a link to \
+            Self::NoCluster => {
+                "this node has met no cluster, and is not set up to found one; it needs a link to \
                  a member. If there is no cluster, start all founders with `--voters`"
-                .into(),
+                    .into()
+            }
             Self::Stranger => "the cluster knows this node's name with another data directory; \
                  a member must list it as a peer, or it must be started with `rejoin`"
                 .into(),
@@ -129,7 +131,9 @@ impl Obstacle {
                 left(*until)?
             ),
             Self::Founding => {
-                "the cluster is not founded yet; each new voter first waits for a lease".into()
+                "the cluster is not founded yet; each new voter first waits for the length of a \
+                 lease"
+                    .into()
             }
             Self::AbsentFounders { absent, present } => {
                 let waiting = format!(
@@ -153,20 +157,21 @@ impl Obstacle {
             ),
             Self::Wiped(names) => format!(
                 "new data directories do not vote until half of the voters, with their data \
-                 intact, have taken them in; new: {}. If too few are left, run \
+                 intact, have admitted them; new: {}. If too few are left, run \
                  `{RECOVER} NAMES`",
                 names.join(", ")
             ),
             Self::Strangers(names) => format!(
                 "strangers with the names of voters were turned away: {}. \
-                 If they replace those, start them with `rejoin`",
+                 If they replace those voters, start them with `rejoin`",
                 names.join(", ")
             ),
             Self::Bound(holder, until) => {
                 format!("waiting out the grant to {holder}, which lasts {} more", left(*until)?)
             }
             Self::Silent(names) => format!(
-                "in reach, but not voting: {}. A vote waits for its disk, so see their status",
+                "in reach, but not voting: {}. A voter must write to its disk before it votes, so \
+                 see their status",
                 names.join(", ")
             ),
             Self::NoCampaign => "no node in reach campaigns".into(),

@@ -1,8 +1,8 @@
 //! What the machine asks of a store, and what it hears back.
 //!
-//! A store keeps sessions, queues their claims to keys, and tells of changes. It keeps no deadline and
-//! never tries twice. A call that has failed or been cancelled may take effect all the same, at any
-//! later time and more than once.
+//! A store keeps sessions, queues their claims to keys, and tells of changes. It never times a call
+//! out or retries it: the machine does both. A call that has failed or been cancelled may take
+//! effect all the same, at any later time and more than once.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

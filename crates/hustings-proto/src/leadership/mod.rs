@@ -1,9 +1,10 @@
 //! When this node should bid for the leadership, and who leads.
 //!
-//! The election *chooses* one campaigner in each connected part, and that one bids for the lease.
-//! Only the lease makes a leader, so a wrong choice costs time and nothing else. That leaves room
-//! for a way round the election: when nodes come and go so fast that none ends, the campaigners bid
-//! without one, the stronger first.
+//! A *campaigner* is a node whose user wants to lead. The election *chooses* one campaigner in each
+//! connected part of the network, and that one bids for the lease. Only the lease makes a leader,
+//! so a wrong choice costs time and nothing else. It is therefore safe to bypass the election. When
+//! nodes come and go so fast that no election finishes, the campaigners bid without one, the
+//! stronger ones first.
 
 mod candidacy;
 mod known_leader;

@@ -1,7 +1,9 @@
-//! Whether a leader gives way to a higher priority just now.
+//! Whether a leader should hand over to a node of higher priority at present.
 //!
-//! A node whose work is broken takes the lead, fails, restarts and takes it again. It remembers
-//! none of that, but the node that it unseats each time does, and holds out for longer and longer.
+//! A node of high priority whose work is broken would take the lead, fail, restart and take the
+//! lead again, for ever. It remembers none of that, but the leader that it displaces does. If the
+//! leadership comes back within a minute, that leader refuses to hand over again for a while, and
+//! the wait doubles each time, up to a limit.
 
 use std::time::Duration;
 
@@ -38,7 +40,11 @@ impl Preemption {
     pub(super) fn handle_won(&mut self, now: Time) {
         match self.gave_way.take() {
             Some(then) if now < then + IN_VAIN => {
-                tracing::info!(wait = ?self.next_back_off, "the higher priority did not last");
+                tracing::info!(
+                    wait = ?self.next_back_off,
+                    "the node of higher priority did not stay leader, so this node waits before \
+                     it hands over again"
+                );
                 self.held_until = Some(now + self.next_back_off);
                 self.next_back_off = (self.next_back_off * 2).min(LONGEST_BACK_OFF);
             }

@@ -1,4 +1,4 @@
-//! The side of the lease that asks.
+//! The holder's side of the lease: asking for it, renewing it and releasing it.
 
 use std::cmp::Reverse;
 use std::time::Duration;

@@ -1,7 +1,8 @@
 //! Reading the voters' clocks, before a holder picks its token.
 //!
-//! The holder takes the highest reading that a majority has reached. So a clock that is ahead moves
-//! no token unless most are ahead with it, and the holder's own plays no part.
+//! The holder takes the highest reading that a majority has reached. So a clock that is ahead
+//! affects no token unless a majority of the clocks are ahead too. The holder's own clock plays no
+//! part.
 
 use std::cmp::Reverse;
 

@@ -1,5 +1,6 @@
-//! Each rule of the lease, with the story that needs it. Every story is told twice: it must end
-//! well with the rule, and badly without. The rules of a handover are left to the `exhaustive` search.
+//! A scenario for each rule of the lease. Every scenario is run twice: it must pass with the rule,
+//! and fail with the rule switched off. The rules of a handover are left to the `exhaustive`
+//! search.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! The side of the lease that grants.
+//! The voter's side of the lease: granting and refusing requests.
 
 use std::time::Duration;
 

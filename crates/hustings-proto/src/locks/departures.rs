@@ -1,4 +1,5 @@
-//! The one thing that locks keep on disk: which sharers have left.
+//! The one thing that locks keep on disk: which of the nodes that share a resource with this one
+//! have left cleanly.
 
 use super::io::{Departures, LockEffect};
 use crate::peer::Name;

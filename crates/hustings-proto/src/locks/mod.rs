@@ -1,11 +1,13 @@
 //! Locks: the catalogue's drinking philosophers, made to outlive broken links and restarts.
 //!
-//! Two nodes that share a resource have one *bottle* for it, and a lock is all the bottles of its
-//! resources. Each pair also has a *fork* and a *turn*, which decide who goes first. Exclusion needs
-//! only that no bottle is ever at both ends. Progress needs that the turns form no cycle.
+//! The nodes that may lock a resource are its *sharers*. Each pair of them has one *bottle* for the
+//! resource, and a node holds a lock when it has all its bottles for the lock's resources. Each
+//! pair also has a *fork* and a *turn*, which decide who goes first. Exclusion needs only that no
+//! bottle is ever at both ends. Progress needs that the turns form no cycle.
 //!
-//! Between two runs the textbook's argument holds as it stands, since a [`Channel`] delivers
-//! in order and once however often its link breaks. The rest of this page is about restarts.
+//! A *run* of a node lasts from its start until it stops or crashes. While neither node of a pair
+//! restarts, the textbook's argument holds as it stands, since a [`Channel`] delivers in order and
+//! once however often its link breaks. The rest of this page is about restarts.
 //!
 //! # Why no bottle is at both ends after a restart
 //!
@@ -20,8 +22,8 @@
 //!
 //! 1. When `b` gets `Resume` from a run that it has not met, that run was alive after the link came
 //!    up at `b`. A name has one run at a time, so every run of `a` that `b` met before is over, and
-//!    so is the work under its locks. The bottles that it had, or that were on their way to or from
-//!    it, are at neither end, and `b` drops whatever else comes from it.
+//!    so is the work under its locks. The bottles that such an old run had, or that were on their
+//!    way to or from it, are at neither end, and `b` drops whatever else comes from an old run.
 //! 2. Each end says in `Hello` which of the pair's bottles it holds. Until the other's `Hello` comes
 //!    it sends and receives none, so both lists are still true when they are read.
 //! 3. The lists share no bottle, because one of them is empty. The run that started later can have
@@ -38,10 +40,10 @@
 //! the lesser name. The invariant is that each turn is with the lower end of its link, or on its way
 //! there. Heights and names order all nodes, so the turns then form no cycle.
 //!
-//! A meeting gives the turn to the lower end. (To let the restarted end yield would not do: two
-//! restarts can close a cycle that way.) The heights that it compares are still true, because a node
-//! rises only at the end of a meal, a meal takes every fork, and from its own `Hello` until the
-//! other's a node lacks that link's fork.
+//! A meeting gives the turn to the lower end. (It would be wrong to make the restarted end always
+//! yield: two restarts can close a cycle that way.) The heights that the meeting compares are still
+//! current. A node rises only at the end of a *meal*, a meal needs every fork, and a node lacks
+//! this link's fork from when it sends its `Hello` until it gets the other's.
 //!
 //! After a meal a node gives all its turns away, so it must become higher than all its sharers. It
 //! rises above every height that it has heard of, and that is enough: it holds every fork, each fork
@@ -54,11 +56,12 @@
 //! Step 3 above still holds as long as that record is true, and is at one end only. Two rules see to
 //! that.
 //!
-//! - Nothing goes to a sharer until the disk is up to date about it. When the sharer returns, that
-//!   holds back this node's `Hello`, and so every bottle, until the departure is struck out. Without
-//!   the rule, this node could hand over a bottle, crash, and start with the same bottle again.
-//! - A node that has said `Leave` stores no other's. Two that left together would otherwise both
-//!   come back with the bottles.
+//! - Nothing goes to a sharer until the disk is up to date about it. When a sharer that left
+//!   returns, this rule holds back this node's `Hello`, and so every bottle, until the departure is
+//!   erased from the disk. Without the rule, this node could hand over a bottle, crash, and start
+//!   with the same bottle again.
+//! - A node that has said `Leave` does not store another node's departure. Two nodes that left
+//!   together would otherwise both come back with the bottles.
 
 mod channel;
 mod departures;

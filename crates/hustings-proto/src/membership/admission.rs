@@ -1,7 +1,8 @@
 //! Which links lead to nodes of this cluster.
 //!
 //! Each end of a link first says which configuration it knows, and again whenever that changes.
-//! Links keep their order, so a node has heard of a configuration before any message under it.
+//! Links keep their order, so a node has heard of a configuration before it gets any message that
+//! was sent under that configuration.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

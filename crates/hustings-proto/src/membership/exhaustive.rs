@@ -1,8 +1,8 @@
-//! Every run of the shipped Paxos within a scope, with the quorums that real roll calls lead to: two
-//! proposers never learn different configurations.
+//! An exhaustive search of the production Paxos within a bounded scope, with the quorums that real
+//! roll calls lead to: two proposers never learn different configurations.
 //!
-//! A message that has been sent may arrive at any later time, any number of times, or never. A
-//! restart is no event, since an acceptor stores all that it has before it answers.
+//! A message that has been sent may arrive at any later time, any number of times, or never.
+//! Restarts need no modelling, since an acceptor stores all its state before it answers.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

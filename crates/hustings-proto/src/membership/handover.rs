@@ -1,4 +1,6 @@
-//! From a joint configuration to the new voters alone. Any node may do this, and several at once.
+//! The second half of a change of voters. It leads from the *joint* configuration, in which a lease
+//! needs a majority of the old voters and one of the new, to the new voters alone. Any node may
+//! carry it out, and several may do so at once.
 //!
 //! ```text
 //! old voters   ──store the joint configuration──┬── grants made before that run out ──┐
@@ -6,12 +8,15 @@
 //! a holder     ── a majority of the old set ──┤── a majority of each set ──────────────┤── the new ──
 //! ```
 //!
-//! Enough old voters to meet every majority store the joint configuration, and from then on refuse
-//! requests under the old one. So no lease is won or renewed by the old set alone after that, and
-//! each that was won before has one of them in its majority. They tell their highest token, and how
-//! long their grants still bind. Once that time has passed, every lease that is still valid has
-//! been renewed by a majority of the new set too, which can therefore do without the old. And every
-//! token is either known to such a majority, or below the floor that the announcement carries.
+//! First, enough old voters store the joint configuration that every old majority includes one of
+//! them. From then on they refuse requests under the old configuration. So the old set alone can no
+//! longer grant or renew a lease, and every lease that was won earlier has one of these voters in
+//! its majority.
+//!
+//! These voters report their highest token, and how long their grants still bind them. Once that
+//! time has passed, every lease that is still valid has also been renewed by a majority of the new
+//! set, so the old set is no longer needed. And every token is either known to a majority of the
+//! new set, or below the floor that is announced with the new configuration.
 
 use std::sync::Arc;
 

@@ -1,9 +1,13 @@
 //! Whether some founders could found a second cluster beside this one.
 //!
-//! A founding needs every founder, with an empty disk and the same list. If that list has a majority
-//! of the present voters in it, a second founding therefore leaves this cluster without a majority.
-//! Its leases are over too, since each was granted by one of those founders, which has waited it out.
-//! A list is also harmless if one of the founders in it now runs with other settings.
+//! The *founders* are the nodes that `--voters` lists. To found a cluster, all of them must have
+//! empty disks and the same list. They keep that list after the voters change, so they would found
+//! a cluster again if they all lost their disks.
+//!
+//! That is harmless if the list includes a majority of the present voters. This cluster has then
+//! lost its majority. Its leases are over too: one of those founders granted each of them, and a
+//! founder waits out its longest lease before it founds a cluster. A list is also harmless if one
+//! of the founders in it now runs with other settings. Any other list is a *hazard*.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,4 +1,4 @@
-//! Which cluster this node is in, and as what.
+//! Which cluster this node belongs to, and in what role.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

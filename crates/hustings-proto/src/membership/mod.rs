@@ -1,23 +1,26 @@
 //! Who is in the cluster, and who votes.
 //!
-//! A cluster has a random identity, and a chain of numbered [`Configuration`]s. The first is its
-//! *founding*. The voters of each agree on a *joint* one by [Paxos](paxos), and a
-//! [handover](handover) leads from that to the next set alone.
+//! A cluster has a random identity, and a chain of numbered [`Configuration`]s. Agreeing on the
+//! first is the cluster's *founding*, and its first voters are the *founders*. To change the
+//! voters, the present ones agree by [Paxos](paxos) on a *joint* configuration, which has both the
+//! old set and the new. A [handover](handover) then leads from that to the new set alone.
 //!
-//! **A voter is a name and a disk.** One that comes back with an empty disk has forgotten its grants
-//! and tokens, so its votes do not count. If somebody vouches for it, it proposes an ordinary change
-//! that records its new disk, and the handover makes up for all that it forgot.
+//! **A voter is a name and a disk.** One that comes back with an empty disk has forgotten its
+//! grants and tokens, so its votes do not count. If somebody vouches for it (a member lists it as a
+//! peer, or an operator starts it with `rejoin`), it proposes an ordinary change that records its
+//! new disk, and the handover makes up for all that it forgot.
 //!
-//! **A founding needs every founder**, and must be safe after any past. The founders may have been
-//! the voters of an earlier cluster, and have lost their disks. A change of voters is refused unless
-//! they [stay a majority](hazard), so that cluster has then lost its own. Each founder first waits out
-//! the longest lease that it grants: every earlier lease had one of them in its majority, and is then
-//! over. Tokens start from the [clock](crate::configuration::TokenClock). A disk serves one cluster
-//! only, and nodes of different clusters [do not link](admission), so a voter that kept its disk never
-//! mixes the two.
+//! **A founding needs every founder**, and must be safe whatever happened before. The founders may
+//! have been the voters of an earlier cluster, and have lost their disks. A change of voters is
+//! refused unless the founders [stay a majority](hazard), so the earlier cluster has then lost its
+//! majority. Each founder first waits out the longest lease that it grants: every earlier lease had
+//! one of them in its majority, and is then over. Tokens start from the
+//! [clock](crate::configuration::TokenClock). A disk serves one cluster only, and nodes of
+//! different clusters [do not link](admission), so a voter that kept its disk never mixes the two.
 //!
-//! **A [recovery]** is a founding that an operator orders, with the promise that a majority of the old
-//! voters is gone for good. The new cluster names the one that it succeeds, whose nodes follow it.
+//! **A [recovery]** is a founding that an operator orders, with the promise that a majority of the
+//! old voters is gone for good. The new cluster names the old one as its predecessor, and the old
+//! one's nodes then move to the new one.
 
 mod admission;
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! What to propose, given who has answered a roll call.
+//! Which configuration to propose, given which nodes have answered a roll call.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! A user's order for other voters, from the call until they are safely in place.
+//! A user's request to change the voters, from the call until the new voters are safely in place.
 
 use std::collections::BTreeSet;
 

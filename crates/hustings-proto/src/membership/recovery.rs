@@ -1,11 +1,13 @@
-//! A successor for a cluster whose majority is lost, on an operator's word that it is lost for good.
+//! Founding a successor to a cluster that has lost its majority. It rests on an operator's word
+//! that the majority is lost for good.
 //!
 //! ```text
 //! ├── finds who is left ──┼── waits out the old leases ──┤ founds the successor
 //! ├───────────── calls the roll, and listens ────────────┤
 //! ```
 //!
-//! The operator may be wrong. So until the last moment, a sign of the old majority ends the recovery.
+//! The operator may be wrong. So until the last moment, any sign that the old majority is alive
+//! aborts the recovery.
 
 use std::collections::BTreeSet;
 use std::time::Duration;

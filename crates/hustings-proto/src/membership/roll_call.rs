@@ -1,4 +1,4 @@
-//! Asking who is there, and with which disk.
+//! A roll call: asking nodes whether they are there, and which disk each of them has.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

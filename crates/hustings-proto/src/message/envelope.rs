@@ -1,4 +1,5 @@
-//! What travels over several links. It may be lost, repeated or overtaken.
+//! Envelopes: messages that are relayed over several links. They may be lost, repeated or
+//! reordered.
 
 use std::time::Duration;
 

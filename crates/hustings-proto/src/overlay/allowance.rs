@@ -1,8 +1,9 @@
-//! How much a node floods on behalf of sessions.
+//! A limit on how many messages a node floods on behalf of sessions.
 //!
-//! A session floods what has gone unanswered. When a voter dies or falls behind, every session does
-//! so at once, and each flood crosses every link: a hundred members would send 100,000 messages in
-//! a lease, and so delay the answers whose absence set them off.
+//! When a session's message goes unanswered, it is sent again by flooding. When a voter dies or
+//! falls behind, every session does so at once, and each flood crosses every link: a hundred
+//! members would send 100,000 messages in a lease, and so further delay the answers that they are
+//! waiting for.
 
 use std::time::Duration;
 

@@ -1,13 +1,15 @@
 //! The catalogue's echo with extinction, run afresh in numbered epochs.
 //!
 //! That algorithm assumes links that never change. So each epoch fixes its ports when it begins,
-//! and a change that matters begins the next, which displaces the old one wherever it arrives.
-//! The echoes also carry up who was met, and the announcement carries the whole list down.
+//! and a change that matters begins the next, which displaces the old one wherever it arrives. The
+//! echoes also carry the nodes that they have met up the tree, and the announcement carries the
+//! whole list back down.
 //!
 //! Each wave costs two messages a link, so two things keep the waves few.
 //!
-//! - **Only a node that outranks all its neighbours opens a wave.** Any other asks its strongest
-//!   neighbour to. In a complete network that makes one wave, however many nodes want an election.
+//! - **Only a node that outranks all its neighbours opens a wave.** Any other node asks its
+//!   strongest neighbour to open one. In a complete network that makes one wave, however many nodes
+//!   want an election.
 //! - **The loss of a link outside the tree begins no epoch.** It changes neither the winner nor who
 //!   is reached, so it counts as a link on which two explorers have crossed.
 

@@ -2,7 +2,7 @@
 //!
 //! An open link may lead to a frozen node, or carry messages one way only. An election would wait
 //! on it for ever, so a neighbour that leaves a ping unanswered is *suspected*, and left out until
-//! the answer comes. Nothing else clears it: only a round trip shows that both ways work.
+//! the answer comes. Nothing else lifts the suspicion: only a round trip shows that both ways work.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;

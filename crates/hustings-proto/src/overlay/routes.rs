@@ -1,9 +1,9 @@
 //! Carrying envelopes between nodes that need not be neighbours.
 //!
-//! No node knows the network. Each notes the link by which a sender's newest envelope came, and
-//! what is for that sender retraces those links. The next node on the way has seen an envelope at
-//! least as new, so routes form no loop. Where there is no route, an envelope floods, and the
-//! answer leaves one behind. None of this depends on the election.
+//! No node knows the whole network. Each notes the link by which a sender's newest envelope came,
+//! and envelopes for that sender go back along those links. The next node on the way has seen an
+//! envelope at least as new, so routes form no loop. Where there is no route, an envelope is
+//! flooded, and its answer sets up a route on the way back. None of this depends on the election.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;

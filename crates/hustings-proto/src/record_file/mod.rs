@@ -6,7 +6,7 @@
 //!
 //! The two numbers are big-endian. Each version has types of its own, which never change: a new
 //! field needs a new version. Unlike on the wire, a reader must not skip what it does not know,
-//! since it would then write the record back without it.
+//! since that would be lost when the reader writes the record back.
 
 #[cfg(test)]
 mod tests;

@@ -1,4 +1,5 @@
-//! What befalls the disks: they are lost, restored from a backup, or doubled by a namesake's.
+//! Faults of the disks: a disk is lost or restored from a backup, or a second node of the same name
+//! runs with another.
 
 use super::network::Edge;
 use super::observer::{Count, Violation};

@@ -111,7 +111,8 @@ impl World {
         })
     }
 
-    /// A broadcast and a gather must miss no member, and every node must get all its resources and a key.
+    /// A broadcast and a gather must miss no member, and every node must get all its resources and
+    /// a key.
     pub(super) fn require_every_service(&mut self) -> Result<(), Violation> {
         let members = self.plan.members();
         let node = self.plan.dice.pick(&members);

@@ -1,8 +1,9 @@
 //! A model of a store.
 //!
-//! It comes in two kinds. Like etcd and PostgreSQL, one queues claims and keeps them for as long as
-//! their session. Like Kubernetes, the other has neither queues nor sessions, and each claim expires by itself.
-//! It lists one waiter at most, whose limit is lower than the holders'.
+//! It comes in two kinds. The first, like etcd and PostgreSQL, queues claims and keeps them for as
+//! long as their session lasts. The second, like Kubernetes, has neither queues nor sessions, and
+//! each claim expires by itself. That kind records at most one waiter, and only one whose limit is
+//! lower than the holders'.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

@@ -159,7 +159,8 @@ impl World {
         self.store.standby = self.store.data.clone();
     }
 
-    /// Somebody deletes a holder's session. Its keys pass on at once, and it learns of that within its lease.
+    /// Somebody deletes a holder's session. Its keys pass on at once, and it learns of that within
+    /// its lease.
     pub(super) fn expire_early(&mut self) {
         let holders = Vec::from_iter(self.store.data.queues.values().map(|queue| queue[0].session));
         if !holders.is_empty() {

@@ -1,4 +1,4 @@
-//! What travels over several links.
+//! The wire format of envelopes, which are relayed over several links.
 
 use super::keys::AboutKeys;
 use super::lease::{Answer, Request};

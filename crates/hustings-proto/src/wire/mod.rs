@@ -1,7 +1,7 @@
 //! Wire format 2: how a [`Message`] travels between processes.
 //!
-//! The format is Protocol Buffers. Its schema is the private types of this module, apart from the
-//! machine's own so that those can change while the bytes do not.
+//! The format is Protocol Buffers. Its schema is the private types of this module. They are
+//! separate from the machine's own types, so that those can change while the bytes do not.
 //!
 //! # Changing the format
 //!
@@ -9,7 +9,7 @@
 //!
 //! - A tag or an enum's number is never given another meaning.
 //! - A new field is ignored by older nodes, which also drop it from what they relay. Its default
-//!   must mean what they do.
+//!   value must stand for the behaviour of those older nodes.
 //! - A new variant, at any depth, makes older nodes skip the whole message. They do not relay it.
 //!   So it must not be put into an ordered stream (of locks or of keys) until the other end has
 //!   said, in a new field, that it knows it.

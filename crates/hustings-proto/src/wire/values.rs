@@ -1,4 +1,4 @@
-//! What many messages have in them, and the checks on it.
+//! The values that many messages contain, and how they are validated.
 
 use std::time::Duration;
 

@@ -39,7 +39,8 @@ impl StoreGrantor {
         out: &mut Outbox,
     ) {
         match (subject, answer) {
-            // Only a shutdown tries again. Any other session is closed at its deadline, and so is about to expire.
+            // Only a shutdown tries again. Any other session is closed at its deadline, and so is
+            // about to expire.
             (Subject::Close, Err(_)) if self.stop_at.is_some() => {
                 self.closing[0].0 = now + FIRST_PAUSE;
             }

@@ -1,4 +1,5 @@
-//! This node's claims to keys, and the batches in which they go to the store.
+//! This node's *claims*, which are its requests for keys, and the batches in which they go to the
+//! store.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -35,7 +36,8 @@ pub(super) struct Claims {
 }
 
 impl Claims {
-    /// Adds `claim` under a new number, and returns that. It is not sent until it is [due](Self::make_due).
+    /// Adds `claim` under a new number, and returns that. It is not sent until it is
+    /// [due](Self::make_due).
     pub(super) fn add(&mut self, owner: Owner, claim: Claim) -> u64 {
         self.last += 1;
         let claim = Arc::new(Claim { number: self.last, ..claim });

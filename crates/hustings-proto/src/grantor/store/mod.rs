@@ -1,12 +1,14 @@
 //! Leases from an outside store: sessions, batches and retries. [`session`] has the safety argument.
 //!
-//! The leadership is one more key. One batch is under way at a time, and takes all that is due when
-//! it leaves, so busy callers share their round trips. A renewal that would fall due before a batch is
-//! back leaves ahead of it.
+//! The leadership is treated as one more key. A request for a key is a *claim*. Claims go to the
+//! store in batches, one batch at a time. A batch takes everything that is due when it is sent, so
+//! busy callers share their round trips. If a renewal would fall due before the batch is answered,
+//! the renewal is sent first.
 //!
-//! A claim whose call has failed is *in doubt*, since it may yet take effect, even after its release.
-//! And a failover can bring back one that was released. Either would hold its key for as long as the
-//! session lasts, so each renewal has the store remove the claims that are no longer open.
+//! A claim whose call has failed is *in doubt*, since it may yet take effect, even after its
+//! release. A failover of the store can also bring back a claim that was released. Either would
+//! hold its key for as long as the session lasts, so each renewal has the store remove the claims
+//! that are no longer open.
 
 mod answers;
 mod claims;
@@ -197,7 +199,8 @@ impl StoreGrantor {
     fn forget(&mut self, number: u64, out: &mut Outbox) {
         self.requests.cancel(Subject::Claim(number), out);
         if let Some(call) = self.claims.remove(number).and_then(|entry| entry.confirm)
-            // In a shutdown its session may be yet to close, and the caller hears when the node has stopped.
+            // In a shutdown its session may be yet to close, and the caller hears when the node has
+            // stopped.
             && self.stop_at.is_none()
         {
             out.report(call, CallEvent::Done);

@@ -1,8 +1,10 @@
-//! Finding another running node with this one's name, where there are no links to tell.
+//! Detecting another running node with the same name as this one. Nodes that use a store need not
+//! be linked, so they find out through the store.
 //!
-//! Each run of a node holds a key of its own under its name. Another key there may only be left by
-//! a run that crashed. But one that was granted after ours belongs to a node that ran while we did.
-//! We then take our key again, so that the other node learns the same of us.
+//! Each run of a node holds a key of its own, under a prefix made from the node's name. A second
+//! key under that prefix proves nothing by itself, since a run that crashed may have left it. But
+//! if it was granted after ours, it belongs to a node that ran while we did. We then take our own
+//! key again. That makes ours the later grant, so the other node detects us in the same way.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;

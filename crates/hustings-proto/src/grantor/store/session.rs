@@ -2,22 +2,23 @@
 //!
 //! # Why a key never has two valid holders
 //!
-//! A store gives a key to another only a whole lease after it last heard from the holder, by its
-//! own clock or a waiter's. The holder counts from before it asked, on its own monotonic clock, and
-//! trusts less than a lease, by the margin. So whatever is delayed, the holder stops first.
+//! A store gives a key to another node only a whole lease after it last heard from the holder, as
+//! measured by the store's clock or by a waiter's. The holder starts counting before it sends its
+//! request, on its own monotonic clock, and counts only a lease minus the margin for clock drift.
+//! So whatever is delayed, the holder stops first.
 //!
 //! ```text
 //! holder   asks ─────────── answer ──────────── deadline
 //! store          renews ──────────────────────────────── may give the key to another
 //! ```
 //!
-//! All keys share one deadline, but a store may renew each by itself. So a key is granted only if no
-//! renewal has begun without it since it was claimed. Otherwise it is claimed once more, and every
-//! renewal from then on covers it.
+//! All keys of a session share one deadline, but a store may renew each key separately. So a key is
+//! granted to the user only if every renewal that has begun since the key was claimed includes it.
+//! Otherwise the key is claimed once more, and every renewal from then on covers it.
 //!
-//! A session that ends early, because somebody has deleted one of its keys, is left to its deadline
-//! before it is closed, unless the node shuts down. Its other keys so pass on no sooner than their
-//! holders were promised.
+//! A session ends early if somebody deletes one of its keys from the store. Unless the node shuts
+//! down, it still waits for the session's deadline before it closes the session. That way, the
+//! session's other keys pass to other nodes no sooner than their holders were promised.
 
 use std::time::Duration;
 

@@ -151,8 +151,8 @@ impl ArbiterRole {
         }
         let Some(place) = place else { return sitting.map_or(Time::NEVER, |(_, until)| until) };
         let since = *self.vacant_since.insert(since.unwrap_or(now));
-        // Tokens must not outrun the clock, which is all that a founding or a restore goes by. If they are
-        // ahead of it already, they must at least not gain on it.
+        // Tokens must not outrun the clock, which is all that a founding or a restore goes by. If
+        // they are ahead of it already, they must at least not gain on it.
         let (token, known_since) = self.next_token;
         let affordable = clock.reaches(token).min(known_since + TERM_INTERVAL);
         since.max(affordable) + self.lease / 8 * place.min(16) as u32

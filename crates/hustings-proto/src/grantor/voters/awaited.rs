@@ -1,4 +1,5 @@
-//! The reports that a new arbiter still awaits, and so which keys it knows too little about.
+//! The sessions that have yet to report their keys to a new arbiter, and so the keys that it cannot
+//! grant yet.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! A [`Holder`] whose requests go into the mail.
+//! A bid for a lease: a [`Holder`] whose requests are sent to the voters as mail.
 
 use bytes::Bytes;
 
@@ -23,7 +23,8 @@ impl Bid {
         Self { holder, value: Bytes::new(), floods_renewals: false, is_unanswered: false }
     }
 
-    /// Lets `act` work on the holder and posts its requests. Returns what has come of the bid, if anything.
+    /// Lets `act` work on the holder and posts its requests. Returns what has come of the bid, if
+    /// anything.
     pub(super) fn drive(
         &mut self,
         out: &mut Outbox,

@@ -1,17 +1,21 @@
-//! Leases from the cluster's own voters. The leadership is one [`Slot`], and keys rest on two more kinds.
+//! Leases from the cluster's own voters. A [`Slot`] is something that the voters lease to one node
+//! at a time. The leadership is one slot. Keys rest on two more kinds of slot: sessions, and the
+//! arbiter.
 //!
-//! A node that wants keys holds the slot of its own name: its *session*. One renewal keeps all its
-//! keys. One voter holds the slot of the *arbiter*, and keeps the table of keys and waiters in
-//! memory, so taking a key is one round trip with no disk write. A key belongs to a session until
-//! that frees it or is over, whatever becomes of the arbiter.
+//! A node that wants keys holds the slot that bears its own name. That lease is its *session*, and
+//! one renewal of it keeps all the node's keys. One voter holds the slot of the *arbiter*, and
+//! keeps the table of keys and waiters in memory, so taking a key is one round trip with no disk
+//! write. A key belongs to a session until the session frees it or ends, whatever becomes of the
+//! arbiter.
 //!
 //! # Why a key never has too many holders
 //!
-//! Within one term, the arbiter grants a plain key only while its table shows no holder, and any other
-//! only within the [limits](crate::limit) of the holders that it shows. It strikes a
-//! holder out in three cases: the session has freed the key, it has released its slot, or somebody
-//! has won that slot, which is the restarted node or the arbiter itself. Leases on one slot never
-//! overlap, so in each case the old guard is no longer valid.
+//! A *term* is the time for which one arbiter holds its slot without a break. Within a term, the
+//! arbiter grants an exclusive key only while its table shows no holder, and a shared key only
+//! within the [limits](crate::limit) of the holders in its table. It removes a holder from the
+//! table in three cases: the session has freed the key, the session has released its slot, or
+//! somebody else has won that slot (either the same node after a restart, or the arbiter itself).
+//! Leases on one slot never overlap, so in each case the old guard is no longer valid.
 //!
 //! ```text
 //! old arbiter  ── grants ──┤
@@ -19,20 +23,24 @@
 //! a session    ──── holds its keys, and renews ─────── reports ──────────────────────────
 //! ```
 //!
-//! Across terms, an arbiter reads its own lease's clock before each grant, so all grants of one term
-//! are made before the next begins. The next grants nothing until it knows them all. A session that
-//! holds a key is valid, so a majority of the voters [lists](crate::voting::Voting::list) it. For
-//! each slot on those lists the new arbiter gets a report, or else wins the slot. A session that has
-//! reported drops whatever an earlier arbiter still has on the way to it.
+//! Across terms, an arbiter checks before each grant that its own lease is still valid, so all
+//! grants of one term are made before the next term begins. The next arbiter grants nothing until
+//! it knows of them all. It finds them as follows. A session that holds a key is valid, so a
+//! majority of the voters [lists](crate::voting::Voting::list) it. For each slot on those lists,
+//! the new arbiter either gets the session's report of its keys, or wins the slot and so knows that
+//! the session is over. Once a session has reported, it ignores any message from an earlier arbiter
+//! that is still on its way.
 //!
-//! A session may [declare](crate::Declaration) the only keys that it will ask for, and the voters list
-//! those with its slot. The new arbiter then waits for its report only before it grants one of those.
+//! A session may [declare](crate::Declaration) the only keys that it will ask for, and the voters
+//! list those with its slot. The new arbiter then needs that session's report only before it grants
+//! one of the declared keys.
 //!
 //! # Why its tokens rise
 //!
-//! Each term has a block of tokens that begins with that of its own lease, and hands them out in
-//! order. It begins once a majority has renewed that lease, and a voter that renews it counts the
-//! whole block as used. So the next term's block lies above it.
+//! Each term has a block of tokens, which starts at the token of the arbiter's own lease, and the
+//! arbiter hands them out in order. The term begins only once a majority has renewed that lease,
+//! and a voter that renews it counts the whole block as used. So the next term's block lies above
+//! this one.
 
 mod arbiter;
 mod arbiter_role;

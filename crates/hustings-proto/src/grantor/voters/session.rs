@@ -167,7 +167,8 @@ impl Session {
         self.attachment = Some(Attachment { arbiter, knows_limits, session, stream, holders });
     }
 
-    /// Refuses the waiting calls that have a limit, and recalls the grants. Returns whether none is left.
+    /// Refuses the waiting calls that have a limit, and recalls the grants. Returns whether none is
+    /// left.
     ///
     /// An arbiter that knows no limits would remember only one holder of a key, and give the key to a
     /// writer when that one frees it. So it gets no report until then, and grants nothing meanwhile.

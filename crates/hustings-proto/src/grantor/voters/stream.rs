@@ -1,4 +1,5 @@
-//! Items that arrive in order and once, over envelopes that may not.
+//! A reliable stream: items arrive in order and exactly once, though the envelopes that carry them
+//! may be lost, repeated or reordered.
 
 use std::collections::VecDeque;
 use std::time::Duration;

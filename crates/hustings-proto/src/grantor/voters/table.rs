@@ -85,8 +85,9 @@ impl Table {
         }
     }
 
-    /// Grants what the [limits](crate::limit) allow, each under the next of `tokens`, and turns away the
-    /// claims that would not wait. With `is_backlog` those may be anywhere in the queue, and not only last.
+    /// Grants what the [limits](crate::limit) allow, each under the next of `tokens`, and turns
+    /// away the claims that would not wait. With `is_backlog` those may be anywhere in the queue,
+    /// and not only last.
     pub(super) fn serve(
         &mut self,
         key: &Key,

@@ -1,4 +1,4 @@
-//! What the other parts of a node know that bears on its bids.
+//! What a node's bids for leases need to know from its other parts.
 
 use crate::lease::Slot;
 use crate::membership::Membership;

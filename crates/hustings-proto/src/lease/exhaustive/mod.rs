@@ -1,9 +1,10 @@
-//! Every run of the shipped holder, voting and handover within a scope: no two leases overlap, and
-//! tokens rise. Without a rule that is named here, some run breaks that.
+//! An exhaustive search of the production code for holders, voting and handover, within a bounded
+//! *scope*. It checks that no two leases overlap and that tokens rise. It also switches off each
+//! rule that is named here, and checks that some run then fails.
 //!
-//! The scopes of `cargo test` are small because each is aimed: `A` leads already, and a few events
-//! follow in a given order, amid every order of the messages. Those of `just check-service` have
-//! more events, or let them come in any order too.
+//! The scopes of `cargo test` are small because each aims at one situation: `A` leads already, and
+//! a few events follow in a given order, while the messages arrive in every possible order. Those
+//! of `just check-service` have more events, or let them come in any order too.
 
 mod nodes;
 mod runs;

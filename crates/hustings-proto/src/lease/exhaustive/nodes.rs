@@ -1,4 +1,4 @@
-//! The nodes of the search: shipped parts, wired together as the machine does it.
+//! The nodes of the search: the production parts, wired together as the machine does it.
 
 use std::fmt;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! A few lock machines with their links and disks, and all that can happen to them.
+//! A few lock machines with their links and disks, and everything that can happen to them.
 
 use std::collections::{BTreeMap, VecDeque};
 

@@ -189,7 +189,8 @@ fn a_voter_that_outlives_its_founders_joins_their_next_cluster_once_it_is_emptie
     });
 }
 
-/// A leader without a disk, which has asked for a long lease, is cut off just as every voter loses its own.
+/// A leader without a disk, which has asked for a long lease, is cut off just as every voter loses
+/// its own.
 fn all_disks_are_lost(seed: u64) -> Result<(), Violation> {
     let mut plan = founding(seed, "complete:4");
     plan.nodes[3].timing = Timing { lease: 30 * LEASE, margin: LEASE };
