@@ -166,8 +166,8 @@ pub enum Error {
 
     /// A key was to be shared or given a limit, and a voter is of a release that knows neither.
     #[error(
-        "a voter of an older release knows no limits or shared keys; upgrade every voter and \
-         every node that relays to them, and then restart this node"
+        "a voter of an older release does not support limits or shared keys; upgrade every voter \
+         and every node that relays to them, and then restart this node"
     )]
     OldVoter,
 
@@ -187,11 +187,11 @@ pub enum Error {
     },
 
     /// The node is drained, so a key could only be had by waiting until that is undone.
-    #[error("this node is drained, and takes no key until that is undone")]
+    #[error("this node is drained, and takes no key until the drain is undone")]
     Drained,
 
     /// The node that was to lead next cannot.
-    #[error("`{name}` cannot lead next; name another node that is in reach and campaigns")]
+    #[error("`{name}` cannot lead next; name another node that is in reach and is campaigning")]
     NoSuccessor {
         /// The name that was given.
         name: String,
@@ -248,7 +248,7 @@ pub enum Error {
     ChangeVoters(ChangeError),
 
     /// A node with TLS asked for other voters, and is not one itself.
-    #[error("with TLS only a voter may change the voters, and this node is none; ask a voter")]
+    #[error("with TLS only a voter may change the voters, and this node is not one; ask a voter")]
     NotAVoter,
 
     /// A node in another process did not say that it has changed the voters.

@@ -39,7 +39,8 @@ impl Grant {
         Self { token, loss, over, is_heeded, deadline, ends: AtomicU64::new(Time::NEVER.0) }
     }
 
-    /// Zero once it is over. The next session's deadline is written only after that, so it is read first.
+    /// Zero once it is over. The next session's deadline is written only after that, so it is read
+    /// first.
     pub(crate) fn deadline(&self) -> Time {
         Time(self.deadline.0.load(SeqCst).min(self.ends.load(SeqCst)))
     }

@@ -1,7 +1,8 @@
 //! How the names of users' keys are kept apart from those that `members` and `distribute` take.
 //!
-//! Any text is a fine key, so none can be reserved. Instead every key has a prefix that says whose
-//! it is. Nodes of different releases must agree on these. On a store the protocol itself has `leader` and `n/`.
+//! Users may take any text as a key, so no name can be reserved. Instead every key has a prefix
+//! that says which feature it belongs to. Nodes of different releases must agree on the prefixes.
+//! On a store, the protocol itself also uses `leader` and `n/`.
 
 /// Before the name of a user's key.
 pub(crate) const USERS: &str = "k/";

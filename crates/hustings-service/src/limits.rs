@@ -1,4 +1,4 @@
-//! The most that users may pass in.
+//! Limits on the size of what users pass in.
 
 /// The longest payload of a broadcast, a question or an answer.
 pub const MAX_PAYLOAD_BYTES: usize = 64 * 1024;

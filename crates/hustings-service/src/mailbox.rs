@@ -1,8 +1,9 @@
 //! The one queue from a node's handles to its driver.
 //!
 //! Each call has an id. It begins with a [`Mail::Begin`], which carries the channel for its answer,
-//! and ends with a [`Mail::End`], which is sent when the caller's future or guard is dropped. So to
-//! cancel a call and to release what it got are the same message, and no grant can fall between.
+//! and ends with a [`Mail::End`], which is sent when the caller's future or guard is dropped. So
+//! one message both cancels a call and releases what the call was granted. A grant that races with
+//! a cancellation therefore cannot leak.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -17,7 +18,8 @@ use crate::error::Error;
 use crate::grant::Grant;
 
 /// At most this many calls wait for the driver to take them. Later ones wait for room. Other mail
-/// cannot wait, since `drop` sends it, but there are at most two for each call, and one for each question.
+/// cannot wait, since `drop` sends it, but there are at most two for each call, and one for each
+/// question.
 const CAPACITY: usize = 256;
 
 #[derive(Debug)]

@@ -1,7 +1,7 @@
 //! What a node reports through the `metrics` facade.
 //!
-//! Each metric is registered once, as the node starts. Without a recorder at that moment, updating
-//! one is a test of an empty handle.
+//! Each metric is registered once, as the node starts. If no recorder is installed by then, an
+//! update costs only the check of an empty handle.
 
 use hustings_proto::{Name, Time};
 use metrics::{Counter, Gauge, Histogram, Unit};
@@ -28,7 +28,11 @@ impl StatusMetrics {
             token: gauge(node, "hustings_token", "The leader's token, or 0 while none is known"),
             links_up: gauge(node, "hustings_links_up", "Neighbours that are linked and answer"),
             has_quorum: gauge(node, "hustings_has_quorum", "1 while a majority is in reach"),
-            is_ready: gauge(node, "hustings_is_ready", "1 while this node takes its full part"),
+            is_ready: gauge(
+                node,
+                "hustings_is_ready",
+                "1 while this node is ready to serve, leader or not",
+            ),
             leader_changes: counter(
                 node,
                 "hustings_leader_changes_total",
@@ -65,12 +69,12 @@ impl GrantMetrics {
             terms_expired: counter(
                 node,
                 "hustings_leases_expired_total",
-                "Terms of this node that ended without its resigning",
+                "Terms of this node that ended although it had not resigned",
             ),
             renewals: seconds(
                 node,
                 "hustings_renewal_seconds",
-                "From asking to renew the lease until that was granted",
+                "Time from asking to renew the lease until that was granted",
             ),
             keys_held: gauge(node, "hustings_keys_held", "Keys that this node holds"),
             keys_lost: counter(
@@ -115,7 +119,7 @@ impl WaitMetrics {
             waits: seconds(
                 node,
                 "hustings_lock_wait_seconds",
-                "From calling for a lock until it was granted or given up",
+                "Time from calling for a lock until it was granted or given up",
             ),
         }
     }
@@ -126,7 +130,7 @@ impl WaitMetrics {
             waits: seconds(
                 node,
                 "hustings_key_wait_seconds",
-                "From calling for a key until it was granted or given up",
+                "Time from calling for a key until it was granted or given up",
             ),
         }
     }

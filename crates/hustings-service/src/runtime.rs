@@ -1,4 +1,5 @@
-//! Making sure of the host's runtime, so that its lack is an error and not a dead task.
+//! Checking for a suitable tokio runtime at the start, so that a missing one gives an error instead
+//! of a dead task.
 
 use std::panic::{UnwindSafe, catch_unwind};
 use std::time::Duration;

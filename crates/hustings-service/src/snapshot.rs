@@ -171,8 +171,9 @@ impl Snapshot {
         self.0.is_drained
     }
 
-    /// Whether the node takes its full part, leader or not: it is in a cluster that has a quorum, can
-    /// vote if it is a voter, and is not drained. This is the readiness test for replicas that all serve.
+    /// Whether the node takes its full part, leader or not: it is in a cluster that has a quorum,
+    /// can vote if it is a voter, and is not drained. This is the readiness test for replicas that
+    /// all serve.
     pub fn is_ready(&self) -> bool {
         self.0.is_ready()
     }

@@ -1,4 +1,4 @@
-//! Streams that need no trait in scope.
+//! Streams that can be read without importing a trait.
 
 use std::fmt;
 use std::pin::Pin;

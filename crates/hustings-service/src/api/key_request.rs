@@ -1,4 +1,4 @@
-//! The terms on which a node asks for one key or for several.
+//! The options with which a node asks for one key or for several.
 
 use std::collections::BTreeMap;
 use std::future::pending;

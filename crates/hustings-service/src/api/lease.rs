@@ -32,7 +32,8 @@ pub struct Lease {
 
 impl Lease {
     /// The fencing token, which is higher than that of every earlier leader, or of every earlier
-    /// holder of the key that it could not have shared it with. It is below 2^53, so JSON and SQL's `bigint` hold it exactly.
+    /// holder of the key that it could not have shared it with. It is below 2^53, so JSON and SQL's
+    /// `bigint` hold it exactly.
     ///
     /// Send it with each write, to a store that refuses any token lower than one it has seen. No
     /// check made here can stop a process from being paused between the check and the write.
@@ -83,7 +84,8 @@ impl Lease {
         self.until(&self.grant.over, check).await;
     }
 
-    /// Waits until `check` gives no more deadlines. It is asked again when the last one comes, or `news` does.
+    /// Waits until `check` gives no more deadlines. It is asked again when the last one comes, or
+    /// `news` does.
     async fn until<N, T>(&self, news: &SetOnce<N>, check: impl Fn() -> Result<Time, T>) -> T {
         loop {
             let deadline = match check() {
@@ -142,7 +144,8 @@ impl Guard {
         &self.lease
     }
 
-    /// Runs `work` until it finishes or has been stopped. Returns its result unless it was asked to stop.
+    /// Runs `work` until it finishes or has been stopped. Returns its result unless it was asked to
+    /// stop.
     pub(super) async fn run<F: Future>(&self, work: impl FnOnce(Lease) -> F) -> Option<F::Output> {
         let Lease { grant, .. } = &self.lease;
         let mut working = WORKING.try_get().unwrap_or_default();

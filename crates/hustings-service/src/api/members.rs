@@ -1,4 +1,5 @@
-//! Who is here. Each member holds a key with its name, so this needs nothing but keys.
+//! Listing the members that are alive. Each holds a key with its name, so this needs nothing but
+//! keys.
 
 use hustings_proto::{Key, Limit};
 use tokio::runtime::Handle;

@@ -103,9 +103,9 @@ impl Node {
     /// Stops the node, so that the others need not wait for it.
     ///
     /// New and waiting calls fail with [`Error::Stopped`]. Work under the leadership or a key is
-    /// told to stop, and each is kept until its guard is dropped, its work has [wound down](crate::Lease::lost),
-    /// or the grace period ends. A lock's
-    /// guard is waited for without limit. So drop your own guards first.
+    /// told to stop, and each is kept until its guard is dropped, its work has [wound
+    /// down](crate::Lease::lost), or the grace period ends. A lock's guard is waited for without
+    /// limit. So drop your own guards first.
     ///
     /// Once this has been polled, cancelling it does not stop the shutdown. On a node that has
     /// stopped it returns at once.

@@ -1,4 +1,5 @@
-//! Telling and asking every node, along the spanning tree of the latest election.
+//! Broadcasting to every node and gathering answers, along the spanning tree of the latest
+//! election.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -51,8 +52,8 @@ impl Node {
     /// Nodes reply through [`questions`](Self::questions). Cancelling this discards the replies.
     ///
     /// # Errors
-    /// [`Error::PayloadTooLong`], [`Error::Unlinked`], [`Error::Stopped`], or [`Error::Unsettled`] if elections or full
-    /// links took up all the time.
+    /// [`Error::PayloadTooLong`], [`Error::Unlinked`], [`Error::Stopped`], or [`Error::Unsettled`]
+    /// if elections or full links took up all the time.
     pub async fn gather_timeout(
         &self,
         request: impl Into<Bytes>,

@@ -82,8 +82,9 @@ impl ClusterBuilder {
     }
 
     /// Has a store in memory grant the leadership and keys in place of voters, as etcd, PostgreSQL
-    /// or Kubernetes would. It can be [stopped](Cluster::stop_store) or [slowed](Cluster::slow_store), and a node can be
-    /// [cut off](Cluster::cut_from_store) from it. A cut between nodes leaves it in reach.
+    /// or Kubernetes would. It can be [stopped](Cluster::stop_store) or
+    /// [slowed](Cluster::slow_store), and a node can be [cut off](Cluster::cut_from_store) from it.
+    /// A cut between nodes leaves it in reach.
     pub fn fake_store(mut self) -> Self {
         self.has_store = true;
         self

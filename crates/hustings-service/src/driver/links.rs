@@ -1,4 +1,4 @@
-//! All that comes from outside the process, and the sending halves of the open links.
+//! Everything that comes from outside the process, and the sending halves of the open links.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::future::poll_fn;

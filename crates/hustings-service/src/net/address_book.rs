@@ -1,15 +1,16 @@
 //! Where the voters listen.
 //!
-//! A node dials each voter that its settings do not name. For one that joined, that is all of them;
-//! for the others, those that were added later. So new voters link to each other, and outlive the
-//! nodes through which they came.
+//! A node also dials each voter that its settings do not name. For a node that joined, that is
+//! every voter. For the other nodes, it is the voters that were added later. So new voters link to
+//! each other, and do not depend on the nodes through which they joined.
 //!
 //! Each node tells its neighbours the addresses of the voters to which it has a link just now.
-//! Nothing is passed on at second hand, so a stale address cannot circle. A node keeps the last that
-//! it heard of each voter for as long as that is one.
+//! Nothing is passed on at second hand, so a stale address cannot circle. A node keeps the last
+//! address that it heard for each voter, until that node stops being a voter.
 //!
-//! To dial a name at an address is to vouch for the node there, which can make it a voter. So only
-//! what comes over a link that the machine has admitted is believed.
+//! A node that dials a name at an address vouches for whoever answers there, and that can make the
+//! other node a voter. So addresses are believed only if they come over a link that the machine has
+//! admitted.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::{IpAddr, SocketAddr};

@@ -1,4 +1,5 @@
-//! How many callers a node takes, so that they leave it descriptors for its disk, peers and probes.
+//! How many incoming connections a node accepts, so that it has file descriptors left for its disk,
+//! peers and probes.
 
 /// The most clients that have a link to one node.
 const MAX_CLIENTS: usize = 8192;

@@ -60,7 +60,7 @@ pub(super) enum Fault {
     Crowded,
 
     /// Both ends dialled at once, or one has yet to notice that the last connection is dead.
-    #[error("the two have a link already")]
+    #[error("the two nodes have a link already")]
     AlreadyLinked,
 
     #[error("this node refused it: {0}")]

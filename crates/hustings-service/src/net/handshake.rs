@@ -1,8 +1,8 @@
 //! From an open socket to a connection that both ends accept.
 //!
 //! Each end sends its [`Hello`] and checks the other's. Then each enters the other in its
-//! [registry](super::registry) and gives its verdict, the lesser name first. When both have dialled
-//! at once, that order makes them keep the same connection.
+//! [registry](super::registry) and says whether it accepts the connection. The end with the lesser
+//! name goes first. When both have dialled at once, that order makes them keep the same connection.
 
 use std::time::Duration;
 
@@ -43,7 +43,7 @@ pub(super) async fn finish(
             Some(VerdictKind::Accepted(())) => Ok(()),
             Some(VerdictKind::AlreadyLinked(())) => Err(Fault::AlreadyLinked),
             Some(VerdictKind::Refused(reason)) => Err(Fault::refused(&reason)),
-            None => Err(Fault::refused("only a later release can tell why")),
+            None => Err(Fault::refused("its answer is from a later release, and cannot be read")),
         }
     };
     // Between namesakes neither waits, and both refuse.

@@ -1,7 +1,7 @@
 //! What each end says of itself, and what the two must agree on.
 //!
-//! Whether they have the same voters and the same cluster's identity can change while they are
-//! linked, so the machine judges that.
+//! The voters and the cluster's identity are not compared here. They can change while two nodes are
+//! linked, so the machine checks them.
 
 use std::collections::BTreeSet;
 use std::fmt::Debug;

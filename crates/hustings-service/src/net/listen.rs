@@ -1,4 +1,4 @@
-//! Taking calls, from nodes and from operators.
+//! Accepting connections, from nodes and from operators.
 
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind};

@@ -1,4 +1,4 @@
-//! What a caller that is no node may have this one do, and which certificate that takes.
+//! The orders that a caller other than a node may give this node, and which certificate each needs.
 
 use std::pin::pin;
 use std::time::Duration;
@@ -60,7 +60,7 @@ async fn change_voters(
     } else if endpoint.sees(|view| view.voters.is_empty()) {
         return Err(ChangeError::NoCluster.to_string());
     } else if !is_voter(endpoint, credentials) {
-        return Err("the certificate is no voter's; use that of a voter".into());
+        return Err("the certificate is not a voter's; use that of a voter".into());
     }
     let change = change.read().map_err(reason)?.ok_or("that needs a later release on the node")?;
     let call = endpoint.node.mailbox.call(|answer| Call::ChangeVoters(change, answer));

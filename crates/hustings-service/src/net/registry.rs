@@ -1,7 +1,8 @@
 //! One connection at a time to each name.
 //!
-//! A link is never replaced: its successor waits until it has closed. So the two ends cannot
-//! disagree on which link is the newer, and a namesake cannot push out a running node.
+//! A link is never replaced: a new link waits until the old one has closed. So the two ends cannot
+//! disagree on which link is the newer, and a second node with the same name cannot push out a
+//! running one.
 
 use std::collections::BTreeMap;
 use std::time::Duration;

@@ -153,7 +153,8 @@ impl Remote {
 
     async fn tell(&self, what: &'static str, greeting: GreetingKind) -> Result<(), Error> {
         self.check()?;
-        let done = self.order(greeting, "it may have obeyed, so look at its status").await;
+        let done =
+            self.order(greeting, "it may have carried out the order, so look at its status").await;
         done.map_err(|reason| Error::RemoteOrder { what, address: self.address.clone(), reason })
     }
 

@@ -1,4 +1,4 @@
-//! A bound on how much the other ends of connections can make a node log.
+//! A rate limit on log lines about connections, so that remote callers cannot flood the log.
 
 use std::sync::Mutex;
 use std::time::Duration;
@@ -26,7 +26,9 @@ impl Throttle {
     pub(crate) fn pass(&self, log: impl FnOnce()) {
         match self.count() {
             ..LINES => log(),
-            LINES => tracing::warn!("too many lines on connections; leaving some out for a minute"),
+            LINES => tracing::warn!(
+                "too many log lines about connections; leaving some out for a minute"
+            ),
             _ => {}
         }
     }

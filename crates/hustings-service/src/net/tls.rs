@@ -131,7 +131,7 @@ impl Latest {
         };
         match read.and_then(parse) {
             Ok(identity) => {
-                tracing::info!("the files for TLS have changed, and are in use");
+                tracing::info!("the files for TLS have changed, and the new ones are in use");
                 self.identity = identity;
             }
             Err(error) => tracing::warn!("keeping the last files that worked: {error}"),

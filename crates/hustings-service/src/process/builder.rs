@@ -250,16 +250,18 @@ impl NodeBuilder {
         self
     }
 
-    /// For how long a node takes part in [`distribute`](crate::Node::distribute) before it is handed keys
-    /// that run elsewhere. Running keys also stay where they are for this long after a node has left, so
-    /// that a rolling deploy moves few. The default is five leases, and at most 30 seconds.
+    /// For how long a node takes part in [`distribute`](crate::Node::distribute) before it is
+    /// handed keys that run elsewhere. Running keys also stay where they are for this long after a
+    /// node has left, so that a rolling deploy moves few. The default is five leases, and at most
+    /// 30 seconds.
     pub fn settle_time(mut self, time: Duration) -> Self {
         self.settle_time = Some(time);
         self
     }
 
     /// This node's rank among those that campaign: the highest wins, and of equals the last name.
-    /// The default is 0. Nodes compare their ranks over their links, so on a store they need [peers](Self::peer).
+    /// The default is 0. Nodes compare their ranks over their links, so on a store they need
+    /// [peers](Self::peer).
     pub fn priority(mut self, priority: i32) -> Self {
         self.settings.priority = priority;
         self

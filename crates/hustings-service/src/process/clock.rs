@@ -1,4 +1,4 @@
-//! The machine's own clock.
+//! The clock of the host system.
 
 use std::time::{Duration, SystemTime};
 

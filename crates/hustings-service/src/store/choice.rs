@@ -10,7 +10,8 @@ use super::seam::Store;
 use super::task::{Started, start};
 use crate::error::Error;
 
-/// Given the cluster's name and whether plain text is allowed, checks the store's settings and makes its task.
+/// Given the cluster's name and whether plain text is allowed, checks the store's settings and
+/// makes its task.
 type Start = dyn Fn(&str, bool, &Settings) -> Result<Started, Error> + Send + Sync;
 
 #[derive(Clone)]

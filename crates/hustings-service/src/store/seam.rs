@@ -1,8 +1,8 @@
 //! What a store must do: keep sessions, queue their claims to keys, and tell of changes.
 //!
-//! Once connected, a store keeps no deadline, never tries twice and never gives up by itself: the
-//! machine does all of that. So any call may be dropped midway, or be made again after it took effect.
-//! [`StoreCall`](hustings_proto::StoreCall) says what each means.
+//! Once connected, a store sets no timeout, never retries and never gives up by itself: the machine
+//! does all of that. So any call may be dropped midway, or be made again after it took effect.
+//! [`StoreCall`](hustings_proto::StoreCall) says what each call means.
 
 use std::convert::Infallible;
 use std::fmt::Display;

@@ -1,4 +1,4 @@
-//! The task that keeps a connection to a store, and puts the machine's calls to it.
+//! The task that keeps a connection to a store, and makes the machine's calls on it.
 //!
 //! It spawns nothing: all its calls are futures of this one task, which a `Cluster` can pause.
 
@@ -85,7 +85,8 @@ impl Client {
         }
     }
 
-    /// Serves requests until the connection breaks, and returns why. Those unanswered are left in `open`.
+    /// Serves requests until the connection breaks, and returns why. Those unanswered are left in
+    /// `open`.
     async fn serve<S: Store>(
         &self,
         store: &S,

@@ -79,7 +79,7 @@ async fn any_certificate_takes_keys_but_only_a_voter_s_changes_the_voters() {
     assert_eq!(b.add_voters(["b"]).await, Err(Error::NotAVoter));
     for node in [&a, &b] {
         let refused = Remote::new(address(node)).tls(issuer.tls("b")).add_voters(["b"]).await;
-        assert!(refused.unwrap_err().to_string().contains("the certificate is no voter's"));
+        assert!(refused.unwrap_err().to_string().contains("the certificate is not a voter's"));
     }
     assert!(a.snapshot().voters().eq(["a"]));
     // Nobody may be left with `a` alone as its founders.

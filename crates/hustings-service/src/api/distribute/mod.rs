@@ -1,9 +1,10 @@
 //! Spreading keys over the nodes that are alive. This needs nothing but keys and watches.
 //!
-//! Each node that takes part holds a key that says so, and watches those of the others. From that
-//! list each works out the same [placement], with no coordinator. The placement only says who should
-//! *ask* for a key. Work runs only under the key itself, so nodes that disagree can cost balance, but
-//! never run a key twice.
+//! Each node that takes part, a *worker*, holds a key that marks it as present, and watches the
+//! other workers' such keys. From that list each works out the same [placement], with no
+//! coordinator. The placement only says who should *ask* for a key. A key's work runs only while
+//! the key itself is held. So nodes that disagree may spread the keys unevenly, but never run one
+//! key's work twice.
 
 mod job;
 mod key_set;

@@ -1,8 +1,9 @@
 //! Which node should hold which key: rendezvous hashing, with a cap on each node's share.
 //!
 //! Each key goes to the node that scores highest for it, of those that have room. A score depends
-//! on that key and that node alone, so a node that comes or goes moves little but its own share.
-//! Nodes of different releases must agree on this, or keys stay where they first were taken.
+//! on that key and that node alone, so when a node comes or goes, few keys move other than its own
+//! share. Nodes of different releases must compute the same placement, or else keys stay where they
+//! were first taken.
 
 use twox_hash::XxHash3_128;
 

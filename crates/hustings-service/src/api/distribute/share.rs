@@ -1,8 +1,10 @@
 //! Which keys one node asks for, keeps and gives up.
 //!
-//! There are two [placements](super::placement). A key that no worker holds goes by the one over all
-//! the workers. A key that is running goes by the one over those that have [settled](super::workers).
-//! So a node that never stays for long is handed no running key, and holds up no other's share.
+//! There are two [placements](super::placement). A key that nobody holds follows the placement over
+//! all the workers. A key that is running follows the placement over the workers that have
+//! [settled](super::workers), which means that they have been present for a while. So a node that
+//! keeps restarting is handed no running key, and does not keep other nodes from getting their
+//! share.
 //!
 //! | A key is | This node |
 //! |---|---|

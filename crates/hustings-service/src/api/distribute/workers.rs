@@ -13,9 +13,9 @@ pub(super) struct Workers {
     present: BTreeMap<String, Instant>,
     /// For how long no running key moves.
     ///
-    /// A node that leaves may be one step of a rolling deploy, so it begins such a pause or makes it longer.
-    /// But only one that had settled before the pause began does, or nodes that keep coming and going
-    /// could make it last for ever.
+    /// A node that leaves may be one step of a rolling deploy, so it begins such a pause or makes
+    /// it longer. But only one that had settled before the pause began does, or nodes that keep
+    /// coming and going could make it last for ever.
     pause: Range<Instant>,
 }
 

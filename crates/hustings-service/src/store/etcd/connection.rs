@@ -124,8 +124,8 @@ impl Connection {
     async fn claim(&self, batch: &Batch, claim: &Claim) -> Result<Standing, Failure> {
         let Batch { session, floor, .. } = *batch;
         let (queue, stem) = (self.layout.queue(&claim.key), self.layout.stem(session, claim));
-        // A transaction cannot count a queue. So a claim that would not wait joins only if none has joined
-        // since it last found room there. At first it expects the queue to be empty.
+        // A transaction cannot count a queue. So a claim that would not wait joins only if none has
+        // joined since it last found room there. At first it expects the queue to be empty.
         let mut found_room_at = 0;
         loop {
             let offset = self.offset(floor).await?;
@@ -278,8 +278,8 @@ impl Store for Connection {
         step_by_step(batch, |it| self.release(batch.session, it), |it| self.claim(batch, it)).await
     }
 
-    /// A place is the revision that created the claim. A plain waiter watches only the claim before its own,
-    /// and any other only the few that [block](blockers) it.
+    /// A place is the revision that created the claim. A plain waiter watches only the claim before
+    /// its own, and any other only the few that [block](blockers) it.
     async fn wait(
         &self,
         session: SessionId,
@@ -367,8 +367,8 @@ fn deletions() -> WatchOptions {
     WatchOptions::new().with_filters([WatchFilterType::NoPut])
 }
 
-/// Reads at least the `count` oldest or newest of the queue that `claim` is for, or all for 0. An election is read
-/// whole, since other clusters' keys may lie among its own.
+/// Reads at least the `count` oldest or newest of the queue that `claim` is for, or all for 0. An
+/// election is read whole, since other clusters' keys may lie among its own.
 fn some_of_queue(claim: &Claim, order: SortOrder, count: i64) -> GetOptions {
     let limit = if &*claim.key == LEADER { 0 } else { count };
     all().with_sort(SortTarget::Create, order).with_limit(limit)

@@ -12,11 +12,12 @@
 //! The escapes keep `a` and `a/b` from sharing a queue, and keep prefixes prefixes. The value is
 //! the node's name, which `etcdctl elect --listen` shows, and then any value on a line of its own.
 //!
-//! A node that knows no limits takes a key only when its claim is the oldest, which is right for the
-//! plain claims that it makes.
+//! A node of an older release, which does not support limits, takes a key only when its claim is
+//! the oldest, which is right for the plain claims that it makes.
 //!
-//! All that the cluster `shop/eu` keeps lies under `shop/`. So the election of `shop` passes over
-//! whatever has a further `/`.
+//! A cluster named `shop/eu` keeps everything under `shop/`, which is also the prefix of the
+//! election of a cluster named `shop`. So an election ignores every key with a further `/` after
+//! its prefix.
 
 use bytes::Bytes;
 use etcd_client::KeyValue;

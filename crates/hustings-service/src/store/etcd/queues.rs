@@ -1,4 +1,5 @@
-//! What follows from the claims in a queue: for one that waits, and in a watcher's copy.
+//! What the claims in a queue imply, both for a claim that waits and for a watcher's copy of the
+//! queue.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -11,8 +12,9 @@ pub(super) fn limits(claims: &[&KeyValue]) -> impl Iterator<Item = Limit> {
     claims.iter().copied().map(limit)
 }
 
-/// The paths of a few claims among those `before` a `claim` that must wait, nearest first. It cannot be
-/// granted while all of these stay: one has the lowest limit, and together they are as many as that allows.
+/// The paths of a few claims among those `before` a `claim` that must wait, nearest first. It
+/// cannot be granted while all of these stay: one has the lowest limit, and together they are as
+/// many as that allows.
 pub(super) fn blockers(claim: &Claim, before: &[&KeyValue]) -> HashSet<Vec<u8>> {
     let lowest = limits(before).fold(claim.limit, Limit::min);
     let mut strictest_first = before.to_vec();

@@ -74,7 +74,9 @@ impl Etcd {
         }
         // This comes first, since a password with a comma is split over two endpoints.
         if self.endpoints.iter().any(|endpoint| endpoint.contains('@')) {
-            return Err(unusable("an endpoint holds a user or a password; give those apart"));
+            return Err(unusable(
+                "an endpoint holds a user or a password; give those as separate settings",
+            ));
         }
         let urls = self.endpoints.iter().map(|endpoint| self.url(endpoint, insecure));
         let urls = urls.collect::<Result<Vec<_>, _>>()?;

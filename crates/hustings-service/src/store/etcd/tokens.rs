@@ -1,9 +1,9 @@
 //! What is added to a claim's revision to make its token.
 //!
-//! Revisions fall when etcd is wiped or restored. So a cluster keeps an offset in etcd, and each new
-//! connection or session raises it until tokens have caught up with the clock. A claim is made only
-//! while the offset is the one that it names. The offset only rises, so tokens rise in the order of
-//! the claims, and whoever sees a claim can work out its token.
+//! Revisions fall when etcd is wiped or restored. So a cluster keeps an offset in etcd, and each
+//! new connection or session raises it until tokens have caught up with the clock. A claim names an
+//! offset, and is written only if that is still the cluster's offset. The offset only rises, so
+//! tokens rise in the order of the claims, and whoever sees a claim can work out its token.
 
 use std::time::{Duration, SystemTime};
 

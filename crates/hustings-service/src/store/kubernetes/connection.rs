@@ -37,8 +37,8 @@ pub(in crate::store) struct Connection {
     watches: [(WatchParams, String); 2],
 }
 
-/// A digest of which version of a Lease the observer has, and of how many of its entries live. A waiter's
-/// place is this, as it was before the claim was made.
+/// A digest of which version of a Lease the observer has, and of how many of its entries live. A
+/// waiter's place is this, as it was before the claim was made.
 fn state(seen: Option<&Observed>) -> u64 {
     let state = seen.map(|seen| (seen.lease.resource_version(), seen.live().count()));
     BuildHasherDefault::<DefaultHasher>::new().hash_one(state)
@@ -114,7 +114,8 @@ impl Connection {
         }
     }
 
-    /// Changes the Lease of `key`, and returns it as it then is, unless it is not the caller's to change.
+    /// Changes the Lease of `key`, and returns it as it then is, unless it is not the caller's to
+    /// change.
     async fn edit(
         &self,
         key: &str,

@@ -1,7 +1,8 @@
 //! Credentials that change: those of a plugin, and a token in a file.
 //!
-//! The client could get these itself. But it runs a plugin three times for each connection, blocking
-//! its thread, and holds up every request while it runs one again. A renewal cannot wait that long.
+//! The Kubernetes client library could get these itself. But it runs a plugin three times for each
+//! connection, blocking its thread, and holds up every request while it runs one again. A renewal
+//! cannot wait that long.
 
 use std::io::IsTerminal;
 use std::process::Stdio;

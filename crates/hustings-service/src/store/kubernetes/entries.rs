@@ -1,12 +1,13 @@
 //! The claims that one `Lease` lists.
 //!
-//! A plain holder is the Lease's own `holderIdentity`, as client-go has it. The holders of a key with a
-//! limit are a list in an annotation, and each expires by itself. The list may also have one waiter,
-//! whose limit is lower than theirs, so that later readers wait behind a writer.
+//! The holder of an exclusive key is the Lease's own `holderIdentity`, as in client-go. The holders
+//! of a key with a limit are a list in an annotation, and each expires by itself. The list may also
+//! have one waiter, whose limit is lower than theirs, so that later readers wait behind a writer.
 //!
-//! While there is a list, the Lease names a stand-in as its holder, and is renewed with every change
-//! for the longest duration in the list. So a node that knows no lists finds the key held for as long
-//! as any entry could be valid. When it takes the key it replaces the stand-in, which voids the list.
+//! While there is a list, the Lease names a stand-in as its holder, and is renewed with every
+//! change for the longest duration in the list. So a node of an older release, which does not read
+//! the list, finds the key held for as long as any entry could be valid. When such a node takes the
+//! key, it replaces the stand-in, which voids the list.
 
 use std::time::Duration;
 
@@ -20,7 +21,8 @@ use serde::{Deserialize, Serialize};
 
 use super::lease::{self, CLAIM, FORMAT, LIST, TOKEN, VALUE, WANTED, annotation};
 
-/// With the longest names and values, this many fit in the 256 KiB that an object's annotations may take.
+/// With the longest names and values, this many fit in the 256 KiB that an object's annotations may
+/// take.
 pub(super) const MAX_HOLDERS: usize = 32;
 const STAND_IN: &str = "several_holders";
 

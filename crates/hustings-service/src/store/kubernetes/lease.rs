@@ -14,7 +14,8 @@ use crate::store::seam::{Failure, clock_token};
 
 /// The label of a cluster's keys.
 const CLUSTER: &str = "hustings/cluster";
-/// Annotations: the key, the last token, and either the plain holder and its value, or a list of holders.
+/// Annotations: the key, the last token, and either the plain holder and its value, or a list of
+/// holders.
 const KEY: &str = "hustings/key";
 pub(super) const TOKEN: &str = "hustings/token";
 pub(super) const CLAIM: &str = "hustings/claim";

@@ -1,10 +1,10 @@
 //! Kubernetes as the store.
 //!
 //! Each key is a `Lease` object, taken and renewed by an update that names the version it replaces.
-//! Nothing in Kubernetes stands for a session: renewing one renews each of its Leases. A Lease
-//! expires as client-go has it, when it has not changed for its duration on the observer's own
-//! clock. There is no queue, so the quickest waiter wins, unless readers would keep a writer out: see
-//! `entries.rs`.
+//! Kubernetes has no sessions, so renewing a session means renewing each of its Leases. As in
+//! client-go, a Lease expires once it has not changed for its duration, by the observer's own
+//! clock. There is no queue, so the quickest waiter wins, unless readers would keep a writer out:
+//! see `entries.rs`.
 
 mod connection;
 mod credentials;

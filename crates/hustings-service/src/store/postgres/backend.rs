@@ -190,8 +190,9 @@ impl From<Error> for Failure {
             }
             Some(error) => Self::broken(error.message()),
             None if root_cause(&error) == "server does not support TLS" => Self::broken(
-                "server does not support TLS, which `sslmode` asks for, by default too beyond \
-                 loopback; turn `ssl` on there, or reach it by a socket or a tunnel",
+                "server does not support TLS, which `sslmode` asks for (as its default does \
+                 beyond loopback); turn `ssl` on at the server, or reach it by a socket \
+                 or a tunnel",
             ),
             None if is_bad_certificate(&error) => Self::broken(format_args!(
                 "{}; `sslrootcert` must name a file with the server's certificate or its issuer's, \

@@ -1,4 +1,4 @@
-//! Ending a statement that has been given up.
+//! Cancelling a statement that its caller no longer waits for.
 //!
 //! A backend that waits for a lock or for a standby does not notice that its client has gone. It
 //! would take up one of the server's connections for as long as the wait lasts.

@@ -1,8 +1,9 @@
 //! Verifying the certificates that PostgreSQL's own manual tells operators to make.
 //!
-//! The rules of the web refuse three things that those have: a server's certificate that is its own
-//! authority, X.509 version 1, and a host that is named only in the common name. So a certificate
-//! that those rules refuse is still accepted if all of this holds:
+//! The usual rules for certificates on the web refuse three things that such certificates have: a
+//! server's certificate that is its own authority, X.509 version 1, and a host that is named only
+//! in the common name. So a certificate that those rules refuse is still accepted if all of this
+//! holds:
 //!
 //! - it is in the user's own file of authorities, or the chain that the server sends leads there;
 //! - it and that chain are within their dates;

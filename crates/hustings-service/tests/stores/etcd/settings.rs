@@ -79,7 +79,7 @@ async fn settings_that_cannot_work_stop_the_start() {
         (with(String::new()), "is not an endpoint"),
         (with(format!("ftp://{at}")), "is not an endpoint"),
         (with(format!("http://{at}/v3")), "is not an endpoint"),
-        (with(format!("http://me:secret@{at}")), "give those apart"),
+        (with(format!("http://me:secret@{at}")), "give those as separate settings"),
         (with(format!("https://{at}")), "give the authority's certificate"),
         (plain.clone().trust("?"), "begin it with `https://`"),
         (with(format!("{at}")).trust("?"), "there is no PEM certificate"),

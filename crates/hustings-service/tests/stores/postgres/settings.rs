@@ -23,7 +23,7 @@ async fn tls_is_verified_and_no_fault_shows_the_password() {
     }
     let plain = Server::pooled();
     let url = format!("{}?sslmode=require", plain.url());
-    trouble(&at(url).start().await.unwrap(), "turn `ssl` on there").await;
+    trouble(&at(url).start().await.unwrap(), "turn `ssl` on at the server").await;
     let apart = Postgres::new(server.url().replace(&format!(":{PASSWORD}"), "")).password(PASSWORD);
     drop(take(&Node::builder("b").postgres(apart).start().await.unwrap(), "job").await);
 }
