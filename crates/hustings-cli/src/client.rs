@@ -18,7 +18,7 @@ pub(crate) struct ClientSettings {
     #[command(flatten)]
     store: StoreSettings,
 
-    /// Send etcd its password beyond loopback without TLS
+    /// Allow the etcd password to be sent to another machine without TLS
     #[arg(long, env = "HUSTINGS_INSECURE", value_parser = clap::builder::BoolishValueParser::new())]
     insecure: bool,
 }

@@ -11,7 +11,7 @@ type Span = Range<Duration>;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Faults (ID may also be a label in the file, or `leader`)")]
 pub(crate) struct FaultOptions {
-    /// Crash a node, as in 5@20ms; may be repeated, like the next seven
+    /// Crash a node, as in 5@20ms; this and the next seven options may be repeated
     #[arg(long, value_name = "ID@TIME", value_parser = node_and_time)]
     crash: Vec<(Target, Duration)>,
 
@@ -39,11 +39,11 @@ pub(crate) struct FaultOptions {
     #[arg(long, value_name = "P", value_parser = chance, allow_negative_numbers = true)]
     duplicate: Vec<(f64, Option<Span>)>,
 
-    /// For a while, hold up each message by up to so long, as in 500ms@1s..3s
+    /// For a while, delay each message by up to this much more, as in 500ms@1s..3s
     #[arg(long, value_name = "TIME@SPAN", value_parser = slow)]
     slow: Vec<(Duration, Span)>,
 
-    /// Let the seed pick crashes, restarts, partitions and losses, all healed by half of --until
+    /// Let the seed pick crashes, restarts, partitions and losses, all of which end in the first half of the run
     #[arg(long)]
     chaos: bool,
 }

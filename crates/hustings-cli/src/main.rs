@@ -48,9 +48,9 @@ enum Command {
     List(commands::list::Args),
     /// Show an algorithm's assumptions, rules and cost
     Explain(commands::explain::Args),
-    /// Make one verified run
+    /// Run an algorithm once, and verify the result
     Run(commands::run::Args),
-    /// Make many runs, with one seed after another, on all cores
+    /// Run an algorithm on many seeds, using all cores
     Sweep(commands::sweep::Args),
     /// Measure algorithms on networks of rising size, beside their bounds
     Compare(commands::compare::Args),
@@ -72,11 +72,11 @@ enum Command {
     Status(commands::status::Args),
     /// Show or change the voters of a running cluster
     Voters(commands::voters::Args),
-    /// Have a running node give up what it holds, as before a restart
+    /// Have a running node give up its leadership and keys, as before a restart
     Drain(commands::drain::Args),
     /// Print the script that makes the tables for --postgres
     Tables,
-    /// Print a script that completes this command in a shell
+    /// Print a tab-completion script for a shell
     Completions {
         /// The shell
         shell: clap_complete::Shell,

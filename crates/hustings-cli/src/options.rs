@@ -34,20 +34,20 @@ pub(crate) struct RunOptions {
     #[arg(long, short)]
     pub(crate) topology: Option<String>,
 
-    /// oriented, or shuffled: each node numbers its ports at random [default: oriented]
+    /// How each node numbers its links: oriented (by the topology's own order) or shuffled (at random) [default: oriented]
     #[arg(long)]
     ports: Option<Ports>,
 
-    /// random, sparse, ascending, descending, bit-reversal, fibonacci, or a list in node order:
+    /// The nodes' ids: random, sparse, ascending, descending, bit-reversal, fibonacci, or a list in node order:
     /// 5,2,9 [default: random]
     #[arg(long, value_parser = layouts)]
     ids: Option<Layouts>,
 
-    /// none, fixed:1ms, uniform:1ms..10ms, exp:5ms or pareto:1ms [default: uniform:1ms..10ms]
+    /// The delay of each message: none, fixed:1ms, uniform:1ms..10ms, exp:5ms or pareto:1ms [default: uniform:1ms..10ms]
     #[arg(long, value_name = "LAW")]
     delay: Option<Delay>,
 
-    /// fifo or reorder [default: fifo]
+    /// Whether links keep messages in order: fifo or reorder [default: fifo]
     #[arg(long, value_name = "KIND")]
     links: Option<Links>,
 
@@ -55,15 +55,15 @@ pub(crate) struct RunOptions {
     #[arg(long, value_name = "KEY=VALUE", value_parser = setting, help_heading = "The run")]
     pub(crate) set: Vec<(String, String)>,
 
-    /// Each node's input, as a JSON array in node order [default: distinct numbers that are no ids]
+    /// Each node's input, as a JSON array in node order [default: distinct numbers, none of which is an id]
     #[arg(long, value_name = "JSON", value_parser = inputs, help_heading = "The run")]
     inputs: Option<Inputs>,
 
-    /// highest or lowest [default: highest]
+    /// Which id wins: highest or lowest [default: highest]
     #[arg(long, value_name = "ORDER", help_heading = "The run")]
     pub(crate) elect: Option<Elect>,
 
-    /// all, a count to choose at random, or a list: ids:5,9 [default: all]
+    /// Which nodes start by themselves: all, a count to choose at random, or a list such as ids:5,9 [default: all]
     #[arg(long, value_name = "WHO", help_heading = "The run")]
     initiators: Option<Initiators>,
 
@@ -72,11 +72,11 @@ pub(crate) struct RunOptions {
     #[arg(value_parser = humantime::parse_duration)]
     stagger: Option<Duration>,
 
-    /// Tell a node to start then, as in 5@20ms; may be repeated
+    /// Tell a node to start at a given time, as in 5@20ms; may be repeated
     #[arg(long, value_name = "ID@TIME", value_parser = node_and_time, help_heading = "The run")]
     start: Vec<(Target, Duration)>,
 
-    /// Stop the run then. An endless algorithm is judged there [default for those: 10s]
+    /// Stop the run at this time. An algorithm that never ends is verified then [default for such algorithms: 10s]
     #[arg(long, value_name = "TIME", help_heading = "The run")]
     #[arg(value_parser = humantime::parse_duration)]
     until: Option<Duration>,
@@ -85,11 +85,11 @@ pub(crate) struct RunOptions {
     #[arg(long, help_heading = "The run")]
     pub(crate) seed: Option<u64>,
 
-    /// virtual or real [default: virtual]
+    /// The clock: virtual (simulated, and repeatable from the seed) or real [default: virtual]
     #[arg(long, help_heading = "The run")]
     pub(crate) clock: Option<Clock>,
 
-    /// tasks, or inline: the same run in one loop [default: tasks for a single run]
+    /// What runs the nodes: tasks (a tokio task each) or inline (the same run in one loop) [default: tasks for a single run]
     #[arg(long, help_heading = "The run")]
     pub(crate) engine: Option<Engine>,
 
@@ -97,7 +97,7 @@ pub(crate) struct RunOptions {
     #[arg(long, value_name = "N", value_parser = threads, help_heading = "The run")]
     pub(crate) threads: Option<NonZeroUsize>,
 
-    /// Give up after so many messages and timeouts [default: far above the bound]
+    /// Give up after this many messages and timeouts [default: far above the bound]
     #[arg(long, value_name = "N", help_heading = "The run")]
     pub(crate) budget: Option<u64>,
 
@@ -199,7 +199,7 @@ impl RunOptions {
         if self.ids.as_ref().is_some_and(Vec::is_empty) {
             return Err(Refusal::new(
                 "only `check` tries `--ids all`",
-                "name a layout, or use that",
+                "name a layout, or use `hustings check`",
             ));
         }
         let is_synchronous = |each: &AnyAlgorithm| each.spec().timing == Timing::Synchronous;

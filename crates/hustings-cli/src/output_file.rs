@@ -1,8 +1,9 @@
 //! Files that a command is asked to write.
 //!
-//! A file is written whole or not at all: the bytes gather in a temporary file, which takes the
-//! name when the work is done. A trace alone may be read while it grows, so it is written in place
-//! unless that would destroy an older file. A stream, such as `/dev/stdout`, is only appended to.
+//! A file is written whole or not at all: the bytes go to a temporary file, which is renamed when
+//! the work is done. A trace is the exception, since users may read it while it grows. It is
+//! written in place, unless that would destroy an older file. A stream, such as `/dev/stdout`, is
+//! only appended to.
 
 mod interrupt;
 mod place;

@@ -38,7 +38,7 @@ pub(crate) struct FileOptions {
     #[arg(long, value_name = "A,B", value_parser = ends)]
     ends: Option<(String, String)>,
 
-    /// Take every row of a table for an edge, the first one too
+    /// The table has no header: read its first row as an edge too
     #[arg(long)]
     no_header: bool,
 
@@ -52,7 +52,7 @@ impl FileOptions {
     pub(crate) fn load(&self, source: &str) -> anyhow::Result<Topology> {
         if !is_file(source, Path::new("")) {
             let topology: Topology = source.parse()?;
-            self.refuse_any(&format!("{topology} is built, with seeded weights"))?;
+            self.refuse_any(&format!("{topology} is generated, with weights from the seed"))?;
             return Ok(topology);
         }
         let mut topology = Topology::read(source, &self.read_options())?;

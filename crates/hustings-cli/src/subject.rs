@@ -10,8 +10,8 @@ use crate::assignment::{Source, SourceParser};
 
 #[derive(clap::Args)]
 pub(crate) struct Subject {
-    /// One of those that `list` shows. With --exec, the algorithm or the assignment (FILE.toml) to
-    /// whose problem the program is held
+    /// An algorithm that `list` shows. With --exec: the algorithm or assignment (FILE.toml) whose
+    /// problem the program must solve
     #[arg(value_parser = SourceParser, hide_possible_values = true)]
     #[arg(required_unless_present = "exec")]
     algorithm: Option<Source>,
@@ -20,7 +20,7 @@ pub(crate) struct Subject {
     #[arg(long, value_name = "COMMAND")]
     exec: Option<String>,
 
-    /// Whom a program that is held to a problem must elect: highest, lowest or any
+    /// With --exec and an algorithm or assignment, who must win: highest, lowest or any
     #[arg(long, value_name = "WHO", requires = "exec", requires = "algorithm")]
     winner: Option<Favoured>,
 

@@ -12,7 +12,7 @@ pub(crate) struct TlsFiles {
     #[arg(long = "tls-ca", env = "HUSTINGS_TLS_CA", value_name = "FILE")]
     ca: Option<PathBuf>,
 
-    /// The certificate to show. A node's must bear its name
+    /// The certificate to present. A node's certificate must have the node's name as a DNS name
     #[arg(long = "tls-cert", env = "HUSTINGS_TLS_CERT", value_name = "FILE")]
     cert: Option<PathBuf>,
 

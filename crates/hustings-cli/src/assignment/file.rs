@@ -117,7 +117,7 @@ impl File {
     ) -> anyhow::Result<Assignment> {
         ensure!(
             self.trial.len() <= MOST_TRIALS,
-            "there are over {MOST_TRIALS} trials; give each more `runs`"
+            "there are over {MOST_TRIALS} trials; use fewer, and give each more `runs`"
         );
         let (seed, folder) =
             (seed.or(self.seed).unwrap_or(USUAL_SEED), path.parent().unwrap_or(path));

@@ -32,23 +32,23 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
 
-    /// Give up when the search holds so many MiB
+    /// Give up when the search uses this many MiB of memory
     #[arg(long, value_name = "MIB", default_value_t = 1024)]
     memory: usize,
 
-    /// Follow a randomised algorithm through so many rounds [default: 2]
+    /// Follow a randomised algorithm for at most this many rounds [default: 2]
     #[arg(long, value_name = "N")]
     rounds: Option<u32>,
 
-    /// Follow an algorithm with terms up to this one [default: 2]
+    /// Follow an algorithm that has terms, such as Raft's election, up to this term [default: 2]
     #[arg(long, value_name = "N")]
     terms: Option<u64>,
 
-    /// Try at most so many values of each random draw [default: 4]
+    /// Try at most this many values of each random draw [default: 4]
     #[arg(long, value_name = "N")]
     draws: Option<u64>,
 
-    /// Leave out the second search, which holds every run to the message bounds
+    /// Skip the second search, which checks every run against the message bounds
     #[arg(long)]
     no_bounds: bool,
 
@@ -62,24 +62,34 @@ fn reword(arg: clap::Arg) -> clap::Arg {
         "topology" => arg.help("A spec, such as ring:4, or a file [default: three or four nodes]"),
         "ids" => arg
             .help("A layout such as ascending, a list such as 5,2,9, or all: every layout in turn"),
-        "budget" => arg.help("Give up after so many states [default: 10000000]"),
-        "crash" => arg.help("A node that is down at once, as in 5@0s, or at any moment: 5@1s"),
-        "restart" => arg.help("A crashed node that comes back, at any later moment: 5@2s"),
-        "pause" => arg.help("A node that may pause at any moment, for any while: 5@1s..3s"),
-        "partition" => {
-            arg.help("Nodes that may be cut off at any moment, for any while: 1,2@1s..3s")
+        "budget" => arg.help("Give up after this many states [default: 10000000]"),
+        "crash" => {
+            arg.help("A node that is down from the start (5@0s) or may crash at any moment (5@1s)")
         }
-        "duplicate" => arg.help("Above 0, one message of each node may arrive twice"),
+        "restart" => arg.help("A crashed node that comes back, at any later moment: 5@2s"),
+        "pause" => {
+            arg.help("A node that may pause at any moment, for any length of time: 5@1s..3s")
+        }
+        "partition" => {
+            arg.help("Nodes that may be cut off at any moment, for any length of time: 1,2@1s..3s")
+        }
+        "duplicate" => arg.help("If above 0, one message of each node may arrive twice"),
         "chaos" => arg.help("Any one node may crash and restart, or be cut off for a while"),
         "start" => arg.help("A node that starts, at any moment: 5@0s"),
         "until" => arg.help("For an endless algorithm, the time beyond which no timer runs out"),
-        "loss" => arg.help("Above 0, any message may be lost"),
-        "initiators" => arg.help("all: any one or more; a count: any so many; or a list: ids:5,9"),
-        "stagger" => arg.help("Above 0s, starts may follow deliveries even where that is unsafe"),
+        "loss" => arg.help("If above 0, any message may be lost"),
+        "initiators" => arg.help(
+            "Who starts: all (every set of nodes that may start), a count \
+             (every set of that size), or a list such as ids:5,9",
+        ),
+        "stagger" => arg.help(
+            "If above 0s, let nodes start after messages have arrived, even if \
+             the algorithm does not allow that",
+        ),
         "seed" => arg.help("The source of the ids, ports and weights [default: random, and shown]"),
-        "cut" => {
-            arg.help("A link that may be cut one way at any moment, for any while: 1,2@1s..3s")
-        }
+        "cut" => arg.help(
+            "A link that may be cut one way at any moment, for any length of time: 1,2@1s..3s",
+        ),
         "slow" => arg.hide(true),
         id if TIMES.contains(&id) => arg.hide(true),
         _ => arg,

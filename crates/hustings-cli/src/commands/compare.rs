@@ -25,8 +25,8 @@ use crate::subject::files_of;
 const FAMILY_HELP: &str = "ring, path, star, tree, complete, chordal, bipartite, grid, torus, \
                            hypercube or random [default: one that suits the algorithms]";
 
-const IDS_HELP: &str = "Some of random, sparse, ascending, descending, bit-reversal and \
-                        fibonacci, with commas between [default: random]";
+const IDS_HELP: &str = "One or more of random, sparse, ascending, descending, bit-reversal and \
+                        fibonacci, separated by commas [default: random]";
 
 #[derive(clap::Args)]
 #[command(mut_arg("topology", |arg| arg.value_name("FAMILY").help(FAMILY_HELP)))]
@@ -36,16 +36,16 @@ const IDS_HELP: &str = "Some of random, sparse, ascending, descending, bit-rever
     _ => arg,
 }))]
 pub(crate) struct Args {
-    /// Some of those that `list` shows, with commas between
+    /// Algorithms that `list` shows, separated by commas
     #[arg(value_parser = AlgorithmParser, hide_possible_values = true)]
     #[arg(required_unless_present = "exec", value_delimiter = ',')]
     algorithms: Vec<AnyAlgorithm>,
 
-    /// A protocol in any language, to measure beside them
+    /// A protocol in any language, to measure beside the algorithms
     #[arg(long, value_name = "COMMAND")]
     exec: Option<String>,
 
-    /// Numbers of nodes; each becomes the nearest that the family can build
+    /// Numbers of nodes; each is rounded to the nearest size that the topology can have
     #[arg(long, value_name = "N,N,…", value_delimiter = ',', default_value = "8,16,32,64,128,256")]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
     sizes: Vec<usize>,
@@ -55,7 +55,7 @@ pub(crate) struct Args {
     #[arg(value_parser = clap::value_parser!(u64).range(1..))]
     runs: u64,
 
-    /// A series for each value of a parameter or an option, as in range=2,n,2n; may be repeated
+    /// Measure separately for each value of a parameter or an option, as in range=2,n,2n; may be repeated
     #[arg(long, value_name = "NAME=A,B,…", value_parser = Variation::parse)]
     vary: Vec<Variation>,
 

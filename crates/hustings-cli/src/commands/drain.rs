@@ -12,7 +12,7 @@ use crate::tls::TlsFiles;
 
 const AFTER_HELP: &str = "\
 It returns when the node's command has ended. The node goes on voting, and a restart undoes the drain.
-With TLS it takes a voter's certificate, or that node's own.
+With TLS, you need a voter's certificate, or that of the node to be drained.
 
 Try:
   hustings drain 127.0.0.1:7401 --to b

@@ -11,7 +11,7 @@ use crate::output;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// One of those that `list` shows
+    /// An algorithm that `list` shows
     #[arg(value_parser = AlgorithmParser, hide_possible_values = true)]
     algorithm: AnyAlgorithm,
 }

@@ -21,7 +21,8 @@ const NO_KEY: u8 = 75;
 const INTERRUPTED: u8 = 128 + 2;
 
 const AFTER_HELP: &str = "\
-It needs no name, port or disk. COMMAND gets its stdin, stdout and terminal, and is killed if a key is lost. \
+This command joins the cluster as a client, so it needs no name, port or disk. \
+COMMAND gets its stdin, stdout and terminal, and is killed if a key is lost. \
 HUSTINGS_KEY and HUSTINGS_TOKEN are the first key and its fencing token.
 
 Try, with a cluster running:
@@ -30,20 +31,20 @@ Try, with a cluster running:
   hustings lock uploads --join 127.0.0.1:7401 --limit 4 -- ./upload
   hustings lock account/1 account/2 --join 127.0.0.1:7401 -- ./transfer
 
-Exit status: COMMAND's own, 75 if the key was not got or was lost, 2 if COMMAND cannot start.";
+Exit status: COMMAND's own, 75 if the key was not granted or was lost, 2 if COMMAND cannot start.";
 
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP)]
 pub(crate) struct Args {
-    /// Any text. Several keys are taken together, in an order that cannot deadlock
+    /// The key to hold, which may be any text. Several keys are taken together, in an order that cannot deadlock
     #[arg(id = "held-key", value_name = "KEY", required = true)]
     keys: Vec<String>,
 
-    /// Hold each key beside at most N - 1 others
+    /// Let each key have up to N holders at once, as a semaphore does
     #[arg(long, value_name = "N", default_value_t = 1)]
     limit: usize,
 
-    /// Hold each key beside any others that share it, as a reader does
+    /// Share each key with any number of other --shared holders, as a read lock does
     #[arg(long, conflicts_with = "limit")]
     shared: bool,
 
@@ -56,15 +57,15 @@ pub(crate) struct Args {
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     timeout: Option<Duration>,
 
-    /// Give up if another holds the key
+    /// Give up at once if somebody else holds the key
     #[arg(long, conflicts_with = "timeout")]
     no_wait: bool,
 
-    /// Keep the key at least this long, so that a machine whose cron is late does not run it again
+    /// Keep the key at least this long, so that a machine whose cron is late does not run COMMAND again
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     hold: Option<Duration>,
 
-    /// How long the key outlasts this process if that dies. Voters grant at most their --longest-lease [default: 1s, or longer with a store]
+    /// How long the key stays held if this process dies. Voters grant at most their --longest-lease [default: 1s, or longer with a store]
     #[arg(long, env = "HUSTINGS_LEASE", value_name = "TIME")]
     #[arg(value_parser = humantime::parse_duration)]
     lease: Option<Duration>,

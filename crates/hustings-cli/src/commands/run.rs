@@ -38,7 +38,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
 
-    /// Take the steps of this trace, and the settings that it was recorded with
+    /// Replay this trace: take the same steps, with the settings that it was recorded with
     #[arg(long, value_name = "FILE")]
     schedule: Option<PathBuf>,
 

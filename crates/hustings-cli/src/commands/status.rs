@@ -16,7 +16,7 @@ pub(crate) struct Args {
     #[arg(value_name = "HOST:PORT")]
     address: String,
 
-    /// Exit with 1 unless this holds
+    /// Exit with 1 unless this condition holds
     #[arg(long, value_name = "WHAT")]
     check: Option<Check>,
 
@@ -32,9 +32,9 @@ pub(crate) struct Args {
 enum Check {
     /// A majority of the voters is in the node's reach
     Quorum,
-    /// The node knows of a leader, be that itself or another
+    /// The node knows of a leader, which may be itself
     Leader,
-    /// The node takes its full part, leader or not
+    /// The node is ready to serve, leader or not: it has a quorum, can vote if it is a voter, and is not drained
     Ready,
 }
 
@@ -92,7 +92,7 @@ pub(crate) fn unreadiness(seen: &Snapshot) -> Option<String> {
         Some(error) => error,
         None if seen.is_stopped() => "the node has stopped",
         None if seen.is_drained() => "the node is drained",
-        None if seen.is_rejoining() => "the others have yet to take this voter in",
+        None if seen.is_rejoining() => "the other voters have yet to admit this one",
         None if seen.cluster_id().is_none() => "this node is in no cluster yet; see its status",
         None => NO_QUORUM,
     };
@@ -167,7 +167,11 @@ impl Status<'_> {
         }
         row(
             "rejoining",
-            if self.is_rejoining { "does not vote until the others have taken it in" } else { "" },
+            if self.is_rejoining {
+                "does not vote until the other voters have admitted it"
+            } else {
+                ""
+            },
         )?;
         for warning in &self.warnings {
             row("warning", warning)?;

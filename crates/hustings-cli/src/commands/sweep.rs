@@ -45,7 +45,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE", requires = "cdf")]
     svg: Option<PathBuf>,
 
-    /// A figure of each run, such as messages or failover_ms
+    /// The figure whose distribution to chart, such as messages or failover_ms
     #[arg(long, value_name = "FIGURE", value_parser = experiment::figure, requires = "svg")]
     cdf: Option<Figure>,
 

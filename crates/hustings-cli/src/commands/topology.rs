@@ -21,7 +21,7 @@ pub(crate) struct Args {
     #[arg(long, conflicts_with = "json")]
     dot: bool,
 
-    /// With --dot: the seed of the run whose random links and weights to show
+    /// With --dot: show the random links and weights that a run with this seed has
     #[arg(long, default_value_t = 0, requires = "dot")]
     seed: u64,
 

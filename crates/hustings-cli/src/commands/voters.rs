@@ -27,7 +27,7 @@ pub(crate) struct Args {
     #[command(flatten)]
     change: Change,
 
-    /// With --recover: tokens start above N
+    /// With --recover: fencing tokens start above N
     #[arg(long, value_name = "N", requires = "recover", conflicts_with_all = ["set", "add", "remove"])]
     token_floor: Option<u64>,
 
@@ -42,19 +42,19 @@ pub(crate) struct Args {
 #[derive(clap::Args)]
 #[group(multiple = false)]
 struct Change {
-    /// Make just these the voters
+    /// Replace the voters with exactly these nodes
     #[arg(long, value_name = "NAME,…", value_delimiter = ',')]
     set: Option<Vec<String>>,
 
-    /// Make these voters too
+    /// Add these nodes to the voters
     #[arg(long, value_name = "NAME,…", value_delimiter = ',')]
     add: Option<Vec<String>>,
 
-    /// Take these out of the voters. They need not be running
+    /// Remove these nodes from the voters. They need not be running
     #[arg(long, value_name = "NAME,…", value_delimiter = ',')]
     remove: Option<Vec<String>>,
 
-    /// Found the cluster anew with these voters, or without a founder that never came. The absent must be stopped for good
+    /// Found the cluster anew with these voters, if a majority is lost or one of the first voters never started. The absent voters must be stopped for good
     #[arg(long, value_name = "NAME,…", value_delimiter = ',')]
     recover: Option<Vec<String>>,
 }

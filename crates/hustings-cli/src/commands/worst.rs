@@ -20,7 +20,8 @@ const ENGINES: [&str; 3] = ["clock", "engine", "threads"];
     _ => arg,
 }))]
 #[command(
-    after_help = "Those of the ids, the starts and the delays that are given are not varied."
+    after_help = "The search varies the ids, the starts and the delays. Any of those that you \
+                  give stays fixed."
 )]
 pub(crate) struct Args {
     #[command(flatten)]

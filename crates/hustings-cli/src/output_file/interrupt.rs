@@ -1,4 +1,5 @@
-//! Letting a write finish before Ctrl-C takes effect. The kernel would cut it short anywhere.
+//! Letting a write finish before Ctrl-C takes effect. Otherwise the signal could end the process in
+//! the middle of the write.
 
 use std::sync::{Mutex, Once, PoisonError};
 

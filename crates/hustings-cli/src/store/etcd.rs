@@ -19,7 +19,7 @@ pub(super) struct EtcdSettings {
     #[arg(id = "etcd-ca", long, env = "HUSTINGS_ETCD_CA", value_name = "FILE")]
     ca: Option<PathBuf>,
 
-    /// The certificate to show etcd
+    /// The client certificate to present to etcd
     #[arg(id = "etcd-cert", long, env = "HUSTINGS_ETCD_CERT", value_name = "FILE")]
     cert: Option<PathBuf>,
 

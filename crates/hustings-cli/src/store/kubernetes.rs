@@ -6,7 +6,7 @@ use serde::Deserialize;
 #[derive(clap::Args, Default, Deserialize)]
 #[serde(transparent)]
 pub(super) struct KubernetesSettings {
-    /// A namespace whose Leases stand in place of voters. It is reached as kubectl reaches it
+    /// A Kubernetes namespace whose Lease objects are used in place of voters. The API server is found as kubectl finds it
     #[arg(id = "kubernetes", long, env = "HUSTINGS_KUBERNETES", value_name = "NAMESPACE")]
     pub(super) namespace: Option<String>,
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, de};
 #[derive(clap::Args, Default, Deserialize)]
 #[serde(transparent)]
 pub(super) struct PostgresSettings {
-    /// A PostgreSQL database that grants the leases, in place of voters. It is reached as psql reaches it
+    /// A PostgreSQL database that grants the leases, in place of voters. The URL and the environment are read as psql reads them
     #[arg(id = "postgres", long, env = "HUSTINGS_POSTGRES", value_name = "URL")]
     #[arg(hide_env_values = true)]
     #[serde(deserialize_with = "url")]

@@ -39,11 +39,11 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE", num_args = 1.., help_heading = "A class")]
     pub(super) each: Vec<PathBuf>,
 
-    /// Write the marks to this file, with a row for each
+    /// Write the marks to this file as CSV, with a row for each graded file
     #[arg(long, value_name = "FILE", requires = "each", help_heading = "A class")]
     pub(super) csv: Option<PathBuf>,
 
-    /// Grade so many at once [default: one for each core]
+    /// Grade this many files at once [default: one for each core]
     #[arg(long, value_name = "N", value_parser = threads, requires = "each", help_heading = "A class")]
     pub(super) threads: Option<NonZeroUsize>,
 }

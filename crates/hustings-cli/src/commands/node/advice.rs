@@ -1,4 +1,5 @@
-//! What to tell a node whose fellow voters have finished their commands and gone.
+//! The advice that a node prints when it has no majority because other voters have exited, as they
+//! do when their commands end.
 
 use std::convert::Infallible;
 use std::future::pending;

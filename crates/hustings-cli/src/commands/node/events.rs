@@ -1,4 +1,4 @@
-//! What the node tells on stdout.
+//! The events that the node prints on stdout.
 
 use std::fmt;
 use std::io::Write;

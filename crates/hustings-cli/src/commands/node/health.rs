@@ -1,4 +1,4 @@
-//! Telling a job that hangs from one that works.
+//! `--health-check`: finding out whether the job still works, or hangs.
 
 use std::time::Duration;
 
@@ -22,7 +22,8 @@ impl HealthCheck {
         let interval = interval.unwrap_or(DEFAULT_INTERVAL);
         ensure!(
             interval >= MIN_INTERVAL,
-            "no check could end in time; give `--health-interval` at least {MIN_INTERVAL:?}"
+            "the interval is too short for a health check to finish; give `--health-interval` at \
+             least {MIN_INTERVAL:?}"
         );
         Ok(Self { script, interval })
     }

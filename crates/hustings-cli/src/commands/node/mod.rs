@@ -33,7 +33,8 @@ use supervisor::Supervisor;
 const LAST_WORDS: Duration = Duration::from_secs(5);
 
 const AFTER_HELP: &str = "\
-A flag beats its variable, which beats the file. A list is taken whole from one of them.
+A flag overrides its environment variable, which overrides the --config file. \
+Lists are not merged: each comes whole from one of the three.
 
 Try, in two terminals:
   hustings node --id a --voters a,b --data-dir state/a --listen 127.0.0.1:7401 -- sleep 600

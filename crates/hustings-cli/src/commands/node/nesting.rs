@@ -1,4 +1,5 @@
-//! The keys under which this process itself runs. To wait for one of them would be to wait for ever.
+//! The keys held by the `hustings` commands under which this process runs. They are not released
+//! until this process ends, so waiting for one of them would deadlock.
 
 use std::future::pending;
 

@@ -33,19 +33,19 @@ pub(super) struct Settings {
     #[arg(long, env = "HUSTINGS_HTTP", value_name = "HOST:PORT")]
     pub(super) http: Option<String>,
 
-    /// A node to keep a link to. It is enough that either lists the other
+    /// A node to keep a link to. Only one of the two nodes needs to list the other
     #[arg(long = "peer", env = "HUSTINGS_PEERS", value_name = "NAME=HOST:PORT")]
     #[arg(value_delimiter = ',', value_parser = peer)]
     #[serde(deserialize_with = "table")]
     peers: Option<Vec<(String, String)>>,
 
-    /// The voters that found the cluster, which must all be up for that
+    /// The first voters of a new cluster. All of them must be running before the cluster can form
     #[arg(long, env = "HUSTINGS_VOTERS", value_name = "NAME,…")]
     #[arg(value_delimiter = ',', value_parser = name)]
     #[serde(deserialize_with = "names")]
     voters: Option<Vec<String>>,
 
-    /// In place of --voters: learn them from the nodes at these addresses
+    /// In place of --voters: join a running cluster, and learn its voters from the nodes at these addresses
     #[arg(long, env = "HUSTINGS_JOIN", value_name = "HOST:PORT,…")]
     #[arg(value_delimiter = ',', value_parser = name)]
     #[serde(deserialize_with = "names")]
@@ -66,7 +66,7 @@ pub(super) struct Settings {
     #[serde(deserialize_with = "duration")]
     lease: Option<Duration>,
 
-    /// How much a clock may gain or lose in one lease [default: a twentieth of it]
+    /// How much a clock may gain or lose in one lease [default: a twentieth of the lease]
     #[arg(long, env = "HUSTINGS_MARGIN", value_name = "TIME")]
     #[arg(value_parser = humantime::parse_duration)]
     #[serde(deserialize_with = "duration")]
@@ -89,15 +89,15 @@ pub(super) struct Settings {
     #[serde(alias = "health_interval", deserialize_with = "duration")]
     health_interval: Option<Duration>,
 
-    /// The highest wins an election, and of equals the last name [default: 0]
+    /// The highest priority wins an election. A tie goes to the present leader, or else to the name that sorts last [default: 0]
     #[arg(long, env = "HUSTINGS_PRIORITY", value_name = "N", allow_negative_numbers = true)]
     priority: Option<i32>,
 
-    /// When leading, hand over to a higher priority
+    /// When leading, hand over to a node of higher priority
     #[arg(long, env = "HUSTINGS_PREEMPT", switch = ())]
     preempt: Option<bool>,
 
-    /// Run COMMAND while this node holds KEY, and not while it leads, so that many jobs can share a cluster
+    /// Run COMMAND while this node holds KEY, instead of while it leads, so that many jobs can share a cluster
     #[arg(id = "held-key", long = "key", env = "HUSTINGS_KEY", value_name = "KEY")]
     key: Option<String>,
 
@@ -114,18 +114,18 @@ pub(super) struct Settings {
     #[arg(long, env = "HUSTINGS_REJOIN", switch = ())]
     rejoin: Option<bool>,
 
-    /// The longest lease that this voter grants, and waits out before founding a cluster [default: its --lease]
+    /// The longest lease that this voter grants. It also waits this long before it founds a cluster [default: its --lease]
     #[arg(long, env = "HUSTINGS_LONGEST_LEASE", value_name = "TIME")]
     #[arg(value_parser = humantime::parse_duration)]
     #[serde(alias = "longest_lease", deserialize_with = "duration")]
     longest_lease: Option<Duration>,
 
-    /// If this node founds the cluster, tokens start above N
+    /// If this node founds the cluster, fencing tokens start above N
     #[arg(long, env = "HUSTINGS_TOKEN_FLOOR", value_name = "N")]
     #[serde(alias = "token_floor")]
     token_floor: Option<u64>,
 
-    /// A resource that programs in this cluster lock; the same on every node
+    /// A resource that programs in this cluster lock, and the nodes that share it. Give the same on every node
     #[arg(long = "resource", env = "HUSTINGS_RESOURCES", value_name = "NAME=SHARER,…")]
     #[arg(value_delimiter = ';', value_parser = resource)]
     #[serde(deserialize_with = "table")]
@@ -139,7 +139,7 @@ pub(super) struct Settings {
     #[serde(skip)]
     pub(super) store: StoreSettings,
 
-    /// Listen beyond loopback without TLS, where anyone can pose as a node
+    /// Allow listening beyond loopback without TLS. Anyone who can connect can then pose as a node
     #[arg(long, env = "HUSTINGS_INSECURE", switch = ())]
     insecure: Option<bool>,
 
@@ -215,13 +215,17 @@ impl Settings {
         match &self.key {
             _ if self.vote_only == Some(true) => Ok(Role::Voter),
             None if self.limit.is_some() => {
-                bail!("a cluster has one leader; give `--key KEY` too, or drop `--limit`")
+                bail!(
+                    "`--limit` applies only to a key, since a cluster has one leader; \
+                     give `--key KEY` too, or drop `--limit`"
+                )
             }
             None => Ok(Role::Leader),
             Some(key) => {
                 ensure!(
                     self.priority.unwrap_or_default() == 0 && self.preempt != Some(true),
-                    "a key goes to its waiters in turn; drop `--priority` and `--preempt`, or `--key`"
+                    "a key goes to its waiters in turn, whatever their priority; drop \
+                     `--priority` and `--preempt`, or drop `--key`"
                 );
                 ensure!(self.limit != Some(0), Error::ZeroLimit);
                 Ok(Role::HolderOf(key.clone(), self.limit.unwrap_or(1)))
@@ -233,7 +237,7 @@ impl Settings {
         let id = self.id.as_ref().context("the node has no name; give it one with `--id NAME`")?;
         ensure!(
             self.vote_only != Some(true) || self.command.is_none(),
-            "a node that only votes would never run its command; drop that or `--vote-only`"
+            "a node that only votes would never run its command; drop the command or `--vote-only`"
         );
         let rejoin = (self.rejoin == Some(true)).then_some(Duration::ZERO);
         let mut node = Node::builder(id)

@@ -1,4 +1,4 @@
-//! Keeping a job's life inside a lease, be that the leadership or a key.
+//! Running a job only while a lease is valid. The lease is that of the leadership or of a key.
 //!
 //! ```text
 //! start ─┬─ signal, recall, failing renewals or checks ─ ask to end ─ grace ─┬─ kill ─ release

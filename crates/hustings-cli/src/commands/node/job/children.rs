@@ -1,9 +1,10 @@
-//! The node's own children, of which only some have to do with the job.
+//! The node's child processes, of which only some belong to the job.
 //!
-//! Its watchdogs do, and so do the orphans that Linux hands to it. A store's client may start others
-//! and wait for their status itself, as Kubernetes' does with a credential plugin. The two kinds have
-//! different threads for parents. Watchdogs are started by the main thread, and orphans go to it,
-//! while the service runs on other threads. All of this module is for the main thread alone.
+//! The watchdogs belong to the job, and so do the orphans that Linux reparents to the node. But a
+//! store's client may start children too, and wait for their exit status itself: the Kubernetes
+//! client does so for a credential plugin. The parent thread tells the two kinds apart. The main
+//! thread starts the watchdogs and adopts the orphans, while the service runs on other threads. So
+//! only the main thread may use this module.
 
 use std::io;
 

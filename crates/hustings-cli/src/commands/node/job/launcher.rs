@@ -1,7 +1,7 @@
 //! `hustings launch`, which does what must be done between `fork` and `exec` and becomes the job.
 //!
-//! It is started ahead of need and waits for the word to go. So a hand-over does not wait for it to
-//! load, and the sentinel knows its id before any of the job runs.
+//! It is started in advance, and waits until it is told to go. So a hand-over does not wait for it
+//! to load, and the sentinel knows its process id before any of the job runs.
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};

@@ -1,16 +1,18 @@
-//! The command that a node runs, with all of its descendants.
+//! The *job*: the command that a node runs, with all of its descendants.
 //!
 //! ```text
 //! node ── requests, reports ─── watchdog ─┬─ launcher, which becomes the command ── its children
 //!                                         └─ sentinel
 //! ```
 //!
-//! Each run has a watchdog, a launcher and a sentinel of its own, which are started ahead of need.
-//! Node and watchdog each kill the job if the other dies or freezes, and the sentinel does if both die.
+//! Each run of the command has three helper processes of its own, which are started in advance: a
+//! watchdog, a launcher and a sentinel. If the node dies or freezes, the watchdog kills the job. If
+//! the watchdog dies or freezes, the node kills the job. If both die, the sentinel does.
 //!
-//! The command founds a session, except under a `hustings lock` that has a terminal. There it stays
-//! in the caller's process group, as it would under `flock`, so that the terminal and the shell treat
-//! it as a part of the caller's job. Its processes are then signalled one by one.
+//! The command starts a new Unix session, except under a `hustings lock` that has a terminal. There
+//! the command stays in the caller's process group, as it would under `flock`, so that the terminal
+//! and the shell treat it as a part of the caller's job. Its processes are then signalled one by
+//! one.
 
 mod channel;
 mod children;

@@ -7,10 +7,11 @@
 //! voters     ── bound to the node ──────────────────────────┤ free ─ grant to the successor
 //! ```
 //!
-//! This is as safe as a release by the node itself. That needs the holder to act no more, and the
-//! node is dead; and the work to have stopped, and the watchdog has no child. A release names one run
-//! of the node and one token, so however late it comes it ends no other lease. If it is lost, the
-//! lease runs out.
+//! This is as safe as a release by the node itself. A release has two conditions. The holder must
+//! act no more, which holds because the node is dead. And the work must have stopped, which holds
+//! because the watchdog has no child left. A release names one run of the node and one token, so
+//! however late it arrives, it ends no other lease. If the release is lost, the lease runs out as
+//! usual.
 
 use std::time::Duration;
 

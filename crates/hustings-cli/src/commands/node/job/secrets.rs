@@ -1,4 +1,4 @@
-//! Which of the node's variables are kept from its command.
+//! Which of the node's environment variables are withheld from its command.
 
 use std::ffi::OsString;
 

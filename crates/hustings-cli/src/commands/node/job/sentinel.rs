@@ -1,8 +1,9 @@
 //! The sentinel: a shell that kills the job if its watchdog dies, even together with the node.
 //!
 //! The kernel's parent-death signal is not enough. It reaches one process and not its children, and
-//! a process that changes its user or group no longer gets it. The sentinel is a shell, and not this
-//! program, so that whatever kills every `hustings` by its name or its file passes over it.
+//! a process that changes its user or group no longer gets it. The sentinel is a shell, and not
+//! this program, so that it survives when somebody kills every `hustings` process by name or by
+//! executable.
 
 use std::io::{self, Write};
 use std::os::fd::OwnedFd;

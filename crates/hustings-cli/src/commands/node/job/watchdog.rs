@@ -1,12 +1,12 @@
-//! `hustings watchdog`: the parent of one run of the job, which sees that none of it outlives the
-//! lease.
+//! `hustings watchdog`: the parent process of one run of the job. It makes sure that no process of
+//! the job outlives the lease.
 //!
-//! It is a subreaper, so a process of the job whose parent dies becomes its child, whatever session
-//! that has moved to. When `wait` says that it has no child, the job is therefore gone for certain.
-//! It holds the deadlines itself, so they are kept while the node is frozen, and it learns of the
-//! node's death as the end of their socket.
+//! The watchdog is a subreaper: a process of the job whose parent dies becomes the watchdog's
+//! child, even if it has moved to another session. So when `wait` reports that no child is left,
+//! the job is gone for certain. The watchdog keeps the deadlines itself, so they are met even while
+//! the node is frozen. It learns that the node has died when the socket between them closes.
 //!
-//! It writes nothing while any of the job is alive, since stderr can block.
+//! It prints nothing while any process of the job is alive, since a write to stderr can block.
 
 use std::fs::File;
 use std::io;
