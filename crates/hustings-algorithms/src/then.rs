@@ -2,8 +2,9 @@
 //!
 //! There is no moment at which the first stage ends everywhere. Each node enters the second when it
 //! has its own result, and holds any message of the second that arrives before then. The first
-//! machine lives on, to serve what still reaches it. The stages must name their timers apart, and a
-//! node that restarts begins the first anew, with nothing stored.
+//! stage's machine keeps running, to handle messages of that stage that still arrive. The two
+//! stages must give their timers different names. A node that restarts begins again at the first
+//! stage, with nothing stored.
 //!
 //! Here anonymous nodes elect a leader, the leader names them, and they use the names as ids:
 //!

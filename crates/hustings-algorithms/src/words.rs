@@ -1,4 +1,4 @@
-//! Phrases that several algorithms have for their steps.
+//! Phrases that several algorithms use to describe their steps.
 
 use hustings_core::{Context, Gist, Mark, NodeId};
 

@@ -1,4 +1,4 @@
-//! An algorithm: the maker of nodes, with its needs, promises and bounds.
+//! An algorithm: it makes each node's state machine, and states its needs, promises and bounds.
 
 use crate::{Bound, Facts, Knowledge, NodeId, Protocol, Refusal, Spec};
 

@@ -1,4 +1,5 @@
-//! A step that a program in another language could not take, or was not allowed to.
+//! How a program in another language can fail at a step: it could not take the step, or took one
+//! that is not allowed.
 
 /// Ends a run. A handler unwinds with one, as it would with a panic.
 #[derive(Clone, Debug, PartialEq, Eq)]

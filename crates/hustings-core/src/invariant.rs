@@ -1,4 +1,4 @@
-//! Properties of an author's own.
+//! Invariants that the author of an algorithm defines, beside the built-in promises.
 
 use std::collections::BTreeMap;
 use std::fmt;

@@ -1,4 +1,4 @@
-//! Making and reading a [`Value`]. The service never does, so it builds no JSON parser.
+//! Making and reading a [`Value`]. The service needs neither, so it is built without a JSON parser.
 
 use std::collections::BTreeMap;
 use std::str::FromStr;

@@ -1,5 +1,5 @@
-//! The vocabulary that algorithms, drivers and the collector share. Depend on `hustings`, which
-//! re-exports what users need.
+//! The types shared by the algorithms, the drivers that run them, and the collector that verifies a
+//! run. Depend on `hustings`, which re-exports what users need.
 //!
 //! Two traits matter. A [`Protocol`] is one node's state machine: it does no I/O, and acts only
 //! through its [`Context`]. An [`Algorithm`] makes those machines, and states what they need, what

@@ -1,4 +1,4 @@
-//! Saying no to bad input.
+//! The error for bad input, which gives a cause and a fix.
 
 use std::fmt::Display;
 use std::str::FromStr;

@@ -24,7 +24,7 @@ use crate::{
 const CUT_SHORT: &str = "a node crashed, or the run was cut short";
 const NO_OUTPUT: &str = "no node gave an output";
 const UNTIMED: &str = "the run has no message delays to count time in";
-const UNREPORTED: &str = "no node reported anything to hold to it";
+const UNREPORTED: &str = "no node reported anything to check against it";
 
 /// The [`Observer`] that verifies a run.
 #[derive(Debug)]

@@ -1,4 +1,4 @@
-//! What a run cost, against what it may.
+//! What a run cost, compared with the algorithm's bounds.
 
 use std::collections::{BTreeMap, HashSet};
 

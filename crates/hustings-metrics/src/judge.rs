@@ -1,4 +1,4 @@
-//! Holding the nodes' standings against an algorithm's promises.
+//! Checking what the nodes have reported against an algorithm's promises.
 
 use hustings_core::{Promise, Spec};
 use hustings_topology::Network;

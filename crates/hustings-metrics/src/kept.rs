@@ -1,4 +1,5 @@
-//! What a verified run is said to have done. The terminal, the JSON and the page all quote this.
+//! The sentences that say which promises a verified run has kept. The terminal, the JSON and the
+//! page all quote this.
 
 use hustings_core::{Promise, Spec, Ticks};
 

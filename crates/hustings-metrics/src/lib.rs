@@ -1,9 +1,9 @@
 //! The collector, which verifies a run. Depend on `hustings`, which re-exports what users need.
 //!
 //! It is independent of the algorithms: it sees the network, the driver's counts and the outcomes
-//! that nodes report, and never a machine's state. What it remembers of a node is a [`Standing`].
-//! A [`Judge`] holds the standings against the promises, for a [`Collector`] at the end of a run
-//! and for the checker in every state.
+//! that nodes report, and never a machine's state. What it remembers of a node is a [`Standing`]. A
+//! [`Judge`] checks the standings against the algorithm's promises. A [`Collector`] has it do so at
+//! the end of a run, and the exhaustive checker in every state.
 
 mod collector;
 mod costs;

@@ -1,4 +1,5 @@
-//! Watching meals as they happen, for what the standings at the end no longer show.
+//! Checking the philosophers' meals as they happen, for violations that would no longer show at the
+//! end of the run.
 //!
 //! Nothing here compares the times of two nodes. Events come in an order that respects cause and
 //! effect, and that order alone decides, so the verdict holds on any number of threads.

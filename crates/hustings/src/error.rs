@@ -1,4 +1,4 @@
-//! Why there is no report.
+//! The errors that keep a run from giving a report.
 
 use std::{fmt, io};
 

@@ -1,4 +1,4 @@
-//! What a run is told to suffer.
+//! The faults that are injected into a run.
 
 mod chaos;
 pub(crate) mod planning;

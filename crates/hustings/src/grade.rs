@@ -1,4 +1,5 @@
-//! Holding a program to a problem in many ways, for marks. `docs/grading.md` describes it.
+//! Grading a program: testing in many trials whether it solves a problem, and giving marks.
+//! `docs/grading.md` describes it.
 
 mod feedback;
 mod marking;
@@ -128,7 +129,8 @@ impl Assignment {
                     }
                     // Each of the usual trials would only wait for it again.
                     Cause::Breach(BreachKind::Hang) if self.are_usual => {
-                        let note = "After that no trial was made, and each counts as failed.";
+                        let note =
+                            "After that no further trial was made, and each counts as failed.";
                         failure.notes = vec![note.to_owned()];
                         Outcome::Failed(hang.insert(failure).clone())
                     }

@@ -1,4 +1,5 @@
-//! What a program is held to: the problem that an algorithm solves, and not how ours goes about it.
+//! What a program must do to pass: solve the same problem as an algorithm of the catalogue, by any
+//! method.
 
 mod held;
 mod wording;

@@ -1,4 +1,5 @@
-//! The algorithm `quorum-lease`. It lives here because the service's protocol builds on the catalogue.
+//! The algorithm `quorum-lease`. It is in this crate, and not with the other algorithms, because it
+//! uses the service's protocol, which itself depends on their crate.
 
 use std::collections::VecDeque;
 use std::time::Duration;

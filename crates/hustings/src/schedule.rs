@@ -137,7 +137,9 @@ impl Schedule {
         let mut bytes = Vec::new();
         if from.take(MOST_BYTES + 1).read_to_end(&mut bytes)? as u64 > MOST_BYTES {
             let cause = format!("the schedule is larger than {} MiB", MOST_BYTES >> 20);
-            return Err(Refusal::new(cause, "make so long a run again from its seed").into());
+            return Err(
+                Refusal::new(cause, "repeat a run of this length from its seed instead").into()
+            );
         }
         Ok(Self::parse(&encoding_rs::UTF_8.decode(&bytes).0)?)
     }

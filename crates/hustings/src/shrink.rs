@@ -80,7 +80,8 @@ impl Search {
         let report = run.inline().or_else(Error::into_report).ok()?;
         let cause = *report.causes.iter().min()?;
         let mut search = Self { cause, effort, run, report, schedule: None };
-        // A schedule has no settings to change, and each new hang, which a judge's failure may be, would have to be waited out.
+        // A schedule has no settings to change, and each new hang, which a judge's failure may be,
+        // would have to be waited out.
         let is_slow = matches!(cause, Cause::Breach(BreachKind::Hang | BreachKind::Judge));
         if search.run.script.is_none() && !is_slow {
             search.fewer_nodes();

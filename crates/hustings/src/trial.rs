@@ -1,4 +1,4 @@
-//! A run that has been admitted, and its execution.
+//! A run whose settings have been validated, and its execution.
 
 mod admission;
 mod observers;

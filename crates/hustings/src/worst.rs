@@ -47,7 +47,8 @@ impl Run {
     /// Searches at most this many `runs` for the one with the most messages. It varies the seed, and
     /// those of the ids, the starts and the delays that have not been set.
     ///
-    /// It tries the layouts that are known to be bad, and then changes the best so far a little at a time.
+    /// It tries the layouts that are known to be bad, and then changes the best so far a little at
+    /// a time.
     pub fn worst(&self, runs: u64) -> Result<Worst, Error> {
         let spec = self.algorithm.spec();
         let refuse = |cause: &str, fix| Err(Refusal::new(cause, fix).into());

@@ -208,7 +208,8 @@ fn a_bound_on_what_never_occurs() {
         _ = verified(&pings(spec().optional_kinds(&["pnig"]), quantity));
     }
     for quantity in [Quantity::Peak("hops"), Quantity::TimeFromLastStart] {
-        let reason = format!("the bound on {quantity}: no node reported anything to hold to it");
+        let reason =
+            format!("the bound on {quantity}: no node reported anything to check against it");
         assert_caught(pings(spec(), quantity), Verdict::Violated, &reason);
     }
     let untimed = pings(spec(), Quantity::TimeFromLastStart).delay(Delay::None);

@@ -1,4 +1,5 @@
-//! Anonymous graphs: a leader by chance, and names from a leader.
+//! Algorithms for graphs whose nodes have no ids: one kind elects a leader at random, and the other
+//! has a leader give every node a name.
 //!
 //! [`Then`](crate::Then) joins the two, and lets an algorithm that needs ids run on the names.
 

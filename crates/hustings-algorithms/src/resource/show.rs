@@ -1,4 +1,4 @@
-//! Words and marks for the philosophers.
+//! How a replay describes and draws what the philosophers do.
 
 use hustings_core::{Mark, Port};
 

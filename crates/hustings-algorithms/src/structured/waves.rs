@@ -1,9 +1,9 @@
 //! The second stage of both elections on a hypercube without orientation.
 //!
 //! A *wave* is an unoriented broadcast under a candidate's id, and higher waves extinguish lower
-//! ones. Every message is acknowledged, in the manner of Dijkstra and Scholten, so the launcher of
-//! the highest learns that it has reached everyone. A node that a wave has reached launches none,
-//! so no wave can begin after one has completed.
+//! ones. Every message is acknowledged, in the manner of Dijkstra and Scholten, so the node that
+//! launched the highest wave learns when that wave has reached everyone. A node that a wave has
+//! reached launches none, so no wave can begin after one has completed.
 
 use std::fmt::Debug;
 use std::hash::Hash;

@@ -1,8 +1,9 @@
 //! Finding a weakly fair cycle on which somebody waits for ever.
 //!
-//! Such a cycle lies in one strongly connected component of the states in which that one waits. A
-//! component holds one just if each task is either done inside it or not due in one of its states,
-//! since a single cycle can then pass through all those places.
+//! Take the states in which a given party waits. Such a cycle lies within one strongly connected
+//! component of those states. A component has a fair cycle if and only if each task either takes a
+//! step inside the component, or is not due in at least one of its states. That is enough, because
+//! a single cycle can pass through all of those steps and states.
 
 use std::collections::VecDeque;
 

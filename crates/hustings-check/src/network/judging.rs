@@ -1,4 +1,4 @@
-//! Putting the collector's questions to a state.
+//! Checking one state of the search against the promises that the collector verifies.
 
 use std::sync::Arc;
 use std::time::Duration;

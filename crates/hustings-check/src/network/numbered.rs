@@ -1,4 +1,4 @@
-//! Values that a state names by number.
+//! Interning: each distinct value gets a number, and a state holds the number in its place.
 
 use std::hash::Hash;
 

@@ -1,5 +1,6 @@
-//! [`Promise::OvertakenOnce`](hustings_core::Promise::OvertakenOnce) as part of a state: a word for
-//! each port of each node, which counts the meals at its far end while the node waits.
+//! [`Promise::OvertakenOnce`](hustings_core::Promise::OvertakenOnce) as part of a state: each port
+//! of each node has a counter, of the meals that the neighbour on that port begins while the node
+//! waits.
 
 use hustings_core::Port;
 use hustings_topology::Network;

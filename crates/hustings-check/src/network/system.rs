@@ -1,4 +1,4 @@
-//! The states of a whole network, and what a step makes of one.
+//! The states of a whole network, and how a step leads from one state to the next.
 
 use std::mem;
 

@@ -1,4 +1,4 @@
-//! News from the starters: to every node, or to each other.
+//! Broadcast and rendezvous: every node hears from the source, or two starters find each other.
 
 use crate::scene::Scene;
 use crate::{Cause, Findings, Standing};

@@ -1,4 +1,4 @@
-//! An author's own invariants.
+//! The invariants that the author of an algorithm has defined.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

@@ -1,6 +1,7 @@
 //! One leader after another: never two in a term, and never two leases at once.
 //!
-//! Both are judged on all that nodes have ever claimed, so no crash can excuse a breach.
+//! Both are checked against every claim that any node has made during the run, so a violation still
+//! counts if the node crashes afterwards.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! A graph as a file states it, on its way to being a simple undirected one.
+//! A graph as a file states it, before it is reduced to a simple undirected graph.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;

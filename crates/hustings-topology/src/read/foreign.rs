@@ -1,5 +1,5 @@
-//! Formats that are not read. Some would pass for an edge list of another graph, so each is refused
-//! by name, with a way to convert it.
+//! Formats that are not read. Some could be misread as an edge list, which would give the wrong
+//! graph, so each is refused by name, with a way to convert it.
 
 use std::collections::BTreeSet;
 

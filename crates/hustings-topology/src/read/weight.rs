@@ -1,7 +1,8 @@
 //! Finding the weight among the attributes of an edge.
 //!
-//! A weight that is missing or unreadable is no error here, since most algorithms use none. It is
-//! a gap, for which those that do are refused.
+//! A weight that is missing or unreadable is not an error here, since most algorithms use no
+//! weights. It is recorded as a *gap*, and an algorithm that needs weights refuses a network with a
+//! gap.
 
 use super::error::{Fault, listed, quoted};
 

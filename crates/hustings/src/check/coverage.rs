@@ -1,4 +1,4 @@
-//! Saying how far a verdict reaches.
+//! Saying which runs a check has covered, and which it has not.
 
 use hustings_check::{Fault, Scenario, Starts, Survey, WATCHED_FOR_HUNGER};
 use hustings_core::{Promise, Ticks, Timing, Value};
@@ -87,14 +87,15 @@ impl Coverage {
                 self.fix("that a timer runs out only when no message is on its way");
             }
             (true, Timing::Clocks) => {
-                self.vary("each random span of a timer, over its least and its most");
+                self.vary("each random span of a timer, at its shortest and its longest");
                 self.fix("that timers run out when they are due, and messages take no time");
             }
             (true, _) => {
                 self.vary("when each timer runs out");
                 if scenario.spec.endless.is_some() {
                     self.fix(
-                        "that timers wait while a link holds two messages, or one of their node's",
+                        "that timers wait while a link holds two messages, \
+                         or one that their node has sent",
                     );
                 }
             }

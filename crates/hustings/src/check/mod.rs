@@ -1,4 +1,5 @@
-//! Every run of an algorithm on a small network, where a [`Sweep`](crate::Sweep) makes only many.
+//! Checking every possible run of an algorithm on a small network. A [`Sweep`](crate::Sweep) only
+//! samples them.
 //!
 //! ```
 //! use hustings::{Links, Run, algorithms::Ghs};
@@ -132,7 +133,7 @@ impl Check {
         }
         let audited = self.run.algorithm.0.program().filter(|_| self.run.audited);
         if let Some(impurity) = audited.and_then(Program::audit) {
-            let fix = "no check of such a program means anything";
+            let fix = "a check needs each answer to depend only on the call";
             return Err(Refusal::new(impurity.words, fix).into());
         }
         findings.wall_ms = began.elapsed().as_micros() as f64 / 1e3;
@@ -241,7 +242,8 @@ impl Check {
             true => format!("term {}", self.terms),
             false => format!("round {}", self.rounds),
         };
-        let stopped_at = stopped_at.or(none_ends.then(|| format!("{last}, by which no run ends")));
+        let stopped_at =
+            stopped_at.or(none_ends.then(|| format!("{last}, by which no run has ended")));
         let violations = match &counterexample {
             Some(counterexample) => counterexample.violations.clone(),
             None if stopped_at.is_none() && spec.is_about_outputs() && !survey.observed.outputs => {

@@ -1,7 +1,8 @@
 //! The faults that a seed picks.
 //!
-//! The seed first picks how many there are of each kind, and often none. A bug that needs a storm
-//! of one kind is then not hidden by the others, nor one that needs calm.
+//! The seed first picks how many there are of each kind, and often none. So some runs have many
+//! faults of one kind and none of the others, and some have hardly any. Bugs that show only in such
+//! runs would be hidden by an even mix.
 
 use std::ops::Range;
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! Finding the nodes that faults befall, and refusing faults that make no sense.
+//! Finding the node that each fault applies to, and refusing faults that make no sense.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -192,7 +192,7 @@ pub(crate) fn locate(network: &Network, target: &Target, act: &str) -> Result<us
         Target::Id(id) if ids.iter().filter(|it| it.0 == *id).count() > 1 => {
             return Err(Refusal::new(
                 format!("several nodes have the id {id}"),
-                "name one whose id is its own",
+                "name a node whose id is unique",
             ));
         }
         Target::Id(id) => return ids.iter().position(|it| *it == NodeId(*id)).ok_or_else(missing),

@@ -1,4 +1,4 @@
-//! Making one trial.
+//! Running and marking one trial.
 
 use std::time::Instant;
 

@@ -1,6 +1,6 @@
-//! The usual trials of a problem, which use all that its needs allow.
+//! The default trials of a problem. Between them they use every condition that the problem allows.
 //!
-//! Each of the first trials has one hardship, so that a failure points at its cause.
+//! Each of the first trials adds only one difficulty, so that a failure points at its cause.
 
 use std::time::Duration;
 

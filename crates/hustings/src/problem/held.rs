@@ -1,4 +1,5 @@
-//! An algorithm or a program that runs as it is, but is held to a [`Problem`] or to a judge.
+//! An algorithm or a program that runs as it is, but is verified against a [`Problem`] or by a
+//! judge.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! The names that a program makes up.
+//! The names that a program gives to its kinds of message and its timers.
 
 use std::collections::HashSet;
 use std::sync::Mutex;

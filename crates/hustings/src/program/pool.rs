@@ -151,8 +151,8 @@ impl Pool {
                     Err(misdeed) => misdeed.did,
                 };
                 let did = format!(
-                    "keeps something outside `state`, such as a global variable, or uses chance of \
-                     its own: to `{}` it answered `{}`, but a fresh process {did}",
+                    "keeps something outside `state`, such as a global variable, or uses \
+                     randomness of its own: to `{}` it answered `{}`, but a fresh process {did}",
                     excerpt(call),
                     excerpt(first)
                 );

@@ -16,7 +16,8 @@ use crate::{Clock, Delay, Elect, Ids, Initiators, Links, Refusal, Run};
 /// At most this many messages may be on their way at once, beyond two each way on every link. A worst
 /// case can put n² there, and a verdict is better than the end of memory.
 const BASE_CAPACITY: usize = 30_000_000;
-/// A judge is told of every node whenever one changes, so its work grows with the square of their number.
+/// A judge is told of every node whenever one changes, so its work grows with the square of their
+/// number.
 const MOST_JUDGED_NODES: usize = 2000;
 /// The diameter takes a search from every node. This many steps of those take some seconds.
 const MOST_STEPS_FOR_DIAMETER: usize = 2_000_000_000;

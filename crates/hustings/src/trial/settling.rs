@@ -1,11 +1,13 @@
 //! Judging an endless election, which has no last moment.
 //!
-//! Where delays or losses go on for ever, a right algorithm changes its leader now and then, and
-//! may be stopped while it does. So a run that is stopped without agreement is made again, unseen,
-//! for longer. If the nodes come to agree then, it has kept its promise.
+//! Where delays or losses go on for ever, even a correct algorithm changes its leader now and then,
+//! and the run may be stopped in the middle of a change. So a run that stops without agreement is
+//! repeated in private with a later end. If the nodes come to agree in the extra time, the
+//! algorithm has kept its promise.
 //!
-//! That alone would excuse an algorithm that never holds on to a leader. So in a calm run, where
-//! nothing gives it a reason, losing a leader late is not excused.
+//! That alone would excuse an algorithm that never holds on to a leader. So in a *calm* run, one
+//! with the usual delays and no faults in its second half, losing a leader near the end is not
+//! excused.
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};

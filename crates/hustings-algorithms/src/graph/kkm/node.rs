@@ -1,4 +1,4 @@
-//! One node's rules, by the cases on the page of [`Kkm`](super::Kkm).
+//! The rules that one node follows, case by case as the page of [`Kkm`](super::Kkm) lists them.
 
 use hustings_core::{Context, Gist, Mark, NodeId, Outcome, Port, Protocol};
 

@@ -1,4 +1,4 @@
-//! Elections that pay in time.
+//! The synchronous elections, which save messages by taking more time.
 
 use std::time::Duration;
 

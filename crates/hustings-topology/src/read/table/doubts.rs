@@ -1,4 +1,5 @@
-//! The ways in which a table that reads without error may yet mean another graph. Each is refused.
+//! The cases in which a table parses, but its author may have meant a different graph. Each is
+//! refused.
 
 use std::collections::BTreeSet;
 

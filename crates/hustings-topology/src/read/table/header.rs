@@ -1,4 +1,5 @@
-//! Telling the titles and the header of a table from its edges, and finding the end columns.
+//! Telling the titles and the header of a table from its edges, and finding the two columns that
+//! hold an edge's ends.
 
 use std::collections::HashMap;
 

@@ -1,7 +1,8 @@
 //! CSV files and edge lists: rows of fields, one edge to a row.
 //!
-//! These have no grammar, so one rule stands in for it: a table is read as its author meant, or is
-//! refused with the ambiguity and the option that settles it.
+//! These formats have no fixed grammar, so the reader keeps to one rule. Either it reads a table as
+//! its author meant, or it refuses the table with an error that names the ambiguity and the option
+//! that settles it.
 
 mod columns;
 mod dialect;

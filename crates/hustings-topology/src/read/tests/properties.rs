@@ -182,7 +182,8 @@ fn saved(text: &str, line_end: &str, encoding: usize) -> Vec<u8> {
     }
 }
 
-/// Whatever is read must be a simple graph with finite weights or a known gap; a refusal must be one line.
+/// Whatever is read must be a simple graph with finite weights or a known gap; a refusal must be
+/// one line.
 fn assert_simple_or_refused(format: Format, bytes: &[u8]) {
     match read(format, bytes) {
         Ok(reading) => {
