@@ -162,6 +162,9 @@ impl Snapshot {
     }
 
     /// Why that store cannot be used, while it cannot.
+    ///
+    /// That includes a store that is slow, is read-only or refuses the login. Calls wait meanwhile,
+    /// and `try_acquire` for up to four leases.
     pub fn store_error(&self) -> Option<&str> {
         self.0.store_error.as_deref()
     }

@@ -36,6 +36,36 @@ pub struct Assignment {
 }
 
 /// What [`Program::grade`] found. Serialised, it is the JSON of `hustings grade`.
+///
+/// # An algorithm's problem
+///
+/// It asks for less than the catalogue's own version of the algorithm does:
+///
+/// - An election need not report the names or the tree that ours leaves behind, and GHS may elect
+///   any node.
+/// - A node that a message wakes may stand for election. So in the algorithm's bound, k is n.
+/// - On a graph the result may be announced along every link, so that bound gains 2e.
+/// - A bound that rests on what nodes report, such as their rounds or meals, is left out.
+///
+/// # The usual trials
+///
+/// Each gives one point. They begin with random runs at several sizes, few initiators, late starts,
+/// shuffled ports and slow links, and end with a check. An endless election has crashes, restarts
+/// and chaos instead.
+///
+/// | If the problem | Then the trials |
+/// |---|---|
+/// | does not need FIFO links | let messages overtake, in runs and in the check |
+/// | is on any connected graph | take random graphs, paths, stars, rings, grids and complete graphs |
+/// | has ids | draw them from 1 to 10n or 100, and try the worst layouts of 1 to n on a large network |
+/// | has a bound | reach a size at which the next worse growth breaks it, such as 512 nodes for n log n on a ring |
+/// | has a bound that is loose on random ids, and draws nothing | hold the mean to three times that of our own algorithm, on the same seeds |
+/// | is not endless, synchronous or about meals | refuse timers |
+/// | is about meals | require a meal of each node that starts, and refuse one that begins and ends in one step |
+/// | is an endless election | require that the leader stays, in the last quarter of a calm run |
+/// | is an endless election, and does not take silence for a crash | add duplicates, and delays that outlast a term. Both end by half time |
+///
+/// After a program has hung once, no more of the usual trials are made, and each counts as failed.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 #[must_use]

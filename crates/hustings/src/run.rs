@@ -106,6 +106,72 @@ impl Run {
 
     /// Gives the nodes these inputs, in node order. By default the seed draws distinct numbers that
     /// are no node's id.
+    ///
+    /// A protocol reads its input as [`Input`](crate::protocol::Input). An invariant can read each
+    /// node's output, and `AnyAlgorithm::judged_by` adds a judge.
+    ///
+    /// ```
+    /// use hustings::Run;
+    /// use hustings::protocol::{
+    ///     Algorithm, Context, Input, Message, Port, Promise, Protocol, Spec, Starters, Value,
+    /// };
+    ///
+    /// #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+    /// struct Order(Value);
+    ///
+    /// impl Message for Order {
+    ///     fn kind(&self) -> &'static str {
+    ///         "order"
+    ///     }
+    /// }
+    ///
+    /// /// Holds its input until it has put something out.
+    /// #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+    /// struct Node(Option<Value>);
+    ///
+    /// impl Protocol for Node {
+    ///     type Message = Order;
+    ///
+    ///     fn start(&mut self, cx: &mut Context<'_, Order>) {
+    ///         if let Some(input) = self.0.take() {
+    ///             cx.output(&input);
+    ///             cx.send_all(Order(input));
+    ///         }
+    ///     }
+    ///
+    ///     fn receive(&mut self, port: Port, order: Order, cx: &mut Context<'_, Order>) {
+    ///         if self.0.take().is_some() {
+    ///             cx.output(&order.0);
+    ///             cx.send_except(port, order);
+    ///         }
+    ///     }
+    /// }
+    ///
+    /// /// Everyone takes the input of the node that starts.
+    /// #[derive(Clone)]
+    /// struct Dictator;
+    ///
+    /// impl Algorithm for Dictator {
+    ///     type Knows = Input;
+    ///     type Node = Node;
+    ///
+    ///     fn spec(&self) -> Spec {
+    ///         let promises = [Promise::Agreement, Promise::Validity, Promise::Termination];
+    ///         let spec = Spec::new("dictator").starters(Starters::Exactly(1));
+    ///         promises.into_iter().fold(spec, Spec::promise)
+    ///     }
+    ///
+    ///     fn node(&self, Input(input): Input) -> Node {
+    ///         Node(Some(input))
+    ///     }
+    /// }
+    ///
+    /// fn main() -> Result<(), hustings::Error> {
+    ///     let run = Run::new(Dictator).topology("ring:3".parse()?).inputs(["a", "b", "c"]);
+    ///     assert!(run.check().execute()?.is_ok());
+    ///     Ok(())
+    /// }
+    /// ```
     pub fn inputs(self, inputs: impl IntoIterator<Item: serde::Serialize>) -> Self {
         Self { inputs: Some(inputs.into_iter().map(|input| Value::new(&input)).collect()), ..self }
     }

@@ -17,6 +17,9 @@ const MOST_BYTES: u64 = 64 << 20;
 const FIX: &str = "give a file that `--trace` wrote";
 
 /// The steps of a run, read from its [trace](crate::Trial::trace). [`Run::schedule`] follows them.
+///
+/// The steps are taken a millisecond apart, or at their own times if the algorithm is endless or
+/// reads clocks. A schedule with a cycle is refused if that cycle is unfair or does not close.
 #[derive(Clone, Debug)]
 pub struct Schedule {
     header: Header,

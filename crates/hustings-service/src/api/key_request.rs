@@ -76,6 +76,10 @@ impl<G> KeyRequest<G> {
     /// A limit of 0 fails each call with [`Error::ZeroLimit`], and one above 10,000, or 32 on
     /// Kubernetes, with [`Error::TooManyHolders`].
     ///
+    /// A call is granted when its place in the key's queue, counting the holders, is within its own
+    /// limit and that of every call before it. Tokens rise in the order of the queue. Each grant
+    /// reads all the key's holders, so hundreds of them are cheap and thousands are slow.
+    ///
     /// ```
     /// # use hustings_service::Cluster;
     /// # #[tokio::main(flavor = "current_thread", start_paused = true)]

@@ -22,6 +22,10 @@ impl Node {
     ///
     /// Cancelling this leaves the queue, and frees the key if it has just been granted.
     ///
+    /// Keys are not re-entrant, so to ask for one that the same task holds waits for ever. So do
+    /// two nodes that take two keys one by one in opposite orders: use
+    /// [`acquire_all`](Self::acquire_all).
+    ///
     /// ```
     /// # use hustings_service::{Cluster, Error};
     /// # #[tokio::main(flavor = "current_thread", start_paused = true)]

@@ -43,6 +43,10 @@ impl Lease {
 
     /// Whether the work may go on. This reads the clock, so it is right even just after a pause.
     /// Once false, it stays false.
+    ///
+    /// On Linux, Android, OpenBSD and Apple's systems, that clock runs on while the machine is
+    /// suspended. So this is right at once on waking, though [`lost`](Self::lost) waits for the
+    /// node's next timer or message.
     pub fn is_valid(&self) -> bool {
         self.check().is_ok()
     }

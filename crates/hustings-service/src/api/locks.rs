@@ -155,6 +155,24 @@ impl Node {
 }
 
 /// The resources of one [`lock`](Node::lock). Dropping it releases them.
+///
+/// # How locks pass between nodes
+///
+/// Each node is a drinking philosopher, with a *bottle* for each resource and each other node that
+/// shares it. To lock a resource, a node needs all its bottles for it.
+///
+/// - Bottles stay where they were last used, so locking again costs no message. A hand-over writes
+///   nothing to disk.
+/// - A node starts without bottles. Its first lock waits until it has met every other sharer of the
+///   resource.
+/// - A sharer that crashed or cannot be reached keeps its bottles, and blocks whoever needs them
+///   until it is back. Other resources are still handed over meanwhile, but their sharers may not
+///   be served in turn.
+/// - A sharer that shuts down gives up its bottles, and blocks none of the nodes that were there to
+///   hear it. They store that it left. So after a whole cluster is stopped, the nodes that stopped
+///   first wait for the later ones to return.
+/// - Locks are safe after a node loses its stored state. They are not if an older copy of it is put
+///   back, or if two processes run under one name.
 #[must_use = "dropping the guard releases the lock"]
 pub struct LockGuard {
     _call: OpenCall,

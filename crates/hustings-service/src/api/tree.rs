@@ -23,6 +23,9 @@ impl Node {
     /// payload is on its way. Each node gets it at most once: it is lost beyond a link that fails, or
     /// a relay that cannot keep up. Cancelling this sends it either to nobody or as usual.
     ///
+    /// A sender waits once 1 MiB of payloads is queued on a link, and a relay drops them beyond 8
+    /// MiB.
+    ///
     /// # Errors
     /// [`Error::PayloadTooLong`], [`Error::Unlinked`] or [`Error::Stopped`].
     pub async fn broadcast(&self, payload: impl Into<Bytes>) -> Result<(), Error> {

@@ -31,6 +31,10 @@ use crate::sync::lock;
 /// A node's certificate must hold the node's name as a DNS name among its subject alternative
 /// names, and be good for both servers and clients. Host names and addresses play no part.
 ///
+/// Names in a certificate ignore case, and may be wildcards. A node's name must be fit for a DNS
+/// name, which `1` and `web.1` are not. Open links stay as they are when a certificate is renewed.
+/// The TLS is rustls on ring, which has no post-quantum key exchange.
+///
 /// ```no_run
 /// # use hustings_service::{Error, Node, Tls};
 /// # fn settings() -> Result<(), Error> {

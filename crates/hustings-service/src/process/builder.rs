@@ -22,6 +22,57 @@ use crate::store::Choice;
 /// All nodes of a cluster must be given the same [`cluster`](Self::cluster) name and
 /// [resources](Self::resource), and its founders the same [`voters`](Self::voters). The rest may
 /// differ.
+///
+/// # Links
+///
+/// A node dials a peer whenever it has no link to it. The pause between attempts doubles from 20 ms
+/// to 1 s, less up to half at random. An idle link carries heartbeats, and a silent one is closed
+/// and dialled again. No takeover waits for that. Each cluster draws a random identity when it is
+/// founded, and nodes with different identities never link, even if their clusters have one name.
+///
+/// A node also dials each voter that its own list does not name, at the address that its neighbours
+/// know. That is the voter's [`listen`](Self::listen) address, with `0.0.0.0` replaced by the
+/// address that it calls from. If others cannot reach it there, as behind NAT, list it as a
+/// [`peer`](Self::peer).
+///
+/// An open link is never replaced. So a node that calls under the name of a linked one must wait.
+/// If the old link falls silent, the caller was a restart of that node, and if not, it is refused.
+/// If two nodes with one name reach different neighbours, that shows in
+/// [`Snapshot::name_clashes`](crate::Snapshot::name_clashes).
+///
+/// # Limits
+///
+/// | What | Limit | Beyond it |
+/// |---|---|---|
+/// | A frame of the handshake, with the resources | 512 KiB | The node does not start, or closes the connection |
+/// | Resources | 65,536 | The node does not start |
+/// | Any later frame | 8 MiB | The connection is closed |
+/// | Payloads and keys in flight on a link | 128 KiB | The rest wait for an acknowledgement, so that votes are not held up |
+/// | Messages waiting on a link, other than payloads | 32 MiB | The link is opened afresh |
+/// | Resolving, connecting, greeting | 5 s each | The attempt fails |
+/// | Silence on a link | Two leases, within 1 to 10 s | The link is closed |
+/// | Unfinished incoming handshakes | 128 | The next caller waits, and one that has taken half a second is closed |
+/// | Neighbours other than clients | 1,024 | The next is refused |
+/// | Clients linked to one node | 8,192 | The next is told so at once. It uses any other node that it knows of, and keeps trying |
+/// | Log lines | 30 a minute on neighbours, and 30 on other callers | One line says that more are left out |
+///
+/// A node keeps 48 file descriptors for its disk, its peers and its probes, and gives clients at
+/// most three quarters of the rest. So with a limit of 1,024 open files it takes 732 clients.
+/// `hustings node` raises its soft limit as far as it may. In your own program, raise it before the
+/// node starts.
+///
+/// # Formats
+///
+/// Numbers in these headers are big-endian.
+///
+/// | Format | Version | Layout |
+/// |---|---|---|
+/// | Wire | 2 | Each way: `hustings`, the version in 2 bytes, then frames of Protocol Buffers, each with its length in 4 bytes |
+/// | `state` | 3 | `hustings`, the version in 2 bytes, then the cluster, the node and its record in postcard, and a CRC-32 of all that |
+///
+/// Nodes with different wire versions do not link. Within a version a node skips the fields and
+/// messages that it does not know, so a later release can add them. A `state` of version 1 or 2 is
+/// read whole, and is in version 3 after its next write.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct NodeBuilder {
@@ -101,6 +152,8 @@ impl NodeBuilder {
     /// The node learns who votes and where, and keeps a link to each voter. With a
     /// [`data_dir`](Self::data_dir) it remembers that, and can be [made a voter](Node::add_voters).
     /// It never founds a cluster.
+    ///
+    /// It dials these addresses again only while it has no majority in reach.
     pub fn join(mut self, addresses: impl IntoIterator<Item: ToString>) -> Self {
         self.network.join = addresses.into_iter().map(|address| address.to_string()).collect();
         self
@@ -167,6 +220,14 @@ impl NodeBuilder {
 
     /// Where this node keeps its state. A voter or a sharer must have a directory of its own,
     /// which is created if it is absent.
+    ///
+    /// The directory is locked while the node runs. The file `state` holds the directory's random
+    /// identity and the cluster's, the voters, the highest tokens, the latest grants, checksums of
+    /// the keys that clients have declared, and the sharers that have left. `state.peers` holds the
+    /// voters' addresses that the node has learnt, and can be deleted.
+    ///
+    /// Each change is written to `state.new`, synced, and renamed to `state`. On Unix the directory
+    /// is then synced too. A renewal that changes nothing writes nothing.
     pub fn data_dir(mut self, path: impl Into<PathBuf>) -> Self {
         self.data_dir = Some(path.into());
         self
@@ -193,6 +254,9 @@ impl NodeBuilder {
 
     /// If this node founds the cluster, its tokens start above `floor`. That is for stores that have
     /// seen higher tokens than the wall clock gives: the seconds since 2020, times 2^21.
+    ///
+    /// The date that counts is the latest that a majority of the voters has reached. A node refuses
+    /// to start if its own clock is before 2020.
     pub fn token_floor(mut self, floor: u64) -> Self {
         self.settings.token_floor = floor;
         self
@@ -268,6 +332,9 @@ impl NodeBuilder {
     }
 
     /// Whether this node, when it leads, hands over to a higher priority. By default it stays.
+    ///
+    /// It hands over once its guard is dropped. If the new leader fails within a minute, the old
+    /// one refuses to hand over again for 5 s. That wait doubles each time, up to 5 min.
     pub fn preempt(mut self, preempt: bool) -> Self {
         self.settings.preempt = preempt;
         self

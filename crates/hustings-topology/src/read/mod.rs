@@ -38,6 +38,49 @@ impl Topology {
     ///
     /// Direction and self-loops are dropped, and of parallel edges the lightest is kept.
     /// [`changes`](Self::changes) tells of whatever was.
+    ///
+    /// # Nodes
+    ///
+    /// Nodes are told apart by their id in the file, never by label. Ids that differ only in letter
+    /// case, Unicode form, blanks, quotes or a final period stay apart, with a note. Labels come
+    /// from `label` or `name`, and positions from `longitude` and `latitude`, `x` and `y`, `pos` or
+    /// `position`.
+    ///
+    /// In JSON, the ends of an edge are ids or, if those do not fit, positions in `nodes` or names.
+    /// In a `strict` DOT graph, a repeated edge updates the first. GraphML's defaults are applied,
+    /// and yEd's labels and geometry are read. The two sides of a KONECT network that is marked
+    /// `% bip` are numbered apart, so the nodes of the second get a prime, as in `7′`.
+    ///
+    /// # Weights
+    ///
+    /// The name of the attribute or column may be in any letter case. A weight may have a decimal
+    /// point or a decimal comma, but no thousands separator.
+    ///
+    /// A weight that is missing, or is no finite number, is a *gap*. So is one that is ambiguous,
+    /// unless another weight settles it: `1,200`, or `1.200` in a table with semicolons. An
+    /// algorithm that uses weights is refused on a graph with a gap, and the others run. In DOT
+    /// alone a missing `weight` is 1, as it is for Graphviz.
+    ///
+    /// # Tables
+    ///
+    /// A header may name the ends in any two columns. Titles above the table and empty rows are
+    /// skipped. In a CSV file a row may begin with `#` like any other, but in an edge list a name
+    /// that begins with `#` or `%` needs double quotes. These tables are ambiguous, and are
+    /// refused. The options are those of the `hustings` command.
+    ///
+    /// | Refused | Since it may be | Settled by |
+    /// |---|---|---|
+    /// | A header that names no ends, or two pairs | Any two of its columns | `--ends A,B`, by name or by number from 1 |
+    /// | No header, and text in the third column or a fourth column | `a feeds b`, or ends that come last | `--ends 1,3`, and `--weight 4` for a weight |
+    /// | No header, and rows of unequal length | An adjacency list | `--ends 1,2`, if each row is one edge |
+    /// | A first row of words that are in no other row | A header, or an edge | `--ends` with those words, or `--no-header` |
+    /// | A first row such as `4 3`, above three edges | The counts, or an edge | Removing it, or `--no-header` |
+    /// | A comment such as `#blue ann`, where `ann` is a node | An edge | Quotes around the name |
+    /// | An end such as `NA`, `NULL` or `-` | An empty cell | Removing the row, or quotes around the name |
+    /// | One row with text, where all other ends are numbers | A total or a remark | Removing it, or `--ends` |
+    /// | An end such as `b;c`, where `b` and `c` are nodes | A list of neighbours | Writing a row for each edge, or `--ends` |
+    /// | A row such as `(1, 2)`, or the header again in another spelling | No two names | Correcting it, or `--ends` |
+    /// | An adjacency matrix | | Writing a row for each edge |
     pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self, ReadError> {
         let path = path.as_ref();
         let Reading { graph, changes, gaps } = read_file(path, options)?;

@@ -40,6 +40,45 @@ const MOST_NODES_FOR_EVERY_LAYOUT: usize = 8;
 /// Initiators start at any moment. A fault later than time zero may begin at any moment or never, and
 /// one that ends does so at any later moment. With any [loss](Run::loss) each message may be lost.
 /// [Chaos](Run::chaos) is one more fault: any node crashes and restarts, or is cut off for a while.
+///
+/// # Timers
+///
+/// A timer may run out at any moment, whatever its span. Where an algorithm declares
+/// `Timing::Timeouts`, timers still run out in any order, but only while no message is on its way.
+///
+/// In an endless algorithm, heartbeats could fill the links without limit. So a node's timers wait
+/// until its own messages have arrived, and also while any link holds two messages. No timer runs
+/// out beyond the run's `until`.
+///
+/// With `Timing::Clocks`, time is part of the state. Messages take none, and timers run out when
+/// they are due, a random one at either end of its span. The search ends at `until`, which by
+/// default is a quarter of a run's, and all faults are over by half of that.
+///
+/// # The search
+///
+/// The first search counts no messages, so that a cycle shows as one. It looks for starvation at
+/// the first 64 nodes. If it finds nothing, a second search makes the bounded counts part of the
+/// state, and holds every run that ends to the bounds. Bounds on time are never checked.
+///
+/// Node states and messages are compared exactly, and their size on the heap is estimated from what
+/// they feed to a hasher. A state of the whole network is remembered by a 96-bit fingerprint. If
+/// two share one, the second goes unsearched. Among a hundred million states, the chance of that is
+/// below one in 10¹³.
+///
+/// A counterexample is made again outside the checker, and the violations that it shows are the
+/// collector's verdict on that run.
+///
+/// ```
+/// use hustings::Run;
+/// use hustings::algorithms::MonteCarlo;
+///
+/// let run = Run::new(MonteCarlo::default()).topology("ring:3".parse()?);
+/// let findings = run.check().states(100_000).execute()?;
+/// let tie = findings.counterexample.expect("two nodes may draw the same value");
+/// println!("{tie}");
+/// assert_eq!(tie.replay().inline()?.violations, tie.violations);
+/// # Ok::<(), hustings::Error>(())
+/// ```
 #[must_use = "a check does nothing until it is executed"]
 pub struct Check {
     run: Run,

@@ -31,6 +31,10 @@ use crate::knows::Knows;
 ///
 /// A [`Run`](crate::Run) takes it as it does any algorithm. Its processes are killed when the last
 /// clone is dropped, and when this process ends in any way. It needs a Unix shell.
+///
+/// A program's default budget of messages and timeouts is 20,000, plus twice any bound, plus 100
+/// for each node and each link. An endless one gets 1,000 for each node, each link and each second.
+/// A program that is held to a bound and may set no timer gets that bound, plus 1,000.
 #[derive(Clone)]
 pub struct Program {
     pool: Arc<Pool>,

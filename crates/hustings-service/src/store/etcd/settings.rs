@@ -28,6 +28,25 @@ const MAX_ENDPOINTS: usize = 64;
 /// let leadership = node.campaign().await?;
 /// # Ok(()) }
 /// ```
+///
+/// # What is kept in etcd
+///
+/// The leadership is one of etcd's own elections, under the prefix `CLUSTER/`. The clusters `shop`
+/// and `shop/eu` have separate elections, though `etcdctl` cannot tell them apart.
+///
+/// A token is the revision that created the holder's key in etcd, plus an offset, which ends that
+/// key's name. Each node that connects raises the offset in `CLUSTER:keys/tokens` until tokens have
+/// caught up with its clock.
+///
+/// All of a node's calls that are due leave in one batch, and a renewal goes ahead of it. A
+/// shutdown frees all keys in one call.
+///
+/// # Failures
+///
+/// A node may be given up to 64 members of etcd. If the one that it uses fails, it tries all of
+/// them and keeps the first to answer. The default lease outlasts etcd's own election, and etcd's
+/// own minimum is 2 s by default. Old releases of etcd can drop leases early when their leader
+/// stalls.
 #[derive(Clone)]
 #[must_use]
 pub struct Etcd {

@@ -26,6 +26,33 @@ use crate::error::Error;
 /// let leadership = node.start().await?.campaign().await?;
 /// # Ok(()) }
 /// ```
+///
+/// The feature `kubernetes` picks `k8s-openapi/latest`. A program that picks another version takes
+/// `kubernetes-any-version` instead.
+///
+/// # Connecting
+///
+/// A token file is read again each minute. A credential plugin may take 30 s, and runs again before
+/// its credentials expire, while renewals go on. The `id-token` of an `auth-provider` is used, but
+/// not renewed.
+///
+/// A proxy comes from the kubeconfig's `proxy-url`, or from `HTTPS_PROXY` and `NO_PROXY`, and may
+/// be HTTP or SOCKS5. With the pod's service account, none is used.
+///
+/// # Leases
+///
+/// - Each key is a `Lease` object, which its holder writes four times in each lease. Each running
+///   node has one more, which shows its name. An object is deleted after ten minutes out of use.
+/// - The leader's object has the cluster's name, if Kubernetes allows that name. A leader that uses
+///   client-go's election shows with the token 0.
+/// - An object expires when a node has seen no change to it for its duration, which is the lease in
+///   whole seconds and one more. So a node that has just started waits that long for a dead
+///   holder's key, even in `try_acquire`.
+/// - There is no queue. The quickest waiter wins, and a watch counts at most one waiter.
+/// - A key with several holders lists them in its object, where each expires by itself. It also
+///   lists one waiter whose limit is lower than theirs, so that later readers wait for a writer.
+/// - A token is the clock's value plus the object's resource version. That puts it ahead of the
+///   clock by eight minutes for each billion writes that the Kubernetes cluster has had.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Kubernetes {

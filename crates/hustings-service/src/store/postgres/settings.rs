@@ -30,6 +30,30 @@ const SOCKET_FOLDERS: [&str; 2] = ["/var/run/postgresql", "/tmp"];
 /// let migration = node.acquire("migration").await?;
 /// # Ok(()) }
 /// ```
+///
+/// # Connecting
+///
+/// A node has one connection. Of several hosts, each that is silent costs half a second. Through a
+/// pooler such as PgBouncer the node cannot listen for changes, and polls ten times a second. All
+/// of a node's calls that are due leave in one batch, and a renewal goes ahead of it. A shutdown
+/// frees all keys in one call.
+///
+/// Without `sslrootcert`, it trusts `~/.postgresql/root.crt` and the system's authorities. Unlike
+/// `psql`, it cannot log in by GSSAPI or OAuth, or read an encrypted `sslkey`. It refuses
+/// `require_auth`, `requirepeer` and `sslcrldir`, and its error says what to use instead.
+///
+/// # Standbys
+///
+/// After a promotion, no key is granted for the longest lease that any node has had in that
+/// database, and for at least 30 s. That lease is kept in `hustings_failover.longest_lease`, which
+/// covers only what had reached the standby. So a node also waits out its own lease. Lower the
+/// record once no node has such a lease any more.
+///
+/// New tables may wait once in the same way, on a server that has ever been promoted. So does every
+/// restart of a server that hides its timeline by refusing `pg_current_wal_lsn()`.
+///
+/// Grants and renewals wait for a synchronous standby even where `synchronous_commit` is `off` or
+/// `local`. A node cancels each statement that it gives up on, so it leaves no backend waiting.
 #[derive(Clone)]
 #[must_use]
 pub struct Postgres {
