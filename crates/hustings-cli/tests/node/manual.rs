@@ -40,8 +40,8 @@ fn leader_after(nodes: &[Process], token: u64) -> (usize, u64) {
 }
 
 #[test]
-fn three_commands_in_the_readme_start_a_cluster_that_outlives_its_leader() {
-    let (commands, site) = block("README.md", "sh", "hustings node");
+fn three_commands_in_the_manual_start_a_cluster_that_outlives_its_leader() {
+    let (commands, site) = block("docs/node.md", "sh", "hustings node");
     let mut nodes: Vec<_> = commands.lines().map(|line| start(&site, line)).collect();
     assert_eq!(nodes.len(), 3);
     let (leader, token) = leader_after(&nodes, 0);
@@ -52,17 +52,24 @@ fn three_commands_in_the_readme_start_a_cluster_that_outlives_its_leader() {
 }
 
 #[test]
-fn the_locks_in_the_manual_run_their_commands() {
-    let (commands, site) = block("README.md", "sh", "hustings node");
+fn the_lock_and_the_status_do_as_the_manual_says() {
+    let (commands, site) = block("docs/node.md", "sh", "hustings node");
     let nodes: Vec<_> = commands.lines().map(|line| start(&site, line)).collect();
     leader_after(&nodes, 0);
     fn word_after<'a>(text: &'a str, flag: &str) -> &'a str {
         text.split(flag).nth(1).unwrap().split_whitespace().next().unwrap()
     }
-    for page in ["README.md", "docs/node.md"] {
-        let (line, _) = block(page, "sh", "hustings lock");
-        let line = line.replace(word_after(&line, "--join"), word_after(&commands, "--listen"));
-        assert!(start(&site, &line).wait().success(), "{line}");
+    let (line, _) = block("docs/node.md", "sh", "hustings lock");
+    let address = word_after(&commands, "--listen");
+    let line = line.replace(word_after(&line, "--join"), address);
+    assert!(start(&site, &line).wait().success(), "{line}");
+
+    // The leader and the numbers differ from run to run, so this compares how the lines begin.
+    let (shown, _) = block("docs/node.md", "text", "voters");
+    let mut status = start(&site, &format!("hustings status {address}"));
+    assert!(status.wait().success());
+    for label in shown.lines().filter_map(|line| line.split("  ").next()) {
+        assert!(status.stdout().iter().any(|line| line.starts_with(label)), "{label}");
     }
 }
 

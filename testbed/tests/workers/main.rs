@@ -1,6 +1,8 @@
 //! Leases and locks among real processes that use the library.
 #![cfg(unix)]
 
+mod tutorial;
+
 use testbed::Signal;
 use testbed::chaos::{Shape, Workers};
 
