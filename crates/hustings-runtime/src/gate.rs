@@ -5,6 +5,8 @@ use hustings_core::{Input, Life, Port};
 use crate::NodeFault;
 
 /// What falls due at a node.
+// With a tag of one byte it is copied in odd pieces, which stalls the processor.
+#[repr(u32)]
 pub(crate) enum Arrival<M> {
     Start,
     Message(Port, M),

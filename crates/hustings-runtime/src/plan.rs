@@ -1,6 +1,5 @@
 //! What a driver is given, and what it gives back.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
@@ -50,9 +49,27 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// A copy of each of the `machines` that is to restart, by index.
-    pub(crate) fn first_states<P: Clone>(&self, machines: &[P]) -> BTreeMap<usize, Box<P>> {
-        self.faults.restarting().map(|node| (node, Box::new(machines[node].clone()))).collect()
+    /// A copy of each of the `machines` that is to restart.
+    pub(crate) fn first_states<P: Clone>(&self, machines: &[P]) -> FirstStates<P> {
+        let mut states = Vec::new();
+        for node in self.faults.restarting() {
+            states.resize_with(machines.len(), || None);
+            states[node] = Some(Box::new(machines[node].clone()));
+        }
+        FirstStates(states)
+    }
+}
+
+/// The states from which nodes restart, by index. It is empty if no node restarts.
+pub(crate) struct FirstStates<P>(Vec<Option<Box<P>>>);
+
+impl<P> FirstStates<P> {
+    pub(crate) fn take(&mut self, node: usize) -> Option<Box<P>> {
+        self.0.get_mut(node)?.take()
+    }
+
+    pub(crate) fn get(&self, node: usize) -> Option<&P> {
+        self.0.get(node)?.as_deref()
     }
 }
 

@@ -17,21 +17,10 @@ use crate::program::Judge;
 use crate::{Clock, Program};
 
 /// Any [`Algorithm`], as the [`catalogue`](crate::catalogue) holds them. It is cheap to clone.
-///
-/// If it is made [`from`](From) an algorithm, only the start of a run is dispatched dynamically.
 #[derive(Clone)]
 pub struct AnyAlgorithm(pub(crate) Arc<dyn Erased>);
 
 impl AnyAlgorithm {
-    /// For the catalogue. Tokio's tasks and channels are compiled anew for each type of node and
-    /// message, which for all algorithms took half of the build. So as tasks these nodes are boxed,
-    /// which costs little beside a task switch. Inline they keep their types.
-    pub(crate) fn boxed<A: Algorithm>(algorithm: A) -> Self {
-        let tasks =
-            |machines: Vec<A::Node>, plan, clock| run_tasks(boxed_all(machines), plan, clock);
-        Self(Arc::new(Typed { algorithm, tasks }))
-    }
-
     /// Its name, what it needs and what it promises.
     pub fn spec(&self) -> Spec {
         self.0.spec()
@@ -95,7 +84,7 @@ impl AnyAlgorithm {
 
 impl<A: Algorithm> From<A> for AnyAlgorithm {
     fn from(algorithm: A) -> Self {
-        Self(Arc::new(Typed { algorithm, tasks: run_tasks }))
+        Self(Arc::new(Typed { algorithm }))
     }
 }
 
@@ -147,18 +136,22 @@ pub(crate) type Running = BoxFuture<'static, Option<Record>>;
 #[derive(Clone)]
 struct Typed<A: Algorithm> {
     algorithm: A,
-    tasks: fn(Vec<A::Node>, Plan, Clock) -> Running,
 }
 
-fn boxed_all<P: Protocol>(machines: Vec<P>) -> Vec<AnyMachine> {
+pub(crate) fn boxed_all<P: Protocol>(machines: Vec<P>) -> Vec<AnyMachine> {
     machines.into_iter().map(AnyMachine::new).collect()
 }
 
 pub(crate) fn run_tasks<P: Protocol>(machines: Vec<P>, plan: Plan, clock: Clock) -> Running {
     match clock {
-        Clock::Virtual => simulate(plan, machines).boxed(),
-        Clock::Real => run_live(plan, machines).boxed(),
+        Clock::Virtual => simulate(plan, machines),
+        Clock::Real => run_boxed_live(plan, boxed_all(machines)),
     }
+}
+
+/// Not generic, so that tokio's tasks and channels are compiled once.
+fn run_boxed_live(plan: Plan, machines: Vec<AnyMachine>) -> Running {
+    run_live(plan, machines).boxed()
 }
 
 impl<A: Algorithm> Erased for Typed<A> {
@@ -200,7 +193,7 @@ impl<A: Algorithm> Erased for Typed<A> {
 
     fn run_tasks(&self, plan: Plan, clock: Clock) -> Running {
         match machines(&self.algorithm, &plan.network) {
-            Ok(machines) => (self.tasks)(machines, plan, clock),
+            Ok(machines) => run_tasks(machines, plan, clock),
             Err(ending) => ready(Some(ending.into())).boxed(),
         }
     }

@@ -1,9 +1,10 @@
 //! One machine type that can stand for any other.
 //!
-//! The checker, the replay and tokio's tasks are large. Through this they are compiled once, and
+//! The checker, the replay and the real clock's tasks are large. Through this they are compiled once, and
 //! not again for every algorithm.
 
 use std::any::Any;
+use std::cell::Cell;
 use std::fmt::{self, Debug};
 use std::hash::{Hash, Hasher};
 
@@ -31,17 +32,40 @@ trait DynMessage: Value {
     fn gist(&self) -> Option<Gist>;
 }
 
-impl<M: Message> DynMessage for M {
+/// What is in a message's box. It is empty only during a step, between the message that arrived in
+/// it and the first that is sent, so that passing a message on allocates nothing.
+#[derive(PartialEq, Eq)]
+struct Contents<M>(Option<M>);
+
+impl<M> Contents<M> {
+    fn message(&self) -> &M {
+        self.0.as_ref().expect("no empty box is sent")
+    }
+}
+
+impl<M: Debug> Debug for Contents<M> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.message().fmt(f)
+    }
+}
+
+impl<M: Hash> Hash for Contents<M> {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.message().hash(hasher);
+    }
+}
+
+impl<M: Message> DynMessage for Contents<M> {
     fn copy(&self) -> AnyMessage {
-        AnyMessage::new(self.clone())
+        AnyMessage(Box::new(Self(self.0.clone())))
     }
 
     fn kind(&self) -> &'static str {
-        Message::kind(self)
+        self.message().kind()
     }
 
     fn gist(&self) -> Option<Gist> {
-        Message::gist(self)
+        self.message().gist()
     }
 }
 
@@ -65,11 +89,20 @@ impl<P: Protocol> DynMachine for P {
     }
 
     fn handle(&mut self, call: Call, cx: &mut Context<'_, AnyMessage>) {
-        cx.nest(AnyMessage::new::<P::Message>, |cx| match call {
+        let emptied = Cell::new(None::<Box<Contents<P::Message>>>);
+        let pack = |message| {
+            let mut contents = emptied.take().unwrap_or_else(|| Box::new(Contents(None)));
+            contents.0 = Some(message);
+            AnyMessage(contents)
+        };
+        cx.nest(pack, |cx| match call {
             Call::Start => self.start(cx),
-            Call::Receive(port, AnyMessage(message)) => {
-                let message = (message as Box<dyn Any>).downcast();
-                self.receive(port, *message.expect("all nodes run one protocol"), cx);
+            Call::Receive(port, AnyMessage(contents)) => {
+                let contents = (contents as Box<dyn Any>).downcast::<Contents<P::Message>>();
+                let mut contents = contents.expect("all nodes run one protocol");
+                let message = contents.0.take().expect("no empty box is sent");
+                emptied.set(Some(contents));
+                self.receive(port, message, cx);
             }
             Call::Timeout => self.timeout(cx),
             Call::NamedTimeout(name) => self.named_timeout(name, cx),
@@ -84,14 +117,8 @@ impl<P: Protocol> DynMachine for P {
 
 /// Declares a box that clones, compares, hashes and prints as its contents do.
 macro_rules! transparent {
-    ($name:ident, $contents:ident, $bound:ident) => {
+    ($name:ident, $contents:ident) => {
         pub(crate) struct $name(Box<dyn $contents>);
-
-        impl $name {
-            pub(crate) fn new<T: $bound>(contents: T) -> Self {
-                Self(Box::new(contents))
-            }
-        }
 
         impl Clone for $name {
             fn clone(&self) -> Self {
@@ -121,8 +148,14 @@ macro_rules! transparent {
     };
 }
 
-transparent!(AnyMessage, DynMessage, Message);
-transparent!(AnyMachine, DynMachine, Protocol);
+transparent!(AnyMessage, DynMessage);
+transparent!(AnyMachine, DynMachine);
+
+impl AnyMachine {
+    pub(crate) fn new(machine: impl Protocol) -> Self {
+        Self(Box::new(machine))
+    }
+}
 
 impl Message for AnyMessage {
     fn kind(&self) -> &'static str {

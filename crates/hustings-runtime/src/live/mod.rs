@@ -43,7 +43,7 @@ pub async fn run_live<P: Protocol>(plan: Plan, machines: Vec<P>) -> Option<Recor
     let (tasks, mut running) =
         (Tasks::new(), Running { shared: &shared, nodes: 0..machines.len() });
     for (index, (machine, inbox)) in machines.into_iter().zip(inboxes).enumerate() {
-        let runner = Runner::new(index, machine, first_states.remove(&index), Arc::clone(&shared));
+        let runner = Runner::new(index, machine, first_states.take(index), Arc::clone(&shared));
         tasks.spawn(runner, inbox);
     }
     let mut clock = JoinSet::new();

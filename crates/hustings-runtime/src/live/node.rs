@@ -1,6 +1,7 @@
 //! A node's task on the real clock.
 
 use std::cell::OnceCell;
+use std::mem;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -10,7 +11,7 @@ use hustings_core::{
 };
 use hustings_topology::{End, Network};
 
-use super::shared::{Request, Shared};
+use super::shared::{Mail, Request, Shared};
 use crate::NodeFault;
 use crate::events::{EventSink, lock};
 use crate::gate::{Admission, Arrival, Gate};
@@ -49,7 +50,7 @@ impl<P: Protocol> Runner<P> {
     }
 
     #[inline]
-    fn step(&mut self, input: Input<P::Message>) {
+    fn step(&mut self, input: Input<P::Message>, emptied: Mail<P::Message>) {
         match input {
             Input::Message(..) => self.state.traffic.received += 1,
             Input::Timeout(_) => self.state.shared.charge(1),
@@ -61,17 +62,21 @@ impl<P: Protocol> Runner<P> {
         match (stepped, turn.last_sent) {
             (Err(ending), _) => shared.end(ending),
             (Ok(()), Some((to, message))) => {
-                shared.post(to.node(), Arrival::Message(to.port(), message));
+                let mut mail = emptied.unwrap_or_else(|| Box::new(Arrival::Start));
+                *mail = Arrival::Message(to.port(), message);
+                shared.post_mail(to.node(), Some(mail));
             }
             (Ok(()), None) => shared.settle_pending(),
         }
     }
 
-    fn admit(&mut self, arrival: Arrival<P::Message>) {
+    fn admit(&mut self, mut mail: Mail<P::Message>) {
+        let arrival =
+            mail.as_deref_mut().map_or(Arrival::Start, |it| mem::replace(it, Arrival::Start));
         let state = &mut self.state;
         let is_crash = matches!(arrival, Arrival::Fault(NodeFault::Crash));
         match state.gate.admit(arrival, state.shared.starts_when_reached) {
-            Admission::Step(input) => return self.step(input),
+            Admission::Step(input) => return self.step(input, mail),
             Admission::Held => return,
             Admission::Ignored => {}
             Admission::Dropped(port, message) => {
@@ -80,7 +85,7 @@ impl<P: Protocol> Runner<P> {
             Admission::Paused => Turn::new(state).tell(Happening::Pause),
             Admission::Resumed(missed) => {
                 Turn::new(state).tell(Happening::Resume);
-                missed.into_iter().for_each(|arrival| _ = self.handle(arrival));
+                missed.into_iter().for_each(|arrival| _ = self.handle(Some(Box::new(arrival))));
                 // A crash that ends a pause is among those, and has been settled with them.
                 if is_crash {
                     return;
@@ -92,13 +97,13 @@ impl<P: Protocol> Runner<P> {
 }
 
 impl<P: Protocol> Node for Runner<P> {
-    type Mail = Arrival<P::Message>;
+    type Mail = Mail<P::Message>;
 
-    fn handle(&mut self, arrival: Self::Mail) -> ControlFlow<()> {
+    fn handle(&mut self, mail: Self::Mail) -> ControlFlow<()> {
         if self.state.shared.is_over() {
             return ControlFlow::Break(());
         }
-        self.admit(arrival);
+        self.admit(mail);
         ControlFlow::Continue(())
     }
 }

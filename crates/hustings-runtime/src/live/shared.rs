@@ -15,6 +15,11 @@ use crate::{Delay, Plan};
 
 const PROGRESS_EVERY: u64 = 1 << 10;
 
+/// What a node's channel carries. Tokio gives each channel room for 32 pieces of mail, so in a large
+/// run a pointer saves memory and time. A node sends on in the box that it has just emptied. `None`
+/// is a start, of which all nodes may have one waiting.
+pub(super) type Mail<M> = Option<Box<Arrival<M>>>;
+
 /// What a node asks of the scheduler. Each request counts as pending.
 pub(super) enum Request<M> {
     Deliver { due: Ticks, node: usize, arrival: Arrival<M> },
@@ -35,7 +40,7 @@ pub(super) struct Shared<M> {
     pub(super) ending: Mutex<Option<Ending>>,
     pub(super) ended: Notify,
     began: Instant,
-    channels: Vec<mpsc::UnboundedSender<Arrival<M>>>,
+    channels: Vec<mpsc::UnboundedSender<Mail<M>>>,
     scheduler: mpsc::UnboundedSender<Request<M>>,
     pending: AtomicUsize,
     budget: u64,
@@ -48,7 +53,7 @@ impl<M> Shared<M> {
     /// The plan's starts and faults count as pending, and so does one more, for the caller to settle.
     pub(super) fn new(
         plan: &Plan,
-        channels: Vec<mpsc::UnboundedSender<Arrival<M>>>,
+        channels: Vec<mpsc::UnboundedSender<Mail<M>>>,
         scheduler: mpsc::UnboundedSender<Request<M>>,
     ) -> Self {
         let direct = plan.delay == Delay::None && plan.faults.spares_messages();
@@ -84,7 +89,12 @@ impl<M> Shared<M> {
     /// Posts what is already counted as pending. A task leaves only once the run is over.
     #[inline]
     pub(super) fn post(&self, node: usize, arrival: Arrival<M>) {
-        let _ = self.channels[node].send(arrival);
+        self.post_mail(node, (!matches!(arrival, Arrival::Start)).then(|| Box::new(arrival)));
+    }
+
+    #[inline]
+    pub(super) fn post_mail(&self, node: usize, mail: Mail<M>) {
+        let _ = self.channels[node].send(mail);
     }
 
     pub(super) fn request(&self, request: Request<M>) {

@@ -6,7 +6,9 @@ use hustings_core::{Port, Tally, Traffic};
 use hustings_topology::Network;
 use prefetch_index::prefetch_index;
 
+use super::messages::{Handle, Messages};
 use super::queue::{LOOKAHEAD, Queue};
+use crate::gate::Arrival;
 use crate::step::no_such_port;
 use crate::transit::Lane;
 
@@ -88,15 +90,20 @@ impl Layout {
     }
 
     /// Fetches the nodes that will step soon into the cache, since a large run would otherwise spend
-    /// most of its time waiting for memory. Call this after each pop. `machines` are those of the
-    /// inline engine, or none.
+    /// most of its time waiting for memory. Call this after each pop. `prefetch` fetches what
+    /// the engine keeps for a node.
     #[inline(always)]
-    pub(super) fn look_ahead<T, P>(&mut self, agenda: &Queue<T>, machines: &[P]) {
+    pub(super) fn look_ahead(
+        &mut self,
+        agenda: &Queue<Arrival<Handle>>,
+        messages: &dyn Messages,
+        prefetch: &dyn Fn(usize),
+    ) {
         (self.placed, self.warm) = (self.placed.saturating_sub(1), self.warm.saturating_sub(1));
         if self.warm > GROUP || self.warm >= agenda.known() {
             return;
         }
-        for node in agenda.upcoming(self.warm..self.placed.min(2 * GROUP)) {
+        for (node, _) in agenda.upcoming(self.warm..self.placed.min(2 * GROUP)) {
             if !self.further_outlets.is_empty() {
                 prefetch_index(
                     &self.further_outlets,
@@ -105,10 +112,11 @@ impl Layout {
             }
             self.warm += 1;
         }
-        for node in agenda.upcoming(self.placed..LOOKAHEAD) {
+        for (node, arrival) in agenda.upcoming(self.placed..LOOKAHEAD) {
             prefetch_index(&self.places, node);
-            if !machines.is_empty() {
-                prefetch_index(machines, node);
+            prefetch(node);
+            if let Arrival::Message(_, message) = *arrival {
+                messages.prefetch(message);
             }
             self.placed += 1;
         }

@@ -118,10 +118,10 @@ impl<T> Queue<T> {
         self.due.len()
     }
 
-    /// The nodes of the next items at these places, as far as they are known.
+    /// The next items at these places, with their nodes, as far as they are known.
     #[inline(always)]
-    pub(super) fn upcoming(&self, places: Range<usize>) -> impl Iterator<Item = usize> {
-        places.map_while(|place| Some(self.due.get(place)?.node as usize))
+    pub(super) fn upcoming(&self, places: Range<usize>) -> impl Iterator<Item = (usize, &T)> {
+        places.map_while(|place| self.due.get(place)).map(|due| (due.node as usize, &due.item))
     }
 
     #[inline(always)]

@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::vec;
 
 use hustings_core::{
-    Ending, Happening, Input, Life, Message, Outcome, Port, Protocol, Purpose, Random, Tally,
-    Ticks, mix,
+    Detail, Ending, Happening, Input, Life, Message, Outcome, Packet, Port, Protocol, Purpose,
+    Random, Tally, Ticks, mix,
 };
 use hustings_topology::Network;
 
 use super::layout::Layout;
+use super::messages::{Handle, Messages, Slab};
 use super::queue::{Due, Queue};
 use crate::events::EventSink;
 use crate::gate::{Admission, Arrival, Gate};
@@ -19,7 +20,7 @@ use crate::{Plan, Record};
 
 const PROGRESS_EVERY: u64 = 1 << 16;
 
-pub(super) struct Simulation<M> {
+pub(super) struct Simulation {
     network: Arc<Network>,
     seed: u64,
     starts_when_reached: bool,
@@ -28,17 +29,18 @@ pub(super) struct Simulation<M> {
     capacity: usize,
     events: EventSink,
     transit: Transit,
+    messages: Box<dyn Messages>,
     /// The nodes that start at time zero. They are often all, and would swell the agenda.
     openers: vec::IntoIter<u32>,
     /// Keyed by twice the time, plus one for a timeout, so that messages come first.
-    agenda: Queue<Arrival<M>>,
+    agenda: Queue<Arrival<Handle>>,
     /// What the node whose pause has just ended has missed.
-    missed: vec::IntoIter<Arrival<M>>,
+    missed: vec::IntoIter<Arrival<Handle>>,
     now: Ticks,
     /// The node whose turn it is.
     node: usize,
     layout: Layout,
-    gates: Vec<Gate<M>>,
+    gates: Vec<Gate<Handle>>,
     /// With no late start and no fault of a node, every message is admitted and changes no gate.
     /// Leaving the gates alone then saves a large run a cache miss for each message.
     gates_are_open: bool,
@@ -51,8 +53,13 @@ pub(super) struct Simulation<M> {
     ending: Option<Ending>,
 }
 
-impl<M: Message> Simulation<M> {
-    pub(super) fn new(plan: Plan) -> Self {
+impl Simulation {
+    /// A simulation for machines that send `M`.
+    pub(super) fn of<M: Message>(plan: Plan) -> Self {
+        Self::new(plan, Box::new(Slab::<M>::new()))
+    }
+
+    fn new(plan: Plan, messages: Box<dyn Messages>) -> Self {
         let (least, most) = plan.delay.sampler().usual_range();
         let mut agenda = Queue::new(least << 1..most << 1);
         for &(time, node, fault) in &plan.faults.nodes {
@@ -75,6 +82,7 @@ impl<M: Message> Simulation<M> {
             capacity: plan.capacity,
             events: EventSink::new(&plan),
             transit: Transit::new(&plan),
+            messages,
             gates_are_open: agenda.len() == 0,
             openers: openers.into_iter(),
             agenda,
@@ -92,10 +100,9 @@ impl<M: Message> Simulation<M> {
         }
     }
 
-    /// Moves the clock on to the next input that has an effect, or ends the run. Those of the
-    /// `machines` that will step soon are fetched into the cache.
-    #[inline(always)]
-    pub(super) fn advance<P>(&mut self, machines: &[P]) -> Option<(usize, Input<M>)> {
+    /// Moves the clock on to the next input that has an effect, or ends the run. `prefetch` is told
+    /// of each node that will step soon.
+    pub(super) fn advance(&mut self, prefetch: &dyn Fn(usize)) -> Option<(usize, Input<Handle>)> {
         if self.spent > self.budget {
             self.ending.get_or_insert(Ending::OutOfBudget(self.budget));
         }
@@ -108,7 +115,7 @@ impl<M: Message> Simulation<M> {
                 let Due { key, node, item } = self.agenda.pop()?;
                 (Ticks(key >> 1), node as usize, item)
             };
-            self.layout.look_ahead(&self.agenda, machines);
+            self.layout.look_ahead(&self.agenda, &*self.messages, prefetch);
             let input = match arrival {
                 Arrival::Message(port, message) if self.gates_are_open && time <= self.until => {
                     Input::Message(port, message)
@@ -133,7 +140,12 @@ impl<M: Message> Simulation<M> {
     }
 
     #[inline(never)]
-    fn admit(&mut self, time: Ticks, node: usize, arrival: Arrival<M>) -> Option<Input<M>> {
+    fn admit(
+        &mut self,
+        time: Ticks,
+        node: usize,
+        arrival: Arrival<Handle>,
+    ) -> Option<Input<Handle>> {
         if time > self.until {
             if self.gates[node].awaits(&arrival) {
                 (self.now, self.ending) = (self.until, Some(Ending::TimeUp));
@@ -144,25 +156,56 @@ impl<M: Message> Simulation<M> {
             Admission::Step(input) => return Some(input),
             Admission::Ignored | Admission::Held => {}
             Admission::Dropped(port, message) => {
-                self.events.tell_of(|| (time, node), Happening::Drop, port, &message);
+                self.tell_in_flight((time, node), Happening::Drop, port, message);
+                self.messages.discard(message);
             }
             Admission::Paused => self.events.tell(time, node, Happening::Pause),
             Admission::Resumed(missed) => {
                 (self.now, self.node, self.missed) = (time, node, missed.into_iter());
-                self.tell(Happening::Resume);
+                self.events.tell(time, node, Happening::Resume);
             }
         }
         None
     }
 
-    /// Has the node that `advance` named handle its input.
-    #[inline]
-    pub(super) fn step<P>(&mut self, machine: &mut P, first: Option<&P>, input: Input<M>)
-    where
-        P: Protocol<Message = M>,
-    {
+    /// Has the node that `advance` named handle its input. Both engines call one copy of this.
+    #[inline(never)]
+    pub(super) fn step<P: Protocol>(
+        &mut self,
+        machine: &mut P,
+        first: Option<&P>,
+        input: Input<Handle>,
+    ) {
+        let input = match input {
+            Input::Message(port, message) => {
+                Input::Message(port, self.messages.typed().remove(message))
+            }
+            Input::Start => Input::Start,
+            Input::Timeout(name) => Input::Timeout(name),
+            Input::Crash => Input::Crash,
+            Input::Restart => Input::Restart,
+        };
         if let Err(ending) = step(machine, first, input, self) {
-            self.ending = Some(ending);
+            self.end(ending);
+        }
+    }
+
+    #[cold]
+    fn end(&mut self, ending: Ending) {
+        self.ending = Some(ending);
+    }
+
+    #[inline]
+    fn tell_in_flight(
+        &self,
+        (time, node): (Ticks, usize),
+        what: fn(Packet) -> Happening,
+        port: Port,
+        message: Handle,
+    ) {
+        let detail = self.events.detail();
+        if detail >= Detail::Traffic {
+            self.events.tell(time, node, what(self.messages.describe(message, port, detail)));
         }
     }
 
@@ -183,16 +226,55 @@ impl<M: Message> Simulation<M> {
         }
     }
 
+    fn post(&mut self, port: Port, kind: &'static str, message: Handle) {
+        let (slot, outlet) = self.layout.outlet(self.node, port);
+        let (far_node, far_port) = (outlet.far_node, outlet.far_port);
+        let ends = [self.node, far_node as usize];
+        let arrival = self.transit.arrival(self.now, ends, &mut outlet.lane);
+        let kind = self.tally.by_kind.add(kind, 1);
+        self.layout.traffic(self.node).sent += 1;
+        self.charge();
+        self.tell_in_flight((self.now, self.node), Happening::Send, port, message);
+
+        let Some(arrival) = arrival else {
+            self.tell_in_flight((self.now, self.node), Happening::Lose, port, message);
+            return self.messages.discard(message);
+        };
+        self.digest.add(arrival, slot, kind as u64 + 1);
+        if self.transit.duplicates(self.now) {
+            self.send_again(port, message);
+        }
+        self.agenda.push(arrival.0 << 1, far_node, || Arrival::Message(far_port, message));
+    }
+
     #[cold]
-    fn send_again(&mut self, port: Port, message: M) {
+    fn send_again(&mut self, port: Port, message: Handle) {
         let (slot, outlet) = self.layout.outlet(self.node, port);
         let (far_node, far_port) = (outlet.far_node, outlet.far_port);
         let ends = [self.node, far_node as usize];
         if let Some(arrival) = self.transit.arrival(self.now, ends, &mut outlet.lane) {
-            self.tell_of(Happening::Duplicate, port, &message);
+            self.tell_in_flight((self.now, self.node), Happening::Duplicate, port, message);
+            let message = self.messages.copy(message);
             self.digest.add(arrival, slot, 0);
             self.agenda.push(arrival.0 << 1, far_node, || Arrival::Message(far_port, message));
         }
+    }
+
+    fn file_timeout(&mut self, name: &'static str, span: Option<(Ticks, Ticks)>) {
+        let expiry = span.and_then(|span| self.transit.expiry(self.now, span));
+        let number = self.gates[self.node].set_timer(name, expiry.is_some());
+        if let Some(expiry) = expiry {
+            self.agenda.push(expiry.0 << 1 | 1, self.node as u32, || Arrival::Timeout(number));
+        }
+    }
+
+    /// The random stream of the node whose turn it is.
+    fn stream(&mut self) -> &mut Random {
+        if self.streams.is_empty() {
+            let stream = |node| Random::new(self.seed, Purpose::Node, node as u64);
+            self.streams = (0..self.network.nodes()).map(stream).collect();
+        }
+        &mut self.streams[self.node]
     }
 
     pub(super) fn finish(mut self) -> Record {
@@ -209,7 +291,8 @@ impl<M: Message> Simulation<M> {
     }
 }
 
-impl<M: Message> Host<M> for Simulation<M> {
+/// This is compiled for each type of message, so it leaves the work to the methods above.
+impl<M: Message> Host<M> for Simulation {
     type Timer = u32;
 
     fn node(&self) -> usize {
@@ -242,39 +325,16 @@ impl<M: Message> Host<M> for Simulation<M> {
 
     #[inline]
     fn send(&mut self, port: Port, message: M) {
-        let (slot, outlet) = self.layout.outlet(self.node, port);
-        let (far_node, far_port) = (outlet.far_node, outlet.far_port);
-        let ends = [self.node, far_node as usize];
-        let arrival = self.transit.arrival(self.now, ends, &mut outlet.lane);
-        let kind = self.tally.by_kind.add(message.kind(), 1);
-        self.layout.traffic(self.node).sent += 1;
-        self.charge();
-        self.tell_of(Happening::Send, port, &message);
-
-        let Some(arrival) = arrival else {
-            return self.tell_of(Happening::Lose, port, &message);
-        };
-        self.digest.add(arrival, slot, kind as u64 + 1);
-        if self.transit.duplicates(self.now) {
-            self.send_again(port, message.clone());
-        }
-        self.agenda.push(arrival.0 << 1, far_node, || Arrival::Message(far_port, message));
+        let (kind, message) = (message.kind(), self.messages.typed().insert(message));
+        self.post(port, kind, message);
     }
 
     fn set_timer(&mut self, name: &'static str, span: Option<(Ticks, Ticks)>) {
-        let expiry = span.and_then(|span| self.transit.expiry(self.now, span));
-        let number = self.gates[self.node].set_timer(name, expiry.is_some());
-        if let Some(expiry) = expiry {
-            self.agenda.push(expiry.0 << 1 | 1, self.node as u32, || Arrival::Timeout(number));
-        }
+        self.file_timeout(name, span);
     }
 
     fn draw(&mut self, values: u64) -> u64 {
-        if self.streams.is_empty() {
-            let stream = |node| Random::new(self.seed, Purpose::Node, node as u64);
-            self.streams = (0..self.network.nodes()).map(stream).collect();
-        }
-        self.streams[self.node].below(values)
+        self.stream().below(values)
     }
 
     fn note(&mut self, outcome: &Outcome) {

@@ -58,7 +58,7 @@ impl Problem {
             .spec
             .promises
             .extend(problem.spec.promises.is_empty().then_some(Promise::Termination));
-        let subject = AnyAlgorithm::boxed(Idle);
+        let subject = AnyAlgorithm::from(Idle);
         AnyAlgorithm(Arc::new(Held { subject, problem: Some(problem), judge: None }))
     }
 }

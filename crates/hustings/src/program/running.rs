@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::Program;
 use super::node::{Node, Setting};
-use crate::any::{Erased, Running, run_tasks};
+use crate::any::{Erased, Running, boxed_all, run_tasks};
 use crate::boxed::AnyMachine;
 use crate::knows::Knows;
 use crate::shell::typed;
@@ -19,17 +19,12 @@ use crate::{AnyAlgorithm, Clock, Refusal};
 
 impl Program {
     /// The nodes, which add what they send to `bytes`.
-    fn machines(
-        &self,
-        network: &Network,
-        remembers: bool,
-        bytes: &Arc<AtomicU64>,
-    ) -> Vec<AnyMachine> {
+    fn machines(&self, network: &Network, remembers: bool, bytes: &Arc<AtomicU64>) -> Vec<Node> {
         let (timing, rules) = (self.spec.timing, self.rules);
         let machine = |(node, &id)| {
             let (pool, bytes, knows) =
                 (Arc::clone(&self.pool), Arc::clone(bytes), self.told(&network.surroundings(node)));
-            AnyMachine::new(Node::new(Setting { pool, id, knows, timing, rules, remembers, bytes }))
+            Node::new(Setting { pool, id, knows, timing, rules, remembers, bytes })
         };
         network.ids().iter().enumerate().map(machine).collect()
     }
@@ -101,7 +96,7 @@ impl Erased for Program {
     }
 
     fn boxed(&self, network: &Network) -> Result<Vec<AnyMachine>, Ending> {
-        Ok(self.machines(network, true, &Arc::default()))
+        Ok(boxed_all(self.machines(network, true, &Arc::default())))
     }
 
     fn arguments(&self) -> String {
