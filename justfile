@@ -100,7 +100,7 @@ check-service:
 
 # Compare the checker with stateright
 bench-check nodes="8":
-    cargo run --release --package benches --bin check -- {{ nodes }}
+    cargo run --release --package benches --features stateright --bin check -- {{ nodes }}
 
 # Compare a protocol in Python with a bare loop that exchanges the same lines
 bench-exec:
@@ -111,9 +111,10 @@ bench-class:
     cargo build --release --package hustings-cli
     cargo run --release --package benches --bin class -- target/release/hustings
 
-# Compare the three ways to run with bare tokio and with actix
+# Compare the command's three ways to run with bare tokio and with actix; needs GNU time
 bench nodes="200000":
-    cargo run --release --package benches --features actix --bin ring -- {{ nodes }}
+    cargo build --release --package hustings-cli
+    cargo run --release --package benches --features actix --bin ring -- target/release/hustings {{ nodes }}
 
 # Measure the service's locks beside tokio's Mutex, and its idle traffic
 bench-service:

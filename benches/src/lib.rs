@@ -37,7 +37,12 @@ pub fn best_of(rounds: usize, contenders: &[Vec<String>]) -> Vec<Sample> {
 pub fn hand_in(work: u64) {
     let status = std::fs::read_to_string("/proc/self/status").expect("Linux reports memory");
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
-    println!("{work} {}", peak.expect("the status gives the peak").trim());
+    hand_in_with_peak(work, peak.expect("the status gives the peak"));
+}
+
+/// The same for a contender whose work was done by another process, which peaked at so many KiB.
+pub fn hand_in_with_peak(work: u64, peak: &str) {
+    println!("{work} {}", peak.trim());
 }
 
 fn sample(args: &[String]) -> Sample {

@@ -4,7 +4,12 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::Message;
 
-pub(crate) async fn elect(ids: Vec<u64>) -> u64 {
+pub(crate) fn elect(ids: Vec<u64>) -> u64 {
+    let runtime = tokio::runtime::Builder::new_current_thread().build();
+    runtime.expect("a runtime starts").block_on(ring(ids))
+}
+
+async fn ring(ids: Vec<u64>) -> u64 {
     let (mut senders, inboxes): (Vec<_>, Vec<_>) = ids.iter().map(|_| unbounded_channel()).unzip();
     senders.rotate_left(1);
     let nodes = ids.into_iter().zip(inboxes).zip(senders);
