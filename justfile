@@ -1,3 +1,6 @@
+# Not --all-features, which would also build the peers of the benchmarks.
+stores := "--features hustings-cli/etcd,hustings-cli/kubernetes,hustings-cli/postgres,examples/etcd,examples/kubernetes,examples/postgres"
+
 # List the recipes
 default:
     @just --list --unsorted
@@ -7,10 +10,13 @@ test:
     cargo test --workspace
 
 # Run them, and then those of the optional features. That needs the programs that .ci/run installs
-test-all: test
-    cargo build --workspace --all-features --examples
-    cargo test --workspace --all-features --test stores --test on_stores --test on_servers
-    cargo test --workspace --all-features --test network -- --include-ignored tls:: wall_clock::
+test-all: test test-features
+
+# Run only the tests of the optional features. The flags are Cargo's, such as --no-run
+test-features *flags:
+    cargo build --workspace {{ stores }} --examples
+    cargo test --workspace {{ stores }} {{ flags }} --test stores --test on_stores --test on_servers
+    cargo test --workspace {{ stores }} {{ flags }} --test network -- --include-ignored tls:: wall_clock::
 
 # Read the real network files in a folder, against the answers in its expected.json
 test-corpus folder:
@@ -35,13 +41,11 @@ lint-samples: page-tools
     crates/hustings-view/node_modules/.bin/tsc --checkJs --noEmit --strict --skipLibCheck --module nodenext --types node --typeRoots crates/hustings-view/node_modules/@types samples/ring.mjs
 
 # Test the replay page in headless Chromium
-browser: page-tools
-    cargo build --package hustings-cli
+browser: page-tools command
     npm --prefix crates/hustings-view test
 
 # Count the frames a second at which the replay page plays a run of 400 nodes
-bench-page: page-tools
-    cargo build --package hustings-cli
+bench-page: page-tools command
     node crates/hustings-view/browser/frames.js
 
 # Make the pictures in docs/images again
@@ -56,17 +60,22 @@ page-tools:
     cd crates/hustings-view && [ node_modules -nt package-lock.json ] || npm ci --no-audit --no-fund
 
 # Check the files in deploy/; needs etcd, kube-apiserver, kubectl, openssl and systemd-analyze
-check-recipes:
-    cargo build --package hustings-cli
-    deploy/check target/debug/hustings
+check-recipes: command
+    deploy/check "${HUSTINGS:-target/debug/hustings}"
+
+# Build the command, unless HUSTINGS names one
+[private]
+command:
+    [ -n "${HUSTINGS:-}" ] || cargo build --package hustings-cli
 
 # Run every example to its end
 examples:
-    for file in examples/*.rs; do cargo run --quiet --example "$(basename "$file" .rs)" || exit 1; done
+    cargo build --workspace --examples
+    for file in examples/*.rs; do "target/debug/examples/$(basename "$file" .rs)" || exit 1; done
 
 # Package the crates and build the packages, in a new folder: Cargo would reuse what it unpacked from an old one
 package:
-    cargo package --workspace --exclude benches --exclude examples --exclude testbed --exclude tests --target-dir "$(mktemp -d)"
+    CARGO_PROFILE_DEV_DEBUG=false cargo package --workspace --exclude benches --exclude examples --exclude testbed --exclude tests --target-dir "$(mktemp -d)"
 
 # Check that the crates build with the oldest Rust that they promise, which must be first on the path
 check-oldest-rust:
