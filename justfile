@@ -32,11 +32,11 @@ lint:
 lint-page: page-tools
     npm --prefix crates/hustings-view run lint
 
-# Lint and type-check the starters in samples/
+# Lint and type-check the starters in samples/, and the script of the wheel
 lint-samples: page-tools
     [ -x target/tools/python/bin/mypy ] || python3 -m pip install --quiet --target target/tools/python ruff==0.17.8 mypy==2.5.0
-    target/tools/python/bin/ruff check --no-cache samples
-    PYTHONPATH=target/tools/python python3 -m mypy --strict --cache-dir target/mypy samples/*.py
+    target/tools/python/bin/ruff check --no-cache samples wheel
+    PYTHONPATH=target/tools/python python3 -m mypy --strict --cache-dir target/mypy samples/*.py wheel/*.py
     crates/hustings-view/node_modules/.bin/eslint --max-warnings 0 --config crates/hustings-view/eslint.config.js samples
     crates/hustings-view/node_modules/.bin/tsc --checkJs --noEmit --strict --skipLibCheck --module nodenext --types node --typeRoots crates/hustings-view/node_modules/@types samples/ring.mjs
 
@@ -76,6 +76,17 @@ examples:
 # Package the crates and build the packages, in a new folder: Cargo would reuse what it unpacked from an old one
 package:
     CARGO_PROFILE_DEV_DEBUG=false cargo package --workspace --exclude benches --exclude examples --exclude testbed --exclude tests --target-dir "$(mktemp -d)"
+
+# Build the command, with every store, as a Python wheel in target/wheels; needs protoc
+wheel:
+    [ -x target/tools/wheel/bin/maturin ] || python3 -m pip install --quiet --target target/tools/wheel maturin==1.17.3 ziglang==0.17.1
+    python3 wheel/licences.py > wheel/THIRD-PARTY-LICENSES
+    rm -rf target/wheels
+    cd wheel && PYTHONPATH="$PWD/../target/tools/wheel" ../target/tools/wheel/bin/maturin build --release --locked --zig --out ../target/wheels
+
+# Install that wheel in a new virtual environment with no Rust, and use it; needs etcd
+test-wheel: wheel
+    wheel/check target/wheels/hustings-*.whl
 
 # Check that the crates build with the oldest Rust that they promise, which must be first on the path
 check-oldest-rust:

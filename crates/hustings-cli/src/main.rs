@@ -60,6 +60,8 @@ enum Command {
     Worst(commands::worst::Args),
     /// Give marks to a program in any language, or to a whole class
     Grade(commands::grade::Args),
+    /// Write a starter for a protocol of your own, in Python or JavaScript
+    New(commands::new::Args),
     /// Describe a topology, or export it
     Topology(commands::topology::Args),
     /// Join a cluster, and run a command only while this node leads
@@ -108,6 +110,7 @@ fn execute() -> anyhow::Result<ExitCode> {
         Command::Worst(args) => args.execute(),
         Command::Grade(args) => args.execute(),
         Command::Topology(args) => args.execute(),
+        Command::New(args) => args.execute(),
         Command::Node(args) => args.execute(),
         Command::Lock(args) => args.execute(),
         Command::Keys(args) => args.execute(),

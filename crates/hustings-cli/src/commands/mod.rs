@@ -8,6 +8,7 @@ pub(crate) mod grade;
 pub(crate) mod keys;
 pub(crate) mod list;
 pub(crate) mod lock;
+pub(crate) mod new;
 pub(crate) mod node;
 pub(crate) mod run;
 pub(crate) mod status;

@@ -9,6 +9,7 @@ mod files;
 mod grading;
 mod html;
 mod manual;
+mod new;
 mod outputs;
 mod programs;
 mod properties;

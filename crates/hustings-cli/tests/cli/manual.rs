@@ -7,8 +7,18 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
 use crate::{root, shell_in};
 
-const SUBCOMMANDS: [&str; 9] =
-    ["grade", "worst", "check", "compare", "completions", "list", "run", "sweep", "topology"];
+const SUBCOMMANDS: [&str; 10] = [
+    "grade",
+    "worst",
+    "check",
+    "compare",
+    "completions",
+    "list",
+    "new",
+    "run",
+    "sweep",
+    "topology",
+];
 
 /// What the manual calls, beside the binary, to prepare a file.
 const TOOLS: [&str; 2] = ["cp", "printf"];

@@ -1,0 +1,1 @@
+../../../samples/ring.mjs
