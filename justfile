@@ -33,8 +33,7 @@ lint-page: page-tools
     npm --prefix crates/hustings-view run lint
 
 # Lint and type-check the starters in samples/, and the script of the wheel
-lint-samples: page-tools
-    [ -x target/tools/python/bin/mypy ] || python3 -m pip install --quiet --target target/tools/python ruff==0.17.8 mypy==2.5.0
+lint-samples: page-tools python-tools
     target/tools/python/bin/ruff check --no-cache samples wheel
     PYTHONPATH=target/tools/python python3 -m mypy --strict --cache-dir target/mypy samples/*.py wheel/*.py
     crates/hustings-view/node_modules/.bin/eslint --max-warnings 0 --config crates/hustings-view/eslint.config.js samples
@@ -48,12 +47,41 @@ browser: page-tools command
 bench-page: page-tools command
     node crates/hustings-view/browser/frames.js
 
+# Build the lab as a folder of static files, target/site; needs Node.js, and Rust's wasm32 target or micromamba
+site: site-tools
+    site/with-wasm node site/build/main.js
+
+# Lint and type-check the site, and the Rust that only it has
+lint-site: site-tools python-tools
+    npm --prefix site run lint
+    target/tools/python/bin/ruff check --no-cache site/worker
+    PYTHONPATH=target/tools/python python3 -m mypy --strict --cache-dir target/mypy site/worker/process.py
+    rustfmt --check --edition 2024 site/bindgen/main.rs
+    site/with-wasm cargo clippy --locked --package site --lib --examples --target wasm32-unknown-unknown --target-dir target/wasm -- -D warnings
+
+# Test the site in headless Chromium and Firefox, which leave pictures in target/site-screenshots
+test-site: site command
+    npm --prefix site test
+
+# Time the site's first replay, and its grade of samples/ring.py beside the command's
+bench-site rounds="5": site
+    cargo build --release --package hustings-cli
+    HUSTINGS=target/release/hustings node site/tests/bench.js {{ rounds }}
+
+[private]
+site-tools:
+    cd site && [ node_modules -nt package-lock.json ] || npm ci --no-audit --no-fund
+
 # Make the pictures in docs/images again
 pictures: page-tools
     cargo run -- compare lelann,chang-roberts,hirschberg-sinclair,franklin,peterson --seed 1 --svg docs/images/rings.svg
     -cargo run -- compare raft-election --sizes 5 --runs 1000 --seed 1 --stagger 1s --crash leader@3s --delay uniform:5ms..10ms --set heartbeat=half --vary timeout=150ms..150ms,150ms..155ms,150ms..200ms,12ms..24ms --cdf failover_ms --svg docs/images/failover.svg
     node crates/hustings-view/browser/picture.js docs/images/replay.png 120 ghs --topology grid:6x3 --seed 7
     node crates/hustings-view/browser/picture.js docs/images/raft.png 100 raft-election --partition leader@500ms..1200ms --until 2s --seed 7
+
+[private]
+python-tools:
+    [ -x target/tools/python/bin/mypy ] || python3 -m pip install --quiet --target target/tools/python ruff==0.17.8 mypy==2.5.0
 
 [private]
 page-tools:
@@ -75,7 +103,7 @@ examples:
 
 # Package the crates and build the packages, in a new folder: Cargo would reuse what it unpacked from an old one
 package:
-    CARGO_PROFILE_DEV_DEBUG=false cargo package --workspace --exclude benches --exclude examples --exclude testbed --exclude tests --target-dir "$(mktemp -d)"
+    CARGO_PROFILE_DEV_DEBUG=false cargo package --workspace --exclude benches --exclude examples --exclude site --exclude testbed --exclude tests --target-dir "$(mktemp -d)"
 
 # Build the command, with every store, as a Python wheel in target/wheels; needs protoc
 wheel:

@@ -1,23 +1,17 @@
 //! The `hustings` command: arguments and presentation. The work is done by the `hustings` crate.
+//!
+//! The subcommands of the lab, which the site shares, are in `hustings-commands`.
 
-mod assignment;
 mod client;
 mod commands;
-mod experiment;
-mod failure;
-mod faults;
-mod options;
-mod output;
-mod output_file;
-mod source;
 mod store;
-mod subject;
 mod tls;
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use clap::{ArgAction, CommandFactory, Parser, Subcommand};
+use hustings_commands::output;
 use tracing_subscriber::EnvFilter;
 use tracing_subscriber::filter::LevelFilter;
 
@@ -44,26 +38,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// List the algorithms, with what each needs and costs
-    List(commands::list::Args),
-    /// Show an algorithm's assumptions, rules and cost
-    Explain(commands::explain::Args),
-    /// Run an algorithm once, and verify the result
-    Run(commands::run::Args),
-    /// Run an algorithm on many seeds, using all cores
-    Sweep(commands::sweep::Args),
-    /// Measure algorithms on networks of rising size, beside their bounds
-    Compare(commands::compare::Args),
-    /// Try every interleaving on a small network
-    Check(commands::check::Args),
-    /// Search ids, starts and delays for the costliest run
-    Worst(commands::worst::Args),
-    /// Give marks to a program in any language, or to a whole class
-    Grade(commands::grade::Args),
+    #[command(flatten)]
+    Lab(Box<hustings_commands::Command>),
     /// Write a starter for a protocol of your own, in Python or JavaScript
     New(commands::new::Args),
-    /// Describe a topology, or export it
-    Topology(commands::topology::Args),
     /// Join a cluster, and run a command only while this node leads
     Node(Box<commands::node::Args>),
     /// Run a command while holding a key of a cluster, as `flock` does on one machine
@@ -101,15 +79,7 @@ fn execute() -> anyhow::Result<ExitCode> {
     let cli = Cli::parse();
     start_logging(cli.verbose);
     match cli.command {
-        Command::List(args) => args.execute(),
-        Command::Explain(args) => args.execute(),
-        Command::Run(args) => args.execute(),
-        Command::Sweep(args) => args.execute(),
-        Command::Compare(args) => args.execute(),
-        Command::Check(args) => args.execute(),
-        Command::Worst(args) => args.execute(),
-        Command::Grade(args) => args.execute(),
-        Command::Topology(args) => args.execute(),
+        Command::Lab(command) => command.execute(),
         Command::New(args) => args.execute(),
         Command::Node(args) => args.execute(),
         Command::Lock(args) => args.execute(),

@@ -1,7 +1,7 @@
 //! How a program in another language can fail at a step: it could not take the step, or took one
 //! that is not allowed.
 
-/// Ends a run. A handler unwinds with one, as it would with a panic.
+/// Ends a run. A handler gives one to its driver, and does nothing more.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Breach {
     /// What kind of thing went wrong.

@@ -157,9 +157,6 @@ pub enum Ending {
 impl Ending {
     /// The ending for what `catch_unwind` caught from a handler of `node`.
     pub fn panicked(node: usize, payload: &(dyn Any + Send)) -> Self {
-        if let Some(breach) = payload.downcast_ref::<Breach>() {
-            return Self::Breached(Box::new(breach.clone()));
-        }
         let text = payload.downcast_ref::<String>().map(String::as_str);
         let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
         Self::Panicked { node, message: text.unwrap_or("no message").to_owned() }

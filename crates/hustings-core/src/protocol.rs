@@ -3,7 +3,7 @@
 use std::fmt::{self, Debug};
 use std::hash::Hash;
 
-use crate::{Gist, Mark, NodeId, Outcome, Port, Stored, Ticks, Wording};
+use crate::{Breach, Gist, Mark, NodeId, Outcome, Port, Stored, Ticks, Wording};
 
 /// What the nodes of a [`Protocol`] send to each other: usually an enum.
 pub trait Message: Clone + Debug + Eq + Hash + Send + 'static {
@@ -107,6 +107,13 @@ pub trait Driver<M> {
     /// Passes on a mark for the picture.
     fn mark(&mut self, mark: Mark) {
         let _ = mark;
+    }
+
+    /// Has the run end with this step, which a program could not take. By default it panics. The
+    /// lab's drivers take note instead, since in a browser nothing can catch a panic.
+    #[doc(hidden)]
+    fn breach(&mut self, breach: Breach) {
+        panic!("{}", breach.words);
     }
 }
 
@@ -376,5 +383,9 @@ impl<M, N, F: FnMut(N) -> M> Driver<N> for Nested<'_, M, F> {
 
     fn mark(&mut self, mark: Mark) {
         self.outer.mark(mark);
+    }
+
+    fn breach(&mut self, breach: Breach) {
+        self.outer.breach(breach);
     }
 }

@@ -27,5 +27,5 @@ pub use delay::Delay;
 pub use faults::{Faults, NodeFault, Partition};
 pub use live::run_live;
 pub use plan::{Links, Plan, Record};
-pub use scripted::{Misfit, follow};
+pub use scripted::{Misfit, follow, steer};
 pub use simulated::{simulate, simulate_inline};

@@ -1,5 +1,7 @@
 //! Following a [`Script`] step by step, in place of delays and chance.
 
+mod steering;
+
 use std::collections::{HashMap, VecDeque};
 
 use hustings_core::{
@@ -8,6 +10,7 @@ use hustings_core::{
 };
 use hustings_topology::Network;
 
+pub use self::steering::steer;
 use crate::events::EventSink;
 use crate::step::{Host, route, step};
 use crate::{Links, Plan, Record};
@@ -45,6 +48,8 @@ pub fn follow<P: Protocol>(
         let no_such_node = || misfit(format!("there is no node {}", next.node));
         let node =
             next.index.or_else(|| index.get(&next.node).copied()).ok_or_else(no_such_node)?;
+        (replay.draws, replay.lost, replay.duplicated) =
+            (&next.draws, &next.lost, &next.duplicated);
         if let Some(input) = replay.begin_step(node, next).map_err(misfit)?
             && let Err(ending) =
                 step(&mut machines[node], first_states.get(node), input, &mut replay)
@@ -137,9 +142,8 @@ impl<'a, M: Message> Replay<'a, M> {
     }
 
     /// The input that `next` calls for, if it calls for any and that can happen now.
-    fn begin_step(&mut self, node: usize, next: &'a Move) -> Result<Option<Input<M>>, String> {
+    fn begin_step(&mut self, node: usize, next: &Move) -> Result<Option<Input<M>>, String> {
         (self.node, self.sent) = (node, 0);
-        (self.draws, self.lost, self.duplicated) = (&next.draws, &next.lost, &next.duplicated);
         let keeps_time = self.spec.endless.is_some() || self.spec.timing == Timing::Clocks;
         self.now = next.time.filter(|_| keeps_time).unwrap_or(Ticks(self.now.0 + STEP));
         self.digest = mix(self.digest ^ node as u64);

@@ -3,8 +3,8 @@
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use hustings_core::{
-    Detail, Driver, Ending, Happening, Input, Life, Mark, Message, Outcome, Packet, Port, Protocol,
-    Stored, Ticks, UNNAMED, Wording, dispatch,
+    Breach, Detail, Driver, Ending, Happening, Input, Life, Mark, Message, Outcome, Packet, Port,
+    Protocol, Stored, Ticks, UNNAMED, Wording, dispatch,
 };
 use hustings_topology::{End, Network};
 
@@ -61,27 +61,36 @@ pub(crate) fn step<P: Protocol>(
             Input::Restart => host.tell(Happening::Restart),
         }
         let crashes = matches!(input, Input::Crash);
-        dispatch(machine, first, input, &mut Hosted(host));
+        let mut driver = Hosted { host, breach: None };
+        dispatch(machine, first, input, &mut driver);
+        if let Some(breach) = driver.breach {
+            return Err(Ending::Breached(breach));
+        }
         if host.events().detail() >= Detail::States {
             if !crashes {
                 machine.show(&mut |mark| host.tell(Happening::Mark(mark)));
             }
             host.tell(Happening::State(format!("{machine:?}")));
         }
+        Ok(())
     };
-    catch_unwind(AssertUnwindSafe(handle)).map_err(|panic| Ending::panicked(host.node(), &*panic))
+    catch_unwind(AssertUnwindSafe(handle))
+        .unwrap_or_else(|panic| Err(Ending::panicked(host.node(), &*panic)))
 }
 
-struct Hosted<'a, H>(&'a mut H);
+struct Hosted<'a, H> {
+    host: &'a mut H,
+    breach: Option<Box<Breach>>,
+}
 
 impl<M: Message, H: Host<M>> Driver<M> for Hosted<'_, H> {
     fn degree(&self) -> usize {
-        self.0.degree()
+        self.host.degree()
     }
 
     #[inline]
     fn send(&mut self, port: Port, message: M) {
-        self.0.send(port, message);
+        self.host.send(port, message);
     }
 
     fn set_timer(&mut self, span: Option<(Ticks, Ticks)>) {
@@ -89,48 +98,52 @@ impl<M: Message, H: Host<M>> Driver<M> for Hosted<'_, H> {
     }
 
     fn set_named_timer(&mut self, name: &'static str, span: Option<(Ticks, Ticks)>) {
-        self.0.set_timer(name, span);
-        if self.0.events().detail() >= Detail::States {
+        self.host.set_timer(name, span);
+        if self.host.events().detail() >= Detail::States {
             self.mark(Mark::Timer(name, span.is_some()));
         }
     }
 
     fn draw(&mut self, values: u64) -> u64 {
-        self.0.draw(values)
+        self.host.draw(values)
     }
 
     fn report(&mut self, outcome: Outcome) {
-        let outcome = self.0.network().unmirror(outcome);
-        self.0.note(&outcome);
-        self.0.tell(Happening::Report(outcome));
+        let outcome = self.host.network().unmirror(outcome);
+        self.host.note(&outcome);
+        self.host.tell(Happening::Report(outcome));
     }
 
     fn now(&mut self) -> Ticks {
-        self.0.now()
+        self.host.now()
     }
 
     fn store(&mut self, value: Stored) {
-        if self.0.events().detail() >= Detail::States {
-            self.0.tell(Happening::Store(format!("{value:?}")));
+        if self.host.events().detail() >= Detail::States {
+            self.host.tell(Happening::Store(format!("{value:?}")));
         }
-        self.0.life_mut().store(value);
+        self.host.life_mut().store(value);
     }
 
     fn stored(&self) -> Option<Stored> {
-        self.0.life().stored().cloned()
+        self.host.life().stored().cloned()
     }
 
     #[inline]
     fn wording(&self) -> Option<Wording> {
-        (self.0.events().detail() >= Detail::Contents).then(|| self.0.network().wording())
+        (self.host.events().detail() >= Detail::Contents).then(|| self.host.network().wording())
     }
 
     fn say(&mut self, words: String) {
-        self.0.tell(Happening::Say(words));
+        self.host.tell(Happening::Say(words));
     }
 
     fn mark(&mut self, mark: Mark) {
-        self.0.tell(Happening::Mark(mark));
+        self.host.tell(Happening::Mark(mark));
+    }
+
+    fn breach(&mut self, breach: Breach) {
+        self.breach = Some(Box::new(breach));
     }
 }
 
@@ -145,5 +158,10 @@ pub(crate) fn route(network: &Network, node: usize, port: Port) -> (usize, End) 
 /// Ends the step as a panic in the handler would, but without a backtrace into the driver.
 #[cold]
 pub(crate) fn no_such_port(port: Port, degree: usize) -> ! {
-    resume_unwind(Box::new(format!("sent on port {}, but has {degree} ports", port.index())))
+    let words = format!("sent on port {}, but has {degree} ports", port.index());
+    // Where nothing unwinds, only the hook of a panic can pass the words on.
+    if cfg!(panic = "abort") {
+        panic!("a node {words}");
+    }
+    resume_unwind(Box::new(words))
 }

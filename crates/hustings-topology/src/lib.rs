@@ -23,6 +23,9 @@ pub use inputs::Inputs;
 pub use network::{Link, Network, NetworkBuilder};
 pub use ports::Ports;
 #[cfg(feature = "read")]
+#[doc(hidden)]
+pub use read::decode_text;
+#[cfg(feature = "read")]
 pub use read::{Format, ReadError, ReadOptions};
 pub use topology::Topology;
 pub use wiring::End;

@@ -144,6 +144,8 @@ pub(crate) fn boxed_all<P: Protocol>(machines: Vec<P>) -> Vec<AnyMachine> {
 
 pub(crate) fn run_tasks<P: Protocol>(machines: Vec<P>, plan: Plan, clock: Clock) -> Running {
     match clock {
+        // Tokio has no clock in a browser.
+        _ if cfg!(target_family = "wasm") => ready(None).boxed(),
         Clock::Virtual => simulate(plan, machines),
         Clock::Real => run_boxed_live(plan, boxed_all(machines)),
     }
@@ -186,6 +188,10 @@ impl<A: Algorithm> Erased for Typed<A> {
 
     fn run_inline(&self, plan: Plan) -> Record {
         match machines(&self.algorithm, &plan.network) {
+            // For a browser, one copy of the loop serves all algorithms.
+            Ok(machines) if cfg!(target_family = "wasm") => {
+                simulate_inline(plan, boxed_all(machines))
+            }
             Ok(machines) => simulate_inline(plan, machines),
             Err(ending) => ending.into(),
         }

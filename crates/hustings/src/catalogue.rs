@@ -64,7 +64,7 @@ pub fn all() -> Vec<AnyAlgorithm> {
         AnyAlgorithm::from(Bully),
         AnyAlgorithm::from(Omega),
         AnyAlgorithm::from(RaftElection::default()),
-        #[cfg(feature = "service")]
+        #[cfg(feature = "quorum-lease")]
         AnyAlgorithm::from(QuorumLease),
     ]
 }

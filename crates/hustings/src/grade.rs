@@ -6,11 +6,12 @@ mod marking;
 mod marks;
 mod trials;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use hustings_core::BreachKind;
 use hustings_metrics::Cause;
 use serde::Serialize;
+use web_time::Instant;
 
 pub use self::feedback::Feedback;
 use self::marking::{Failure, Outcome};

@@ -41,13 +41,15 @@ mod initiators;
 mod knows;
 mod problem;
 mod program;
-#[cfg(feature = "service")]
+#[cfg(feature = "quorum-lease")]
 mod quorum_lease;
 mod replay;
 mod run;
 mod schedule;
 mod shell;
 mod shrink;
+#[doc(hidden)]
+pub mod steering;
 mod sweep;
 mod trace;
 mod trial;
@@ -101,7 +103,7 @@ pub mod algorithms {
         },
     };
 
-    #[cfg(feature = "service")]
+    #[cfg(feature = "quorum-lease")]
     pub use crate::quorum_lease::QuorumLease;
 
     // These two leave out the machines that the service drives itself.
@@ -127,6 +129,8 @@ pub mod algorithms {
 #[doc(hidden)]
 pub mod grading {
     //! What the `hustings` command builds assignments from. It may change in any release.
+
+    pub use hustings_topology::decode_text;
 
     #[cfg(feature = "check")]
     pub use crate::grade::{Assignment, Method, PlannedTrial};

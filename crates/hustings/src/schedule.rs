@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use hustings_core::{Cue, Letter, Move, NodeId, Port, Script, Spec, Ticks, Timing, Value};
 use hustings_runtime::{Misfit, Plan, Record};
+use hustings_topology::decode_text;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Refusal, Run};
@@ -144,7 +145,7 @@ impl Schedule {
                 Refusal::new(cause, "repeat a run of this length from its seed instead").into()
             );
         }
-        Ok(Self::parse(&encoding_rs::UTF_8.decode(&bytes).0)?)
+        Ok(Self::parse(&decode_text(&bytes).0)?)
     }
 
     fn parse(text: &str) -> Result<Self, Refusal> {

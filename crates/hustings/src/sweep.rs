@@ -8,6 +8,8 @@ use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{fmt, panic, thread};
 
+use tokio::runtime::Builder;
+
 pub use self::chart::{chart, distribution_chart};
 pub use self::figures::{Figure, Row, Spread};
 pub(crate) use self::summary::NO_OUTPUT;
@@ -93,8 +95,28 @@ impl Sweep {
                 Refusal::new("a sweep of no runs shows nothing", "ask for at least 1").into()
             );
         }
+        // A browser can start no thread.
+        let alone = cfg!(target_family = "wasm");
+        let totals = if alone { self.work(&AtomicU64::new(0)) } else { self.work_on_threads() }?;
+        let mut summary = totals.summary(&self.run);
+        if let Some(impurity) = self.run.algorithm.0.program().and_then(Program::audit) {
+            let (seed, verdict, replay) =
+                (self.run.seed, Verdict::Violated, self.run.command_line());
+            summary.failures.retain(|failure| failure.seed != seed);
+            summary
+                .failures
+                .insert(0, Failure { seed, verdict, violations: vec![impurity.words], replay });
+            summary.error_rate = None;
+        } else if self.shrinks && !summary.is_ok() {
+            summary.smallest =
+                shrink(&self.run.clone().seed(summary.failures[0].seed), Effort::usual(&self.run));
+        }
+        Ok(summary)
+    }
+
+    fn work_on_threads(&self) -> Result<Totals, Error> {
         let taken = AtomicU64::new(0);
-        let totals = thread::scope(|scope| {
+        thread::scope(|scope| {
             let work =
                 || self.work(&taken).inspect_err(|_| taken.store(self.runs, Ordering::Relaxed));
             let workers = (0..self.runs).take(self.threads.get());
@@ -112,27 +134,16 @@ impl Sweep {
                 _ => None,
             };
             errors.into_iter().min_by_key(place).map_or(Ok(totals), Err)
-        })?;
-        let mut summary = totals.summary(&self.run);
-        if let Some(impurity) = self.run.algorithm.0.program().and_then(Program::audit) {
-            let (seed, verdict, replay) =
-                (self.run.seed, Verdict::Violated, self.run.command_line());
-            summary.failures.retain(|failure| failure.seed != seed);
-            summary
-                .failures
-                .insert(0, Failure { seed, verdict, violations: vec![impurity.words], replay });
-            summary.error_rate = None;
-        } else if self.shrinks && !summary.is_ok() {
-            summary.smallest =
-                shrink(&self.run.clone().seed(summary.failures[0].seed), Effort::usual(&self.run));
-        }
-        Ok(summary)
+        })
     }
 
     fn work(&self, taken: &AtomicU64) -> Result<Totals, Error> {
         // Runs are taken in batches, so that tiny ones do not contend for the counter.
         let batch = (self.runs / 1024).clamp(1, 256);
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+        let runtime = match self.engine {
+            Engine::Inline => None,
+            Engine::Tasks => Some(Builder::new_current_thread().enable_time().build()?),
+        };
         let (mut run, mut totals) = (self.run.clone().unaudited(), Totals::default());
         loop {
             let first = taken.fetch_add(batch, Ordering::Relaxed);
@@ -143,9 +154,9 @@ impl Sweep {
             for index in first..last {
                 run.seed = self.run.seed.wrapping_add(index);
                 let trial = run.prepare()?;
-                let report = match self.engine {
-                    Engine::Inline => trial.inline(),
-                    Engine::Tasks => runtime.block_on(trial.into_future()),
+                let report = match &runtime {
+                    None => trial.inline(),
+                    Some(runtime) => runtime.block_on(trial.into_future()),
                 };
                 totals.add(&run, report?, self.keeps_rows);
             }

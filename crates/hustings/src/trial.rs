@@ -8,7 +8,6 @@ mod starts;
 use std::fmt;
 use std::io::Write;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Instant;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
@@ -16,6 +15,7 @@ use hustings_core::{BreachKind, Detail, Ending, Event};
 use hustings_metrics::{Cause, Collector, Conclusion};
 use hustings_runtime::{Plan, Record};
 use tokio::runtime::Handle;
+use web_time::Instant;
 
 pub(crate) use self::observers::RunObserver;
 use self::observers::{Listener, Observers, Progress};

@@ -3,6 +3,7 @@
 mod catalogue;
 mod faulty;
 mod schedules;
+mod steering;
 
 use hustings::check::{Check, Counterexample, Verdict};
 use hustings::{AnyAlgorithm, Run, Schedule};

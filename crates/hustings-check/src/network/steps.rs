@@ -8,8 +8,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use hashbrown::HashMap;
 use hustings_core::{
-    Driver, Happening, Input, Life, Message, Outcome, Port, Promise, Protocol, Stored, Ticks,
-    Timing, UNNAMED, dispatch,
+    Breach, Driver, Happening, Input, Life, Message, Outcome, Port, Promise, Protocol, Stored,
+    Ticks, Timing, UNNAMED, dispatch,
 };
 use hustings_metrics::Standing;
 
@@ -249,7 +249,7 @@ impl<'a, P: Protocol> Steps<'a, P> {
         // There is no end to such a handler's steps, and so no memory that could hold them.
         let owned = if chosen > MOST_CHOICES { usize::MAX } else { owned };
         self.owned = self.owned.saturating_add(owned);
-        let mut effects = Effects { panicked, ..effects };
+        let mut effects = Effects { panicked: panicked || effects.panicked, ..effects };
         effects.passing.retain(|&passing| passing != standing);
         self.steps.push(Step { occasion, to, effects, sibling: None });
         self.steps.len() as u32 - 1
@@ -315,7 +315,8 @@ impl<P: Protocol> Driver<P::Message> for Recorder<'_, '_, P> {
         let (scenario, sender, kind) = (self.steps.scenario, self.local.node, message.kind());
         let Some(far_end) = scenario.network.far_ends(sender).get(port.index()) else {
             // The replay will say what is wrong.
-            resume_unwind(Box::new(()));
+            self.effects.panicked = true;
+            return;
         };
         if let Some(ledger) = &mut self.local.ledger {
             ledger.sent = true;
@@ -408,5 +409,10 @@ impl<P: Protocol> Driver<P::Message> for Recorder<'_, '_, P> {
 
     fn stored(&self) -> Option<Stored> {
         self.local.life.stored().cloned()
+    }
+
+    fn breach(&mut self, _: Breach) {
+        // The replay will say what is wrong.
+        self.effects.panicked = true;
     }
 }

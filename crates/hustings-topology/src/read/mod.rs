@@ -3,6 +3,7 @@
 //! Each format has a module that walks the text and tells a [`Draft`] of the nodes and edges it
 //! finds. What all formats have in common, such as weights, limits and merging, is decided there.
 
+mod decode;
 mod dot;
 mod dot_tokens;
 mod draft;
@@ -23,6 +24,7 @@ mod xml;
 
 use std::path::Path;
 
+pub use self::decode::decode_text;
 use self::draft::Draft;
 pub use self::error::ReadError;
 use self::error::{Fault, refusal_for_gap};
@@ -83,9 +85,23 @@ impl Topology {
     /// | An adjacency matrix | | Writing a row for each edge |
     pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self, ReadError> {
         let path = path.as_ref();
-        let Reading { graph, changes, gaps } = read_file(path, options)?;
+        Ok(Self::of_reading(path, read_file(path, options)?))
+    }
+
+    /// Like [`read`](Self::read), where there is no file system: the file at `path` holds these `bytes`.
+    #[doc(hidden)]
+    pub fn from_bytes(
+        path: &str,
+        bytes: Vec<u8>,
+        options: &ReadOptions,
+    ) -> Result<Self, ReadError> {
+        let path = Path::new(path);
+        Ok(Self::of_reading(path, read_contents(path, || Ok(bytes), options)?))
+    }
+
+    fn of_reading(path: &Path, Reading { graph, changes, gaps }: Reading) -> Self {
         let gaps = gaps.map(|error| refusal_for_gap(&error));
-        Ok(Self::of_file(path.display().to_string(), graph, changes, gaps))
+        Self::of_file(path.display().to_string(), graph, changes, gaps)
     }
 }
 
@@ -100,8 +116,17 @@ struct Reading {
 
 /// Reads the file at `path` as a simple undirected graph.
 fn read_file(path: &Path, options: &ReadOptions) -> Result<Reading, ReadError> {
+    let file = text::open(path).map_err(|fault| fault.locate(path, ""))?;
+    read_contents(path, || text::read(file), options)
+}
+
+/// The `contents` are not asked for if the path or the options are refused.
+fn read_contents(
+    path: &Path,
+    contents: impl FnOnce() -> Result<Vec<u8>, Fault>,
+    options: &ReadOptions,
+) -> Result<Reading, ReadError> {
     let locate = |fault: Fault| fault.locate(path, "");
-    let file = text::open(path).map_err(locate)?;
     let format = options.format.map_or_else(|| Format::of(path), Ok).map_err(locate)?;
     if (options.ends.is_some() || options.headerless)
         && !matches!(format, Format::Csv | Format::EdgeList)
@@ -109,7 +134,8 @@ fn read_file(path: &Path, options: &ReadOptions) -> Result<Reading, ReadError> {
         let cause = format!("a {format} file is no table, and has no columns or header");
         return Err(locate(Fault::new(cause, "leave out `--ends` and `--no-header`")));
     }
-    let (mut text, garbled) = text::read(file, format::is_gzip(path)).map_err(locate)?;
+    let bytes = contents().map_err(locate)?;
+    let (mut text, garbled) = text::decode(bytes, format::is_gzip(path)).map_err(locate)?;
     if let Some(foreign) = Foreign::of_text(&text) {
         let cause = format!("this is a {} file, which is not read", foreign.name());
         return Err(locate(foreign.fault(cause)));

@@ -7,6 +7,7 @@ use std::path::Path;
 
 use flate2::read::MultiGzDecoder;
 
+use super::decode_text;
 use super::error::Fault;
 
 /// The largest file that is read. Offsets into its text, three times as long at most, fit a `u32`.
@@ -21,18 +22,22 @@ pub(super) fn open(path: &Path) -> Result<File, Fault> {
     File::open(path).map_err(unreadable)
 }
 
-/// The text of `file`, with bare line feeds, and whether some bytes could not be decoded.
-pub(super) fn read(file: File, is_gzip: bool) -> Result<(String, bool), Fault> {
+pub(super) fn read(file: File) -> Result<Vec<u8>, Fault> {
     let mut bytes = Vec::with_capacity(file.metadata().map_or(0, |of| of.len() as usize));
     // A pipe has no size to check beforehand.
     file.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+    Ok(bytes)
+}
+
+/// The text of a file, with bare line feeds, and whether some bytes could not be decoded.
+pub(super) fn decode(mut bytes: Vec<u8>, is_gzip: bool) -> Result<(String, bool), Fault> {
     check_size(bytes.len() as u64, "is")?;
     if is_gzip {
         bytes = unpack(&bytes)?;
     }
 
     // All is done in place where it can be, so that the largest file is in memory only once.
-    let (text, _, garbled) = encoding_rs::UTF_8.decode(&bytes);
+    let (text, garbled) = decode_text(&bytes);
     if text.trim().is_empty() {
         return Err(Fault::new("the file is empty", "give a file that holds a network"));
     }

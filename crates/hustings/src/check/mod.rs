@@ -19,11 +19,11 @@ mod coverage;
 mod scenario;
 
 use std::fmt;
-use std::time::Instant;
 
 use hustings_check::{Limit, Limits, Scenario, Survey};
 use hustings_core::{Facts, Script, Timing};
 use serde::Serialize;
+use web_time::Instant;
 
 pub use self::coverage::Coverage;
 pub use crate::counterexample::{Counterexample, Step};

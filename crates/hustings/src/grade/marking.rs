@@ -1,9 +1,8 @@
 //! Running and marking one trial.
 
-use std::time::Instant;
-
 use hustings_core::{Breach, BreachKind, Script};
 use hustings_metrics::{Cause, Flaw};
+use web_time::Instant;
 
 use super::{GradedTrial, Method, PlannedTrial};
 use crate::check::{Check, Counterexample};

@@ -1,8 +1,10 @@
 //! What a program did in place of answering as it should.
 
+use std::time::Duration;
+
 use hustings_core::{Breach, BreachKind};
 
-use super::text::excerpt;
+use super::text::{MOST_LINE_BYTES, excerpt};
 
 /// What a program did wrong, before it is known where.
 #[derive(Clone, Debug)]
@@ -21,6 +23,16 @@ impl Misdeed {
     /// It gave this `line`, which is against the contract.
     pub(super) fn answered(line: &str, why: &str) -> Self {
         Self::new(BreachKind::Contract, format!("answered `{}`, but {why}", excerpt(line)))
+    }
+
+    pub(super) fn silent_for(patience: Duration) -> Self {
+        let did = format!("gave no answer within {patience:?}; does it flush each line?");
+        Self::new(BreachKind::Hang, did)
+    }
+
+    pub(super) fn long_line() -> Self {
+        let did = format!("wrote a line of more than {} MiB", MOST_LINE_BYTES >> 20);
+        Self::new(BreachKind::Contract, did)
     }
 
     pub(super) fn breach(self, command: &str, when: &str) -> Breach {

@@ -8,13 +8,14 @@ mod misdeed;
 mod names;
 mod node;
 mod pool;
+#[cfg_attr(target_family = "wasm", path = "process_in_browser.rs")]
 mod process;
 mod running;
 mod start;
 mod text;
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use hustings_core::{BreachKind, Spec};
 use hustings_metrics::{Cause, Flaw};
@@ -76,4 +77,9 @@ impl fmt::Debug for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Program").field(&self.pool.command).finish()
     }
+}
+
+/// Nothing that is done under these locks can leave their contents half changed.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -2,12 +2,11 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::panic::resume_unwind;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use hustings_core::{
-    BreachKind, Context, Lease, Mark, NodeId, Outcome, Port, Protocol, Ticks, Timing,
+    BreachKind, Context, Lease, Mark, NodeId, Outcome, Port, Protocol, Ticks, Timing, driver_of,
 };
 use serde_json::Value;
 
@@ -61,12 +60,11 @@ impl Node {
         Self { setting: Arc::new(setting), state: Json::null() }
     }
 
-    /// A handler cannot fail, so this ends the run as a panic would.
     fn handle(&mut self, event: &str, cx: Cx) {
         if let Err(misdeed) = self.step(event, cx) {
             let Setting { pool, id, .. } = &*self.setting;
             let when = format!("at node {id}, on the event `{}`", excerpt(event));
-            resume_unwind(Box::new(misdeed.breach(&pool.command, &when)));
+            driver_of(cx).breach(misdeed.breach(&pool.command, &when));
         }
     }
 

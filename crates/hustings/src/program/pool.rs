@@ -3,14 +3,16 @@
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use hustings_core::{BreachKind, respelt};
+use web_time::Instant;
 
 use super::answer::Answer;
+use super::lock;
 use super::misdeed::Misdeed;
 use super::names::Names;
-use super::process::{Process, lock};
+use super::process::Process;
 use super::text::excerpt;
 
 /// The longest that an answer may take.

@@ -3,18 +3,17 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, Stdio};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use hustings_core::BreachKind;
 
+use super::lock;
 use super::misdeed::Misdeed;
-use super::text::{EXCERPT_BYTES, plain};
+use super::text::{MOST_LINE_BYTES, last_lines};
 
-const MOST_LINE_BYTES: u64 = 1 << 20;
 const STDERR_BYTES_KEPT: usize = 4096;
-const STDERR_LINES_KEPT: usize = 12;
 const POLL_EVERY: Duration = Duration::from_millis(50);
 
 /// Waits for the end of its input, and then kills its whole process group, the program with it.
@@ -78,28 +77,22 @@ impl Process {
         // A program that has gone may have said why first, so a failed write is not the news.
         let _ = self.calls.write_all(call.as_bytes());
         let mut line = Vec::new();
-        let read = (&mut self.answers).take(MOST_LINE_BYTES).read_until(b'\n', &mut line);
+        let read = (&mut self.answers).take(MOST_LINE_BYTES as u64).read_until(b'\n', &mut line);
         let mut watch = lock(&self.watch);
         watch.deadline = None;
         let was_killed = watch.leash.is_none();
         drop(watch);
-        let (kind, did) = match read {
-            _ if was_killed => (
-                BreachKind::Hang,
-                format!("gave no answer within {patience:?}; does it flush each line?"),
-            ),
-            Err(error) => (BreachKind::Exit, format!("cannot be read from: {error}")),
-            Ok(0) => (BreachKind::Exit, self.how_it_ended()),
-            Ok(bytes) if bytes as u64 == MOST_LINE_BYTES => (
-                BreachKind::Contract,
-                format!("wrote a line of more than {} MiB", MOST_LINE_BYTES >> 20),
-            ),
+        let misdeed = match read {
+            _ if was_killed => Misdeed::silent_for(patience),
+            Err(error) => Misdeed::new(BreachKind::Exit, format!("cannot be read from: {error}")),
+            Ok(0) => Misdeed::new(BreachKind::Exit, self.how_it_ended()),
+            Ok(MOST_LINE_BYTES) => Misdeed::long_line(),
             Ok(_) => match String::from_utf8(line) {
                 Ok(line) => return Ok(line),
-                Err(_) => (BreachKind::Contract, "wrote a line that is not UTF-8".to_owned()),
+                Err(_) => Misdeed::new(BreachKind::Contract, "wrote a line that is not UTF-8"),
             },
         };
-        Err(Misdeed { kind, did, stderr: self.last_words() })
+        Err(Misdeed { stderr: self.last_words(), ..misdeed })
     }
 
     /// Ends it, and gives the last lines of its stderr if those were kept.
@@ -107,10 +100,7 @@ impl Process {
         lock(&self.watch).leash = None;
         // A process that has left the group may hold the pipe open for ever.
         soon(|| self.listener.as_ref().is_none_or(JoinHandle::is_finished).then_some(()));
-        let text = String::from_utf8_lossy(&lock(&self.stderr)).into_owned();
-        let lines: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).collect();
-        let last = &lines[lines.len().saturating_sub(STDERR_LINES_KEPT)..];
-        Vec::from_iter(last.iter().map(|line| plain(line, EXCERPT_BYTES))).join("\n")
+        last_lines(&String::from_utf8_lossy(&lock(&self.stderr)))
     }
 
     /// Whether it has written more than it was asked for.
@@ -177,9 +167,4 @@ fn enforce_deadlines(watch: &Weak<Mutex<Watch>>) {
         drop(watch);
         thread::sleep(POLL_EVERY);
     }
-}
-
-/// Nothing that is done under these locks can leave their contents half changed.
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,7 +1,8 @@
 //! Starting a program, and asking what it needs and promises.
 
 use std::sync::Arc;
-use std::time::Instant;
+
+use web_time::Instant;
 
 use super::misdeed::Misdeed;
 use super::pool::Pool;
