@@ -114,6 +114,9 @@ impl World {
         ));
         let record = Some(Record::of_new_cluster(founders.clone()))
             .filter(|_| !is_founding && !plan.has_store());
+        // A cluster that is there from the start is not founded by whoever first stores it.
+        let known = record.iter().flat_map(|it| &it.membership.configuration);
+        let clusters = known.map(|it| it.cluster()).collect();
         let disk = |has_disk| Host { disk: record.clone().filter(|_| has_disk), ..Host::default() };
         let hosts = plan.nodes.iter().map(|settings| disk(settings.has_disk)).collect();
         let mut network = Network::new(&plan.links, plan.latency, Dice::new(plan.dice.bits()));
@@ -139,7 +142,7 @@ impl World {
             voter_sets: vec![founders],
             doubled: None,
             backup: None,
-            clusters: BTreeSet::new(),
+            clusters,
             has_two_clusters: false,
             other_cluster_met: Time::ZERO,
             delicate: None,
