@@ -6,9 +6,10 @@ use anyhow::{bail, ensure};
 use hustings::report::{self, Figure, Spread, Summary};
 use hustings::{Refusal, Run};
 
+use crate::content::Content;
 use crate::failure::explained;
 use crate::output::{self, cell};
-use crate::output_file::{Content, Outputs};
+use crate::output_file::Outputs;
 
 /// So many runs of a sweep are enough to tell which figures it has.
 const TRIAL_RUNS: u64 = 20;

@@ -5,6 +5,7 @@
 
 mod assignment;
 mod commands;
+mod content;
 mod experiment;
 mod failure;
 mod faults;

@@ -27,5 +27,6 @@ pub use delay::Delay;
 pub use faults::{Faults, NodeFault, Partition};
 pub use live::run_live;
 pub use plan::{Links, Plan, Record};
-pub use scripted::{Misfit, follow, steer};
+pub use scripted::steering::steer;
+pub use scripted::{Misfit, follow};
 pub use simulated::{simulate, simulate_inline};

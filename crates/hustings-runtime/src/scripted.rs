@@ -1,6 +1,6 @@
 //! Following a [`Script`] step by step, in place of delays and chance.
 
-mod steering;
+pub(crate) mod steering;
 
 use std::collections::{HashMap, VecDeque};
 
@@ -10,7 +10,6 @@ use hustings_core::{
 };
 use hustings_topology::Network;
 
-pub use self::steering::steer;
 use crate::events::EventSink;
 use crate::step::{Host, route, step};
 use crate::{Links, Plan, Record};

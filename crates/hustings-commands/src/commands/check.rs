@@ -7,10 +7,11 @@ use std::process::ExitCode;
 use hustings::check::{Check, Findings, Verdict};
 use hustings::{AnyAlgorithm, Elect, Run, Topology};
 
+use crate::content::Content;
 use crate::failure::{explained, record};
 use crate::options::{RunOptions, TIMES};
 use crate::output::{self, Out, counted};
-use crate::output_file::{Content, Outputs};
+use crate::output_file::Outputs;
 use crate::source::suitable_family;
 use crate::subject::Subject;
 

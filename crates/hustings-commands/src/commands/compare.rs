@@ -14,11 +14,12 @@ use hustings::{AnyAlgorithm, Ids, Program, Run, Sweep, Topology};
 use serde::Serialize;
 
 use self::vary::{Series, Variation};
+use crate::content::Content;
 use crate::experiment::{self, SPREAD, spread_cells};
 use crate::failure::explained;
 use crate::options::{AlgorithmParser, RunOptions};
 use crate::output::{self, Out, counted};
-use crate::output_file::{Content, Outputs};
+use crate::output_file::Outputs;
 use crate::source::suitable_family;
 use crate::subject::files_of;
 

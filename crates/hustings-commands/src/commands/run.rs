@@ -9,10 +9,11 @@ use hustings::protocol::{Promise, Quantity, Value, Winner};
 use hustings::report::Tree;
 use hustings::{AnyAlgorithm, Engine, Error, Report, Schedule, Trial};
 
+use crate::content::Content;
 use crate::failure::explained;
 use crate::options::RunOptions;
 use crate::output::{self, Out, counted};
-use crate::output_file::{Content, Outputs};
+use crate::output_file::Outputs;
 use crate::subject::Subject;
 use crate::system;
 

@@ -7,10 +7,11 @@ use hustings::steering::Choice;
 use hustings::{Error, Report};
 use serde::Serialize;
 
+use crate::content::Content;
 use crate::failure::explained;
 use crate::options::RunOptions;
 use crate::output;
-use crate::output_file::{Content, Outputs};
+use crate::output_file::Outputs;
 use crate::subject::Subject;
 
 #[derive(clap::Args)]

@@ -7,11 +7,12 @@ use std::process::ExitCode;
 use hustings::Sweep;
 use hustings::report::{Figure, Summary};
 
+use crate::content::Content;
 use crate::experiment::{self, SPREAD, spread_cells};
 use crate::failure::{self, explained, record};
 use crate::options::RunOptions;
 use crate::output::{self, Out};
-use crate::output_file::{Content, Outputs};
+use crate::output_file::Outputs;
 use crate::subject::Subject;
 
 const FAILURES_SHOWN: usize = 3;

@@ -11,7 +11,7 @@ use anyhow::{Context, ensure};
 use hustings::{Clock, Error, ReadOptions, Refusal, Report, Topology, Trial};
 use serde::Serialize;
 
-use crate::output_file::Content;
+use crate::content::Content;
 
 const MOST_NODES: usize = 250_000;
 const MOST_LINKS: usize = 1_000_000;

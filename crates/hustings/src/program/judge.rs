@@ -9,10 +9,10 @@ use hustings_core::{BreachKind, JudgeProgram};
 
 use super::answer::MOST_WORDS_BYTES;
 use super::json::Fields;
-use super::lock;
 use super::misdeed::Misdeed;
 use super::pool::{MOST_REMEMBERED_BYTES, PATIENCE};
 use super::process::Process;
+use super::sync::lock;
 use super::text::{excerpt, plain};
 use crate::shell::typed;
 

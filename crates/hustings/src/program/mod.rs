@@ -12,10 +12,11 @@ mod pool;
 mod process;
 mod running;
 mod start;
+mod sync;
 mod text;
 
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use hustings_core::{BreachKind, Spec};
 use hustings_metrics::{Cause, Flaw};
@@ -77,9 +78,4 @@ impl fmt::Debug for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Program").field(&self.pool.command).finish()
     }
-}
-
-/// Nothing that is done under these locks can leave their contents half changed.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Mutex;
 
-use super::lock;
+use super::sync::lock;
 
 const MOST_NAMES: usize = 256;
 const MOST_NAME_BYTES: usize = 64;

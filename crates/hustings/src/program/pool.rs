@@ -9,10 +9,10 @@ use hustings_core::{BreachKind, respelt};
 use web_time::Instant;
 
 use super::answer::Answer;
-use super::lock;
 use super::misdeed::Misdeed;
 use super::names::Names;
 use super::process::Process;
+use super::sync::lock;
 use super::text::excerpt;
 
 /// The longest that an answer may take.

@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 
 use hustings_core::BreachKind;
 
-use super::lock;
 use super::misdeed::Misdeed;
+use super::sync::lock;
 use super::text::{MOST_LINE_BYTES, last_lines};
 
 const STDERR_BYTES_KEPT: usize = 4096;

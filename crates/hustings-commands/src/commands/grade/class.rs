@@ -15,8 +15,9 @@ use serde::Serialize;
 
 use super::Args;
 use crate::assignment::as_argument;
+use crate::content::Content;
 use crate::output::{self, Out, cell, counted, plain};
-use crate::output_file::{Content, Outputs};
+use crate::output_file::Outputs;
 use crate::subject::files_of;
 
 const PLACEHOLDER: &str = "{}";

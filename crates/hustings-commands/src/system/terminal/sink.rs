@@ -13,7 +13,7 @@ use anyhow::{Context, ensure};
 
 use super::interrupt;
 use super::place::{self, Place, folder};
-use crate::output_file::Content;
+use crate::content::Content;
 
 pub(crate) enum Sink {
     Stream(File),
