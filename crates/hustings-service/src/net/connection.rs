@@ -12,7 +12,7 @@ use tokio::time::sleep;
 
 use super::address_book::{Entry, Published};
 use super::endpoint::Endpoint;
-use super::fault::{Fault, within};
+use super::fault::{Fault, for_other_end, within};
 use super::framing::{Framed, Reader, Writer};
 use super::hello::Hello;
 use super::link::{self, Outgoing};
@@ -160,7 +160,7 @@ async fn write(
         writer.feed(&Frame { kind }).await?;
     }
     if let Some(why) = outgoing.rejection() {
-        writer.feed(&Frame { kind: Some(FrameKind::Rejected(why.to_string())) }).await?;
+        writer.feed(&Frame { kind: Some(FrameKind::Rejected(for_other_end(why))) }).await?;
     }
     writer.close().await
 }

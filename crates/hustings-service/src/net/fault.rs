@@ -86,6 +86,16 @@ impl Fault {
     }
 }
 
+/// What the other end is told of a rejection. Its operator reads it, for whom this end is "there".
+pub(super) fn for_other_end(why: Rejection) -> String {
+    match why {
+        Rejection::OtherFounders { theirs, ours } => {
+            Rejection::OtherFounders { theirs: ours, ours: theirs }.to_string()
+        }
+        Rejection::OtherCluster | Rejection::Stranger(_) => why.to_string(),
+    }
+}
+
 /// A stranger's text is cut short and loses its control characters before it reaches a log.
 pub(super) fn shown(text: &str) -> String {
     let mut printable = text.chars().filter(|c| !c.is_control());

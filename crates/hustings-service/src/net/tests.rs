@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Debug;
 
-use hustings_proto::{GrantedBy, Peer, Settings};
+use hustings_proto::{GrantedBy, Peer, Rejection, Settings};
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
@@ -11,7 +11,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::watch;
 
 use super::address_book::{AddressBook, Addresses, as_seen_from};
-use super::fault::Fault;
+use super::fault::{Fault, for_other_end};
 use super::framing::{Framed, MAX_GREETING_BYTES, Reader};
 use super::hello::Hello;
 use super::schema::{self, Frame, Greeting, Outcome, Status, Verdict};
@@ -130,6 +130,17 @@ fn another_kind_of_authority_is_named() {
     let ours = hello("a", None);
     let fault = ours.check(&hello("b", Some("etcd"))).unwrap_err().to_string();
     assert!(fault.contains(r#"the authority: "etcd" there, "voters" here"#), "{fault}");
+}
+
+/// Both ends reject the link, and it is chance whose words an operator sees.
+#[test]
+fn founders_that_differ_read_the_same_whichever_end_is_first_to_reject() {
+    let (a, b) = (vec!["a".into()], vec!["b".into()]);
+    let at_a = Rejection::OtherFounders { theirs: b.clone(), ours: a.clone() };
+    let at_b = Rejection::OtherFounders { theirs: a, ours: b };
+    for shown_at_b in [Fault::refused(&for_other_end(at_a)), Fault::Rejected(at_b)] {
+        assert!(shown_at_b.to_string().contains(r#"["a"] there, ["b"] here"#), "{shown_at_b}");
+    }
 }
 
 #[test]
