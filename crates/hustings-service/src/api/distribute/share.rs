@@ -198,9 +198,10 @@ where
             let waits = match job {
                 Some(_) if among_all || among_settled => continue,
                 Some(job) => {
-                    let is_wanted = held.is_some_and(|held| held.waiters() > 0);
-                    if if job.is_granted() { is_wanted && workers.may_move(now) } else { job.waits }
-                    {
+                    let may_hand_over =
+                        held.is_some_and(|held| held.waiters() > 0) && workers.may_move(now);
+                    let ends = if job.is_granted() { may_hand_over } else { job.waits };
+                    if ends {
                         self.jobs.remove(key);
                     }
                     continue;
