@@ -13,15 +13,21 @@ import { Student } from "./student.js";
 for (const [name, launch] of BROWSERS) {
   describe(name, () => {
     let browser;
+    // They are kept to the end, so that no port is given out twice.
+    const hosts = [];
     before(async () => (browser = await launch()));
-    after(() => browser?.close());
+    after(() => {
+      hosts.forEach((host) => host.close());
+      return browser?.close();
+    });
 
     /** A test in which a new student has just opened the site. A port of its own gives it empty storage. */
     function test(title, body) {
       it(title, async (context) => {
         const host = await serve();
+        hosts.push(host);
         const student = new Student(await browser.newPage(), name);
-        context.after(() => student.close().finally(host.close));
+        context.after(() => student.close());
         await student.visit(host.address);
         await body(student, host);
         assert.deepEqual(student.errors, []);
