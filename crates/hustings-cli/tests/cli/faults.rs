@@ -10,16 +10,29 @@ fn a_failure_under_every_fault_is_made_again_by_its_line() {
     let failure = &sweep["failures"][0];
     let report = json(failure["replay"].as_str().unwrap(), 1);
     assert_eq!(report["violations"], failure["violations"]);
+}
 
-    // The faults that a report lists are the whole of what chaos did.
-    let chaotic = json("hustings run raft-election --chaos --seed 3", 0);
-    let listed = chaotic["faults"].as_array().unwrap().iter().map(|it| it.as_str().unwrap());
-    let line =
-        format!("hustings run raft-election --seed 3 {}", listed.collect::<Vec<_>>().join(" "));
-    assert_eq!(json(&line, 0)["trace_hash"], chaotic["trace_hash"]);
+#[test]
+fn the_faults_that_a_report_lists_give_the_same_run() {
+    let repeats = |faults: &str| {
+        let report = json(&format!("hustings run raft-election --seed 3 {faults}"), 0);
+        let listed = report["faults"].as_array().unwrap().iter().map(|it| it.as_str().unwrap());
+        let listed = listed.collect::<Vec<_>>().join(" ");
+        let again = json(&format!("hustings run raft-election --seed 3 {listed}"), 0);
+        assert_eq!(again["trace_hash"], report["trace_hash"], "{faults}");
+        report
+    };
+    let chaotic = repeats("--chaos");
     assert!(
         chaotic["terms"].as_u64() >= Some(1) && chaotic["leaderless_ms"].as_f64() >= Some(150.0)
     );
+
+    // No election is as quick as this, so each later `leader` is the node that is down already.
+    let once = repeats(
+        "--crash leader@1s --crash leader@1010ms --pause leader@1020ms..1030ms \
+         --restart leader@2s --restart leader@3s",
+    );
+    assert_eq!(once["faults"].as_array().unwrap().len(), 2);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Finding the node that each fault applies to, and refusing faults that make no sense.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -40,8 +40,8 @@ pub(crate) fn plan(run: &Run, plan: &mut Plan) -> Result<Vec<Fault>, Refusal> {
     if !faults.is_empty() {
         index.extend(network.ids().iter().map(|id| id.0).zip(0..));
     }
-    let mut crashed_leaders = Vec::new();
-    for fault in &mut faults {
+    let (mut crashed_leaders, mut down, mut listed) = (Vec::new(), HashSet::new(), Vec::new());
+    for mut fault in faults {
         let (time, is_restart) = (fault.span().start.into(), matches!(fault, Fault::Restart(..)));
         let is_crash = matches!(fault, Fault::Crash(..));
         let mut nodes = Vec::new();
@@ -63,10 +63,21 @@ pub(crate) fn plan(run: &Run, plan: &mut Plan) -> Result<Vec<Fault>, Refusal> {
         {
             return Err(Refusal::new(format!("`{fault}` cuts no link"), "name two neighbours"));
         }
-        add(&mut planned, fault, nodes);
+        // `leader` and chaos may pick a node to which the fault does nothing. Listed by its id, it
+        // would be refused.
+        let has_effect = match fault {
+            Fault::Crash(..) => down.insert(nodes[0]),
+            Fault::Restart(..) => down.remove(&nodes[0]),
+            Fault::Pause(..) => !down.contains(&nodes[0]),
+            _ => true,
+        };
+        if has_effect {
+            add(&mut planned, &fault, nodes);
+            listed.push(fault);
+        }
     }
     plan.faults = Arc::new(planned);
-    Ok(faults)
+    Ok(listed)
 }
 
 /// Those of one moment go by their kind, so that it does not matter in which order kinds are given.
