@@ -11,7 +11,7 @@
 //! With `STORE` set to `etcd=URL`, `postgres=URL` or `kubernetes=NAMESPACE`, and the feature of that
 //! name, the store takes the place of the voters. `LEASE` is the lease in seconds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -36,6 +36,9 @@ type Reply = (StatusCode, String);
 
 const TENANTS: usize = 200;
 const FORWARDED: &str = "x-forwarded-to-leader";
+
+/// The keys whose work has begun here. A watch may show a grant before its holder hears of it.
+static BEGUN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
 struct Replica {
     node: Node,
@@ -79,6 +82,7 @@ async fn migrate(lease: Lease) -> Result<()> {
 
 /// Carries on from the tenant's last checkpoint, and leaves one when it is asked to stop.
 async fn serve_tenant(tenant: String, lease: Lease) {
+    BEGUN.lock().unwrap().insert(format!("tenants/{tenant}"));
     let checkpoint = format!("state/tenant-{tenant}");
     let mut done: u64 = fs::read_to_string(&checkpoint).map_or(0, |text| text.parse().unwrap_or(0));
     loop {
@@ -132,7 +136,10 @@ async fn schedule(State(replica): State<Arc<Replica>>, headers: HeaderMap) -> Re
 async fn tenants(State(replica): State<Arc<Replica>>) -> String {
     let mut shares = BTreeMap::<String, usize>::new();
     if let Some(watch) = replica.tenants.get() {
-        for tenant in watch.current().iter() {
+        let (me, begun) = (replica.node.name(), BEGUN.lock().unwrap());
+        for tenant in
+            watch.current().iter().filter(|it| it.holder() != me || begun.contains(it.key()))
+        {
             *shares.entry(tenant.holder().into()).or_default() += 1;
         }
     }

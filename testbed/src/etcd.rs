@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use crate::folder::{Folder, run};
-use crate::{Process, Relay};
+use crate::{Process, Relay, SYNCS};
 
 /// The user of a [`Server::secured`], who may use the election of that name.
 pub const USER: &str = "billing";
@@ -178,6 +178,9 @@ impl Server {
             .args(["--listen-peer-urls", "http://127.0.0.1:0"])
             .args(["--initial-advertise-peer-urls", &peer_url(index)])
             .args(["--initial-cluster", &all.collect::<Vec<_>>().join(",")]);
+        if !SYNCS {
+            etcd.arg("--unsafe-no-fsync");
+        }
         if self.is_secured {
             etcd.args(["--cert-file=server.pem", "--key-file=server.key", "--bcrypt-cost=4"]);
             etcd.args(["--trusted-ca-file=ca.pem", "--client-cert-auth"]);

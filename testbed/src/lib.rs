@@ -28,6 +28,10 @@ pub use witness::{Verdict, Witness};
 /// Far beyond need, even on a busy machine.
 pub const DEADLINE: Duration = Duration::from_secs(60);
 
+/// Whether a store's server waits for its disk. Benchmarks, which are release builds, must pay for
+/// that. Tests end only processes, so it would prove nothing, and a slow disk would cost them leases.
+const SYNCS: bool = !cfg!(debug_assertions);
+
 /// Waits until `look` finds something.
 #[track_caller]
 pub fn find<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::folder::{Folder, run};
-use crate::{Process, Relay, Signal, free_address, until};
+use crate::{Process, Relay, SYNCS, Signal, free_address, until};
 
 /// The password of the user `billing`, who owns the database of that name.
 pub const PASSWORD: &str = "correct-horse";
@@ -187,6 +187,7 @@ impl Server {
         postgres.args(["-D", "data", "-h", "127.0.0.1", "-p", &at.port().to_string(), "-l", "-k"]);
         postgres.arg(self.folder.path());
         postgres.args(["--ssl_cert_file=../server.pem", "--ssl_key_file=../server.key"]);
+        postgres.arg(format!("--fsync={SYNCS}"));
         let process = Process::start(&mut postgres);
         process.says("database system is ready to accept");
         self.relays[0].point_at(at);

@@ -92,6 +92,12 @@ fn restart_each(grantor: &str) {
         await_balance(&runs);
     }
 
+    // Tenants may still be moving, so all three are frozen before any output is judged.
+    runs[NAMES.len()..].iter_mut().for_each(|run| run.signal(Signal::STOP));
+    for run in &mut runs[NAMES.len()..] {
+        run.signal(Signal::KILL);
+        run.wait();
+    }
     let (mut hand_overs, mut longest) = (0, 0);
     for (tenant, own) in events(&runs) {
         let in_turn = [Event::Start, Event::Checkpoint].into_iter().cycle();
