@@ -31,7 +31,7 @@ struct Cli {
     #[command(subcommand)]
     command: Command,
 
-    /// Log to stderr; twice for every event of every node. RUST_LOG can be more precise
+    /// Log to stderr. Give it twice to log every event of every node, or set RUST_LOG to choose
     #[arg(short, long, action = ArgAction::Count, global = true, display_order = 100)]
     verbose: u8,
 }

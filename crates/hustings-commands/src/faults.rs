@@ -11,7 +11,7 @@ type Span = Range<Duration>;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Faults (ID may also be a label in the file, or `leader`)")]
 pub(crate) struct FaultOptions {
-    /// Crash a node, as in 5@20ms; this and the next seven options may be repeated
+    /// Crash a node, as in 5@20ms. Every fault but --chaos may be repeated
     #[arg(long, value_name = "ID@TIME", value_parser = node_and_time)]
     crash: Vec<(Target, Duration)>,
 

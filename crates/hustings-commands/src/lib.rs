@@ -39,7 +39,7 @@ pub enum Command {
     Sweep(commands::sweep::Args),
     /// Measure algorithms on networks of rising size, beside their bounds
     Compare(commands::compare::Args),
-    /// Try every interleaving on a small network
+    /// Try every order of steps on a small network
     Check(commands::check::Args),
     /// Search ids, starts and delays for the costliest run
     Worst(commands::worst::Args),

@@ -16,7 +16,7 @@ pub(crate) struct Subject {
     #[arg(required_unless_present = "exec")]
     algorithm: Option<Source>,
 
-    /// A protocol in any language: a command that answers a line of JSON with a line of JSON
+    /// Your own protocol: a command that answers each line of JSON with one. `hustings new` writes a starter
     #[arg(long, value_name = "COMMAND")]
     exec: Option<String>,
 

@@ -20,7 +20,7 @@
 //! |---|---|
 //! | choose an algorithm, by type or by name | [`algorithms`], [`catalogue`] |
 //! | run it once, or on many seeds | [`Run`], [`Sweep`] |
-//! | try every interleaving on a small network | `check`, a default feature |
+//! | try every order of steps on a small network | `check`, a default feature |
 //! | run it on a network from a file | [`Topology::read`] |
 //! | write your own | [`protocol`]; in another language, [`Program`] |
 //! | elect a leader or share devices in your own program | `service`, a default feature |

@@ -49,7 +49,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N")]
     draws: Option<u64>,
 
-    /// Skip the second search, which checks every run against the message bounds
+    /// Do not verify the message bounds, which saves a second search
     #[arg(long)]
     no_bounds: bool,
 
@@ -60,7 +60,9 @@ pub(crate) struct Args {
 /// Says what the shared options mean in a check.
 fn reword(arg: clap::Arg) -> clap::Arg {
     match arg.get_id().as_str() {
-        "topology" => arg.help("A spec, such as ring:4, or a file [default: three or four nodes]"),
+        "topology" => {
+            arg.help("A network such as ring:4, or a file [default: three or four nodes]")
+        }
         "ids" => arg
             .help("A layout such as ascending, a list such as 5,2,9, or all: every layout in turn"),
         "budget" => arg.help("Give up after this many states [default: 10000000]"),

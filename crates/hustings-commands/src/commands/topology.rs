@@ -10,7 +10,7 @@ use crate::source::FileOptions;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A spec such as grid:4x3, or a file
+    /// A network such as grid:4x3, or a file
     topology: String,
 
     /// Print JSON

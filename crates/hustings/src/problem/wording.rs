@@ -27,7 +27,7 @@ impl Problem {
         let has_bound = self.bound(&Facts::new(16, 32, 16)).is_some();
         let (told, bound) = (
             format!("A node is told its {}.", told.join(", ")),
-            format!("It may send {} messages, with k = n{flood}.", spec.messages),
+            format!("Its bound on messages is {}, with k = n{flood}.", spec.messages),
         );
         let sentences = [
             (told.as_str(), true),

@@ -60,7 +60,7 @@ pub(super) struct Settings {
     #[arg(long, env = "HUSTINGS_CLUSTER", value_name = "NAME")]
     cluster: Option<String>,
 
-    /// How long this node leads without a renewal [default: 1s, or longer with a store]
+    /// How long this node leads, or holds --key, without a renewal [default: 1s, or longer with a store]
     #[arg(long, env = "HUSTINGS_LEASE", value_name = "TIME")]
     #[arg(value_parser = humantime::parse_duration)]
     #[serde(deserialize_with = "duration")]
@@ -110,7 +110,7 @@ pub(super) struct Settings {
     #[serde(alias = "vote_only")]
     vote_only: Option<bool>,
 
-    /// Vouch that this node replaces a voter whose data directory is lost
+    /// This voter has lost its data directory: have the others admit it again
     #[arg(long, env = "HUSTINGS_REJOIN", switch = ())]
     rejoin: Option<bool>,
 
