@@ -5,8 +5,11 @@ use std::io::{self, BufWriter, Write};
 use serde::Serialize;
 
 const FRAME: &str = include_str!("../../page/index.html");
-const STYLES: [&str; 2] =
-    [include_str!("../../page/page.css"), include_str!("../../page/figures.css")];
+const STYLES: [&str; 3] = [
+    include_str!("../../page/theme.css"),
+    include_str!("../../page/page.css"),
+    include_str!("../../page/figures.css"),
+];
 /// Each module stands after those that it imports.
 const MODULES: &[&str] = &[
     include_str!("../../page/dom.js"),
