@@ -2,7 +2,7 @@
 
 declare module "generated/lab.js" {
   export default function init(options: { module_or_path: BufferSource }): Promise<unknown>;
-  export function execute(words: string[]): string | undefined;
+  export function execute(words: string[]): boolean;
 }
 
 declare module "generated/catalogue.json" {

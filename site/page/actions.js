@@ -28,6 +28,10 @@ export class Actions {
       await this.perform(/** @type {HTMLButtonElement | null} */ (event.submitter)?.value ?? "run");
       byId("results").scrollIntoView({ block: "nearest" });
     };
+    // An earlier result would pass for that of the work which was stopped.
+    byId("stop").onclick = () => {
+      this.invite(workspace.experiment.settings.subject === "program" ? "Stopped. If it never got on, look for an endless loop in the protocol." : "Stopped.");
+    };
     byId("editor").addEventListener("keydown", () => {
       if (workspace.experiment.settings.language === "python") preparePython(this.#owner);
     });

@@ -40,12 +40,18 @@ function fileOptions(settings) {
 }
 
 /** @param {Settings} settings */
-function otherOptions({ others }) {
+export function otherOptions({ others }) {
   try {
     return split(others);
   } catch {
     throw new Error("a quote in the other options is never closed");
   }
+}
+
+/** Those of the other options that say how to read a network's file. @param {Settings} settings */
+export function readingOptions(settings) {
+  const hasValue = /^--(format|weight|ends)$/;
+  return otherOptions(settings).filter((word, place, all) => /^--(format|weight|ends|no-header|largest-component)(=|$)/.test(word) || hasValue.test(all[place - 1]));
 }
 
 /** @param {Experiment} experiment @param {Draft} draft */

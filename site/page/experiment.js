@@ -61,7 +61,8 @@ const listOf = (test) => (value) => Array.isArray(value) && value.every(test);
 /** @param {Record<string, Test>} tests @returns {Test} */
 const recordOf = (tests) => (value) => Object.entries(tests).every(([key, test]) => test(value?.[key]));
 
-const isFile = recordOf({ name: isText, base64: (text) => isText(text) && text.length % 4 === 0 && /^[A-Za-z0-9+/]*={0,2}$/.test(text) });
+/** The command would take a name that begins with a minus for an option. */
+const isFile = recordOf({ name: (name) => isText(name) && !name.startsWith("-"), base64: (text) => isText(text) && text.length % 4 === 0 && /^[A-Za-z0-9+/]*={0,2}$/.test(text) });
 export const isDraft = recordOf({ name: (name) => isText(name) && /^\w[\w.-]*\.(py|mjs|js)$/.test(name), code: isText });
 
 /** @type {Record<string, Test>} */

@@ -1,8 +1,9 @@
 // An experiment as the part of an address after `#`, which no host ever sees.
 
 import { fromBase64, toBase64 } from "./bytes.js";
+import { otherOptions } from "./command.js";
 import { isDraft, reviveExperiment } from "./experiment.js";
-/** @import { Draft, Experiment } from "./experiment.js" */
+/** @import { Draft, Experiment, Settings } from "./experiment.js" */
 
 /** @typedef {{experiment: Experiment, draft: Draft | null}} Shared */
 
@@ -12,8 +13,15 @@ const PREFIX = "#1.";
 const MOST_CHARS = 1_000_000;
 const MOST_UNPACKED_BYTES = 32 << 20;
 
+/** The reader of a link is offered its command line, and a terminal would run whatever these options say. @param {Settings} settings */
+function refuseCommands(settings) {
+  const option = otherOptions(settings).map((word) => word.split("=")[0]).find((name) => name === "--exec" || name === "--judge");
+  if (option) throw new Error(`a link's other options cannot have \`${option}\`, which names a command to run; a judge belongs in an assignment`);
+}
+
 /** Only what the `experiment` uses goes in. @param {Experiment} experiment @param {Draft} draft */
 export async function writeLink({ settings, file, drawing, assignment, ...rest }, draft) {
+  refuseCommands(settings);
   const isProgram = settings.subject === "program";
   const experiment = {
     ...rest,
@@ -38,6 +46,7 @@ export async function readLink(hash) {
     throw error instanceof RangeError ? error : new Error("it is cut short or changed, as a mail or chat program may do; ask for it again");
   });
   const experiment = reviveExperiment(data?.experiment);
+  refuseCommands(experiment.settings);
   // Programs come only with a draft, for which the reader is asked.
   if (experiment.settings.subject !== "program") {
     if (experiment.assignment.length > 0) throw new Error("it has an assignment, but no program");

@@ -48,15 +48,21 @@ export function connectVisit(workspace, actions) {
   }
   byId("adopt").onclick = () => end(true);
   byId("decline").onclick = () => end(false);
+  byId("revert").onclick = () => {
+    const original = workspace.visit?.draft;
+    if (original && confirm("Go back to the code as the link has it? Save yours first if you want to keep it.")) workspace.edit(original);
+  };
 
   workspace.views.push(() => {
     const { visit, experiment } = workspace;
     byId("visit").hidden = !visit?.draft || experiment.settings.subject !== "program";
     if (!visit?.draft) return;
-    const names = [visit.draft.name, ...judges()].join(" and ");
+    const isChanged = workspace.draft.code !== visit.draft.code;
+    const names = [workspace.draft.name + (isChanged ? " with your changes" : ""), ...judges()].join(" and ");
     byId("visit-words").textContent = visit.isAllowed
-      ? "You are working on a link's code. Your changes to it last as long as this tab, and your own draft is untouched."
+      ? "You are working on a link's code. This browser keeps your changes for whenever you open the link, and your own draft is untouched."
       : `This link brings code, ${names}, which runs only if you say so. Your own draft is untouched.`;
     buttonById("allow").hidden = visit.isAllowed;
+    buttonById("revert").hidden = !isChanged;
   });
 }

@@ -1,8 +1,8 @@
-// The one job that is under way: its progress, and the button that stops it.
+// The one job that is under way, and its progress.
 
 import { byId, set } from "./dom.js";
 import { Lab } from "./lab.js";
-import { showMessage, showStatus } from "./messages.js";
+import { showMessage } from "./messages.js";
 /** @import { Job, Progress } from "../worker/types.js" */
 
 /** Quick work would only make the progress flicker. */
@@ -21,11 +21,6 @@ export const stop = () => current?.abort();
 export function preparePython(owner) {
   if (!current) lab.preparePython(owner);
 }
-
-byId("stop").onclick = () => {
-  stop();
-  showStatus(document.body.dataset.subject === "program" ? "Stopped. If it never got on, look for an endless loop in the protocol." : "Stopped.");
-};
 
 /** @param {Progress | string} progress @param {number} seconds */
 function showProgress(progress, seconds) {

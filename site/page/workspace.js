@@ -1,7 +1,8 @@
 // The experiment and the code that are on show, and where changes to them are kept.
 //
-// The reader's own are kept for good. What a link brings is a *visit*: it and all changes to it are
-// kept only for this tab, and so replace nothing until the reader says so.
+// The reader's own are kept for good. What a link brings is a *visit*, which replaces nothing until
+// the reader says so. Changes to its experiment are kept for this tab. Changes to its code may be
+// homework, so they are kept for good, under a key of the link's own.
 
 import { examplesIn, languageOf } from "./examples.js";
 import { isDraft, reviveExperiment, usualExperiment } from "./experiment.js";
@@ -25,31 +26,32 @@ function reviveOrNull(data) {
   }
 }
 
+const ownExperiment = () => reviveOrNull(lasting.get("experiment")) ?? usualExperiment();
+
 export class Workspace {
   /** @type {Experiment} */
   experiment = usualExperiment();
-  /** @type {{hash: string, draft: Draft | null, isAllowed: boolean} | null} */
+  /** Its draft is the link's, without the reader's changes. @type {{hash: string, draft: Draft | null, isAllowed: boolean} | null} */
   visit = null;
   /** Whether the browser has refused to keep the latest change to a draft. */
   isUnsaved = false;
   /** Each is called after any change. @type {(() => void)[]} */
   views = [];
-  /** The reader's own by language, where the browser does not keep them. @type {Map<string, Draft>} */
+  /** The drafts that the browser does not keep, by their keys. @type {Map<string, Draft>} */
   #unsaved = new Map();
 
   /** Takes up what the address holds, or else the reader's own work. It does so too if it throws for a broken link. */
   async open() {
     const { hash } = location;
     this.visit = null;
-    this.experiment = reviveOrNull(lasting.get("experiment")) ?? usualExperiment();
+    this.experiment = ownExperiment();
     try {
       if (hash === "") return;
       const { experiment, draft } = await readLink(hash);
       // Whoever follows the link again wants its experiment back, but no change to code is ever dropped.
-      const changed = forThisTab.get(keyOf(hash)) ?? {};
-      this.experiment = reviveOrNull(isReload() && changed.experiment) ?? experiment;
-      this.visit = { hash, draft: draft && isDraft(changed.draft) ? changed.draft : draft, isAllowed: false };
-      if (draft) this.experiment.settings.language = languageOf(draft.name);
+      this.experiment = reviveOrNull(isReload() && forThisTab.get(keyOf(hash))) ?? experiment;
+      this.visit = { hash, draft, isAllowed: false };
+      if (draft) this.experiment.settings.language = languageOf(this.draft.name);
     } finally {
       this.show();
     }
@@ -57,7 +59,7 @@ export class Workspace {
 
   /** The code in the editor. */
   get draft() {
-    return this.visit?.draft ?? this.ownDraft(this.experiment.settings.language);
+    return this.visit?.draft ? this.#draftAt(keyOf(this.visit.hash), this.visit.draft) : this.ownDraft(this.experiment.settings.language);
   }
 
   /** Whether what would run is a link's code, which the reader has not yet allowed. */
@@ -65,22 +67,25 @@ export class Workspace {
     return this.experiment.settings.subject === "program" && Boolean(this.visit?.draft) && !this.visit?.isAllowed;
   }
 
-  /** It is read anew each time, since another tab may have changed it. @param {string} language @returns {Draft} */
+  /** @param {string} language */
   ownDraft(language) {
-    const [kept, { name, code }] = [lasting.get(language), examplesIn(language)[0]];
-    return this.#unsaved.get(language) ?? (isDraft(kept) ? kept : { name, code });
+    const [{ name, code }] = examplesIn(language);
+    return this.#draftAt(language, { name, code });
+  }
+
+  /** It is read anew each time, since another tab may have changed it. @param {string} key @param {Draft} original @returns {Draft} */
+  #draftAt(key, original) {
+    const kept = lasting.get(key);
+    return this.#unsaved.get(key) ?? (isDraft(kept) ? kept : original);
   }
 
   /** @param {Draft} draft */
   edit(draft) {
     const language = languageOf(draft.name);
-    if (this.visit?.draft) {
-      this.visit.draft = draft;
-    } else {
-      this.isUnsaved = !lasting.set(language, draft);
-      if (this.isUnsaved) this.#unsaved.set(language, draft);
-      else this.#unsaved.delete(language);
-    }
+    const key = this.visit?.draft ? keyOf(this.visit.hash) : language;
+    this.isUnsaved = !lasting.set(key, draft);
+    if (this.isUnsaved) this.#unsaved.set(key, draft);
+    else this.#unsaved.delete(key);
     this.set({ language });
   }
 
@@ -94,14 +99,22 @@ export class Workspace {
   change(parts) {
     this.experiment = { ...this.experiment, ...parts };
     const experiment = this.#withinRoom();
-    if (this.visit) forThisTab.set(keyOf(this.visit.hash), { draft: this.visit.draft, experiment });
+    if (this.visit) forThisTab.set(keyOf(this.visit.hash), experiment);
     else lasting.set("experiment", experiment);
     this.show();
   }
 
   /** Makes the visit's experiment the reader's own, and its code too if they `takeCode`. @param {boolean} takeCode */
   endVisit(takeCode) {
-    const draft = this.draft;
+    const [draft, own] = [this.draft, ownExperiment()];
+    const { file, drawing, assignment } = this.experiment;
+    // A link holds only what it uses, and takes away nothing else.
+    this.experiment = {
+      ...this.experiment,
+      file: file ?? own.file,
+      drawing: drawing.nodes.length > 0 ? drawing : own.drawing,
+      assignment: assignment.length > 0 ? assignment : own.assignment,
+    };
     this.visit = null;
     history.replaceState(null, "", location.pathname + location.search);
     if (takeCode) this.edit(draft);

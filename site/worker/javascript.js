@@ -32,8 +32,8 @@ class Source {
   resume = () => this;
 }
 
-/** As `console.log` would, but that objects are JSON. @param {unknown[]} values */
-const lineOf = (values) => `${values.map((value) => (typeof value === "object" && !(value instanceof Error) ? JSON.stringify(value) : String(value))).join(" ")}\n`;
+/** As in Node.js, an object's keys have no quotes, so what is logged is not JSON. @param {unknown} value */
+const inspect = (value) => (typeof value === "object" && !(value instanceof Error) ? JSON.stringify(value).replace(/"(\w+)":/g, "$1:") : String(value));
 
 /** @type {Interpreter} */
 export function interpretJavaScript(file, source, listener) {
@@ -42,7 +42,7 @@ export function interpretJavaScript(file, source, listener) {
   const stdout = { write: (/** @type {string} */ text) => ((flushed += text), true) };
   const stderr = { write: (/** @type {string} */ text) => (listener.stderr(String(text)), true) };
   /** @param {typeof stdout} stream */
-  const logTo = (stream) => (/** @type {unknown[]} */ ...values) => void stream.write(lineOf(values));
+  const logTo = (stream) => (/** @type {unknown[]} */ ...values) => void stream.write(`${values.map(inspect).join(" ")}\n`);
 
   const process = {
     stdin,
@@ -86,9 +86,14 @@ export function interpretJavaScript(file, source, listener) {
     }
   }
 
+  /** What async functions have thrown since the last answer. @type {unknown[]} */
+  const rejections = [];
+  /** No promise's callback can run before the whole job is over, so this one need never settle. @param {unknown} error */
+  const reject = (error) => (rejections.push(error), new Promise(() => {}));
+
   // An async function runs at once up to its first `await`, which is that of its loop.
   attempt(() => {
-    const given = { process, console, $import: require, $fail: fail, ...(file.endsWith(".mjs") ? {} : { require }) };
+    const given = { process, console, $import: require, $fail: fail, $reject: reject, ...(file.endsWith(".mjs") ? {} : { require }) };
     const script = `(async (${Object.keys(given)}) => { "use strict"; try { ${rewrite(source)}\n} catch (error) { $fail(error); } })`;
     (0, eval)(`${script}\n//# sourceURL=${file}`)(...Object.values(given));
   });
@@ -99,6 +104,9 @@ export function interpretJavaScript(file, source, listener) {
         for (const each of stdin.listeners) each(input);
         for (const each of lines.listeners) each(input.trimEnd());
       });
+      // Whether the program would catch a rejection cannot be seen, so one ends it only if it then gives no answer.
+      if (rejections.length > 0 && !flushed.includes("\n")) fail(rejections.at(-1));
+      rejections.length = 0;
       const answer = flushed;
       flushed = "";
       return answer;

@@ -94,6 +94,9 @@ class Process:
 
     def resume(self) -> None:
         if self.remaining is None:
+            # It must be imported anew, or it would keep an earlier process's settings and stderr.
+            for name in ("logging", "logging.config", "logging.handlers"):
+                sys.modules.pop(name, None)
             self.remaining = statements(self.file, self.source)
         while self.remaining:
             exec(self.remaining[0], self.module.__dict__)  # noqa: S102

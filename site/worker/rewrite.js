@@ -3,13 +3,13 @@
 
 import { parse } from "acorn";
 import { ancestor } from "acorn-walk";
-/** @import { ForOfStatement, ImportDeclaration, Node } from "acorn" */
+/** @import { ForOfStatement, Function as FunctionNode, ImportDeclaration, Node } from "acorn" */
 
 /** What takes the place of a part of the source. @typedef {{start: number, end: number, text: string}} Edit */
 
 /** It throws an error whose `loc` is the place at fault. @param {string} source */
 export function rewrite(source) {
-  const program = parse(source, { ecmaVersion: "latest", sourceType: "module", locations: true });
+  const program = parse(source, { ecmaVersion: "latest", sourceType: "module", locations: true, preserveParens: true });
   /** @type {Edit[]} */
   const edits = source.startsWith("#!") ? [{ start: 0, end: 2, text: "//" }] : [];
   /** @param {Node & {declaration?: Node | null}} node */
@@ -19,12 +19,14 @@ export function rewrite(source) {
     ExportNamedDeclaration: unexport,
     ExportDefaultDeclaration: unexport,
     ForOfStatement: (node) => void (node.await && edits.push(...editLoop(node, source))),
+    Function: (node) => void (node.async && !node.generator && edits.push(...editAsync(node))),
     AwaitExpression: (node, _, ancestors) => refuseInLoop(node, ancestors),
   });
 
-  // From the end, so that no edit moves the place of another.
+  // From the end, so that no edit moves the place of another. Where two nodes end together, the outer goes first.
   return edits
-    .sort((a, b) => b.start - a.start)
+    .reverse()
+    .sort((a, b) => b.start - a.start || b.end - a.end)
     .reduce((text, edit) => {
       const lines = (/** @type {string} */ part) => part.split("\n").length;
       const lost = lines(source.slice(edit.start, edit.end)) - lines(edit.text);
@@ -53,6 +55,14 @@ function editLoop({ start, end, left, right, body }, source) {
   return [
     { start, end: body.start, text: `await (${input}).forEach(($piece) => { for (${variable} of [$piece]) ` },
     { start: end, end, text: " });" },
+  ];
+}
+
+/** What an async function throws is told at once, since its promise would tell too late. @param {FunctionNode} node @returns {Edit[]} */
+function editAsync({ body: { start, end }, expression }) {
+  return [
+    { start, end: start, text: `{ try { ${expression ? "return " : ""}` },
+    { start: end, end, text: " } catch (error) { return $reject(error); } }" },
   ];
 }
 

@@ -19,9 +19,12 @@ export async function loadShell(bytes) {
     const host = new Host(job, interpreters, onProgress);
     Object.assign(globalThis, { host });
     try {
-      return { ...host.gather(execute(job.words) ?? null), isFatal: false };
+      const isOk = execute(job.words);
+      return { ...host.gather(null), isOk, isFatal: false };
     } catch (error) {
-      return { ...host.gather(explain(error, host.panic)), isFatal: true };
+      // The command's own errors are strings.
+      const isFatal = typeof error !== "string";
+      return { ...host.gather(isFatal ? explain(error, host.panic) : error), isOk: false, isFatal };
     }
   };
 }

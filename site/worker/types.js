@@ -11,6 +11,7 @@
  * @property {string} output What a terminal would show.
  * @property {any} result What `--json` would print, or null.
  * @property {Record<string, string>} written The files that it wrote, by name.
+ * @property {boolean} isOk Whether its exit status is 0.
  * @property {string | null} error
  * @property {Exception | null} exception The first that ended a program.
  * @property {boolean} isFatal Whether the worker is of no further use.

@@ -1,28 +1,45 @@
 // Choosing a network: a family, a file or a drawing.
 
 import { CATALOGUE, SHAPES } from "../catalogue.js";
-import { unpack } from "../command.js";
+import { readingOptions, unpack } from "../command.js";
 import { byId, field, option } from "../dom.js";
 import { showMessage, showStatus } from "../messages.js";
 import { READER, work } from "../work.js";
 import { draw } from "./drawing.js";
 import { connectOpening, readFile } from "./files.js";
+/** @import { OpenedFile } from "../experiment.js" */
 /** @import { Workspace } from "../workspace.js" */
 
 /** @param {Workspace} workspace @param {() => void} onNew Called when a file or a drawing has become the network. */
 export function connectNetwork(workspace, onNew) {
+  /** The last file, if it could not be read, and the options that its error names. @type {{file: OpenedFile, fixes: string[]} | null} */
+  let refused = null;
+
   connectOpening("open-network", "network-file", async ([opened]) => {
+    refused = null;
     const file = await readFile(opened);
-    const outcome = await work({ words: ["topology", file.name], files: unpack([file]), programs: {} }, READER);
+    const read = (/** @type {string[]} */ options) => work({ words: ["topology", file.name, ...options], files: unpack([file]), programs: {} }, READER);
+    // The options may be meant for an earlier file, so they are tried second.
+    let outcome = await read([]);
+    const options = outcome?.error ? readingOptions(workspace.experiment.settings) : [];
+    if (options.length > 0) outcome = await read(options);
     if (!outcome) return;
-    // It is offered even so, since an option such as `--ends` may be all that it needs.
     if (outcome.error !== null) {
-      if (workspace.experiment.settings.network !== "file") workspace.set({}, { file });
-      return showMessage(`cannot read the network in ${outcome.error}`);
+      refused = { file, fixes: outcome.error.match(/(?<=`)--[a-z-]+/g) ?? [] };
+      const where = refused.fixes.length > 0 ? ". Options go under “More options”" : "";
+      return showMessage(`cannot read the network in ${outcome.error}${where}`);
     }
     workspace.set({ network: "file", weight: "" }, { file });
     showStatus(outcome.output);
     onNew();
+  });
+
+  // A refused file may be junk, so it replaces the last one only once the reader types a fix for it.
+  field("others").addEventListener("input", () => {
+    const others = field("others").value;
+    if (!refused?.fixes.some((fix) => others.includes(fix))) return;
+    workspace.set({ network: "file", weight: "", others }, { file: refused.file });
+    refused = null;
   });
 
   byId("draw").onclick = async () => {

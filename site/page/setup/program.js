@@ -18,7 +18,7 @@ export function mayReplace(old, next) {
 export function connectProgram(workspace) {
   /** Says whether it did. @param {Draft} draft */
   function replaceDraft(draft) {
-    const isWanted = mayReplace(workspace.visit?.draft ?? workspace.ownDraft(languageOf(draft.name)), draft);
+    const isWanted = mayReplace(workspace.visit?.draft ? workspace.draft : workspace.ownDraft(languageOf(draft.name)), draft);
     if (isWanted) workspace.edit(draft);
     return isWanted;
   }
@@ -44,7 +44,7 @@ export function connectProgram(workspace) {
   let listed = "";
   workspace.views.push(() => {
     const { language } = workspace.experiment.settings;
-    const where = workspace.visit?.draft ? ", from a link" : workspace.isUnsaved ? ": this browser does not keep it, so save it" : "";
+    const where = workspace.isUnsaved ? ": this browser does not keep it, so save it" : workspace.visit?.draft ? ", from a link" : "";
     byId("file-name").textContent = workspace.draft.name + where;
     field("language").disabled = Boolean(workspace.visit?.draft);
     if (listed !== language) examples.replaceChildren(option("", "Start from…"), ...examplesIn((listed = language)).map(({ name, title }) => option(name, title)));

@@ -4,6 +4,9 @@ export function catalogue(test) {
   test("it opens on a replay, and has asked for nothing but its own few files", async (student, { requests }) => {
     assert.match(await student.inReplay("#verdict"), /ok/);
     assert.deepEqual(requests.map((file) => file.replace(/-\w+/, "")).sort(), ["index.html", "lab_bg.wasm", "main.js", "site.css"]);
+    for (const page of [student.page, await student.replay()]) {
+      assert.notEqual(await page.$eval("body", (body) => getComputedStyle(body).getPropertyValue("--accent")), "");
+    }
     await (await student.replay()).$eval("#last", (button) => button.click());
     assert.match(await student.inReplay("#position"), /step (\d+) of \1/);
   });
@@ -66,6 +69,22 @@ export function catalogue(test) {
     await student.fill("[name=runs]", "20");
     await student.press("sweep");
     assert.equal(await student.text("#output"), (await student.atTerminal()).stdout);
+  });
+
+  test("a sweep is headed by the command's verdict", async (student) => {
+    await student.choose("algorithm", "monte-carlo");
+    await student.click("#more summary");
+    await student.fill("[name=runs]", "200");
+    await student.press("sweep");
+    assert.equal((await student.atTerminal()).status, 0);
+    assert.match(await student.text("#findings h2.good"), /^✓ \d+ of 200 runs went wrong/);
+
+    await student.choose("algorithm", "chang-roberts");
+    await student.fill("[name=others]", "--loss 0.5 --unchecked");
+    await student.fill("[name=runs]", "3");
+    await student.press("sweep");
+    assert.equal((await student.atTerminal()).status, 1);
+    assert.match(await student.text("#findings h2.bad"), /^✗ \d of 3 runs went wrong/);
   });
 
   test("long work shows its progress, and can be stopped", async (student) => {

@@ -62,6 +62,33 @@ export function links(test) {
     assert.match(await student.code(), /let database/);
   });
 
+  test("homework from a link outlasts its tab, and takes nothing of the reader's own", async (student, { address }) => {
+    await student.open("network", { "europe.gml": sample("europe.gml") });
+    await student.click("#draw");
+    await student.click("#add-node");
+    await student.click("#use-drawing");
+    await student.page.waitForFunction(() => document.getElementById("setup").elements.network.value === "drawing");
+    await student.idle();
+    await student.writeProtocol();
+    await student.open("assignment", { "ring.toml": sample("ring.toml") });
+
+    const link = address + pack({ experiment: { settings: { subject: "program" } }, draft: { name: "homework.mjs", code: "// starter" } });
+    await student.visit(link);
+    await student.typeAtTop("// solved ");
+    await student.click("#decline");
+    await student.reload();
+    assert.doesNotMatch(await student.code(), /solved/);
+    const offered = await student.texts("#setup option:enabled");
+    for (const own of ["europe.gml", "your drawing", "ring.toml"]) assert.ok(offered.includes(own), own);
+
+    // This is all that closing the tab loses.
+    await student.page.evaluate(() => sessionStorage.clear());
+    await student.visit(link);
+    assert.equal(await student.code(), "// solved // starter");
+    await student.click("#revert");
+    assert.equal(await student.code(), "// starter");
+  });
+
   test("a broken link is told, and the draft is kept", async (student, { address }) => {
     await student.writeProtocol();
     await student.choose("language", "javascript");
@@ -74,15 +101,22 @@ export function links(test) {
       [address + pack({ experiment: { settings: { algorithm: "gsh" } } }), /its algorithm cannot be "gsh"/],
       [address + pack({ experiment: { faults: 7 } }), /its faults cannot be 7/],
       [address + pack({ experiment: { settings: { subject: "program" } } }), /its program is missing/],
+      [address + pack({ experiment: { settings: { others: "--judge 'touch x'" } } }), /cannot have --judge/],
+      [address + pack({ experiment: { settings: { others: "--ex'ec=touch x'" } } }), /cannot have --exec/],
+      [address + pack({ experiment: { assignment: [{ name: "--judge=touch x", base64: "" }] } }), /its assignment cannot be/],
     ]) {
       await student.visit(broken);
       assert.match(await student.text("#message"), cause);
       assert.match(await student.code(), /^\/\/ mine/);
+      assert.equal(await student.text("#command"), "");
     }
 
     // Only a program can be run, so none can come in as a network.
     const file = { name: "net.mjs", base64: btoa("console.log('{\"violations\": []}')") };
-    await student.visit(address + pack({ experiment: { settings: { others: "--judge 'node net.mjs'" }, file } }));
+    await student.visit(address + pack({ experiment: { file } }));
+    await student.click("#more summary");
+    await student.fill("[name=others]", "--judge 'node net.mjs'");
+    await student.press("run");
     assert.match(await student.text("#message"), /net.mjs is not among the page's programs/);
   });
 }

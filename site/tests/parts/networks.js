@@ -25,6 +25,22 @@ export function networks(test) {
     }
     await student.reload();
     assert.equal(await student.hash(), hash);
+
+    // The fix that an error names works, whether it is typed after the file is opened or before.
+    const cables = "cable,left,right,km\nc1,a,b,3\nc2,b,c,4\n";
+    await student.open("network", { "cables.csv": cables });
+    assert.match(await student.text("#message"), /--ends A,B/);
+    await student.click("#more summary");
+    await student.fill("[name=others]", "--ends left,right --weight km");
+    await student.press("run");
+    assert.equal(await student.inReplay("#topology"), "cables.csv");
+    assert.equal((await student.jsonAtTerminal()).tree.weight, 3 + 4);
+    await student.open("network", { "more.csv": `${cables}c3,c,d,5\n` });
+    assert.equal((await student.jsonAtTerminal()).tree.weight, 3 + 4 + 5);
+
+    await student.choose("network", "");
+    await student.open("network", { "junk.gml": "junk" });
+    assert.equal(await student.text("[name=network] [value=file]"), "more.csv");
   });
 
   test("a network drawn with the mouse", async (student) => {

@@ -77,6 +77,12 @@ export function programs(test) {
     await student.press("run");
     assert.match(await student.text("#message"), /does it flush each line/);
 
+    for (const word of ["first", "second"]) {
+      await student.open("program", { "mine.py": `import logging\nlogging.basicConfig(format="${word} %(message)s")\nlogging.warning("run")\n${RING_PY}` });
+      await student.press("run");
+      assert.match(await student.text("#output"), new RegExp(`^${word} run\n`));
+    }
+
     // A global variable lives on between calls, so the audit finds it.
     const counting = changed(RING_PY, '    me = node["id"]\n', '    me = node["id"]\n    SPEC["calls"] = state["calls"] = SPEC.get("calls", 0) + 1\n');
     await student.open("program", { "mine.py": counting });
@@ -105,17 +111,37 @@ export function programs(test) {
       await student.press("run");
       assert.match(await student.text("#message h3"), new RegExp(`^mine.mjs, line ${lineOf(RING_MJS, "id < me")}: ${told}`));
     }
+
+    for (const source of [
+      `${start}createInterface({ input: process.stdin }).on("line", async (line) => { oops; });`,
+      `${start}const answer = async () => async () => ({});\nprocess.stdin.on("data", async () => (oops));`,
+      `${start}async function main() {\noops;\nfor await (const line of createInterface({ input: process.stdin })) {${loop.trim()}}\nmain();`,
+    ]) {
+      await student.open("program", { "mine.mjs": source });
+      await student.press("run");
+      assert.match(await student.text("#message h3"), new RegExp(`^mine.mjs, line ${lineOf(source, "oops")}: ReferenceError`));
+    }
+    await student.open("program", { "mine.mjs": `(async () => oops)().catch(() => {});\n${RING_MJS}` });
+    await runBoth(student);
+
+    // What Node.js logs of an object is not JSON.
+    await student.open("program", { "mine.mjs": changed(RING_MJS, "process.stdout.write(`${JSON.stringify(answer)}\\n`)", "console.log(answer)") });
+    await student.press("run");
+    assert.match(await student.text("#message"), /JSON/);
+    assert.match((await student.atTerminal()).stderr, /JSON/);
     assert.ok(!requests.some((file) => file.startsWith("python/")));
   });
 
   test("Stop ends an endless loop, and the code survives a reload", async (student) => {
     await student.writeProtocol();
     await student.choose("language", "javascript");
+    await student.press("run");
     await student.typeAtTop("for (;;);");
     await student.keys("Control+Enter");
     await student.page.waitForSelector("#stop", { visible: true });
     await student.click("#stop");
     assert.match(await student.text("#status"), /Stopped/);
+    assert.equal(await student.page.$("#findings > *, #replay > *, #terminal:not([hidden])"), null);
 
     await student.reload();
     assert.match(await student.code(), /^for \(;;\);/);
