@@ -46,7 +46,7 @@ impl<P: Protocol> Machines for Vec<Mutex<Restartable<P>>> {
 }
 
 /// The only sender to each node. When they are dropped, every task ends.
-type Channels = Arc<Vec<mpsc::UnboundedSender<Box<Baton>>>>;
+type Channels = Vec<mpsc::UnboundedSender<Box<Baton>>>;
 
 struct Baton {
     /// What the node that gets the baton is to handle.
@@ -61,15 +61,14 @@ impl Baton {
     #[inline]
     fn pass(mut self: Box<Self>, machines: &dyn Machines) {
         let prefetch = |node| {
-            prefetch_index(&*self.channels, node);
+            prefetch_index(&self.channels, node);
             machines.prefetch(node);
         };
         match self.simulation.advance(&prefetch) {
             _ if self.finish.is_closed() => {}
             Some((node, input)) => {
                 self.input = Some(input);
-                // To copy the one sender instead would touch memory that has long left the cache.
-                drop(Arc::clone(&self.channels)[node].send(self));
+                drop(self.channels[node].clone().send(self));
             }
             None => drop(self.finish.send((self.simulation.finish(), self.channels))),
         }
@@ -117,13 +116,12 @@ fn run(
             tasks.spawn(Runner { node, machines: Arc::clone(&machines) }, inbox);
             channel
         };
-        let channels = Arc::new((0..nodes).map(spawn).collect());
+        let channels = (0..nodes).map(spawn).collect();
         let (finish, finished) = oneshot::channel();
         Box::new(Baton { input: None, simulation, channels, finish }).pass(&*machines);
 
         let (record, channels) = finished.await.ok()?;
-        // A node on another thread may still have its copy, and then it is that node that drops them.
-        tasks.stop(Arc::into_inner(channels).unwrap_or_default(), drop).await;
+        tasks.stop(channels, drop).await;
         Some(record)
     }
     .boxed()
