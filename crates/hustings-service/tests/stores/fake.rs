@@ -72,14 +72,34 @@ async fn calls_get_through_to_a_store_so_slow_that_a_renewal_is_always_under_way
     assert!(done(&b, b.try_acquire("job")).await.is_valid());
 }
 
+fn with_long_leases() -> (Cluster, [Node; 2]) {
+    let cluster = Cluster::builder(&"ring:3".parse().unwrap()).fake_store().lease(30 * LEASE);
+    let cluster = cluster.start().unwrap();
+    let nodes = ["n0", "n1"].map(|name| cluster.node(name).unwrap());
+    (cluster, nodes)
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_shutdown_waits_for_a_slow_store_and_hardly_for_one_that_is_out_of_reach() {
+    let (cluster, [a, b]) = with_long_leases();
+    for node in [&a, &b] {
+        take(node, "job").await.release().await;
+    }
+    cluster.slow_store(3 * LEASE).unwrap();
+    cluster.cut_from_store("n1").unwrap();
+    sleep(LEASE / 10).await;
+    let stops_in = async |node: &Node| {
+        let began = Instant::now();
+        node.shutdown().await;
+        began.elapsed()
+    };
+    let (slow, cut_off) = tokio::join!(stops_in(&a), stops_in(&b));
+    assert!(slow >= 3 * LEASE && cut_off <= 2 * LEASE, "{slow:?} and {cut_off:?}");
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_shutdown_frees_its_keys_though_its_connection_has_just_broken() {
-    let cluster = Cluster::builder(&"ring:3".parse().unwrap())
-        .fake_store()
-        .lease(30 * LEASE)
-        .start()
-        .unwrap();
-    let [a, b] = ["n0", "n1"].map(|name| cluster.node(name).unwrap());
+    let (cluster, [a, b]) = with_long_leases();
     let guard = take(&a, "job").await;
     let work = async {
         guard.lost().await;

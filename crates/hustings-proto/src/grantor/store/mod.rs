@@ -39,8 +39,11 @@ use crate::time::Time;
 
 /// A node keeps its place in the election through an outage that is shorter than this.
 const LONGEST_SILENCE: Duration = Duration::from_secs(2);
-/// A shutdown waits this long for a batch that is under way, and as long again to close its session.
+/// A shutdown waits this long for a batch that is under way, and as long again for a store that is
+/// out of reach.
 const SHUTDOWN_WAIT: Duration = Duration::from_secs(1);
+/// It waits this long for a store in reach to close its session. Kubernetes frees the keys one by one.
+const CLOSE_WAIT: Duration = Duration::from_secs(5);
 
 #[derive(Debug)]
 pub(crate) struct StoreGrantor {
@@ -420,7 +423,7 @@ impl StoreGrantor {
     fn wind_up(&mut self, now: Time, stop_at: Time, out: &mut Outbox) {
         if self.session.is_some() && (!self.requests.is_open(Subject::Batch) || now >= stop_at) {
             self.end_session(now, out);
-            self.stop_at = Some(now + SHUTDOWN_WAIT);
+            self.stop_at = Some(now + if self.is_connected { CLOSE_WAIT } else { SHUTDOWN_WAIT });
         } else if now >= stop_at {
             self.closing.clear();
             self.requests.cancel(Subject::Close, out);
