@@ -33,7 +33,7 @@ fn with_state(bytes: &[u8]) -> (Site, PathBuf) {
 async fn a_directory_of_version_1_opens() {
     let (site, _) = with_state(VERSION_1);
     let a = start(site.node("a", &[]).resource("printer", ["a", "c"])).await;
-    let b = start(site.node("b", &[&a]).resource("printer", ["a", "c"])).await;
+    let b = start(site.node("b", &[&a]).lease(STEADY).resource("printer", ["a", "c"])).await;
     linked(&a, &["b"]).await;
     soon("they do without c", b.recover_voters(["a", "b"], 0)).await.unwrap();
     assert!(lead(&a).await.token() > 41);
@@ -150,12 +150,13 @@ async fn a_voter_with_a_full_disk_casts_no_vote_until_there_is_room() {
     std::os::unix::fs::symlink("/dev/full", &next).unwrap();
     let a = start(site.node("a", &[])).await;
     let b = start(site.node("b", &[&a])).await;
-    let is_full = until(&b, "the disk is full", |seen| seen.storage_error().is_some());
-    let seen = tokio::select! {
+    let is_full = until(&b, "the disk is full", |seen| {
+        seen.storage_error().is_some_and(|error| error.contains("No space left"))
+    });
+    tokio::select! {
         lease = a.campaign() => panic!("a got {lease:?}"),
-        seen = is_full => seen,
-    };
-    assert!(seen.storage_error().unwrap().contains("No space left"));
+        _ = is_full => {}
+    }
     assert!(timeout(3 * BRISK, a.campaign()).await.is_err());
 
     fs::remove_file(next).unwrap();

@@ -69,7 +69,7 @@ async fn nodes_with_certificates_elect_and_all_others_are_turned_away() {
 async fn any_certificate_takes_keys_but_only_a_voter_s_changes_the_voters() {
     let (site, issuer) = (Site::new(), Issuer::new());
     let a = start(site.node("a", &[]).voters(["a"]).tls(issuer.tls("a"))).await;
-    let b = start(site.joining("b", &a).tls(issuer.tls("b"))).await;
+    let b = start(site.joining("b", &a).lease(STEADY).tls(issuer.tls("b"))).await;
     until(&b, "b has joined", Snapshot::has_quorum).await;
     let client = |name| Node::builder(name).client(true).join([address(&a)]).tls(issuer.tls("c"));
     let guest = start(client("anyone")).await;

@@ -37,8 +37,11 @@ impl Grantor for Voters {
     async fn restart(&mut self) {
         for (name, relay) in VOTERS.into_iter().zip(&self.relays) {
             let (node, relays) = self.node(name);
-            let node =
-                node.cluster(CLUSTER).lease(BRIEF).data_dir(self.directory.path().join(name));
+            let node = node
+                .cluster(CLUSTER)
+                .lease(BRIEF)
+                .longest_lease(4 * BRIEF)
+                .data_dir(self.directory.path().join(name));
             let host = Host::start((node.listen("127.0.0.1:0"), relays)).await;
             relay.point_at(host.local_addr().unwrap());
             self.hosts.push(host);

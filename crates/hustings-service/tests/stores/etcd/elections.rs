@@ -78,8 +78,11 @@ async fn a_node_and_etcdctl_wait_for_each_other() {
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn the_lease_is_as_long_as_etcd_makes_it() {
     let server = Server::start(1);
-    let a = alone("a", &server, Duration::from_millis(300)).await;
+    let (relay, url) = server.detour();
+    relay.set(testbed::Flow::Silent);
+    let a = node("a", Etcd::new([url]), Duration::from_millis(300)).start().await.unwrap();
     assert_eq!(a.snapshot().lease(), Duration::from_secs(1));
+    relay.set(testbed::Flow::Both);
     // etcd's default minimum is 2 s. A busy machine may cost a term or two before that shows.
     let outlasts_what_was_asked = a.while_leader(async |lease| {
         eventually("more than 1 s remains", || lease.remaining() > Duration::from_secs(1)).await;

@@ -73,6 +73,7 @@ async fn a_node_has_one_connection_and_listens_only_if_that_is_its_own() {
         server.set("log_statement", "all");
         let a = start(&server, "a", STEADY).await;
         drop((lead(&a).await, done(&a, a.members()).await));
+        eventually("it listens", || is_pooled || server.log().contains("LISTEN hustings")).await;
         assert_eq!(server.log().contains("LISTEN hustings"), !is_pooled);
         assert!(is_pooled || server.backends() == 1);
         stop([a]).await;

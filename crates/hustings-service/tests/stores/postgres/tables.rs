@@ -13,6 +13,11 @@ fn grants() -> &'static str {
     manual.split("```sql\n").nth(1).unwrap().split("```").next().unwrap()
 }
 
+/// Runs `sql` so that, if it deadlocks with a node's call, it is the node that must try again.
+fn harm(server: &Server, sql: &str) {
+    server.sql(&format!("SET deadlock_timeout = '1min'; {sql}"));
+}
+
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn ten_nodes_make_the_tables_at_once() {
     let server = Server::start();
@@ -25,7 +30,7 @@ async fn ten_nodes_make_the_tables_at_once() {
         });
         join_all(rounds).await;
         assert_eq!(server.sql("SELECT count(*) FROM hustings_sessions"), "0");
-        server.sql("DROP OWNED BY billing");
+        harm(&server, "DROP OWNED BY billing");
     }
     // A node tries again after an error, so only the server's log can show one.
     let log = server.log();
@@ -46,7 +51,7 @@ async fn tokens_rise_after_a_row_is_deleted_and_after_a_restore() {
     .enumerate()
     {
         let guard = take(&a, "job").await;
-        server.sql(damage);
+        harm(&server, damage);
         let newcomer = start(&server, &format!("n{number}"), STEADY).await;
         assert!(take(&newcomer, "job").await.token() > guard.token(), "{damage}");
         newcomer.shutdown().await;
@@ -131,7 +136,7 @@ async fn a_set_is_mended_whatever_is_done_to_it() {
         "TRUNCATE hustings_claims, hustings_sessions, hustings_failover",
         "ALTER SCHEMA public RENAME TO moved",
     ] {
-        server.sql(damage);
+        harm(&server, damage);
         let token = take(&a, "job").await.token();
         assert!(token > std::mem::replace(&mut last, token), "{damage}");
     }
