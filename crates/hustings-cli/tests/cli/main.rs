@@ -38,8 +38,20 @@ fn root() -> &'static Path {
     Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))
 }
 
-/// Runs a line of shell in `folder`, with the binary under test on the path.
+/// Runs a line of shell in `folder`. A command that would draw its own seed gets the seed 1.
 fn shell_in(folder: &Path, line: &str) -> Ran {
+    let mut line = line.to_owned();
+    if !line.contains("--seed") && !line.contains("--schedule") {
+        for command in ["run", "sweep", "check", "compare", "worst"] {
+            let start = format!("hustings {command} ");
+            line = line.replace(&start, &format!("{start}--seed 1 "));
+        }
+    }
+    as_typed(folder, &line)
+}
+
+/// Runs a line of shell in `folder`, with the binary under test on the path.
+fn as_typed(folder: &Path, line: &str) -> Ran {
     let binaries = Path::new(env!("CARGO_BIN_EXE_hustings")).parent().unwrap();
     let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
     let mut shell = Command::new("sh");

@@ -27,6 +27,18 @@ fn the_json_of_a_run_has_every_promised_field() {
 }
 
 #[test]
+fn a_run_without_a_seed_draws_one_and_shows_it() {
+    let draw = || {
+        let ran = crate::as_typed(crate::root(), "hustings run lelann --json");
+        serde_json::from_str::<serde_json::Value>(&ran.stdout).unwrap()
+    };
+    let first = draw();
+    let again = json(&format!("hustings run lelann --seed {}", first["seed"]), 0);
+    assert_eq!(again["trace_hash"], first["trace_hash"]);
+    assert!((0..3).any(|_| draw()["seed"] != first["seed"]));
+}
+
+#[test]
 fn one_seed_in_two_processes_gives_the_same_trace() {
     let folder = tempfile::tempdir().unwrap();
     let trace = |flags: &str| {
