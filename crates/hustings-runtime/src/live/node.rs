@@ -54,6 +54,9 @@ impl<P: Protocol> Runner<P> {
         match input {
             Input::Message(..) => self.state.traffic.received += 1,
             Input::Timeout(_) => self.state.shared.charge(1),
+            Input::Crash => {
+                self.state.shared.request(Request::StopTimers { node: self.state.index });
+            }
             _ => {}
         }
         let mut turn = Turn::new(&mut self.state);

@@ -1,6 +1,6 @@
 //! The task that holds inputs until they are due, so that no node needs a tokio timer of its own.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use hustings_core::{Ending, Message, Ticks};
@@ -20,7 +20,7 @@ pub(super) struct Scheduler<M> {
     waiting: BTreeMap<Key, (usize, Arrival<M>)>,
     accepted: u64,
     /// Where each timer of each node was last filed.
-    timers: HashMap<(usize, &'static str), Key>,
+    timers: BTreeMap<(usize, &'static str), Key>,
 }
 
 impl<M: Message> Scheduler<M> {
@@ -35,6 +35,11 @@ impl<M: Message> Scheduler<M> {
         for (due, node, arrival) in faults.chain(starts) {
             if due == Ticks(0) {
                 scheduler.shared.post(node, arrival);
+            } else if matches!(arrival, Arrival::Fault(_))
+                && plan.until.is_some_and(|end| due > end)
+            {
+                // A pause outlasts the run. Whatever its node misses is pending by itself.
+                scheduler.shared.settle_pending();
             } else {
                 scheduler.hold(due, node, arrival);
             }
@@ -78,10 +83,7 @@ impl<M: Message> Scheduler<M> {
         match request {
             Request::Deliver { due, node, arrival } => _ = self.hold(due, node, arrival),
             Request::SetTimer { due, node, name, number } => {
-                let earlier = self.timers.remove(&(node, name));
-                if earlier.and_then(|key| self.waiting.remove(&key)).is_some() {
-                    self.shared.settle_pending();
-                }
+                self.stop_timer(node, name);
                 match due {
                     Some(due) => {
                         let key = self.hold(due, node, Arrival::Timeout(number));
@@ -90,6 +92,21 @@ impl<M: Message> Scheduler<M> {
                     None => self.shared.settle_pending(),
                 }
             }
+            Request::StopTimers { node } => {
+                while let Some((&(owner, name), _)) = self.timers.range((node, "")..).next()
+                    && owner == node
+                {
+                    self.stop_timer(node, name);
+                }
+                self.shared.settle_pending();
+            }
+        }
+    }
+
+    fn stop_timer(&mut self, node: usize, name: &'static str) {
+        let filed = self.timers.remove(&(node, name));
+        if filed.and_then(|key| self.waiting.remove(&key)).is_some() {
+            self.shared.settle_pending();
         }
     }
 

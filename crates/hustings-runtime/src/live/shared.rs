@@ -24,6 +24,7 @@ pub(super) type Mail<M> = Option<Box<Arrival<M>>>;
 pub(super) enum Request<M> {
     Deliver { due: Ticks, node: usize, arrival: Arrival<M> },
     SetTimer { due: Option<Ticks>, node: usize, name: &'static str, number: u32 },
+    StopTimers { node: usize },
 }
 
 pub(super) struct Shared<M> {

@@ -110,6 +110,22 @@ async fn a_run_that_is_stopped_before_its_end_is_not_verified() {
     }
 }
 
+#[tokio::test(start_paused = true)]
+async fn what_can_have_no_effect_keeps_no_run_from_its_end() {
+    for clock in [Clock::Virtual, Clock::Real] {
+        let run = pair(pings).clock(clock);
+        let verdict = async |run: Run| run.await.unwrap().verdict;
+        assert_eq!(
+            verdict(run.clone().crash(1, ms(50)).until(ms(80))).await,
+            Verdict::Ok,
+            "{clock}"
+        );
+        let paused = |from| run.clone().pause(2, ms(from)..ms(900)).until(ms(300));
+        assert_eq!(verdict(paused(250)).await, Verdict::Ok, "{clock}");
+        assert_eq!(verdict(paused(150)).await, Verdict::OutOfBudget, "{clock}");
+    }
+}
+
 #[test]
 fn only_the_nodes_that_are_told_a_time_start() {
     let run = Run::new(ChangRoberts).topology(topology("ring:8")).ids(Ids::Ascending).seed(1);
