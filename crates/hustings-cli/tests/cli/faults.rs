@@ -33,6 +33,9 @@ fn the_faults_that_a_report_lists_give_the_same_run() {
          --restart leader@2s --restart leader@3s",
     );
     assert_eq!(once["faults"].as_array().unwrap().len(), 2);
+    // Node 3 leads by then.
+    let once = repeats("--pause leader@1s..3s --pause 3@1010ms..1020ms");
+    assert_eq!(once["faults"].as_array().unwrap().len(), 1);
 }
 
 #[test]

@@ -40,7 +40,8 @@ pub(crate) fn plan(run: &Run, plan: &mut Plan) -> Result<Vec<Fault>, Refusal> {
     if !faults.is_empty() {
         index.extend(network.ids().iter().map(|id| id.0).zip(0..));
     }
-    let (mut crashed_leaders, mut down, mut listed) = (Vec::new(), HashSet::new(), Vec::new());
+    let (mut crashed_leaders, mut listed) = (Vec::new(), Vec::new());
+    let (mut down, mut resumes) = (HashSet::new(), HashMap::new());
     for mut fault in faults {
         let (time, is_restart) = (fault.span().start.into(), matches!(fault, Fault::Restart(..)));
         let is_crash = matches!(fault, Fault::Crash(..));
@@ -68,7 +69,14 @@ pub(crate) fn plan(run: &Run, plan: &mut Plan) -> Result<Vec<Fault>, Refusal> {
         let has_effect = match fault {
             Fault::Crash(..) => down.insert(nodes[0]),
             Fault::Restart(..) => down.remove(&nodes[0]),
-            Fault::Pause(..) => !down.contains(&nodes[0]),
+            Fault::Pause(..) => {
+                let (span, resumes) = (fault.span(), resumes.entry(nodes[0]).or_default());
+                let is_running = !down.contains(&nodes[0]) && span.start >= *resumes;
+                if is_running {
+                    *resumes = span.end;
+                }
+                is_running
+            }
             _ => true,
         };
         if has_effect {
