@@ -83,7 +83,8 @@ impl Faults {
         faults
     }
 
-    /// Only those faults that begin before `time`. Up to then, a run goes as it does with them all.
+    /// Only those faults that begin before `time`. A run goes as it does with them all, until then
+    /// or until it sends a message that a later partition or cut would meet.
     pub fn before(&self, time: Ticks) -> Self {
         let mut faults = self.clone();
         // A restart or a resumption of a node that is up has no effect.

@@ -2,8 +2,8 @@
 //!
 //! There is no scheduler task. The simulation travels with each message like a baton: the node that
 //! has just stepped asks it who is next, and sends it down that node's channel. That costs one task
-//! switch for a message and needs no lock, and as one node runs at a time, tokio's choice of order
-//! and of thread cannot change the run.
+//! switch for a message. As one node runs at a time, tokio's choice of order and of thread cannot
+//! change the run.
 
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
