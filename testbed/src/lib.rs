@@ -19,6 +19,8 @@ use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+use tempfile::TempDir;
+
 pub use process::Process;
 pub use relay::{Flow, Relay};
 pub use rustix::process::Signal;
@@ -28,9 +30,15 @@ pub use witness::{Verdict, Witness};
 /// Far beyond need, even on a busy machine.
 pub const DEADLINE: Duration = Duration::from_secs(60);
 
-/// Whether a store's server waits for its disk. Benchmarks, which are release builds, must pay for
+/// Whether voters and stores wait for a disk. Benchmarks, which are release builds, must pay for
 /// that. Tests end only processes, so it would prove nothing, and a slow disk would cost them leases.
 const SYNCS: bool = !cfg!(debug_assertions);
+
+/// A folder for the data directories of voters. A test's is in memory, on a system that offers that.
+pub fn data_folder() -> TempDir {
+    let in_memory = (!SYNCS).then(|| TempDir::new_in("/dev/shm").ok()).flatten();
+    in_memory.unwrap_or_else(|| TempDir::new().unwrap())
+}
 
 /// Waits until `look` finds something.
 #[track_caller]

@@ -8,7 +8,7 @@ use std::process::{Command, ExitStatus};
 
 use tempfile::TempDir;
 
-use crate::{Flow, Process, Relay, Signal, Witness, free_address};
+use crate::{Flow, Process, Relay, Signal, Witness, data_folder, free_address};
 
 /// Nodes are named by single letters. Indexing gives the process of a running one.
 pub struct Site {
@@ -24,7 +24,7 @@ pub struct Site {
 impl Site {
     /// A site whose `links` are given as in `"ab bc"`. No node runs yet.
     pub fn new(links: &str) -> Self {
-        let folder = TempDir::new().unwrap();
+        let folder = data_folder();
         let ends = |link: &str| (link.chars().next().unwrap(), link.chars().last().unwrap());
         let relays = links.split_whitespace().map(|link| (ends(link), Relay::unaimed())).collect();
         let witness = Witness::open(&folder.path().join("witness"));

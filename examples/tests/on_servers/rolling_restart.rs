@@ -68,7 +68,7 @@ fn events(runs: &[Process]) -> BTreeMap<String, Vec<(u64, Event)>> {
 }
 
 fn restart_each(grantor: &str) {
-    let folder = tempfile::tempdir().unwrap();
+    let folder = testbed::data_folder();
     let start = |name| {
         let mut replica = Command::new(std::env::current_exe().unwrap());
         replica.args(["--exact", "rolling_restart::replica", "--ignored", "--nocapture"]);

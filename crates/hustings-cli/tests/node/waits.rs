@@ -5,19 +5,18 @@ use std::process::Command;
 
 use testbed::{Signal, Site};
 
-use crate::{BRISK, VOTE_ONLY, WRITER};
+use crate::{BRISK, STEADY, VOTE_ONLY, WRITER};
 use crate::{explains, hustings, led_by_a, run, sees, settled, start, start_as};
 
 #[test]
 fn a_long_grant_that_is_being_waited_out_is_named() {
     let mut site = crate::founded_site();
-    start(&mut site, 'c', "--vote-only --longest-lease 1h");
+    // Without `c`, the grant needs the vote of `a`.
     start(&mut site, 'a', "--vote-only --longest-lease 1h");
-    settled(&site, 'a');
     start(&mut site, 'b', "--lease 1h");
     site.witness().leader_after(0);
     // The leader goes last, or its watchdog would release the grant.
-    "acb".chars().for_each(|node| _ = site.stop(node, Signal::KILL));
+    "ab".chars().for_each(|node| _ = site.stop(node, Signal::KILL));
     "abc".chars().for_each(|node| start(&mut site, node, BRISK));
     let reason = "waiting out the grant to b, which lasts 1h";
     explains(&site, 'a', reason);
@@ -28,7 +27,7 @@ fn a_long_grant_that_is_being_waited_out_is_named() {
 
 #[test]
 fn a_disk_that_hangs_is_named() {
-    let (mut site, _) = led_by_a(BRISK, WRITER, BRISK);
+    let (mut site, _) = led_by_a(STEADY, WRITER, BRISK);
     settled(&site, 'b');
     // To open a named pipe that nobody reads takes for ever.
     let pipe = site.folder().join("c/state.new");

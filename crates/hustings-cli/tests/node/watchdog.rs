@@ -58,7 +58,7 @@ fn no_worker_or_daemon_survives_the_node() {
 #[test]
 fn no_worker_or_daemon_survives_the_watchdog() {
     let site = Site::new("");
-    let mut node = alone(&site, BRISK, &format!("echo parent $PPID; {FORKER}"));
+    let mut node = alone(&site, STEADY, &format!("echo parent $PPID; {FORKER}"));
     node.says("forking");
     signal_watchdog(&node, "KILL");
     assert_eq!(node.wait().code(), Some(2));
@@ -113,7 +113,7 @@ fn a_follower_whose_launcher_is_killed_still_takes_over() {
 
 #[test]
 fn a_command_ends_in_time_while_its_watchdog_is_frozen() {
-    let (site, token) = led_by_a(BRISK, &format!("echo parent $PPID; {WRITER}"), BRISK);
+    let (site, token) = led_by_a(STEADY, &format!("echo parent $PPID; {WRITER}"), BRISK);
     signal_watchdog(&site['a'], "STOP");
     site.cut(|from, to| from == 'a' || to == 'a');
     site.witness().leader_after(token);

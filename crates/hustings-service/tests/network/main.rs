@@ -35,7 +35,7 @@ struct Site(TempDir);
 
 impl Site {
     fn new() -> Self {
-        Self(TempDir::new().unwrap())
+        Self(testbed::data_folder())
     }
 
     fn path(&self, name: &str) -> PathBuf {

@@ -51,7 +51,7 @@ impl Grantor for Voters {
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn the_voters_conform() {
-    let (relays, directory) = (VOTERS.map(|_| Relay::unaimed()), TempDir::new().unwrap());
+    let (relays, directory) = (VOTERS.map(|_| Relay::unaimed()), testbed::data_folder());
     let mut voters = Voters { hosts: Vec::new(), relays, directory };
     voters.restart().await;
     conforms(&mut voters).await;
