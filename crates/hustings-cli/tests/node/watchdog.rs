@@ -132,6 +132,8 @@ fn a_command_can_tidy_up_when_renewals_fail() {
 
 #[test]
 fn hup_usr1_and_usr2_go_to_the_command_alone_and_quit_stops_the_node() {
+    // Under `nohup` the nodes would inherit an ignored HUP. A handler is not inherited.
+    let _handler = signal_hook::iterator::Signals::new([signal_hook::consts::SIGHUP]).unwrap();
     let script = "for s in HUP USR1 USR2; do trap \"echo got $s\" $s; done; \
                   trap 'echo got TERM; exit' TERM; \
                   (while write; do sleep 0.05; done) & while :; do wait; done";
