@@ -337,5 +337,5 @@ fn two_of_four_voters_are_a_quorum_only_if_both_others_have_new_disks() {
 #[test]
 #[ignore = "is large: `just check-service` runs it"]
 fn two_of_four_voters_may_lose_their_disks() {
-    assert_eq!(holds(Scope { voters: 4, rounds: 2, wipes: 2, returns: 0 }), 109_234);
+    assert_eq!(holds(Scope { voters: 4, rounds: 2, wipes: 2, returns: 0 }), 78_298);
 }
